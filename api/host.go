@@ -1,0 +1,93 @@
+package api
+
+import "time"
+
+// Host is a machine that takes work. Written, it is the operator's declaration: a field that is
+// given replaces the agent's, and one left out stays the agent's. Read, it has the fields in force.
+type Host struct {
+	Kind   string            `json:"kind,omitzero"`
+	Name   string            `json:"name,omitzero"`
+	Labels map[string]string `json:"labels,omitzero"`
+	// RequireAny admits only workloads that carry one of these labels, each "k=v" or "k".
+	RequireAny []string `json:"requireAny,omitzero"`
+	// Taints must all be tolerated. Each is "k=v:Effect" or "k:Effect".
+	Taints    []string  `json:"taints,omitzero"`
+	Resources Resources `json:"resources,omitzero"`
+	// Availability is unchanged when left out.
+	Availability Availability `json:"availability,omitzero"`
+	// Agentless hosts always count as ready.
+	Agentless bool `json:"agentless,omitzero"`
+	// Stack names the set of files that owns the host.
+	Stack string `json:"stack,omitzero"`
+
+	// Revision and Status are ignored on input.
+	Revision uint64      `json:"revision,omitzero"`
+	Status   *HostStatus `json:"status,omitzero"`
+}
+
+// Availability says whether a host takes new work.
+type Availability string
+
+// The availabilities of a host.
+const (
+	Active   Availability = "active"
+	Cordoned Availability = "cordoned"
+)
+
+// HostState says whether a host's agent is being heard from.
+type HostState string
+
+// The states of a host.
+const (
+	HostDeclared HostState = "declared" // no agent has registered it yet
+	HostReady    HostState = "ready"
+	HostSuspect  HostState = "suspect" // silent: it takes no new work, and nothing moves
+	HostLost     HostState = "lost"    // silent for long: its replicas move if they can
+)
+
+// HostStatus is what Berth knows about a host.
+type HostStatus struct {
+	State        HostState         `json:"state"`
+	Since        time.Time         `json:"since"`
+	Availability Availability      `json:"availability"`
+	Facts        map[string]string `json:"facts"`
+	Used         Resources         `json:"used"`
+	Placements   int               `json:"placements"`
+	Reported     HostSide          `json:"reported"`
+	Declared     HostSide          `json:"declared"`
+	// Edits are single labels set, or removed (nil), on top of the side in force.
+	Edits map[string]*string `json:"edits,omitzero"`
+	// Overridden describes each part of the agent's report that is not in force.
+	Overridden []string `json:"overridden"`
+}
+
+// HostSide is what one source, the agent or the operator, says about a host.
+type HostSide struct {
+	Labels     map[string]string `json:"labels,omitzero"`
+	RequireAny []string          `json:"requireAny,omitzero"`
+	Taints     []string          `json:"taints,omitzero"`
+	Resources  Resources         `json:"resources,omitzero"`
+}
+
+// Report is what an agent says about its host. It replaces the agent's previous report whole.
+type Report struct {
+	Labels     map[string]string `json:"labels,omitzero"`
+	RequireAny []string          `json:"requireAny,omitzero"`
+	Taints     []string          `json:"taints,omitzero"`
+	Resources  Resources         `json:"resources,omitzero"`
+	// Facts are labels under "berth/", such as "berth/os". The prefix may be left out.
+	Facts map[string]string `json:"facts,omitzero"`
+	// Instance tells this machine from another that claims the same name.
+	Instance string `json:"instance,omitzero"`
+}
+
+// Heartbeat says that an agent is alive.
+type Heartbeat struct {
+	Instance string `json:"instance,omitzero"`
+}
+
+// HeartbeatResult answers a Heartbeat.
+type HeartbeatResult struct {
+	// Interval is the time to leave between heartbeats, such as "2.5s".
+	Interval string `json:"interval"`
+}

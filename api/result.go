@@ -1,0 +1,37 @@
+package api
+
+// Result answers a write. After a dry run, Revision is the current one and Events are those that
+// the write would cause.
+type Result struct {
+	Revision uint64    `json:"revision"`
+	Events   []Event   `json:"events"`
+	Warnings []string  `json:"warnings"`
+	Host     *Host     `json:"host,omitzero"`
+	Workload *Workload `json:"workload,omitzero"`
+}
+
+// PlaceResult answers a placement request.
+type PlaceResult struct {
+	Revision   uint64      `json:"revision"`
+	Name       string      `json:"name"`
+	Placements []Placement `json:"placements"`
+	Warnings   []string    `json:"warnings"`
+	// Events is sent for a dry run only.
+	Events []Event `json:"events,omitzero"`
+}
+
+// Apply declares many hosts and workloads as one revision.
+type Apply struct {
+	Hosts     []Host     `json:"hosts,omitzero"`
+	Workloads []Workload `json:"workloads,omitzero"`
+	// Stack is recorded on every object.
+	Stack string `json:"stack,omitzero"`
+	// Prune deletes the stack's objects that are not listed.
+	Prune bool `json:"prune,omitzero"`
+}
+
+// List is every matching item at one revision. Watching after that revision misses nothing.
+type List[T any] struct {
+	Revision uint64 `json:"revision"`
+	Items    []T    `json:"items"`
+}

@@ -1,0 +1,59 @@
+package api
+
+// Status is the cluster as one server sees it.
+type Status struct {
+	Cluster string `json:"cluster"`
+	Server  string `json:"server"`
+	Role    Role   `json:"role"`
+	// Leader is empty, and Quorum false, when there is none.
+	Leader   string `json:"leader"`
+	Term     uint64 `json:"term"`
+	Revision uint64 `json:"revision"`
+	Quorum   bool   `json:"quorum"`
+	// CanLose is how many more servers can fail before the quorum does.
+	CanLose int `json:"canLose"`
+	// Peers includes the server that answered.
+	Peers []Peer `json:"peers"`
+}
+
+// Peer is one server of the cluster.
+type Peer struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	Role    Role   `json:"role"`
+	Voter   bool   `json:"voter"`
+	Healthy bool   `json:"healthy"`
+	// Lag is how many revisions it is behind, as of when it last answered.
+	Lag     uint64 `json:"lag"`
+	Version string `json:"version"`
+	// Error says why it is not healthy.
+	Error string `json:"error,omitzero"`
+}
+
+// Role is a server's part in the cluster.
+type Role string
+
+// The roles.
+const (
+	RoleLeader      Role = "leader"
+	RoleFollower    Role = "follower"
+	RoleCandidate   Role = "candidate"
+	RoleForming     Role = "forming" // waiting for its peers, to form a cluster
+	RoleUnreachable Role = "unreachable"
+)
+
+// Audit is an independent check of every hard rule on one server's state.
+type Audit struct {
+	Revision   uint64      `json:"revision"`
+	Violations []Violation `json:"violations"`
+	// Digest is the same on all servers at the same revision.
+	Digest string `json:"digest"`
+}
+
+// Violation is a placement that breaks a hard rule.
+type Violation struct {
+	Placement uint64 `json:"placement"`
+	Workload  string `json:"workload"`
+	Host      string `json:"host"`
+	Message   string `json:"message"`
+}

@@ -1,0 +1,129 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/api"
+)
+
+// Side is what one source, the agent or the operator, says about a host. A nil field was left
+// out and an empty one says "none", so none of the three lists may be stored as omitempty.
+type Side struct {
+	Labels     Labels    `cbor:"1,keyasint"`
+	RequireAny []Gate    `cbor:"2,keyasint"`
+	Taints     []Taint   `cbor:"3,keyasint"`
+	Resources  Resources `cbor:"4,keyasint,omitempty"`
+}
+
+// Report is an agent's side of a host.
+type Report struct {
+	Side     Side   `cbor:"1,keyasint"`
+	Facts    Labels `cbor:"2,keyasint,omitempty"`
+	Instance string `cbor:"3,keyasint,omitempty"`
+}
+
+// Declaration is an operator's side of a host.
+type Declaration struct {
+	Name         string
+	Stack        string
+	Side         Side
+	Availability api.Availability // empty: unchanged
+	Agentless    bool
+}
+
+// ParseHost validates a declaration. Its name may be empty.
+func ParseHost(h *api.Host) (*Declaration, error) {
+	if err := checkHeader(h.Kind, api.KindHost, h.Name, h.Stack); err != nil {
+		return nil, err
+	}
+	if h.Availability != "" && h.Availability != api.Active && h.Availability != api.Cordoned {
+		return nil, Invalid("availability", "must be active or cordoned, not %.64q", h.Availability)
+	}
+	side, err := parseSide(api.HostSide{Labels: h.Labels, RequireAny: h.RequireAny, Taints: h.Taints, Resources: h.Resources})
+	if err != nil {
+		return nil, err
+	}
+	return &Declaration{Name: h.Name, Stack: h.Stack, Side: side, Availability: h.Availability, Agentless: h.Agentless}, nil
+}
+
+// ParseReport validates what an agent says about the named host.
+func ParseReport(name string, r *api.Report) (*Report, error) {
+	side, err := parseSide(api.HostSide{Labels: r.Labels, RequireAny: r.RequireAny, Taints: r.Taints, Resources: r.Resources})
+	if err != nil {
+		return nil, err
+	}
+	if err := checkText("instance", r.Instance, MaxNameLength); err != nil {
+		return nil, Within("instance", err)
+	}
+	facts, err := parseFacts(name, r.Facts)
+	if err != nil {
+		return nil, err
+	}
+	// In a report, "none" and "left out" mean the same, so they must not count as a change.
+	side.Labels, side.RequireAny, side.Taints = orNil(side.Labels), orNil(side.RequireAny), orNil(side.Taints)
+	return &Report{Side: side, Facts: facts, Instance: r.Instance}, nil
+}
+
+func parseFacts(name string, written map[string]string) (Labels, error) {
+	if err := checkCount("facts", len(written), maxListItems); err != nil {
+		return nil, err
+	}
+	var facts Labels
+	for _, fact := range LabelsOf(written) {
+		field, bare := member("facts", fact.Key), strings.TrimPrefix(fact.Key, FactPrefix)
+		if err := checkPair(bare, fact.Value); err != nil {
+			return nil, Within(field, err)
+		}
+		key := FactPrefix + bare
+		if _, given := facts.Get(key); given {
+			return nil, Invalid(field, "is given both with and without %s", FactPrefix)
+		}
+		if !strings.EqualFold(key, HostLabel) {
+			facts = facts.With(key, fact.Value)
+		} else if fact.Value != name {
+			return nil, Invalid(field, "is always the host's name, %s", name)
+		}
+	}
+	return facts, nil
+}
+
+func parseSide(written api.HostSide) (side Side, err error) {
+	if side.Labels, err = parseLabels(written.Labels); err != nil {
+		return Side{}, err
+	}
+	if side.RequireAny, err = parseList("requireAny", written.RequireAny, maxListItems, ParseGate); err != nil {
+		return Side{}, err
+	}
+	for _, l := range side.Labels {
+		if isRancherGate(l.Key) {
+			if side.RequireAny, err = addRancherGates(side.RequireAny, l.Value); err != nil {
+				return Side{}, Within(member("labels", l.Key), err)
+			}
+			side.Labels = side.Labels.Without(l.Key)
+		}
+	}
+	if side.Taints, err = parseList("taints", written.Taints, maxListItems, ParseTaint); err != nil {
+		return Side{}, err
+	}
+	side.Resources, err = parseResources(written.Resources)
+	return side, err
+}
+
+// API returns the wire form.
+func (s *Side) API() api.HostSide {
+	return api.HostSide{Labels: s.Labels.Map(), RequireAny: Strings(s.RequireAny), Taints: Strings(s.Taints), Resources: s.Resources.API()}
+}
+
+// SameAs reports whether two sides say the same, taking a field left out as "none".
+func (s *Side) SameAs(other *Side) bool {
+	return slices.Equal(s.Labels, other.Labels) && slices.Equal(s.RequireAny, other.RequireAny) &&
+		slices.Equal(s.Taints, other.Taints) && slices.Equal(s.Resources, other.Resources)
+}
+
+func orNil[S ~[]E, E any](s S) S {
+	if len(s) == 0 {
+		return nil
+	}
+	return s
+}

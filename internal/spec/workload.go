@@ -1,0 +1,216 @@
+package spec
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth/berth/api"
+)
+
+// Never is the MoveAfter of a workload whose replicas stay on a lost host.
+const Never time.Duration = -1
+
+// Workload is a valid workload, without its name. Empty lists are nil, so that equal workloads
+// are deeply equal before and after they are stored.
+type Workload struct {
+	Labels      Labels        `cbor:"1,keyasint,omitempty"`
+	Replicas    int           `cbor:"2,keyasint,omitempty"` // zero if PerHost
+	PerHost     bool          `cbor:"3,keyasint,omitempty"`
+	Resources   Resources     `cbor:"4,keyasint,omitempty"`
+	Ports       []Port        `cbor:"5,keyasint,omitempty"`
+	MaxPer      []Cap         `cbor:"6,keyasint,omitempty"`
+	Rules       []Rule        `cbor:"7,keyasint,omitempty"`
+	Tolerations []Toleration  `cbor:"8,keyasint,omitempty"`
+	SpreadBy    []string      `cbor:"9,keyasint,omitempty"`
+	Pack        bool          `cbor:"10,keyasint,omitempty"`
+	Priority    int           `cbor:"11,keyasint,omitempty"`
+	MoveAfter   time.Duration `cbor:"12,keyasint,omitempty"`
+	Data        []byte        `cbor:"13,keyasint,omitempty"`
+}
+
+// Cap is the most replicas of one workload that a domain may hold.
+type Cap struct {
+	_     struct{} `cbor:",toarray"`
+	By    string
+	Limit int
+}
+
+// ParseWorkload validates a workload. Its name may be empty.
+func ParseWorkload(in *api.Workload) (*Workload, error) {
+	if err := checkHeader(in.Kind, api.KindWorkload, in.Name, in.Stack); err != nil {
+		return nil, err
+	}
+	w := new(Workload)
+	for _, parse := range []func(*api.Workload) error{w.parseLabels, w.parseCount, w.parseNeeds, w.parseRules, w.parsePolicy, w.parseData} {
+		if err := parse(in); err != nil {
+			return nil, err
+		}
+	}
+	w.Labels, w.Ports, w.Rules = orNil(w.Labels), orNil(w.Ports), orNil(w.Rules)
+	w.Tolerations, w.SpreadBy = orNil(w.Tolerations), orNil(w.SpreadBy)
+	return w, nil
+}
+
+func (w *Workload) parseLabels(in *api.Workload) (err error) {
+	labels := in.Labels
+	if name, given := labels[WorkloadLabel]; given && name == in.Name {
+		labels = maps.Clone(labels)
+		delete(labels, WorkloadLabel)
+	}
+	w.Labels, err = parseLabels(labels)
+	return err
+}
+
+func (w *Workload) parseCount(in *api.Workload) error {
+	switch {
+	case in.PerHost && in.Replicas != nil:
+		return Invalid("replicas", "cannot be given with perHost, which has one replica for each host")
+	case in.PerHost:
+		w.PerHost = true
+	case in.Replicas == nil:
+		w.Replicas = 1
+	case *in.Replicas < 0 || *in.Replicas > MaxReplicas:
+		return Invalid("replicas", "must be from 0 to %d, not %d", MaxReplicas, *in.Replicas)
+	default:
+		w.Replicas = *in.Replicas
+	}
+	return nil
+}
+
+func (w *Workload) parseNeeds(in *api.Workload) (err error) {
+	if w.Resources, err = parseResources(in.Resources); err != nil {
+		return err
+	}
+	w.Ports, err = parsePorts(in.Ports)
+	return err
+}
+
+func (w *Workload) parseRules(in *api.Workload) (err error) {
+	if err := checkCount("maxPer", len(in.MaxPer), maxDomainKeys); err != nil {
+		return err
+	}
+	for _, by := range sortedKeys(in.MaxPer) {
+		if err := checkKey(by); err != nil {
+			return Within(member("maxPer", by), err)
+		}
+		if in.MaxPer[by] < 1 {
+			return Invalid(member("maxPer", by), "must be at least 1; leave it out for no cap")
+		}
+		w.MaxPer = append(w.MaxPer, Cap{By: by, Limit: in.MaxPer[by]})
+	}
+	if w.Rules, err = parseList("rules", in.Rules, MaxRules, ParseRule); err != nil {
+		return err
+	}
+	w.Tolerations, err = parseList("tolerations", in.Tolerations, maxListItems, ParseToleration)
+	return err
+}
+
+func (w *Workload) parsePolicy(in *api.Workload) (err error) {
+	w.SpreadBy, err = parseList("spreadBy", in.SpreadBy, maxDomainKeys, func(by string) (string, error) { return by, checkKey(by) })
+	if err != nil {
+		return err
+	}
+	for i, by := range w.SpreadBy {
+		if slices.Contains(w.SpreadBy[:i], by) {
+			return Invalid(fmt.Sprintf("spreadBy[%d]", i), "%q is listed twice", by)
+		}
+	}
+	if in.Strategy != "" && in.Strategy != api.Spread && in.Strategy != api.Pack {
+		return Invalid("strategy", "must be spread or pack, not %.64q", in.Strategy)
+	}
+	if in.Priority < -maxPriority || in.Priority > maxPriority {
+		return Invalid("priority", "must be from %d to %d", -maxPriority, maxPriority)
+	}
+	w.Pack, w.Priority = in.Strategy == api.Pack, in.Priority
+	if in.MoveAfter == "never" {
+		w.MoveAfter = Never
+	} else if w.MoveAfter, err = parseDuration(in.MoveAfter); err != nil {
+		return Invalid("moveAfter", "%v, or never", err)
+	}
+	if err := requireZero("handover", in.Handover); err != nil {
+		return err
+	}
+	return requireZero("ttl", in.TTL)
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%.64q must be a time span such as 30s or 5m", text)
+	}
+	return d, nil
+}
+
+// requireZero refuses a setting that Berth would otherwise accept and not honour.
+func requireZero(field, text string) error {
+	d, err := parseDuration(text)
+	if d != 0 {
+		return Invalid(field, "this version of Berth supports only 0s")
+	}
+	return Within(field, err)
+}
+
+// parseData sorts members and drops spacing, so that writing the same data again changes nothing.
+// Numbers keep their digits.
+func (w *Workload) parseData(in *api.Workload) error {
+	if len(in.Data) == 0 {
+		return nil
+	}
+	for tokens := jsontext.NewDecoder(bytes.NewReader(in.Data)); ; {
+		if _, err := tokens.ReadToken(); err != nil {
+			break // the end, or an error that Format reports below
+		}
+		if tokens.StackDepth() > maxDataDepth {
+			return Invalid("data", "is nested more than %d deep", maxDataDepth)
+		}
+	}
+	data := jsontext.Value(in.Data).Clone()
+	if err := data.Format(jsontext.ReorderRawObjects(true)); err != nil {
+		return Invalid("data", "is not valid JSON")
+	}
+	if len(data) > MaxDataBytes {
+		return Invalid("data", "is %d bytes long; the limit is %d", len(data), MaxDataBytes)
+	}
+	if data.Kind() != 'n' {
+		w.Data = data
+	}
+	return nil
+}
+
+// API returns the wire form, without the defaults other than the replica count.
+func (w *Workload) API(name string) api.Workload {
+	out := api.Workload{
+		Kind: api.KindWorkload, Name: name, Labels: w.Labels.Map(), PerHost: w.PerHost,
+		Resources: w.Resources.API(), Ports: PortsAPI(w.Ports), Tolerations: Strings(w.Tolerations),
+		SpreadBy: w.SpreadBy, Priority: w.Priority, Data: w.Data,
+	}
+	if !w.PerHost {
+		out.Replicas = new(w.Replicas)
+	}
+	if w.MaxPer != nil {
+		out.MaxPer = make(map[string]int, len(w.MaxPer))
+	}
+	for _, c := range w.MaxPer {
+		out.MaxPer[c.By] = c.Limit
+	}
+	for _, r := range w.Rules {
+		out.Rules = append(out.Rules, r.API())
+	}
+	if w.Pack {
+		out.Strategy = api.Pack
+	}
+	if w.MoveAfter == Never {
+		out.MoveAfter = "never"
+	} else if w.MoveAfter > 0 {
+		out.MoveAfter = w.MoveAfter.String()
+	}
+	return out
+}
