@@ -1,0 +1,18 @@
+package source
+
+// The limits that hold in every format. docs/formats.md lists them.
+const (
+	// MaxFileBytes matches the largest body that a server takes.
+	MaxFileBytes = 32 << 20
+	// MaxDepth leaves room for the deepest data that a workload may have.
+	MaxDepth = 100
+	// MaxObjects bounds the hosts and workloads of one load.
+	MaxObjects = 100_000
+
+	// maxValues bounds the memory that the tree of one file takes.
+	maxValues = 4_000_000
+	// maxAliasBytes bounds what aliases add to a file. A value counts as its text plus valueBytes.
+	maxAliasBytes = 32 << 20
+	valueBytes    = 16
+	maxWarnings   = 1000
+)

@@ -1,0 +1,107 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/spec"
+)
+
+// Origin says where an object, or a field of it such as "rules[1].host", was written.
+type Origin interface {
+	Locate(path string) Pos
+}
+
+// Locate makes a line the Origin of a whole object.
+func (p Pos) Locate(string) Pos { return p }
+
+// Output collects what files declare. Nothing enters it without passing validation.
+type Output struct {
+	// AllowUnnamed lets in workloads that have no name.
+	AllowUnnamed bool
+
+	Hosts     []api.Host
+	Workloads []api.Workload
+	Warnings  []string
+
+	defined map[identity]Pos
+	warned  map[string]bool
+}
+
+type identity struct{ kind, name string }
+
+// AddHost validates a host and keeps it.
+func (o *Output) AddHost(h api.Host, origin Origin) error {
+	h.Kind, h.Revision, h.Status = api.KindHost, 0, nil
+	_, err := spec.ParseHost(&h)
+	if err := o.admit(identity{"host", h.Name}, origin, err); err != nil {
+		return err
+	}
+	o.Hosts = append(o.Hosts, h)
+	return nil
+}
+
+// AddWorkload validates a workload and keeps it.
+func (o *Output) AddWorkload(w api.Workload, origin Origin) error {
+	w.Kind, w.Revision, w.Status = api.KindWorkload, 0, nil
+	_, err := spec.ParseWorkload(&w)
+	if err := o.admit(identity{"workload", w.Name}, origin, err); err != nil {
+		return err
+	}
+	o.Workloads = append(o.Workloads, w)
+	return nil
+}
+
+func (o *Output) admit(id identity, origin Origin, invalid error) error {
+	pos := origin.Locate("")
+	switch {
+	case invalid != nil && id.name == "":
+		return Locate(origin, invalid).Errorf("%s: %w", id.kind, invalid)
+	case invalid != nil:
+		return Locate(origin, invalid).Errorf("%s %.253s: %w", id.kind, id.name, invalid)
+	case len(o.Hosts)+len(o.Workloads) >= MaxObjects:
+		return pos.Errorf("there are more hosts and workloads than the limit of %d", MaxObjects)
+	case id.name == "" && id.kind == "workload" && o.AllowUnnamed:
+		return nil
+	case id.name == "":
+		return pos.Errorf("this %s needs a name", id.kind)
+	}
+	if earlier, ok := o.defined[id]; ok {
+		return pos.Errorf("%s %s is defined twice; it is also at %s", id.kind, id.name, earlier)
+	}
+	if o.defined == nil {
+		o.defined = map[identity]Pos{}
+	}
+	o.defined[id] = pos
+	return nil
+}
+
+// Locate returns the line of the field that an error names.
+func Locate(origin Origin, err error) Pos {
+	if field, ok := errors.AsType[*spec.FieldError](err); ok {
+		return origin.Locate(field.Field)
+	}
+	return origin.Locate("")
+}
+
+// Warnf records a warning, once however often it comes up.
+func (o *Output) Warnf(pos Pos, format string, args ...any) {
+	warning := pos.String() + ": " + fmt.Sprintf(format, args...)
+	if o.warned[warning] || len(o.Warnings) > maxWarnings {
+		return
+	}
+	if len(o.Warnings) == maxWarnings {
+		warning = fmt.Sprintf("%s: there are more warnings from here on; only the first %d are shown", pos, maxWarnings)
+	}
+	if o.warned == nil {
+		o.warned = map[string]bool{}
+	}
+	o.warned[warning], o.Warnings = true, append(o.Warnings, warning)
+}
+
+// WarnOfRepeats is the OnRepeat of the formats whose own tools let the later value win.
+func (o *Output) WarnOfRepeats(earlier, later Field) error {
+	o.Warnf(later.Pos, "%.128q is given twice, so the value on line %d is lost", later.Key, earlier.Line)
+	return nil
+}

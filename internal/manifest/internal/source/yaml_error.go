@@ -1,0 +1,74 @@
+package source
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxSearchBytes bounds the text that is parsed again to find the line of an error.
+const maxSearchBytes = 1 << 20
+
+var (
+	yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	tabIndent   = regexp.MustCompile(`^ *\t\s*[^\s#]`)
+	// openQuote is a key or value that starts with a quote which the line does not close.
+	openQuote = regexp.MustCompile(`^\s*(?:- +)*(?:[^\s"'#][^"'#]*: +)?(?:[\[{](?:[^"'#]|"[^"]*"|'[^']*')*)?(?:"(?:[^"\\]|\\.)*|'(?:[^']|'')*)$`)
+)
+
+// syntaxError names the line to edit. The library names where the enclosing block began, or where
+// it gave up, which after an unclosed quote may be far below.
+func syntaxError(f *File, err error) error {
+	parts := yamlMessage.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return f.At(1).Errorf("malformed YAML: %w", err)
+	}
+	lines := strings.SplitAfter(strings.TrimSuffix(f.Text, "\n"), "\n")
+	line, _ := strconv.Atoi(parts[1])
+	line = min(max(line, 1), len(lines))
+	if len(f.Text) <= maxSearchBytes {
+		// The culprit ends the shortest run of lines that fails in the same way.
+		line += sort.Search(len(lines)-line, func(i int) bool {
+			again := firstError(strings.Join(lines[:line+i], ""))
+			return again != nil && again.Error() == err.Error()
+		})
+	}
+	if tabIndent.MatchString(lines[line-1]) {
+		return f.At(line).Errorf("this line is indented with a tab; YAML needs spaces")
+	}
+	if opened := unclosedQuote(lines[:line]); opened > 0 {
+		return f.At(opened).Errorf("a quote opens on this line and is not closed")
+	}
+	if strings.ContainsAny(lines[line-1], CurlyQuotes) {
+		return f.At(line).Errorf("malformed YAML: %.200s; the line has curly quotes, where YAML needs straight ones", parts[2])
+	}
+	return f.At(line).Errorf("malformed YAML: %.200s", parts[2])
+}
+
+func firstError(text string) error {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		if err := decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// unclosedQuote returns the line whose open quote runs into the last line, or zero.
+func unclosedQuote(lines []string) int {
+	for i := len(lines) - 1; i >= 0; i-- {
+		if openQuote.MatchString(strings.TrimSuffix(lines[i], "\n")) {
+			return i + 1
+		}
+		if i < len(lines)-1 && strings.ContainsAny(lines[i], `"'`) && !strings.HasPrefix(strings.TrimSpace(lines[i]), "#") {
+			break
+		}
+	}
+	return 0
+}

@@ -1,0 +1,121 @@
+// Package native reads Berth's own format, in YAML or JSON.
+package native
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/manifest/internal/source"
+	"github.com/berth/berth/internal/strictjson"
+)
+
+// Recognise reports whether a document is in this format.
+func Recognise(doc *source.Node) bool {
+	if doc.Has("apiVersion", "metadata") {
+		return false
+	}
+	return doc.Has("kind") && !doc.Has("items") && doc.Get("kind").Is(source.String) ||
+		doc.Has("revision") && doc.Has("items") ||
+		doc.Get("hosts").Is(source.List) || doc.Get("workloads").Is(source.List) ||
+		doc.Get("items").Is(source.List) && len(doc.Get("items").Items) > 0 && Recognise(doc.Get("items").Items[0])
+}
+
+// Convert reads one object, the body of /v1/apply, or a list as the API returns it.
+func Convert(doc *source.Node, out *source.Output) error {
+	switch {
+	case doc.Has("kind"):
+	case doc.Has("hosts", "workloads"):
+		return convertApply(doc, out)
+	case doc.Has("items"):
+		if err := checkKeys(doc, "revision", "items"); err != nil {
+			return err
+		}
+		return convertAll(doc, "items", "", "", out)
+	case out.AllowUnnamed:
+		return convertObject(doc, api.KindWorkload, "", out)
+	}
+	return convertObject(doc, "", "", out)
+}
+
+func convertApply(doc *source.Node, out *source.Output) error {
+	if err := checkKeys(doc, "hosts", "workloads", "stack", "prune"); err != nil {
+		return err
+	}
+	stack, err := doc.Get("stack").AsText("stack")
+	if err != nil {
+		return err
+	}
+	if prune, err := doc.Get("prune").AsBool("prune"); err != nil {
+		return err
+	} else if prune {
+		out.Warnf(doc.Locate("prune"), "prune is ignored in a file; ask for it with --prune")
+	}
+	if err := convertAll(doc, "hosts", api.KindHost, stack, out); err != nil {
+		return err
+	}
+	return convertAll(doc, "workloads", api.KindWorkload, stack, out)
+}
+
+func checkKeys(doc *source.Node, known ...string) error {
+	for _, f := range doc.Fields {
+		if !slices.Contains(known, f.Key) {
+			return f.Errorf("%.128s: unknown field%s", f.Key, strictjson.Suggest(f.Key, known))
+		}
+	}
+	return nil
+}
+
+func convertAll(doc *source.Node, key, kind, stack string, out *source.Output) error {
+	items, err := doc.Get(key).AsList(key)
+	for i := 0; i < len(items) && err == nil; i++ {
+		err = convertObject(items[i], kind, stack, out)
+	}
+	return err
+}
+
+// convertObject is given the kind and stack that the object's place in the file implies, if any.
+func convertObject(n *source.Node, kind, stack string, out *source.Output) error {
+	if !n.Is(source.Map) {
+		return n.Errorf("a host or workload must be a map")
+	}
+	written, err := n.Get("kind").AsText("kind")
+	if err != nil {
+		return err
+	}
+	if kind != "" && written != "" && written != kind {
+		return n.Locate("kind").Errorf("kind: must be %s here, not %.64q", kind, written)
+	}
+	switch cmp.Or(kind, written) {
+	case api.KindHost:
+		var h api.Host
+		if err := decode(n, &h); err != nil {
+			return err
+		}
+		h.Stack = cmp.Or(h.Stack, stack)
+		return out.AddHost(h, n)
+	case api.KindWorkload:
+		var w api.Workload
+		if err := decode(n, &w); err != nil {
+			return err
+		}
+		w.Stack = cmp.Or(w.Stack, stack)
+		return out.AddWorkload(w, n)
+	case "":
+		return n.Errorf("kind is missing; add kind: Host or kind: Workload")
+	}
+	return n.Locate("kind").Errorf("kind: %.64q is unknown%s", written, strictjson.Suggest(written, []string{api.KindHost, api.KindWorkload}))
+}
+
+// decode goes by way of JSON, so that a file is refused for just what a request would be.
+func decode(n *source.Node, target any) error {
+	data, err := appendJSON(nil, n, reflect.TypeOf(target))
+	if err != nil {
+		return err
+	}
+	if err := strictjson.Decode(data, target); err != nil {
+		return source.Locate(n, err).Errorf("%w", err)
+	}
+	return nil
+}
