@@ -28,6 +28,14 @@ type Apply struct {
 	Stack string `json:"stack,omitzero"`
 	// Prune deletes the stack's objects that are not listed.
 	Prune bool `json:"prune,omitzero"`
+	// Delete names objects to delete in the same revision. One that does not exist draws a warning.
+	Delete Deletions `json:"delete,omitzero"`
+}
+
+// Deletions names hosts and workloads to delete.
+type Deletions struct {
+	Hosts     []string `json:"hosts,omitzero"`
+	Workloads []string `json:"workloads,omitzero"`
 }
 
 // List is every matching item at one revision. Watching after that revision misses nothing.

@@ -61,7 +61,7 @@ func ParseReport(name string, r *api.Report) (*Report, error) {
 		return nil, err
 	}
 	// In a report, "none" and "left out" mean the same, so they must not count as a change.
-	side.Labels, side.RequireAny, side.Taints = orNil(side.Labels), orNil(side.RequireAny), orNil(side.Taints)
+	side.Labels, side.RequireAny, side.Taints = OrNil(side.Labels), OrNil(side.RequireAny), OrNil(side.Taints)
 	return &Report{Side: side, Facts: facts, Instance: r.Instance}, nil
 }
 
@@ -121,7 +121,8 @@ func (s *Side) SameAs(other *Side) bool {
 		slices.Equal(s.Taints, other.Taints) && slices.Equal(s.Resources, other.Resources)
 }
 
-func orNil[S ~[]E, E any](s S) S {
+// OrNil makes an empty slice nil, so that equal records are deeply equal.
+func OrNil[S ~[]E, E any](s S) S {
 	if len(s) == 0 {
 		return nil
 	}

@@ -4,6 +4,7 @@ package spec
 const (
 	MaxNameLength = 253
 	MaxLabels     = 256
+	MaxResources  = 64
 	MaxRules      = 64
 	MaxReplicas   = 10_000
 	MaxDataBytes  = 64 << 10
@@ -12,7 +13,7 @@ const (
 	maxKeyBytes      = 512
 	maxValueBytes    = 4096
 	maxSelectorBytes = 8192
-	maxListItems     = 64 // resources, gates, taints, tolerations, facts
+	maxListItems     = 64 // gates, taints, tolerations, facts
 	maxPorts         = 256
 	maxDomainKeys    = 8 // in maxPer and in spreadBy
 	maxWeight        = 1_000_000

@@ -65,7 +65,7 @@ func (rs Resources) API() api.Resources {
 }
 
 func parseResources(m api.Resources) (Resources, error) {
-	if err := checkCount("resources", len(m), maxListItems); err != nil {
+	if err := checkCount("resources", len(m), MaxResources); err != nil {
 		return nil, err
 	}
 	var resources Resources

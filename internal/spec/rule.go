@@ -36,7 +36,13 @@ func (r Rule) Hard() bool { return r.Weight == 0 }
 // Matches reports whether the rule's selector picks these labels.
 func (r Rule) Matches(labels Labels) bool { return r.Selector.Matches(labels, r.IgnoreCase) }
 
-// String describes the rule. Two rules are the same exactly when their descriptions are.
+// Equal reports whether two rules were written alike.
+func (r Rule) Equal(other Rule) bool {
+	return r.Kind == other.Kind && r.Selector.text == other.Selector.text && r.By == other.By &&
+		r.Weight == other.Weight && r.IgnoreCase == other.IgnoreCase
+}
+
+// String describes the rule. Two rules are Equal exactly when their descriptions are.
 func (r Rule) String() string {
 	text := fmt.Sprintf("%s %q", r.Kind, r.Selector.text)
 	if r.By != "" && r.By != ByHost {

@@ -51,8 +51,8 @@ func ParseWorkload(in *api.Workload) (*Workload, error) {
 			return nil, err
 		}
 	}
-	w.Labels, w.Ports, w.Rules = orNil(w.Labels), orNil(w.Ports), orNil(w.Rules)
-	w.Tolerations, w.SpreadBy = orNil(w.Tolerations), orNil(w.SpreadBy)
+	w.Labels, w.Ports, w.Rules = OrNil(w.Labels), OrNil(w.Ports), OrNil(w.Rules)
+	w.Tolerations, w.SpreadBy = OrNil(w.Tolerations), OrNil(w.SpreadBy)
 	return w, nil
 }
 

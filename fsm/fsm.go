@@ -1,0 +1,109 @@
+// Package fsm is Berth's raft.FSM: the fence, and the formats of log entries and snapshots.
+//
+// The log carries the leader's decisions, never requests. The FSM evaluates no rule, so a later
+// scheduler cannot change what an old log means.
+package fsm
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/internal/state"
+)
+
+// ErrFenced is the response to an entry that was decided in another term or on another state.
+var ErrFenced = errors.New("the entry was decided on stale state")
+
+// FSM holds one server's committed state.
+type FSM struct {
+	current atomic.Pointer[published]
+	failed  atomic.Pointer[error]
+	stop    func(error)
+}
+
+type published struct {
+	state      *state.State
+	superseded chan struct{}
+}
+
+var _ raft.FSM = (*FSM)(nil)
+
+// New returns an empty FSM. If a committed entry cannot be applied it calls stop, once, and takes
+// no more: skipping the entry would let this server drift from the others.
+func New(stop func(error)) *FSM {
+	f := &FSM{stop: stop}
+	f.publish(state.New())
+	return f
+}
+
+// State returns the committed state, which never changes, and a channel that closes when there is
+// a newer one.
+func (f *FSM) State() (*state.State, <-chan struct{}) {
+	p := f.current.Load()
+	return p.state, p.superseded
+}
+
+func (f *FSM) publish(st *state.State) {
+	if old := f.current.Swap(&published{st, make(chan struct{})}); old != nil {
+		close(old.superseded)
+	}
+}
+
+// Apply stores an entry that passes the fence. Its response is nil or an error.
+func (f *FSM) Apply(log *raft.Log) any {
+	if failure := f.failed.Load(); failure != nil {
+		return *failure
+	}
+	err := f.apply(log)
+	if err != nil && !errors.Is(err, ErrFenced) {
+		err = fmt.Errorf("apply log entry %d: %w", log.Index, err)
+		f.failed.Store(&err)
+		f.stop(err)
+	}
+	return err
+}
+
+func (f *FSM) apply(log *raft.Log) error {
+	e, err := decodeEntry(log.Data)
+	if err != nil {
+		return err
+	}
+	committed, _ := f.State()
+	if e.Term != log.Term || e.Previous != committed.LastEntry {
+		return ErrFenced
+	}
+	next := committed.Fork()
+	if err := next.ApplyBatch(&e.Batch); err != nil {
+		return err
+	}
+	next.LastEntry = e.ID
+	f.publish(next)
+	return nil
+}
+
+// Snapshot captures the committed state, at no cost to Apply.
+func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
+	if failure := f.failed.Load(); failure != nil {
+		return nil, *failure // or Raft would compact away entries that were never applied
+	}
+	st, _ := f.State()
+	return snapshot{st}, nil
+}
+
+// Restore replaces the state with a snapshot's, or leaves it alone if the snapshot is bad.
+func (f *FSM) Restore(r io.ReadCloser) error {
+	st, err := readSnapshot(r)
+	if err != nil {
+		err = fmt.Errorf("read snapshot: %w", err)
+		if errors.Is(err, errUnknownFormat) && f.failed.CompareAndSwap(nil, &err) {
+			f.stop(err)
+		}
+		return err
+	}
+	f.publish(st)
+	return nil
+}

@@ -1,0 +1,93 @@
+package fsm
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/internal/state"
+)
+
+// A snapshot is the format version and then a stream of items: a record in each, and the counters
+// in the last. Putting the counters last shows a snapshot that was cut short.
+type item struct {
+	state.Record
+	End *state.Counters `cbor:"0,keyasint,omitempty"`
+}
+
+const streamBufferBytes = 256 << 10
+
+type snapshot struct{ state *state.State }
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	if err := writeSnapshot(sink, s.state); err != nil {
+		return errors.Join(fmt.Errorf("write snapshot: %w", err), sink.Cancel())
+	}
+	return sink.Close()
+}
+
+func (snapshot) Release() {}
+
+func writeSnapshot(w io.Writer, st *state.State) error {
+	buffered := bufio.NewWriterSize(w, streamBufferBytes)
+	if err := buffered.WriteByte(formatVersion); err != nil {
+		return err
+	}
+	encoder := cbor.NewEncoder(buffered)
+	for record := range st.Records() {
+		if err := encoder.Encode(item{Record: record}); err != nil {
+			return err
+		}
+	}
+	if err := encoder.Encode(item{End: &st.Counters}); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func readSnapshot(r io.Reader) (*state.State, error) {
+	buffered := bufio.NewReaderSize(r, streamBufferBytes)
+	version, err := buffered.ReadByte()
+	if err != nil {
+		return nil, errors.New("it is empty")
+	}
+	if err := checkVersion(version); err != nil {
+		return nil, err
+	}
+	st, decoder := state.New(), decoding.NewDecoder(buffered)
+	for {
+		var next item
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			return nil, errors.New("it is cut short")
+		case err != nil:
+			return nil, explainDecoding(err)
+		case next.End != nil:
+			st.Counters = *next.End
+			return st, nil
+		}
+		if err := st.Load(next.Record); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Digest is a hash that every server has alike at the same revision. It leaves out idempotency
+// keys, which change without a revision.
+func Digest(st *state.State) (string, error) {
+	hash := sha256.New()
+	encoder := cbor.NewEncoder(hash)
+	for record := range st.Objects() {
+		if err := encoder.Encode(record); err != nil {
+			return "", err
+		}
+	}
+	err := encoder.Encode([]uint64{st.Revision, st.LastPlacement, st.LastWorkload})
+	return hex.EncodeToString(hash.Sum(nil)), err
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
+)
+
+// Register replaces a host's reported side and makes it ready, in one revision, so that the host
+// takes no work before its labels and gates apply.
+type Register struct {
+	Name   string
+	Report *spec.Report
+}
+
+func (op Register) subject() subject { return subject{host: op.Name} }
+
+func (op Register) edit(t *transaction) error {
+	t.mayStrand = true
+	h, cause, message := state.Host{Name: op.Name}, state.Requested, "its agent registered"
+	old := t.st.Host(op.Name)
+	switch {
+	case old != nil:
+		h = *old
+	case t.options.DeclaredOnly:
+		h.Availability = state.Cordoned
+		t.out.warn("%s is cordoned because nobody declared it; declare it and uncordon it", op.Name)
+	}
+	takeover := h.Reported != nil && h.Reported.Instance != op.Report.Instance
+	if takeover && h.Agent != state.Lost {
+		return nameTaken(op.Name)
+	}
+	if h.Agent == state.Suspect || h.Agent == state.Lost {
+		cause = state.HostReturned
+	}
+	h.Reported, h.Agent = op.Report, state.Ready
+	if t.PutHost(h, cause, message); takeover {
+		t.Reissue(op.Name)
+	}
+	if old == nil {
+		t.warnOfNamesake(op.Name)
+	}
+	for _, part := range view.Overridden(t.st.Host(op.Name)) {
+		t.out.warn("the operator overrides %s", part)
+	}
+	t.warnOfRancherLabels(op.Name, op.Report.Side.Labels)
+	return nil
+}
+
+func nameTaken(name string) error {
+	return problem.New(api.CodeNameTaken, "another machine is running as %s; choose another name, or wait until that one is lost", name)
+}
+
+// maxNamesakesSeen bounds the search where many hosts are named alike, as in node.1 and node.2.
+const maxNamesakesSeen = 32
+
+// warnOfNamesake points out a new host that differs only by its domain from one that has what it
+// lacks: a declaration, or an agent. They are probably one machine, whose gates would not apply.
+func (t *transaction) warnOfNamesake(name string) {
+	if _, err := netip.ParseAddr(name); err == nil {
+		return
+	}
+	short, _, _ := strings.Cut(name, ".")
+	namesakes := []*state.Host{t.st.Host(short)}
+	for h := range t.st.HostsFrom(short + ".") {
+		if !strings.HasPrefix(h.Name, short+".") || len(namesakes) == maxNamesakesSeen {
+			break
+		}
+		namesakes = append(namesakes, h)
+	}
+	declared := t.st.Host(name).Declared != nil
+	for _, h := range namesakes {
+		switch {
+		case h == nil || (h.Declared != nil) == declared:
+		case declared:
+			t.out.warn("%s differs only by its domain from %s, which an agent registered; this declaration does not apply to that host", name, h.Name)
+			return
+		default:
+			t.out.warn("%s differs only by its domain from the declared host %s, whose labels and gates do not apply to it; if they are one machine, start the agent with --name %[2]s", name, h.Name)
+			return
+		}
+	}
+}
+
+// Heartbeat makes a silent host ready again. One from a ready host need not reach the engine.
+type Heartbeat struct {
+	Name     string
+	Instance string // empty matches any
+}
+
+func (Heartbeat) subject() subject { return subject{} }
+
+// Check says why the heartbeat is not the host's own.
+func (op Heartbeat) Check(h *state.Host) error {
+	if h == nil || h.Reported == nil {
+		return problem.New(api.CodeNotFound, "no agent has registered %s; register it", op.Name)
+	}
+	if op.Instance != "" && op.Instance != h.Reported.Instance {
+		return nameTaken(op.Name)
+	}
+	return nil
+}
+
+func (op Heartbeat) edit(t *transaction) error {
+	t.mayStrand = true
+	old := t.st.Host(op.Name)
+	if err := op.Check(old); err != nil {
+		return err
+	}
+	h := *old
+	h.Agent = state.Ready
+	t.PutHost(h, state.HostReturned, op.Name+" sent a heartbeat again")
+	return nil
+}
+
+// The most that one revision marks silent, so that losing a zone does not stall callers.
+const (
+	maxSilentHosts      = 256
+	maxSilentPlacements = 1000
+)
+
+// MarkSilent makes hosts suspect or lost after a silence, as many as fit in one bounded revision.
+// It reports whether that was all of them.
+func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Liveness, silence time.Duration) (all bool) {
+	s := e.scheduler
+	s.Begin(now.UnixMilli())
+	marked, placements := 0, 0
+	for ; marked < min(len(hosts), maxSilentHosts) && placements < maxSilentPlacements; marked++ {
+		h, cause := *hosts[marked], state.HostWentSilent
+		if h.Agent = to; to == state.Lost {
+			cause = state.HostWasLost
+			placements += s.State().Usage(h.Name).Placements
+		}
+		s.PutHost(h, cause, fmt.Sprintf("%s sent no heartbeat for %s", h.Name, silence))
+	}
+	s.Settle()
+	r, _ := s.Result(SchedulerActor)
+	e.commit(r)
+	return marked == len(hosts)
+}

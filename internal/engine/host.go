@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// DeclareHost replaces a host's declared side.
+type DeclareHost struct{ *spec.Declaration }
+
+func (op DeclareHost) subject() subject { return subject{host: op.Name} }
+
+func (op DeclareHost) edit(t *transaction) error {
+	old := t.st.Host(op.Name)
+	t.out.Created = old == nil
+	stack := op.Stack
+	if old != nil && stack == "" {
+		stack = old.Stack
+	}
+	return t.declareHost(op.Declaration, stack)
+}
+
+func (t *transaction) declareHost(d *spec.Declaration, stack string) error {
+	h := state.Host{Name: d.Name}
+	old := t.st.Host(d.Name)
+	if old != nil {
+		h = *old
+	}
+	if err := t.checkOwner("host", d.Name, h.Stack, stack); err != nil {
+		return err
+	}
+	h.Stack, h.Declared, h.Agentless = stack, &d.Side, d.Agentless
+	if d.Side.Labels != nil {
+		h.SetLabels, h.UnsetLabels = nil, nil
+	}
+	setAvailability(&h, d.Availability)
+	if t.PutHost(h, state.Requested, "declared"); old == nil {
+		t.warnOfNamesake(d.Name)
+	}
+	t.warnOfRancherLabels(d.Name, d.Side.Labels)
+	return nil
+}
+
+func setAvailability(h *state.Host, to api.Availability) {
+	switch to {
+	case api.Active:
+		h.Availability = state.Active
+	case api.Cordoned:
+		h.Availability = state.Cordoned
+	}
+}
+
+// checkOwner refuses to take an object from the stack that owns it, unless forced.
+func (t *transaction) checkOwner(kind, name, owner, claimant string) error {
+	if owner == "" || owner == claimant || t.force {
+		return nil
+	}
+	return problem.New(api.CodeExists, "the %s %s belongs to the stack %s; name that stack, or force it", kind, name, owner)
+}
+
+func (t *transaction) existingHost(name string) (state.Host, error) {
+	if h := t.st.Host(name); h != nil {
+		return *h, nil
+	}
+	return state.Host{}, problem.NotFound("host", name)
+}
+
+// SetAvailability cordons or uncordons a host.
+type SetAvailability struct {
+	Name string
+	To   api.Availability
+}
+
+func (op SetAvailability) subject() subject { return subject{host: op.Name} }
+
+func (op SetAvailability) edit(t *transaction) error {
+	h, err := t.existingHost(op.Name)
+	if err != nil {
+		return err
+	}
+	setAvailability(&h, op.To)
+	t.PutHost(h, state.Requested, "now "+string(op.To))
+	return nil
+}
+
+// DeleteHost moves a host's work off it and forgets it.
+type DeleteHost struct{ Name string }
+
+func (op DeleteHost) subject() subject { return subject{host: op.Name} }
+
+func (op DeleteHost) edit(t *transaction) error {
+	h, err := t.existingHost(op.Name)
+	if err != nil {
+		return err
+	}
+	if h.Agent != state.Ready && h.Agent != state.Suspect {
+		t.DeleteHost(op.Name)
+		return nil
+	}
+	// A live agent would register the host again at once, open to any work and without its gates.
+	t.ClearHost(op.Name)
+	t.PutHost(state.Host{Name: h.Name, Reported: h.Reported, Agent: h.Agent, Availability: state.Cordoned},
+		state.HostWasDeleted, "deleted, but kept cordoned while its agent is alive")
+	t.out.warn("%s stays, cordoned, because its agent is alive; stop the agent and delete the host once it is lost", op.Name)
+	return nil
+}

@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/state"
+)
+
+// The limits on a cluster. A per-host workload counts as one replica for every host.
+const (
+	maxHosts            = 50_000
+	maxWorkloads        = 500_000
+	maxReplicas         = 5_000_000
+	maxReplicasAtOneAsk = 500_000
+)
+
+type clusterSize struct{ hosts, workloads, replicas int }
+
+func sizeOf(st *state.State) clusterSize {
+	demand := st.Demand()
+	return clusterSize{st.HostCount(), st.WorkloadCount(), demand.Replicas + demand.PerHost*st.HostCount()}
+}
+
+func checkGrowth(before, after clusterSize) error {
+	full := func(what string, limit int) error {
+		return problem.New(api.CodeClusterFull, "a cluster holds at most %d %s; delete some first", limit, what)
+	}
+	switch {
+	case after.replicas-before.replicas > maxReplicasAtOneAsk:
+		return problem.New(api.CodeTooLarge, "one request may add at most %d replicas; send it in parts", maxReplicasAtOneAsk)
+	case after.hosts > max(before.hosts, maxHosts):
+		return full("hosts", maxHosts)
+	case after.workloads > max(before.workloads, maxWorkloads):
+		return full("workloads", maxWorkloads)
+	case after.replicas > max(before.replicas, maxReplicas):
+		return full("replicas", maxReplicas)
+	}
+	return nil
+}

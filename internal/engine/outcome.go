@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
+)
+
+const maxWarnings = 1000
+
+// Outcome is how a request ended. It may be told only once its batch has been committed. Its methods
+// render it off the writer's goroutine, and take a committed state that is at least that recent.
+type Outcome struct {
+	Refusal  *api.Problem
+	Created  bool
+	Revision uint64
+
+	change   *state.Revision
+	replayed *state.Receipt
+	dryRun   bool
+	warnings []string
+	host     *api.Host
+	workload *api.Workload
+	name     string // of the workload that a placement request made
+}
+
+func (o *Outcome) warn(format string, args ...any) {
+	switch {
+	case len(o.warnings) < maxWarnings:
+		o.warnings = append(o.warnings, fmt.Sprintf(format, args...))
+	case len(o.warnings) == maxWarnings:
+		o.warnings = append(o.warnings, "there are more warnings than these")
+	}
+}
+
+// events returns false if the outcome is a replay of a revision that is no longer kept.
+func (o *Outcome) events(committed *state.State) (events []api.Event, kept bool) {
+	change := o.change
+	if o.replayed != nil && o.replayed.Changed {
+		if change = committed.Kept(o.Revision); change == nil {
+			return nil, false
+		}
+	}
+	if change == nil {
+		return nil, true
+	}
+	return view.Revision(change, view.Filter{}).Events, true
+}
+
+const forgottenWarning = "this repeats an earlier request, whose events are no longer kept"
+
+// Result renders the answer to a write.
+func (o *Outcome) Result(committed *state.State) api.Result {
+	events, kept := o.events(committed)
+	if !kept {
+		o.warn(forgottenWarning)
+	}
+	return api.Result{Revision: o.Revision, Events: events, Warnings: o.warnings, Host: o.host, Workload: o.workload}
+}
+
+// PlaceResult renders the answer to a placement request.
+func (o *Outcome) PlaceResult(committed *state.State) api.PlaceResult {
+	result := api.PlaceResult{Revision: o.Revision, Name: o.name}
+	events, kept := o.events(committed)
+	for _, e := range events {
+		if e.Placement != nil && e.Placement.Workload == o.name {
+			result.Placements = append(result.Placements, *e.Placement)
+		}
+	}
+	if o.dryRun {
+		result.Events = events
+	}
+	if !kept {
+		o.warn(forgottenWarning + "; a placement that has since ended is listed without its host")
+		result.Placements = recall(o.replayed, committed)
+	}
+	result.Warnings = o.warnings
+	return result
+}
+
+func recall(receipt *state.Receipt, committed *state.State) (placements []api.Placement) {
+	for _, ids := range receipt.IDs {
+		for id := ids.First; id <= ids.Last; id++ {
+			placement := api.Placement{ID: id, Workload: receipt.Name, Replica: len(placements)}
+			if p := committed.Placement(id); p != nil {
+				placement = view.Of(committed).PlacementWithData(p)
+				placement.Data = nil
+			}
+			placements = append(placements, placement)
+		}
+	}
+	return placements
+}

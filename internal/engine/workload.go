@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-json-experiment/json"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/strictjson"
+)
+
+// PutWorkload keeps a workload placed. What does not fit is pending.
+type PutWorkload struct {
+	Name  string
+	Stack string // empty: unchanged
+	Spec  *spec.Workload
+}
+
+// ParseWorkload validates a workload.
+func ParseWorkload(w *api.Workload) (PutWorkload, error) {
+	parsed, err := spec.ParseWorkload(w)
+	return PutWorkload{Name: w.Name, Stack: w.Stack, Spec: parsed}, err
+}
+
+func (op PutWorkload) subject() subject { return subject{workload: op.Name} }
+
+func (op PutWorkload) edit(t *transaction) error {
+	if old := t.st.Workload(op.Name); old != nil {
+		op.Stack = cmp.Or(op.Stack, old.Stack)
+	} else {
+		t.out.Created = true
+	}
+	t.adviseWhenSettled(op)
+	return t.putWorkload(op)
+}
+
+func (t *transaction) putWorkload(op PutWorkload) error {
+	if old := t.st.Workload(op.Name); old != nil {
+		if err := t.checkOwner("workload", op.Name, old.Stack, op.Stack); err != nil {
+			return err
+		}
+	}
+	t.PutWorkload(op.Name, op.Stack, op.Spec)
+	return nil
+}
+
+// Place is a placement request: a new workload that is placed whole now, or refused.
+type Place PutWorkload
+
+// ParsePlace validates a placement request. Its name may be empty.
+func ParsePlace(w *api.Workload) (Place, error) {
+	op, err := ParseWorkload(w)
+	if err == nil && op.Spec.Replicas == 0 && !op.Spec.PerHost {
+		err = spec.Invalid("replicas", "a placement request needs at least 1")
+	}
+	return Place(op), err
+}
+
+func (Place) subject() subject { return subject{} }
+
+func (op Place) edit(t *transaction) error {
+	if op.Name == "" {
+		op.Name = t.unusedName()
+	} else if t.st.Workload(op.Name) != nil {
+		return problem.New(api.CodeExists, "the workload %s exists; choose another name, or scale or delete that one", op.Name)
+	}
+	t.PutWorkload(op.Name, op.Stack, op.Spec)
+	t.warnOfRancherLabels(op.Name, op.Spec.Labels)
+	t.mayStrand, t.out.Created, t.out.name = true, true, op.Name
+	t.settled = func() error { return t.requireWhole(op.Name) }
+	return nil
+}
+
+// unusedName is made of the revision, which never repeats.
+func (t *transaction) unusedName() string {
+	name := fmt.Sprintf("w-%d", t.st.Revision+1)
+	for n := 2; t.st.Workload(name) != nil; n++ {
+		name = fmt.Sprintf("w-%d-%d", t.st.Revision+1, n)
+	}
+	return name
+}
+
+func (t *transaction) requireWhole(name string) error {
+	w := t.st.Workload(name)
+	placed, pending := t.st.Progress(name).Placed, t.Pending(w)
+	if placed > 0 && pending == 0 {
+		return nil
+	}
+	p := problem.New(api.CodeNoFit, "%s: %d of %d replicas fit; none of %d hosts can take another", name, placed, placed+pending, t.st.HostCount())
+	if pending == 0 {
+		p.Detail = fmt.Sprintf("%s: none of %d hosts admits it", name, t.st.HostCount())
+	}
+	p.Reasons = t.Reasons(w)
+	return p
+}
+
+// PatchWorkload is a merge patch of a workload.
+type PatchWorkload struct {
+	name  string
+	patch []byte
+}
+
+// ParseWorkloadPatch checks a merge patch's fields. Their values are checked once they are merged.
+func ParseWorkloadPatch(name string, body []byte) (PatchWorkload, error) {
+	var patch api.Workload
+	if err := strictjson.DecodePatch(body, &patch); err != nil {
+		return PatchWorkload{}, err
+	}
+	return PatchWorkload{name, body}, ResolveName(&patch.Name, name)
+}
+
+func (op PatchWorkload) subject() subject { return subject{workload: op.name} }
+
+func (op PatchWorkload) edit(t *transaction) error {
+	old := t.st.Workload(op.name)
+	if old == nil {
+		return problem.NotFound("workload", op.name)
+	}
+	current := old.Spec.API(op.name)
+	current.Stack = old.Stack
+	document, err := json.Marshal(&current)
+	if err != nil {
+		return err
+	}
+	if document, err = jsonpatch.MergePatch(document, op.patch); err != nil {
+		return spec.Within("body", err)
+	}
+	var merged api.Workload
+	if err := strictjson.Decode(document, &merged); err != nil {
+		return err
+	}
+	merged.Name = op.name
+	put, err := ParseWorkload(&merged)
+	if err != nil {
+		return err
+	}
+	t.adviseWhenSettled(put)
+	return t.putWorkload(put)
+}
+
+// DeleteWorkload releases a workload's placements and forgets it.
+type DeleteWorkload struct{ Name string }
+
+func (op DeleteWorkload) subject() subject { return subject{workload: op.Name} }
+
+func (op DeleteWorkload) edit(t *transaction) error {
+	if t.st.Workload(op.Name) == nil {
+		return problem.NotFound("workload", op.Name)
+	}
+	t.DeleteWorkload(op.Name)
+	return nil
+}

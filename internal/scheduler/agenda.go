@@ -1,0 +1,215 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+const (
+	// workBudget bounds what one revision spends on workloads that its caller did not touch. A unit
+	// is one placement, or a look at hostsPerWorkUnit hosts: about ten microseconds.
+	workBudget       = 2000
+	hostsPerWorkUnit = 500
+	// With more freed hosts than this, it is cheaper to try each waiting workload on the whole fleet.
+	maxOfferedHosts = 32
+)
+
+// agenda is a set of workloads to try, in placing order. An item may be an old version.
+type agenda = btree.BTreeG[*state.Workload]
+
+func newAgenda() *agenda {
+	return btree.NewBTreeGOptions(precedes, btree.Options{NoLocks: true})
+}
+
+// precedes takes nil to come last.
+func precedes(a, b *state.Workload) bool {
+	return a != nil && (b == nil || state.PlacingOrder(a, b) < 0)
+}
+
+// schedule is what a revision has yet to try.
+type schedule struct {
+	required *agenda // put or displaced in this revision, so tried whatever the cost
+	optional *agenda // woken; those beyond the budget go on the backlog
+	// offered hosts have gained room. They are shown to each waiting workload after the cursor when
+	// its turn comes, so once the room is taken the rest cost a glance each.
+	offered []slot
+	cursor  *state.Workload
+}
+
+// disturbance is what has changed since the waiting workloads were last woken. The order in which
+// its sets are read does not matter, since waking only adds to a sorted set.
+type disturbance struct {
+	freed             map[string]bool
+	arrived, departed map[*state.Workload]bool
+}
+
+func include[K comparable](set *map[K]bool, key K) {
+	if *set == nil {
+		*set = map[K]bool{}
+	}
+	(*set)[key] = true
+}
+
+func (d *disturbance) free(host string)         { include(&d.freed, host) }
+func (d *disturbance) arrive(w *state.Workload) { include(&d.arrived, w) }
+func (d *disturbance) depart(w *state.Workload) { include(&d.departed, w) }
+
+func (s *Scheduler) isRequired(name string) bool {
+	return s.rev.requested[name] || len(s.rev.displaced[name]) > 0
+}
+
+func (s *Scheduler) wake(w *state.Workload) {
+	if s.isRequired(w.Name) {
+		s.rev.schedule.required.Set(w)
+	} else {
+		s.rev.schedule.optional.Set(w)
+	}
+}
+
+func (s *Scheduler) unschedule(w *state.Workload) {
+	s.rev.schedule.required.Delete(w)
+	s.rev.schedule.optional.Delete(w)
+}
+
+// wakeDisturbed wakes the waiting workloads that the latest changes may have helped.
+func (s *Scheduler) wakeDisturbed() {
+	d := s.rev.disturbance
+	s.rev.disturbance = disturbance{}
+	for w := range d.arrived {
+		s.wakeHolders(w, spec.NearRule)
+	}
+	for w := range d.departed {
+		if s.st.Waits(w.Name) {
+			s.wake(s.st.Workload(w.Name))
+		}
+		s.wakeHolders(w, spec.ApartRule)
+		for _, rule := range w.Spec.Rules {
+			if rule.Kind == spec.ApartRule && rule.Hard() && rule.By != spec.ByHost {
+				s.wakeSelected(rule)
+			}
+		}
+	}
+	if len(d.freed) > 0 {
+		s.offer(d.freed)
+	}
+}
+
+// wakeHolders wakes the waiting workloads whose rules of one kind pick w.
+func (s *Scheduler) wakeHolders(w *state.Workload, kind spec.RuleKind) {
+	for _, rule := range s.st.WaitingRulesPicking(w) {
+		// Offering the freed host covers an apart rule that reaches no further than the host.
+		if rule.Kind == kind && (kind == spec.NearRule || rule.By != spec.ByHost) {
+			for holder := range rule.Holders() {
+				if holder.Name != w.Name {
+					s.wake(holder)
+				}
+			}
+		}
+	}
+}
+
+// wakeSelected wakes the waiting workloads that a rule picks, by way of the shorter list.
+func (s *Scheduler) wakeSelected(rule spec.Rule) {
+	left := s.st.WaitingCount()
+	for w := range s.st.Matching(rule) {
+		if left--; left < 0 {
+			break
+		}
+		if s.st.Waits(w.Name) {
+			s.wake(w)
+		}
+	}
+	if left >= 0 {
+		return
+	}
+	for w := range s.st.Waiting() {
+		if rule.Matches(w.Visible) {
+			s.wake(w)
+		}
+	}
+}
+
+func (s *Scheduler) offer(hosts map[string]bool) {
+	// A displaced replica may return to a host that takes nothing new.
+	for name, homeless := range s.rev.displaced {
+		if slices.ContainsFunc(homeless, func(d displaced) bool { return hosts[d.placement.Host] }) {
+			s.wake(s.st.Workload(name))
+		}
+	}
+	plan := &s.rev.schedule
+	for name := range hosts {
+		if at, ok := s.fleet.slots[name]; ok && s.fleet.open.has(at) && len(plan.offered) <= maxOfferedHosts {
+			if plan.cursor = nil; !slices.Contains(plan.offered, at) {
+				plan.offered = append(plan.offered, at)
+			}
+		}
+	}
+	if len(plan.offered) > maxOfferedHosts {
+		plan.offered = nil
+		for w := range s.st.Waiting() {
+			s.wake(w)
+		}
+	}
+}
+
+// nextTaker wakes the first waiting workload, ahead of a bound, that could use an offered host.
+func (s *Scheduler) nextTaker(bound *state.Workload) (woke bool) {
+	plan := &s.rev.schedule
+	if len(plan.offered) == 0 {
+		return false
+	}
+	for w := range s.st.WaitingAfter(plan.cursor) {
+		if !precedes(w, bound) {
+			return false
+		}
+		plan.cursor = w
+		if slices.ContainsFunc(plan.offered, func(at slot) bool { return s.mayUse(w, at) }) {
+			s.wake(w)
+			return true
+		}
+	}
+	plan.offered, plan.cursor = nil, nil
+	return false
+}
+
+// mayUse turns most workloads away before it builds their checker. An unreachable replica may stand
+// in its own way, so only trying to move it can tell.
+func (s *Scheduler) mayUse(w *state.Workload, at slot) bool {
+	for _, r := range w.Spec.Resources {
+		if s.fleet.freeColumn(r.Name)[at] < r.Millis {
+			return false
+		}
+	}
+	for _, r := range w.Spec.Rules {
+		if r.Kind == spec.HostRule && r.Hard() && !r.Matches(s.fleet.hosts[at].Visible) {
+			return false
+		}
+	}
+	return s.mayEvacuate(w) || s.checker(w).fits(at)
+}
+
+// next returns the workload to try next, or nil. Beyond the budget it returns only required ones.
+func (s *Scheduler) next(withinBudget bool) *state.Workload {
+	plan := &s.rev.schedule
+	for s.wakeDisturbed(); ; {
+		from := plan.required
+		first, _ := from.Min()
+		if woken, _ := plan.optional.Min(); withinBudget && precedes(woken, first) {
+			from, first = plan.optional, woken
+		}
+		if s.nextTaker(first) {
+			continue
+		}
+		if first == nil {
+			return nil
+		}
+		from.Delete(first)
+		if s.st.Waits(first.Name) {
+			return s.st.Workload(first.Name)
+		}
+	}
+}

@@ -1,0 +1,54 @@
+// Package scheduler chooses hosts and repairs placements. It has no clock, randomness or
+// goroutines: the same state and the same edits give the same result.
+//
+// A revision is Begin, any edits, Settle, Result, and then Commit or Rollback. One rule checker
+// (checker.go) serves placing, enforcing and explaining.
+package scheduler
+
+import (
+	"math"
+
+	"github.com/berth/berth/internal/state"
+)
+
+// Scheduler works on one State. It belongs to one goroutine, even when it only explains.
+type Scheduler struct {
+	st      *state.State
+	fleet   *fleet
+	tallies []*tally
+	current *checker // the only one whose tallies are sure to be up to date
+
+	rev *revision // nil between revisions
+
+	// backlog has the workloads whose retry did not fit in the revision that woke them.
+	backlog *agenda
+	// nextDue is the earliest time at which a replica's moveAfter runs out.
+	nextDue int64
+
+	onChoice func(w *state.Workload, host string) // lets tests check each choice as it is made
+}
+
+const never = math.MaxInt64
+
+// New returns a Scheduler for a state, at the cost of one pass over its hosts. It changes the state
+// only between Begin and Commit.
+func New(st *state.State) *Scheduler {
+	return &Scheduler{st: st, fleet: newFleet(st), backlog: newAgenda(), nextDue: never}
+}
+
+// State returns the state that the Scheduler works on.
+func (s *Scheduler) State() *state.State { return s.st }
+
+// Rebase continues on another State that has the same hosts, workloads and placements.
+func (s *Scheduler) Rebase(st *state.State) { s.st, s.fleet.st, s.current = st, st, nil }
+
+// WakeAll puts every waiting workload on the backlog. A new leader calls it, since it cannot know
+// what its predecessor had left to try.
+func (s *Scheduler) WakeAll() {
+	for w := range s.st.Waiting() {
+		s.backlog.Set(w)
+	}
+}
+
+// HasBacklog reports whether SettleBacklog has anything to try.
+func (s *Scheduler) HasBacklog(now int64) bool { return s.backlog.Len() > 0 || s.nextDue <= now }

@@ -1,0 +1,146 @@
+package scheduler
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// A tally of few placements is cheaper to count again than to keep up to date. A large one is kept,
+// so that no decision costs a pass over many placements.
+const (
+	keptTallySize  = 256
+	maxKeptTallies = 32
+	maxColumns     = 64
+)
+
+// tally counts, in each domain, the placements of some set of workloads. Every change to a
+// placement updates the live tallies, so a checker's answers follow its own placements.
+type tally struct {
+	id       tallyID
+	column   *column
+	occupied bitset // spares the map a lookup for most domains
+	counts   map[domain]int
+	total    int
+
+	picks      func(*state.Workload) bool
+	lastAsked  *state.Workload
+	lastPicked bool
+}
+
+type tallyID struct {
+	population population
+	text       string
+	by         string
+}
+
+type population uint8
+
+const (
+	oneWorkload population = iota
+	selected
+	selectedIgnoringCase
+	ruleHolders
+)
+
+func (t *tally) in(d domain) int {
+	if !t.occupied.has(d) {
+		return 0
+	}
+	return t.counts[d]
+}
+
+// around counts the placements in a host's domain.
+func (t *tally) around(at slot) int { return t.in(t.column.domainOf(at)) }
+
+func (t *tally) includes(w *state.Workload) bool {
+	if w != t.lastAsked {
+		t.lastAsked, t.lastPicked = w, t.picks(w)
+	}
+	return t.lastPicked
+}
+
+func (t *tally) add(at slot, n int) {
+	d := t.column.domainOf(at)
+	t.counts[d] += n
+	t.total += n
+	t.occupied.set(d, true)
+}
+
+func (s *Scheduler) count(w *state.Workload, at slot, n int) {
+	for _, t := range s.tallies {
+		if t.includes(w) {
+			t.add(at, n)
+		}
+	}
+}
+
+// ownTally counts a workload's own placements.
+func (s *Scheduler) ownTally(w *state.Workload, by string) *tally {
+	name := w.Name
+	return s.tally(tallyID{oneWorkload, name, by}, slices.Values([]*state.Workload{w}),
+		func(other *state.Workload) bool { return other.Name == name })
+}
+
+// selectedTally counts the placements that a rule's selector picks.
+func (s *Scheduler) selectedTally(rule spec.Rule) *tally {
+	id := tallyID{selected, rule.Selector.String(), rule.By}
+	if rule.IgnoreCase {
+		id.population = selectedIgnoringCase
+	}
+	return s.tally(id, s.st.Matching(rule), func(w *state.Workload) bool { return rule.Matches(w.Visible) })
+}
+
+// holderTally counts the placements of the workloads that have a rule.
+func (s *Scheduler) holderTally(held state.HeldRule) *tally {
+	rule := held.Rule
+	return s.tally(tallyID{ruleHolders, rule.String(), rule.By}, held.Holders(),
+		func(w *state.Workload) bool { return slices.ContainsFunc(w.Spec.Rules, rule.Equal) })
+}
+
+func (s *Scheduler) tally(id tallyID, members iter.Seq[*state.Workload], picks func(*state.Workload) bool) *tally {
+	for _, t := range s.tallies {
+		if t.id == id {
+			return t
+		}
+	}
+	t := &tally{id: id, column: s.fleet.domainColumn(id.by), counts: map[domain]int{}, picks: picks}
+	for w := range members {
+		for p := range s.st.PlacementsOf(w.Name) {
+			t.add(s.fleet.slots[p.Host], 1)
+		}
+	}
+	s.tallies = append(s.tallies, t)
+	return t
+}
+
+// residents yields the placements that a tally counts in one domain.
+func (s *Scheduler) residents(t *tally, d domain) iter.Seq[*state.Placement] {
+	return func(yield func(*state.Placement) bool) {
+		for _, at := range t.column.membersOf(d) {
+			for p := range s.st.PlacementsOn(s.fleet.hosts[at].Name) {
+				if t.includes(s.st.Workload(p.Workload)) && !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// trimCaches holds the tallies and columns to their bounds. It ends the current checker's use.
+func (s *Scheduler) trimCaches() {
+	s.current = nil
+	s.tallies = slices.DeleteFunc(s.tallies, func(t *tally) bool { return t.total < keptTallySize })
+	if extra := len(s.tallies) - maxKeptTallies; extra > 0 {
+		s.tallies = slices.Delete(s.tallies, 0, extra)
+	}
+	if len(s.fleet.columns) > maxColumns {
+		clear(s.fleet.columns)
+		s.tallies = nil
+	}
+	if len(s.fleet.free) > maxColumns {
+		clear(s.fleet.free)
+	}
+}

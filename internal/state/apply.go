@@ -1,0 +1,124 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+)
+
+const (
+	// MaxHistory is how many moves each workload keeps.
+	MaxHistory = 50
+	// maxLogBytes bounds the revisions kept for watchers. The newest is kept whatever its size.
+	maxLogBytes = 32 << 20
+)
+
+// Apply carries out the next revision, which it then owns. After an error the State is unusable.
+func (s *State) Apply(r *Revision) error {
+	if r.Number != s.Revision+1 {
+		return fmt.Errorf("revision %d does not follow %d", r.Number, s.Revision)
+	}
+	for i := range r.Events {
+		e := &r.Events[i]
+		if err := s.applyEvent(e); err != nil {
+			return fmt.Errorf("revision %d, event %d: %w", r.Number, i, err)
+		}
+		if e.isMove() {
+			moves := s.History(e.Placement.Workload)
+			moves = moves[max(0, len(moves)+1-MaxHistory):]
+			s.history.Set(e.Placement.Workload, append(slices.Clip(moves), &Move{r.Number, r.Time, r.Actor, *e}))
+		}
+	}
+	s.Revision = r.Number
+	s.keep(r)
+	return nil
+}
+
+func (s *State) applyEvent(e *Event) error {
+	e.derive()
+	switch {
+	case e.Type == HostChanged && e.Host != nil:
+		s.PutHost(e.Host)
+	case e.Type == HostDeleted && e.Host != nil:
+		s.DeleteHost(e.Host.Name)
+	case e.Type == WorkloadChanged && e.Workload != nil:
+		s.LastWorkload = max(s.LastWorkload, e.Workload.Serial)
+		s.PutWorkload(e.Workload)
+	case e.Type == WorkloadDeleted && e.Workload != nil && s.Progress(e.Workload.Name).Placed == 0:
+		s.DeleteWorkload(e.Workload.Name)
+		s.history.Delete(e.Workload.Name)
+	case e.Type == Placed && e.Placement != nil:
+		return s.addDecoded(e.Placement)
+	case e.Type == Removed && e.Placement != nil:
+		return s.removeByID(e.Placement.ID)
+	case e.Type == Moved && e.Placement != nil && e.From != nil:
+		return errors.Join(s.removeByID(e.From.ID), s.addDecoded(e.Placement))
+	case e.Type == PlacementChanged && e.Placement != nil:
+		return errors.Join(s.removeByID(e.Placement.ID), s.addDecoded(e.Placement))
+	default:
+		return fmt.Errorf("cannot apply this event of type %d", e.Type)
+	}
+	return nil
+}
+
+// derive completes records that were decoded. Others may already be shared, and are left alone.
+func (e *Event) derive() {
+	if e.Host != nil && e.Host.Visible == nil {
+		e.Host.Derive()
+	}
+	if e.Workload != nil && e.Workload.Visible == nil {
+		e.Workload.Derive()
+	}
+}
+
+func (s *State) addDecoded(p *Placement) error {
+	w, h := s.Workload(p.Workload), s.Host(p.Host)
+	if w == nil || h == nil || s.Placement(p.ID) != nil {
+		return fmt.Errorf("placement %d of %s on %s repeats an id, or lacks its workload or host", p.ID, p.Workload, p.Host)
+	}
+	p.Workload, p.Host = w.Name, h.Name // share the names' bytes
+	s.AddPlacement(p)
+	return nil
+}
+
+func (s *State) removeByID(id uint64) error {
+	p := s.Placement(id)
+	if p == nil {
+		return fmt.Errorf("there is no placement %d", id)
+	}
+	s.RemovePlacement(p)
+	return nil
+}
+
+func (s *State) keep(r *Revision) {
+	s.log.Set(r.Number, r)
+	s.logWeight += r.Size()
+	for s.logWeight > maxLogBytes && s.log.Len() > 1 {
+		_, oldest, _ := s.log.PopMin()
+		s.logWeight -= oldest.Size()
+	}
+}
+
+// History returns a workload's last moves, oldest first.
+func (s *State) History(workload string) []*Move {
+	moves, _ := s.history.Get(workload)
+	return moves
+}
+
+// Horizon is the oldest revision after which every one is still kept.
+func (s *State) Horizon() uint64 {
+	if oldest, _, ok := s.log.Min(); ok {
+		return oldest - 1
+	}
+	return s.Revision
+}
+
+// RevisionsAfter yields the kept revisions after one, in order.
+func (s *State) RevisionsAfter(number uint64) iter.Seq[*Revision] { return values(&s.log, number+1) }
+
+// Kept returns a revision, or nil if it is no longer kept.
+func (s *State) Kept(number uint64) *Revision {
+	r, _ := s.log.Get(number)
+	return r
+}

@@ -1,0 +1,23 @@
+package state
+
+// Batch is everything that the leader decided between two entries of the log.
+type Batch struct {
+	// Forget is how many of the oldest receipts to drop, before the rest is applied.
+	Forget    int         `cbor:"1,keyasint,omitempty"`
+	Revisions []*Revision `cbor:"2,keyasint,omitempty"`
+	Receipts  []*Receipt  `cbor:"3,keyasint,omitempty"`
+}
+
+// ApplyBatch carries out a batch, which it then owns. After an error the State is unusable.
+func (s *State) ApplyBatch(b *Batch) error {
+	s.ForgetReceipts(b.Forget)
+	for _, r := range b.Revisions {
+		if err := s.Apply(r); err != nil {
+			return err
+		}
+	}
+	for _, r := range b.Receipts {
+		s.AddReceipt(r)
+	}
+	return nil
+}

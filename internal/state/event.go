@@ -1,0 +1,153 @@
+package state
+
+import "github.com/berth/berth/internal/spec"
+
+// Revision is one atomic change. Its events are the change itself, not a report of it: a server
+// alters its records only by applying them, so nothing can move without a recorded reason.
+type Revision struct {
+	Number uint64  `cbor:"1,keyasint"`
+	Time   int64   `cbor:"2,keyasint"`
+	Actor  string  `cbor:"3,keyasint"`
+	Events []Event `cbor:"4,keyasint"`
+	// Owners describes the workloads that have placement events here and no event of their own.
+	Owners []Owner `cbor:"5,keyasint,omitempty"`
+}
+
+// Owner is what a watcher needs to know of a placement's workload, as it was at the time.
+type Owner struct {
+	Name    string      `cbor:"1,keyasint"`
+	Visible spec.Labels `cbor:"2,keyasint"`
+	Ports   []spec.Port `cbor:"3,keyasint,omitempty"`
+}
+
+// Event puts or deletes the one record it carries. A move also deletes From.
+type Event struct {
+	Type      EventType  `cbor:"1,keyasint"`
+	Cause     Cause      `cbor:"2,keyasint,omitempty"`
+	Message   string     `cbor:"3,keyasint,omitempty"`
+	Placement *Placement `cbor:"4,keyasint,omitempty"`
+	From      *Placement `cbor:"5,keyasint,omitempty"`
+	Host      *Host      `cbor:"6,keyasint,omitempty"`
+	Workload  *Workload  `cbor:"7,keyasint,omitempty"`
+	Totals    *Totals    `cbor:"8,keyasint,omitempty"`
+}
+
+// Totals are a host's or workload's figures at the end of a revision.
+type Totals struct {
+	Placed      int            `cbor:"1,keyasint,omitempty"`
+	Pending     int            `cbor:"2,keyasint,omitempty"`
+	Unreachable int            `cbor:"3,keyasint,omitempty"`
+	Used        spec.Resources `cbor:"4,keyasint,omitempty"`
+}
+
+// EventType says what an Event does.
+type EventType uint8
+
+// The types of event.
+const (
+	Placed EventType = iota + 1
+	Moved
+	Removed
+	PlacementChanged
+	HostChanged
+	HostDeleted
+	WorkloadChanged
+	WorkloadDeleted
+)
+
+// Cause says why an Event happened.
+type Cause uint8
+
+// The causes.
+const (
+	Requested Cause = iota
+	RoomAppeared
+	ScaledDown
+	Released
+	RuleBroken
+	HostWentSilent
+	HostWasLost
+	HostReturned
+	HostWasDeleted
+)
+
+// Move is an event in a workload's history.
+type Move struct {
+	Revision uint64 `cbor:"1,keyasint"`
+	Time     int64  `cbor:"2,keyasint"`
+	Actor    string `cbor:"3,keyasint"`
+	Event    Event  `cbor:"4,keyasint"`
+}
+
+// isMove picks what a workload's owner did not ask for. Scaling is left out, or it would push the
+// events that need explaining out of the history.
+func (e *Event) isMove() bool {
+	return e.Type == Moved || e.Type == Removed && e.Cause != ScaledDown && e.Cause != Released
+}
+
+// Size estimates the bytes that a revision takes up, encoded or in memory.
+func (r *Revision) Size() int {
+	size := recordOverhead
+	for _, o := range r.Owners {
+		size += recordOverhead + labelsSize(o.Visible) + len(o.Ports)*itemOverhead
+	}
+	for i := range r.Events {
+		e := &r.Events[i]
+		size += recordOverhead + len(e.Message)
+		switch {
+		case e.Placement != nil:
+			size += len(e.Placement.Workload) + len(e.Placement.Host)
+		case e.Host != nil:
+			size += e.Host.size()
+		case e.Workload != nil:
+			size += e.Workload.size()
+		}
+	}
+	return size
+}
+
+const (
+	recordOverhead = 128
+	itemOverhead   = 32
+)
+
+func (h *Host) size() int {
+	size := 2*recordOverhead + labelsSize(h.Visible) + labelsSize(h.SetLabels) + sideSize(h.Declared)
+	if h.Reported != nil {
+		size += sideSize(&h.Reported.Side)
+	}
+	return size
+}
+
+func sideSize(s *spec.Side) int {
+	if s == nil {
+		return 0
+	}
+	size := labelsSize(s.Labels) + len(s.Resources)*itemOverhead
+	for _, g := range s.RequireAny {
+		size += itemOverhead + len(g.Key) + len(g.Value)
+	}
+	for _, t := range s.Taints {
+		size += itemOverhead + len(t.Key) + len(t.Value)
+	}
+	return size
+}
+
+func (w *Workload) size() int {
+	size := 2*recordOverhead + labelsSize(w.Visible) + len(w.Spec.Data) + 8*len(w.Gaps) +
+		(len(w.Spec.Ports)+len(w.Spec.Resources))*itemOverhead
+	for _, r := range w.Spec.Rules {
+		size += recordOverhead + len(r.Selector.String())
+	}
+	for _, t := range w.Spec.Tolerations {
+		size += itemOverhead + len(t.Key) + len(t.Value)
+	}
+	return size
+}
+
+func labelsSize(labels spec.Labels) (size int) {
+	for _, l := range labels {
+		size += itemOverhead + len(l.Key) + len(l.Value)
+	}
+	return size
+}

@@ -1,0 +1,116 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/spec"
+)
+
+// Liveness says whether a host's agent is being heard from.
+type Liveness uint8
+
+// The stages of liveness.
+const (
+	NoAgent Liveness = iota
+	Ready
+	Suspect
+	Lost
+)
+
+// Availability says whether a host takes new work.
+type Availability uint8
+
+// The availabilities.
+const (
+	Active Availability = iota
+	Cordoned
+)
+
+// Host keeps what the agent reports apart from what the operator declares, so that each can
+// replace its own side and leave the other's alone.
+type Host struct {
+	Name         string       `cbor:"1,keyasint"`
+	Revision     uint64       `cbor:"2,keyasint"`
+	Stack        string       `cbor:"3,keyasint,omitempty"`
+	Reported     *spec.Report `cbor:"4,keyasint,omitempty"`
+	Declared     *spec.Side   `cbor:"5,keyasint,omitempty"`
+	SetLabels    spec.Labels  `cbor:"6,keyasint,omitempty"`
+	UnsetLabels  []string     `cbor:"7,keyasint,omitempty"` // sorted
+	Availability Availability `cbor:"8,keyasint,omitempty"`
+	Agentless    bool         `cbor:"9,keyasint,omitempty"`
+	Agent        Liveness     `cbor:"10,keyasint,omitempty"`
+	Since        int64        `cbor:"11,keyasint,omitempty"` // when Agent last changed
+
+	// Derive fills in the rest.
+	InForce spec.Side   `cbor:"-"`
+	Visible spec.Labels `cbor:"-"` // what selectors see: the labels in force, and the facts
+}
+
+// Liveness is the agent's, except that an agentless host is always ready.
+func (h *Host) Liveness() Liveness {
+	if h.Agentless {
+		return Ready
+	}
+	return h.Agent
+}
+
+// Open reports whether the host takes new placements.
+func (h *Host) Open() bool { return h.Liveness() == Ready && h.Availability == Active }
+
+// Facts returns the labels under "berth/".
+func (h *Host) Facts() spec.Labels {
+	var facts spec.Labels
+	if h.Reported != nil {
+		facts = h.Reported.Facts
+	}
+	return facts.With(spec.HostLabel, h.Name)
+}
+
+// Unedited returns the declared fields, and the reported ones for those left out.
+func (h *Host) Unedited() spec.Side {
+	var side spec.Side
+	if h.Reported != nil {
+		side = h.Reported.Side
+	}
+	if d := h.Declared; d != nil {
+		if d.Labels != nil {
+			side.Labels = d.Labels
+		}
+		if d.RequireAny != nil {
+			side.RequireAny = d.RequireAny
+		}
+		if d.Taints != nil {
+			side.Taints = d.Taints
+		}
+		side.Resources = side.Resources.Overlaid(d.Resources)
+	}
+	return side
+}
+
+// Derive works out InForce and Visible. Call it after the last edit and before the host is stored.
+func (h *Host) Derive() {
+	h.InForce = h.Unedited()
+	if len(h.SetLabels)+len(h.UnsetLabels) > 0 {
+		kept := slices.DeleteFunc(slices.Clone(h.InForce.Labels), func(l spec.Label) bool {
+			_, unset := slices.BinarySearch(h.UnsetLabels, l.Key)
+			return unset
+		})
+		h.InForce.Labels = overlay(kept, h.SetLabels)
+	}
+	h.Visible = overlay(h.InForce.Labels, h.Facts())
+}
+
+func overlay(labels, top spec.Labels) spec.Labels {
+	for _, l := range top {
+		labels = labels.With(l.Key, l.Value)
+	}
+	return labels
+}
+
+// Domain returns the host's domain under a key, if it is in one.
+func (h *Host) Domain(by string) (value string, ok bool) {
+	if by == spec.ByHost {
+		return h.Name, true
+	}
+	return h.Visible.Get(by)
+}

@@ -1,0 +1,110 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"strings"
+
+	"github.com/tidwall/btree"
+
+	"github.com/berth/berth/internal/spec"
+)
+
+// labelIndex finds workloads by label. It holds keys and values folded, so that one index serves
+// rules that ignore case and rules that do not; whatever it finds is then matched exactly.
+type labelIndex struct{ tree btree.BTreeG[posting] }
+
+type posting struct {
+	key, value string
+	workload   *Workload
+}
+
+// firstWorkload sorts before every stored one.
+var firstWorkload = &Workload{}
+
+func lessPosting(a, b posting) bool {
+	if order := cmp.Or(strings.Compare(a.key, b.key), strings.Compare(a.value, b.value)); order != 0 {
+		return order < 0
+	}
+	return a.workload.Serial < b.workload.Serial
+}
+
+func (x *labelIndex) add(w *Workload) {
+	for _, l := range w.Visible {
+		x.tree.Set(posting{spec.Fold(l.Key), spec.Fold(l.Value), w})
+	}
+}
+
+func (x *labelIndex) remove(w *Workload) {
+	for _, l := range w.Visible {
+		x.tree.Delete(posting{spec.Fold(l.Key), spec.Fold(l.Value), w})
+	}
+}
+
+// carriers yields at least the workloads that meet a requirement that is not negated.
+func (x *labelIndex) carriers(r spec.Requirement) iter.Seq[*Workload] {
+	return func(yield func(*Workload) bool) {
+		key := spec.Fold(r.Key)
+		if r.Operator != spec.In {
+			x.tree.Ascend(posting{key, "", firstWorkload}, func(p posting) bool { return p.key == key && yield(p.workload) })
+			return
+		}
+		more := true
+		for i := 0; more && i < len(r.Values); i++ {
+			value := spec.Fold(r.Values[i])
+			x.tree.Ascend(posting{key, value, firstWorkload}, func(p posting) bool {
+				if p.key != key || p.value != value {
+					return false
+				}
+				more = yield(p.workload)
+				return more
+			})
+		}
+	}
+}
+
+// narrowest returns the carriers of the branch's rarest requirement, as far as a short look can
+// tell, or nil if all its requirements are negated.
+func (x *labelIndex) narrowest(branch []spec.Requirement) (best iter.Seq[*Workload]) {
+	const look = 128
+	fewest := look + 1
+	for _, r := range branch {
+		if r.Negated {
+			continue
+		}
+		carriers, count := x.carriers(r), 0
+		for range carriers {
+			if count++; count == look || len(branch) == 1 {
+				break
+			}
+		}
+		if count < fewest {
+			best, fewest = carriers, count
+		}
+	}
+	return best
+}
+
+// Matching yields, once each, the workloads that a rule's selector picks.
+func (s *State) Matching(rule spec.Rule) iter.Seq[*Workload] {
+	return func(yield func(*Workload) bool) {
+		seen := map[*Workload]bool{}
+		for _, branch := range rule.Selector.Branches() {
+			candidates := s.labels.narrowest(branch)
+			everyOne := candidates == nil
+			if everyOne {
+				candidates = s.Workloads()
+			}
+			for w := range candidates {
+				if !seen[w] && rule.Matches(w.Visible) {
+					if seen[w] = true; !yield(w) {
+						return
+					}
+				}
+			}
+			if everyOne {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package state
+
+import (
+	"errors"
+	"iter"
+)
+
+// Record is one item of a snapshot. Exactly one field is set.
+type Record struct {
+	Host      *Host      `cbor:"1,keyasint,omitempty"`
+	Workload  *Workload  `cbor:"2,keyasint,omitempty"`
+	Placement *Placement `cbor:"3,keyasint,omitempty"`
+	History   []*Move    `cbor:"4,keyasint,omitempty"`
+	Revision  *Revision  `cbor:"5,keyasint,omitempty"`
+	Receipt   *Receipt   `cbor:"6,keyasint,omitempty"`
+}
+
+// Objects yields the records that the revision number determines: hosts, workloads, placements and
+// histories.
+func (s *State) Objects() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		_ = emit(s.Hosts(), yield, func(h *Host) Record { return Record{Host: h} }) &&
+			emit(s.Workloads(), yield, func(w *Workload) Record { return Record{Workload: w} }) &&
+			emit(s.Placements(), yield, func(p *Placement) Record { return Record{Placement: p} }) &&
+			emit(values(&s.history, ""), yield, func(moves []*Move) Record { return Record{History: moves} })
+	}
+}
+
+// Records yields everything but the Counters, in an order that Load accepts.
+func (s *State) Records() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		_ = emit(s.Objects(), yield, func(r Record) Record { return r }) &&
+			emit(s.RevisionsAfter(0), yield, func(r *Revision) Record { return Record{Revision: r} }) &&
+			emit(s.Receipts(), yield, func(r *Receipt) Record { return Record{Receipt: r} })
+	}
+}
+
+func emit[T any](items iter.Seq[T], yield func(Record) bool, wrap func(T) Record) bool {
+	for item := range items {
+		if !yield(wrap(item)) {
+			return false
+		}
+	}
+	return true
+}
+
+// Load stores a decoded record.
+func (s *State) Load(r Record) error {
+	switch {
+	case r.Host != nil:
+		return s.applyEvent(&Event{Type: HostChanged, Host: r.Host})
+	case r.Workload != nil:
+		return s.applyEvent(&Event{Type: WorkloadChanged, Workload: r.Workload})
+	case r.Placement != nil:
+		return s.addDecoded(r.Placement)
+	case len(r.History) > 0 && r.History[0] != nil && r.History[0].Event.Placement != nil:
+		s.history.Set(r.History[0].Event.Placement.Workload, r.History)
+	case r.Revision != nil:
+		for i := range r.Revision.Events {
+			r.Revision.Events[i].derive()
+		}
+		s.keep(r.Revision)
+	case r.Receipt != nil:
+		s.AddReceipt(r.Receipt)
+	default:
+		return errors.New("a record is of no known kind")
+	}
+	return nil
+}

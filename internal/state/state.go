@@ -1,0 +1,129 @@
+package state
+
+import (
+	"iter"
+
+	"github.com/tidwall/btree"
+)
+
+// State is the cluster at one revision. Any number of goroutines may read and fork a State that
+// is no longer being changed; one that is being changed belongs to a single goroutine.
+type State struct {
+	Counters
+
+	hosts     btree.Map[string, *Host]
+	usage     btree.Map[string, Usage]
+	workloads btree.Map[string, counted]
+
+	placements btree.Map[uint64, *Placement]
+	byWorkload btree.BTreeG[*Placement]
+	byHost     btree.BTreeG[*Placement]
+
+	labels       labelIndex
+	apartRules   ruleIndex
+	nearRules    ruleIndex
+	waiting      btree.BTreeG[*Workload]
+	waitingRules ruleIndex
+	demand       Demand
+
+	history   btree.Map[string, []*Move]
+	log       btree.Map[uint64, *Revision]
+	logWeight int
+
+	receipts     btree.BTreeG[*Receipt]
+	receiptQueue btree.Map[uint64, *Receipt]
+}
+
+// Counters only rise, apart from LastEntry.
+type Counters struct {
+	Revision      uint64 `cbor:"1,keyasint"`
+	LastPlacement uint64 `cbor:"2,keyasint"`
+	LastWorkload  uint64 `cbor:"3,keyasint"`
+	// LastEntry identifies the log entry that led to this state.
+	LastEntry uint64 `cbor:"4,keyasint"`
+}
+
+// degree is small because each batch copies every node on the way to each item it touches.
+const degree = 16
+
+func newTree[T any](less func(a, b T) bool) btree.BTreeG[T] {
+	return *btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
+}
+
+// New returns an empty State.
+func New() *State {
+	return &State{
+		hosts:        *btree.NewMap[string, *Host](degree),
+		usage:        *btree.NewMap[string, Usage](degree),
+		workloads:    *btree.NewMap[string, counted](degree),
+		placements:   *btree.NewMap[uint64, *Placement](degree),
+		byWorkload:   newTree(byWorkloadThenID),
+		byHost:       newTree(byHostThenID),
+		labels:       labelIndex{newTree(lessPosting)},
+		apartRules:   newRuleIndex(isApart),
+		nearRules:    newRuleIndex(needsNeighbour),
+		waiting:      newTree(func(a, b *Workload) bool { return PlacingOrder(a, b) < 0 }),
+		waitingRules: newRuleIndex(isHardRelation),
+		history:      *btree.NewMap[string, []*Move](degree),
+		log:          *btree.NewMap[uint64, *Revision](degree),
+		receipts:     newTree(lessReceipt),
+		receiptQueue: *btree.NewMap[uint64, *Receipt](degree),
+	}
+}
+
+// Fork returns a copy to change. The receiver must never be changed again.
+func (s *State) Fork() *State {
+	f := *s
+	detach(&f.hosts)
+	detach(&f.usage)
+	detach(&f.workloads)
+	detach(&f.placements)
+	detach(&f.byWorkload)
+	detach(&f.byHost)
+	detach(&f.labels.tree)
+	detach(&f.apartRules.tree)
+	detach(&f.nearRules.tree)
+	detach(&f.waiting)
+	detach(&f.waitingRules.tree)
+	detach(&f.history)
+	detach(&f.log)
+	detach(&f.receipts)
+	detach(&f.receiptQueue)
+	return &f
+}
+
+// detach makes a tree copy its nodes before it writes to them. Copy marks its receiver as well as
+// its result, which is why it is called on the fork's header and not on the shared original.
+func detach[T any, P interface {
+	*T
+	Copy() *T
+}](tree P) {
+	*tree = *tree.Copy()
+}
+
+func values[K string | uint64, V any](m *btree.Map[K, V], from K) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		m.Ascend(from, func(_ K, v V) bool { return yield(v) })
+	}
+}
+
+// Host returns the named host, or nil.
+func (s *State) Host(name string) *Host {
+	h, _ := s.hosts.Get(name)
+	return h
+}
+
+// Hosts yields the hosts by name.
+func (s *State) Hosts() iter.Seq[*Host] { return s.HostsFrom("") }
+
+// HostsFrom yields the hosts by name, from the first that is not before name.
+func (s *State) HostsFrom(name string) iter.Seq[*Host] { return values(&s.hosts, name) }
+
+// HostCount returns the number of hosts.
+func (s *State) HostCount() int { return s.hosts.Len() }
+
+// PutHost stores a host in place of any of its name.
+func (s *State) PutHost(h *Host) { s.hosts.Set(h.Name, h) }
+
+// DeleteHost forgets a host. Its placements must go in the same revision.
+func (s *State) DeleteHost(name string) { s.hosts.Delete(name) }

@@ -1,0 +1,94 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+var (
+	hostStates     = [...]api.HostState{state.NoAgent: api.HostDeclared, state.Ready: api.HostReady, state.Suspect: api.HostSuspect, state.Lost: api.HostLost}
+	availabilities = [...]api.Availability{state.Active: api.Active, state.Cordoned: api.Cordoned}
+)
+
+func host(h *state.Host, totals *state.Totals) api.Host {
+	inForce := h.InForce.API()
+	out := api.Host{
+		Kind: api.KindHost, Name: h.Name, Labels: inForce.Labels, RequireAny: inForce.RequireAny, Taints: inForce.Taints,
+		Resources: inForce.Resources, Availability: availabilities[h.Availability], Agentless: h.Agentless,
+		Stack: h.Stack, Revision: h.Revision,
+	}
+	if out.Labels == nil {
+		out.Labels = map[string]string{}
+	}
+	if totals == nil {
+		return out
+	}
+	out.Status = &api.HostStatus{
+		State: hostStates[h.Liveness()], Since: instant(h.Since), Availability: out.Availability, Facts: h.Facts().Map(),
+		Used: totals.Used.API(), Placements: totals.Placed, Edits: edits(h), Overridden: Overridden(h),
+	}
+	if h.Reported != nil {
+		out.Status.Reported = h.Reported.Side.API()
+	}
+	if h.Declared != nil {
+		out.Status.Declared = h.Declared.API()
+	}
+	return out
+}
+
+func edits(h *state.Host) map[string]*string {
+	if len(h.SetLabels)+len(h.UnsetLabels) == 0 {
+		return nil
+	}
+	edits := map[string]*string{}
+	for _, l := range h.SetLabels {
+		edits[l.Key] = &l.Value
+	}
+	for _, key := range h.UnsetLabels {
+		edits[key] = nil
+	}
+	return edits
+}
+
+// Overridden describes each part of a host's report that is not in force.
+func Overridden(h *state.Host) []string {
+	overridden := []string{}
+	if h.Reported == nil {
+		return overridden
+	}
+	add := func(field, reported, inForce string) {
+		overridden = append(overridden, fmt.Sprintf("%s: reported %s, in force %s", field, reported, inForce))
+	}
+	reported := &h.Reported.Side
+	for _, l := range reported.Labels {
+		if value, ok := h.InForce.Labels.Get(l.Key); !ok {
+			add("labels."+l.Key, fmt.Sprintf("%q", l.Value), "none")
+		} else if value != l.Value {
+			add("labels."+l.Key, fmt.Sprintf("%q", l.Value), fmt.Sprintf("%q", value))
+		}
+	}
+	if len(reported.RequireAny) > 0 && !slices.Equal(reported.RequireAny, h.InForce.RequireAny) {
+		add("requireAny", list(reported.RequireAny), list(h.InForce.RequireAny))
+	}
+	if len(reported.Taints) > 0 && !slices.Equal(reported.Taints, h.InForce.Taints) {
+		add("taints", list(reported.Taints), list(h.InForce.Taints))
+	}
+	for _, r := range reported.Resources {
+		if millis := h.InForce.Resources.Get(r.Name); millis != r.Millis {
+			add("resources."+r.Name, string(spec.FormatQuantity(r.Name, r.Millis)), string(spec.FormatQuantity(r.Name, millis)))
+		}
+	}
+	return overridden
+}
+
+func list[T fmt.Stringer](items []T) string {
+	if len(items) == 0 {
+		return "none"
+	}
+	return "[" + strings.Join(spec.Strings(items), ", ") + "]"
+}

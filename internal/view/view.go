@@ -1,0 +1,88 @@
+// Package view renders the state's records as the wire's types.
+package view
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// View renders one state, for one goroutine.
+type View struct {
+	st        *state.State
+	scheduler *scheduler.Scheduler
+}
+
+// Of returns a View of a state that no longer changes.
+func Of(st *state.State) *View { return &View{st: st} }
+
+// Through returns a View of a scheduler's working state.
+func Through(s *scheduler.Scheduler) *View { return &View{st: s.State(), scheduler: s} }
+
+// explainer is built only when needed, since it costs a pass over the hosts.
+func (v *View) explainer() *scheduler.Scheduler {
+	if v.scheduler == nil {
+		v.scheduler = scheduler.New(v.st)
+	}
+	return v.scheduler
+}
+
+// Host renders a host with its status.
+func (v *View) Host(h *state.Host) api.Host { return host(h, scheduler.HostTotals(v.st, h)) }
+
+// WorkloadSummary renders a workload with its counts.
+func (v *View) WorkloadSummary(w *state.Workload) api.Workload {
+	progress := v.st.Progress(w.Name)
+	totals := state.Totals{Placed: progress.Placed, Unreachable: progress.Unreachable, Pending: w.Spec.Replicas - progress.Placed}
+	if w.Spec.PerHost {
+		totals.Pending = v.explainer().Pending(w)
+	}
+	return workload(w, &totals)
+}
+
+// Workload renders a workload with its placements, and the reasons for any that are pending.
+func (v *View) Workload(w *state.Workload) api.Workload {
+	out := v.WorkloadSummary(w)
+	status, ports := out.Status, spec.PortsAPI(w.Spec.Ports)
+	status.Placements, status.Reasons = make([]api.Placement, 0, status.Placed), []api.Reason{}
+	for p := range v.st.PlacementsOf(w.Name) {
+		status.Placements = append(status.Placements, Placement(p, ports))
+	}
+	slices.SortFunc(status.Placements, func(a, b api.Placement) int { return a.Replica - b.Replica })
+	if status.Pending > 0 || w.Spec.PerHost && status.Placed == 0 {
+		status.Reasons = v.explainer().Reasons(w)
+	}
+	return out
+}
+
+// Explanation says how every host would treat one more replica of a workload.
+func (v *View) Explanation(w *state.Workload) api.Explanation {
+	return api.Explanation{Revision: v.st.Revision, Workload: w.Name, Hosts: v.explainer().Explain(w)}
+}
+
+func workload(w *state.Workload, totals *state.Totals) api.Workload {
+	out := w.Spec.API(w.Name)
+	out.Stack, out.Revision = w.Stack, w.Revision
+	if totals != nil {
+		out.Status = &api.WorkloadStatus{Placed: totals.Placed, Pending: totals.Pending, Unreachable: totals.Unreachable}
+	}
+	return out
+}
+
+// Placement renders a placement, without its workload's data.
+func Placement(p *state.Placement, ports []api.Port) api.Placement {
+	out := api.Placement{
+		ID: p.ID, Workload: p.Workload, Replica: p.Replica, Host: p.Host, State: api.PlacementActive,
+		Since: instant(p.Since), Ports: ports, SpecRevision: p.SpecRevision,
+	}
+	if p.Unreachable {
+		out.State = api.PlacementUnreachable
+	}
+	return out
+}
+
+func instant(unixMillis int64) time.Time { return time.UnixMilli(unixMillis).UTC() }
