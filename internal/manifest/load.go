@@ -1,28 +1,147 @@
 package manifest
 
 import (
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/berth/berth/internal/manifest/ansible"
+	"github.com/berth/berth/internal/manifest/compose"
+	"github.com/berth/berth/internal/manifest/internal/docker"
 	"github.com/berth/berth/internal/manifest/internal/source"
+	"github.com/berth/berth/internal/manifest/kubernetes"
 	"github.com/berth/berth/internal/manifest/native"
+	"github.com/berth/berth/internal/manifest/rancher"
 )
 
 // loader is the state of one Load.
 type loader struct {
-	opts    Options
-	out     *source.Output
-	visited map[string]bool
-	entries int
+	opts      Options
+	variables map[string]string
+	out       *source.Output
+	visited   map[string]bool
+	entries   int
+	// stacks wait until every file is read, since a later file may amend an earlier one.
+	stacks []*stack
 }
 
 func newLoader(opts Options) (*loader, error) {
-	return &loader{opts: opts, out: &source.Output{AllowUnnamed: opts.AllowUnnamed}, visited: map[string]bool{}}, nil
+	l := &loader{opts: opts, variables: map[string]string{}, out: &source.Output{AllowUnnamed: opts.AllowUnnamed}, visited: map[string]bool{}}
+	for _, path := range opts.EnvFiles {
+		f, err := source.OpenStream(path)
+		if err != nil {
+			return nil, err
+		}
+		if err := docker.ReadEnvFile(f, l.variables); err != nil {
+			return nil, err
+		}
+	}
+	maps.Copy(l.variables, opts.Env)
+	return l, nil
 }
 
 func (l *loader) loadFile(f *source.File) error {
-	documents, err := source.Parse(f, source.RefuseRepeats)
+	// Templates and INI files are not YAML, so they are told before parsing.
+	switch format := l.opts.Format; {
+	case format == formatRancher, format == "" && hasRancherName(f.Name):
+		l.addRancherFile(f)
+		return nil
+	case format == formatAnsible && !ansible.OpensAsYAML(f), format == "" && isINI(f):
+		return ansible.ConvertINI(f, l.inventoryOptions(f), l.out)
+	}
+	var repeats [][2]source.Field
+	documents, err := source.Parse(f, func(earlier, later source.Field) error {
+		repeats = append(repeats, [2]source.Field{earlier, later})
+		return nil
+	})
+	if err != nil && l.opts.Format == "" && rancher.IsTemplate(f) {
+		l.addRancherFile(f)
+		return nil
+	}
 	for i := 0; i < len(documents) && err == nil; i++ {
-		err = native.Convert(documents[i], l.out)
+		format := l.recognise(f, documents[i])
+		if format == formatRancher && len(documents) == 1 {
+			l.addRancherFile(f)
+			return nil
+		}
+		if err = l.checkRepeats(format, repeats); err == nil {
+			err = l.convert(format, f, documents[i])
+		}
 	}
 	return err
 }
 
-func (l *loader) finish() error { return nil }
+func hasRancherName(path string) bool {
+	return strings.HasSuffix(path, ".tpl") || rancher.IsNamed(path, rancher.RancherFile) ||
+		rancher.IsNamed(path, rancher.DockerFile) && sibling(path, rancher.RancherFile) != ""
+}
+
+func isINI(f *source.File) bool {
+	if isInventoryName(f.Name) {
+		return !ansible.OpensAsYAML(f)
+	}
+	return !hasDataExtension(f.Name) && ansible.RecogniseINI(f)
+}
+
+// recognise returns the format of a document, or "".
+func (l *loader) recognise(f *source.File, doc *source.Node) string {
+	switch {
+	case l.opts.Format != "":
+		return l.opts.Format
+	case kubernetes.Recognise(doc):
+		return formatKubernetes
+	case native.Recognise(doc):
+		return formatBerth
+	case compose.Recognise(doc):
+		if rancher.Recognise(f, doc) || docker.MajorVersion(doc) == "2" && sibling(f.Name, rancher.RancherFile) != "" {
+			return formatRancher
+		}
+		return formatCompose
+	case l.opts.AllowUnnamed && native.RecogniseRequest(doc):
+		return formatBerth
+	case ansible.RecogniseYAML(doc):
+		return formatAnsible
+	case rancher.Recognise(f, doc):
+		return formatRancher
+	}
+	return ""
+}
+
+// checkRepeats is as strict about a key given twice as the format's own tools are.
+func (l *loader) checkRepeats(format string, repeats [][2]source.Field) error {
+	onRepeat := source.RefuseRepeats
+	if format == formatAnsible {
+		onRepeat = l.out.WarnOfRepeats
+	}
+	for _, pair := range repeats {
+		if err := onRepeat(pair[0], pair[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) convert(format string, f *source.File, doc *source.Node) error {
+	switch format {
+	case formatBerth:
+		return native.Convert(doc, l.out)
+	case formatKubernetes:
+		return kubernetes.Convert(doc, l.out)
+	case formatAnsible:
+		return ansible.ConvertYAML(f, doc, l.inventoryOptions(f), l.out)
+	case formatCompose, formatSwarm:
+		l.addComposeDocument(compose.Document{File: f, Root: doc})
+		return nil
+	case formatRancher:
+		return doc.Errorf("a Rancher stack cannot share a file with other documents")
+	}
+	return doc.Errorf("this is in no format that Berth knows; its own needs kind: Host or kind: Workload, and --format names another")
+}
+
+func (l *loader) inventoryOptions(f *source.File) ansible.Options {
+	opts := ansible.Options{GroupLabels: l.opts.GroupLabels}
+	if f.Name != stdinName {
+		opts.Folder = filepath.Dir(f.Name)
+	}
+	return opts
+}

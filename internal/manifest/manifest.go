@@ -20,13 +20,14 @@ const (
 	formatBerth      = "berth"
 	formatRancher    = "rancher"
 	formatCompose    = "compose"
+	formatSwarm      = "swarm"
 	formatKubernetes = "kubernetes"
 	formatAnsible    = "ansible"
 )
 
 // Formats returns the names that Options.Format accepts.
 func Formats() []string {
-	return []string{formatBerth, formatRancher, formatCompose, formatKubernetes, formatAnsible}
+	return []string{formatBerth, formatRancher, formatCompose, formatSwarm, formatKubernetes, formatAnsible}
 }
 
 // Options says how files are read. The zero value is ready to use.
@@ -50,7 +51,7 @@ type Options struct {
 	Stdin io.Reader
 }
 
-// Manifest is what a set of files declares, in their order. Every object is valid.
+// Manifest is what a set of files declares, in an order that is the same every time. Every object is valid.
 type Manifest struct {
 	Hosts     []api.Host
 	Workloads []api.Workload
@@ -76,7 +77,7 @@ func Load(paths []string, opts Options) (*Manifest, error) {
 			return nil, err
 		}
 	}
-	if err := l.finish(); err != nil {
+	if err := l.convertStacks(); err != nil {
 		return nil, err
 	}
 	return l.manifest(), nil

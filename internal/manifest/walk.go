@@ -106,13 +106,18 @@ func (l *loader) loadOnce(path string, open func(string) (*source.File, error)) 
 
 // firstVisit keeps a file that is reached by two paths from defining everything twice.
 func (l *loader) firstVisit(path string) bool {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
+	path = absolute(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
 	first := !l.visited[path]
 	l.visited[path] = true
 	return first
+}
+
+func absolute(path string) string {
+	if resolved, err := filepath.Abs(path); err == nil {
+		return resolved
+	}
+	return path
 }

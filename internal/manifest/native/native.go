@@ -11,15 +11,16 @@ import (
 	"github.com/berth/berth/internal/strictjson"
 )
 
-// Recognise reports whether a document is in this format.
+// Recognise reports whether a document is in this format, given that it is not Kubernetes'.
 func Recognise(doc *source.Node) bool {
-	if doc.Has("apiVersion", "metadata") {
-		return false
-	}
-	return doc.Has("kind") && !doc.Has("items") && doc.Get("kind").Is(source.String) ||
-		doc.Has("revision") && doc.Has("items") ||
-		doc.Get("hosts").Is(source.List) || doc.Get("workloads").Is(source.List) ||
-		doc.Get("items").Is(source.List) && len(doc.Get("items").Items) > 0 && Recognise(doc.Get("items").Items[0])
+	return doc.Get("kind").Is(source.String) || doc.Has("revision") && doc.Has("items") ||
+		doc.Get("items").Is(source.List) || doc.Get("hosts").Is(source.List) || doc.Get("workloads").Is(source.List) ||
+		doc.Is(source.Map) && len(doc.Fields) == 0
+}
+
+// RecogniseRequest reports whether a document with no kind has a field of a workload.
+func RecogniseRequest(doc *source.Node) bool {
+	return slices.ContainsFunc(doc.Fields, func(f source.Field) bool { return memberType(reflect.TypeFor[api.Workload](), f.Key) != nil })
 }
 
 // Convert reads one object, the body of /v1/apply, or a list as the API returns it.
@@ -29,18 +30,20 @@ func Convert(doc *source.Node, out *source.Output) error {
 	case doc.Has("hosts", "workloads"):
 		return convertApply(doc, out)
 	case doc.Has("items"):
-		if err := checkKeys(doc, "revision", "items"); err != nil {
+		if err := doc.CheckKeys("the document", "revision", "items"); err != nil {
 			return err
 		}
 		return convertAll(doc, "items", "", "", out)
 	case out.AllowUnnamed:
 		return convertObject(doc, api.KindWorkload, "", out)
+	case doc.Is(source.Map) && len(doc.Fields) == 0:
+		return nil // the body of an apply with nothing in it
 	}
 	return convertObject(doc, "", "", out)
 }
 
 func convertApply(doc *source.Node, out *source.Output) error {
-	if err := checkKeys(doc, "hosts", "workloads", "stack", "prune"); err != nil {
+	if err := doc.CheckKeys("the document", "hosts", "workloads", "stack", "prune"); err != nil {
 		return err
 	}
 	stack, err := doc.Get("stack").AsText("stack")
@@ -56,15 +59,6 @@ func convertApply(doc *source.Node, out *source.Output) error {
 		return err
 	}
 	return convertAll(doc, "workloads", api.KindWorkload, stack, out)
-}
-
-func checkKeys(doc *source.Node, known ...string) error {
-	for _, f := range doc.Fields {
-		if !slices.Contains(known, f.Key) {
-			return f.Errorf("%.128s: unknown field%s", f.Key, strictjson.Suggest(f.Key, known))
-		}
-	}
-	return nil
 }
 
 func convertAll(doc *source.Node, key, kind, stack string, out *source.Output) error {

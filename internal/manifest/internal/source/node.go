@@ -26,6 +26,8 @@ type Node struct {
 	Kind Kind
 	// Quoted is set if the file put the text in straight quotes.
 	Quoted bool
+	// Tag is the file's own YAML tag, such as "!override", if it gave one.
+	Tag string
 	// Text is a scalar as it was spelt.
 	Text   string
 	Items  []*Node

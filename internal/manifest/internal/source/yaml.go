@@ -99,6 +99,9 @@ func (r *yamlReader) value(y *yaml.Node, depth int) (*Node, error) {
 		n.Kind, n.Text = scalarKind(y), y.Value
 		n.Quoted = y.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
 	}
+	if y.Style&yaml.TaggedStyle != 0 {
+		n.Tag = y.Tag
+	}
 	if y.Anchor != "" {
 		r.anchors[y] = anchor{node: n, bytes: r.bytes - bytesBefore, height: r.deepest - depth}
 	}

@@ -1,0 +1,167 @@
+// Package ansible reads Ansible inventories, in INI or YAML, with their group_vars and host_vars.
+package ansible
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/manifest/internal/source"
+)
+
+const (
+	maxGroups = 10_000
+	// maxLineage bounds the groups that a host or group is in, directly or not.
+	maxLineage = 256
+	// maxMentions bounds the hosts that an inventory lists, with ranges written out and repeats counted.
+	maxMentions = 1_000_000
+
+	rootGroup = "all"
+	ungrouped = "ungrouped"
+)
+
+// variables holds only those that bear on placement. The rest, passwords among them, are not kept.
+type variables map[string]*source.Node
+
+type group struct {
+	source.Pos
+	name     string
+	declared bool
+	parents  []*group
+	inline   variables
+	fromFile variables
+	priority int
+
+	// These are set by resolve.
+	depth    int
+	lineage  []*group // itself and every group above it
+	visiting bool
+}
+
+type host struct {
+	source.Pos
+	name   string
+	groups []*group
+	own    variables
+}
+
+type inventory struct {
+	out       *source.Output
+	groups    []*group
+	hosts     []*host
+	groupsBy  map[string]*group
+	hostsBy   map[string]*host
+	mentions  int
+	openShift bool
+	literals  map[*source.Node]*source.Node
+}
+
+func newInventory(f *source.File, out *source.Output) *inventory {
+	inv := &inventory{out: out, groupsBy: map[string]*group{}, hostsBy: map[string]*host{}, literals: map[*source.Node]*source.Node{}}
+	for _, name := range []string{rootGroup, ungrouped} {
+		inv.addGroup(f.At(1), name).declared = true
+	}
+	return inv
+}
+
+func (inv *inventory) addGroup(pos source.Pos, name string) *group {
+	g := &group{Pos: pos, name: name, inline: variables{}, fromFile: variables{}, priority: 1}
+	inv.groups, inv.groupsBy[name] = append(inv.groups, g), g
+	inv.openShift = inv.openShift || name == "OSEv3"
+	return g
+}
+
+func (inv *inventory) group(pos source.Pos, name string) (*group, error) {
+	if g := inv.groupsBy[name]; g != nil {
+		return g, nil
+	}
+	if len(inv.groups) >= maxGroups {
+		return nil, pos.Errorf("there are more groups than the limit of %d", maxGroups)
+	}
+	return inv.addGroup(pos, name), source.CheckQuotes(pos, name)
+}
+
+// join adds a group to those that a host or group is in.
+func join(pos source.Pos, groups *[]*group, g *group) error {
+	if !slices.Contains(*groups, g) {
+		*groups = append(*groups, g)
+	}
+	if len(*groups) > maxLineage {
+		return pos.Errorf("this is in more groups than the limit of %d", maxLineage)
+	}
+	return nil
+}
+
+// addHosts puts the hosts of a pattern into a group, and gives each the variables.
+func (inv *inventory) addHosts(pos source.Pos, pattern string, g *group, vars variables) error {
+	names, err := expandPattern(pattern)
+	if err != nil {
+		return pos.Errorf("%.128s: %w", pattern, err)
+	}
+	if inv.mentions += len(names); inv.mentions > maxMentions {
+		return pos.Errorf("hosts are listed more often than the limit of %d", maxMentions)
+	}
+	for _, name := range names {
+		h := inv.hostsBy[name]
+		if h == nil {
+			if len(inv.hosts) == source.MaxObjects {
+				return pos.Errorf("there are more hosts than the limit of %d", source.MaxObjects)
+			}
+			h = &host{Pos: pos, name: name, own: variables{}}
+			inv.hosts, inv.hostsBy[name] = append(inv.hosts, h), h
+		}
+		maps.Copy(h.own, vars)
+		if err := join(pos, &h.groups, g); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resolve works out a group's depth and lineage.
+func (inv *inventory) resolve(g *group) error {
+	switch {
+	case g.visiting:
+		return g.Errorf("the group %.128s is its own descendant", g.name)
+	case g.lineage != nil:
+		return nil
+	case !g.declared:
+		return g.Errorf("the group %.128s is not declared; it needs a section of hosts or of children", g.name)
+	}
+	if n := g.inline[priorityVar]; n != nil {
+		var err error
+		if g.priority, err = n.AsCount(priorityVar); err != nil {
+			return err
+		}
+	}
+	parents := g.parents
+	if len(parents) == 0 && g.name != rootGroup {
+		parents = inv.groups[:1]
+	}
+	g.visiting = true
+	for _, parent := range parents {
+		if err := inv.resolve(parent); err != nil {
+			return err
+		}
+		g.depth = max(g.depth, parent.depth+1)
+	}
+	above, err := lineageOf(g.Pos, parents)
+	g.visiting, g.lineage = false, append(slices.Clip(above), g)
+	return err
+}
+
+// lineageOf returns some groups and all those above them, in the order that their variables apply.
+func lineageOf(pos source.Pos, groups []*group) ([]*group, error) {
+	var all []*group
+	for _, g := range groups {
+		all = append(all, g.lineage...)
+	}
+	slices.SortFunc(all, func(a, b *group) int {
+		return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.priority, b.priority), strings.Compare(a.name, b.name))
+	})
+	if all = slices.Compact(all); len(all) > maxLineage {
+		return nil, pos.Errorf("this is in more groups than the limit of %d", maxLineage)
+	}
+	return all, nil
+}

@@ -1,0 +1,78 @@
+package source
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/berth/berth/internal/strictjson"
+)
+
+// CheckKeys refuses anything but null or a map of known keys. It is for maps in which every key
+// bears on placement. Keys that start with "x-" are the file's own, as a home for anchors.
+func (n *Node) CheckKeys(what string, known ...string) error {
+	fields, err := n.AsMap(what)
+	for _, f := range fields {
+		if !slices.Contains(known, f.Key) && !strings.HasPrefix(f.Key, "x-") {
+			return f.Errorf("%.128s: unknown field in %s%s", f.Key, what, strictjson.Suggest(f.Key, known))
+		}
+	}
+	return err
+}
+
+// NearMiss returns the wanted word that a word is a slip for, or "".
+func NearMiss(word string, wanted ...string) string {
+	if slices.Contains(wanted, word) {
+		return ""
+	}
+	best, least := "", 4
+	for _, candidate := range wanted {
+		slack := min(len(candidate)/6+1, least-1)
+		if len(word) < len(candidate)-slack || len(word) > len(candidate)+slack {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance <= slack {
+			best, least = candidate, distance
+		}
+	}
+	return best
+}
+
+// WarnOfNearMisses is for maps in which most keys have no bearing on placement, and so pass
+// unread. It reports those that look like a slip for one that has.
+func (o *Output) WarnOfNearMisses(n *Node, wanted ...string) {
+	if n == nil {
+		return
+	}
+	for _, f := range n.Fields {
+		if meant := NearMiss(f.Key, wanted...); meant != "" {
+			o.Warnf(f.Pos, "%s is ignored; did you mean %q?", f.Key, meant)
+		}
+	}
+}
+
+// Places is the Origin of an object that was put together from several lines.
+type Places struct {
+	// Whole is where the object as a whole is defined.
+	Whole  Pos
+	fields map[string]Pos
+}
+
+// Set records where a field, such as "labels.zone" or "rules[1]", was written.
+func (p *Places) Set(path string, pos Pos) {
+	if p.fields == nil {
+		p.fields = map[string]Pos{}
+	}
+	p.fields[path] = pos
+}
+
+// Locate returns the line of a field, or else of what holds it.
+func (p *Places) Locate(path string) Pos {
+	for ; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
+		if pos, ok := p.fields[path]; ok {
+			return pos
+		}
+	}
+	return p.Whole
+}

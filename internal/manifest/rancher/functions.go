@@ -1,0 +1,117 @@
+package rancher
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+)
+
+const (
+	// maxArgumentBytes bounds what one function is given. With maxRepeats, it bounds the result
+	// before it is built: no function offered does worse than multiply its arguments.
+	maxArgumentBytes = 8 << 10
+	maxRepeats       = 1000
+	maxBuiltBytes    = 32 << 20
+	// itemBytes is what an item of a list or dict counts for beside its text.
+	itemBytes = 8
+)
+
+// sprigFunctions are those of Sprig's hermetic functions that are also cheap and repeatable. That
+// leaves out keys and certificates, hashes that are slow on purpose, whatever depends on the order
+// of a map, and whatever edits a dict, which could make it hold itself.
+var sprigFunctions = strings.Fields(`
+	abbrev trunc trim trimAll trimSuffix trimPrefix upper lower title untitle substr repeat nospace
+	initials snakecase camelcase kebabcase contains hasPrefix hasSuffix quote squote cat indent nindent
+	replace plural sha1sum sha256sum toString toStrings atoi int int64 float64 split splitn splitList
+	join sortAlpha until add add1 sub div mod mul max min ceil floor round default empty coalesce all
+	any ternary toJson b64enc b64dec base dir clean ext isAbs list tuple dict get hasKey pick omit
+	append prepend first rest last initial reverse uniq without has slice concat compact semver
+	semverCompare regexMatch regexFind regexFindAll regexSplit regexReplaceAllLiteral kindIs kindOf fail`)
+
+var (
+	quotedWords = regexp.MustCompile(`(?:[^\s"']|"[^"]*"|'[^']*'|["'])+`)
+	verbWidth   = regexp.MustCompile(`%[^a-zA-Z%]*(?:\*|\d{4})`)
+)
+
+// functions returns what a template may call, each held to the limits. It replaces the built-in
+// functions that make text, since a loop could double a string with those too.
+func (r *renderer) functions() template.FuncMap {
+	functions := template.FuncMap{
+		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": boundedPrintf,
+		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
+		"splitPreserveQuotes": func(text string) []string { return quotedWords.FindAllString(text, -1) },
+	}
+	hermetic := sprig.HermeticTxtFuncMap()
+	for _, name := range sprigFunctions {
+		functions[name] = hermetic[name]
+	}
+	for name, function := range functions {
+		functions[name] = r.bounded(name, reflect.ValueOf(function))
+	}
+	return functions
+}
+
+func boundedPrintf(format string, args ...any) (string, error) {
+	if verbWidth.MatchString(format) {
+		return "", fmt.Errorf("a width in %.64q is past the limit of 999", format)
+	}
+	return fmt.Sprintf(format, args...), nil
+}
+
+// bounded wraps a function in the limits. It panics to refuse, because not every function can
+// return an error, and text/template reports a function's panic as its error.
+func (r *renderer) bounded(name string, function reflect.Value) any {
+	repeats := name == "repeat" || name == "until" || name == "indent" || name == "nindent"
+	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
+		size := 0
+		for _, arg := range args {
+			size += sizeOf(arg, maxArgumentBytes-size)
+		}
+		if size > maxArgumentBytes {
+			panic(fmt.Errorf("its arguments are larger than the limit of %d KiB", maxArgumentBytes>>10))
+		}
+		if repeats && (args[0].Int() > maxRepeats || args[0].Int() < -maxRepeats) {
+			panic(fmt.Errorf("its count is past the limit of %d", maxRepeats))
+		}
+		call := function.Call
+		if function.Type().IsVariadic() {
+			call = function.CallSlice
+		}
+		results := call(args)
+		if r.built += size + sizeOf(results[0], maxBuiltBytes); r.built > maxBuiltBytes {
+			panic(fmt.Errorf("the template's values add up to more than the limit of %d MiB", maxBuiltBytes>>20))
+		}
+		if err := r.step(); err != nil {
+			panic(err)
+		}
+		return results
+	}).Interface()
+}
+
+// sizeOf measures a value as if it were written out, and stops once it is past the limit.
+func sizeOf(v reflect.Value, limit int) (size int) {
+	switch v.Kind() {
+	case reflect.String:
+		return v.Len()
+	case reflect.Interface:
+		return sizeOf(v.Elem(), limit)
+	case reflect.Slice:
+		for i := 0; i < v.Len() && size <= limit; i++ {
+			size += itemBytes + sizeOf(v.Index(i), limit-size)
+		}
+	case reflect.Map:
+		for entries := v.MapRange(); entries.Next() && size <= limit; {
+			size += itemBytes + sizeOf(entries.Key(), limit) + sizeOf(entries.Value(), limit-size)
+		}
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			size += sizeOf(field, limit-size)
+		}
+	default:
+	}
+	return size
+}

@@ -1,0 +1,112 @@
+package rancher
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/manifest/internal/docker"
+	"github.com/berth/berth/internal/manifest/internal/source"
+)
+
+const (
+	schedulerPrefix = "io.rancher.scheduler."
+	affinityPrefix  = schedulerPrefix + "affinity:"
+	globalLabel     = schedulerPrefix + "global"
+	volumesLabel    = affinityPrefix + "volumes"
+	sidekicksLabel  = "io.rancher.sidekicks"
+	pinLabel        = "io.rancher.service.requested.host.id"
+	selectorPrefix  = "io.rancher.service.selector."
+	// runtimePrefix starts the labels that say how to start one container, such as start_once.
+	runtimePrefix = "io.rancher.container."
+
+	// Rancher puts these on every container.
+	stackLabel         = "io.rancher.stack.name"
+	serviceLabel       = "io.rancher.stack_service.name"
+	legacyStackLabel   = "io.rancher.project.name"
+	legacyServiceLabel = "io.rancher.project_service.name"
+	launchConfigLabel  = "io.rancher.service.launch.config"
+	unitLabel          = "io.rancher.service.deployment.unit"
+)
+
+var directiveKeys = func() []string {
+	keys := []string{globalLabel, sidekicksLabel, volumesLabel, pinLabel}
+	for _, subject := range []string{onHostLabel, onContainerLabel, onContainer} {
+		for _, suffix := range []string{"", "_ne", "_soft", "_soft_ne"} {
+			keys = append(keys, affinityPrefix+subject+suffix)
+		}
+	}
+	return keys
+}()
+
+// sortLabel files a label as a directive or as one that the workload carries. Rancher passed over
+// a scheduler label that it did not know without a word.
+func (st *stack) sortLabel(m *member, l docker.Label) {
+	key := strings.ToLower(l.Key)
+	switch meant := source.NearMiss(key, directiveKeys...); {
+	case slices.Contains(directiveKeys, key):
+		l.Key = key
+		m.directives = append(m.directives, l)
+	case key == schedulerPrefix+"require_any" || key == schedulerPrefix+"ips":
+		st.Out.Warnf(l.Pos, "%s is ignored here; it is a label for hosts", l.Key)
+	case key == schedulerPrefix+"scale_per_group":
+		st.Out.Warnf(l.Pos, "%s is ignored, as it was by Rancher 1.6; Berth's own format has spreadBy", l.Key)
+	case meant != "":
+		st.Out.Warnf(l.Pos, "%s is not a scheduler label and is ignored; did you mean %q?", l.Key, meant)
+	case strings.HasPrefix(key, "io.rancher.sched") || strings.HasPrefix(key, "io.rancher.") && strings.Contains(key, "affinity"):
+		st.Out.Warnf(l.Pos, "%.128s is not a scheduler label and is ignored; a rule's key is %s, then host_label, "+
+			"container_label or container, then nothing, _ne, _soft or _soft_ne", l.Key, affinityPrefix)
+	default:
+		m.labels = append(m.labels, l)
+	}
+}
+
+// expandMacros fills in the names that Rancher put into labels at placement.
+func (st *stack) expandMacros(m *member, text string) string {
+	if !strings.Contains(text, "${") {
+		return text
+	}
+	return strings.NewReplacer("${stack_name}", st.name, "${project_name}", st.name, "${service_name}", m.path()).Replace(text)
+}
+
+// mergeLabels gives a workload the labels of all its members. It can hold one value for a key, so
+// the earlier member's stands.
+func (st *stack) mergeLabels(u *unit) {
+	for _, m := range u.members {
+		for i := range m.labels {
+			l := &m.labels[i]
+			l.Value = st.expandMacros(m, l.Value)
+			if kept, ok := u.Labels[l.Key]; !ok {
+				u.SetLabel(*l)
+			} else if !strings.EqualFold(kept, l.Value) && !strings.HasPrefix(l.Key, runtimePrefix) {
+				st.Out.Warnf(l.Pos, "%s already has the label %.128s=%.128s, so gates and other stacks do not see this sidekick's value", u.Name, l.Key, kept)
+			}
+		}
+	}
+	p := u.primary()
+	for key, value := range map[string]string{
+		stackLabel: st.name, legacyStackLabel: st.name,
+		serviceLabel: st.name + "/" + p.Name, legacyServiceLabel: st.name + "/" + p.Name,
+	} {
+		u.SetLabel(docker.Label{Pos: p.Pos, Key: key, Value: value})
+	}
+}
+
+// carries reports whether the workload has a label, ignoring case.
+func (u *unit) carries(key, value string) bool {
+	for k, v := range u.Labels {
+		if strings.EqualFold(k, key) && strings.EqualFold(v, value) {
+			return true
+		}
+	}
+	return false
+}
+
+// carries reports whether the service's containers would have a label, ignoring case.
+func (m *member) carries(key, value string) bool {
+	if m.primary != nil && strings.EqualFold(key, launchConfigLabel) {
+		return strings.EqualFold(value, m.Name)
+	}
+	return slices.ContainsFunc(m.labels, func(l docker.Label) bool {
+		return strings.EqualFold(l.Key, key) && strings.EqualFold(l.Value, value)
+	})
+}

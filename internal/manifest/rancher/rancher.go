@@ -1,0 +1,211 @@
+// Package rancher reads Rancher 1.x stacks: a docker-compose.yml with its rancher-compose.yml.
+package rancher
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/manifest/internal/docker"
+	"github.com/berth/berth/internal/manifest/internal/source"
+)
+
+// The stems of the two files of a stack.
+const (
+	DockerFile  = "docker-compose"
+	RancherFile = "rancher-compose"
+)
+
+var (
+	templateUse = regexp.MustCompile(`\{\{[^}\n]*\.(Values|Stack|Release|Environment)\b`)
+	rancherOnly = regexp.MustCompile(`(?mi)^[^#\n]*(io\.rancher\.|milli_cpu_reservation|scale_policy|lb_config|rancher/(external-service|dns-service|load-balancer-service|lb-service|none))`)
+
+	// placedSections hold services in a version 2 file. Aliases and external services have
+	// sections too, and take no host.
+	placedSections = []string{"services", "load_balancers", "virtual_machines", "storage_drivers", "network_drivers", "containers"}
+)
+
+// Options says how a stack is read.
+type Options struct {
+	// Stack defaults to the name of the files' folder.
+	Stack string
+	// Variables win over the catalog's defaults.
+	Variables map[string]string
+}
+
+// IsTemplate reports whether a file uses what Rancher gives to templates.
+func IsTemplate(f *source.File) bool { return templateUse.MatchString(f.Text) }
+
+// IsNamed reports whether a path has one of the stems.
+func IsNamed(path, stem string) bool { return strings.HasPrefix(filepath.Base(path), stem+".") }
+
+// Recognise reports whether a document of a file can only be Rancher's.
+func Recognise(f *source.File, doc *source.Node) bool {
+	switch {
+	case docker.MajorVersion(doc) == "3":
+		return false
+	case doc.Has("services"):
+		if slices.ContainsFunc(doc.Get("services").Fields, func(f source.Field) bool { return f.Value.Has("deploy") }) {
+			return false
+		}
+		return doc.Has("catalog", ".catalog", "aliases", "external_services") || doc.Has(placedSections[1:]...) ||
+			rancherOnly.MatchString(f.Text) || IsTemplate(f)
+	}
+	return docker.MajorVersion(doc) == "2" ||
+		slices.ContainsFunc(doc.Fields, func(f source.Field) bool { return f.Value.Has("image", "build") })
+}
+
+type stack struct {
+	docker.Expander
+	name     string
+	services docker.Services
+	// defined holds the services that some file defines, rather than only amends.
+	defined map[*docker.Service]bool
+	units   []*unit
+}
+
+// Convert reads the files of one stack.
+func Convert(files []*source.File, opts Options, out *source.Output) error {
+	files = slices.Clone(files)
+	slices.SortStableFunc(files, func(a, b *source.File) int { return cmp.Compare(rank(a), rank(b)) })
+	name, err := docker.StackName(opts.Stack, files[0])
+	if err != nil {
+		return err
+	}
+	st := stack{Expander: docker.Expander{Out: out}, name: name, defined: map[*docker.Service]bool{}}
+	if err := st.readVariables(files, opts.Variables); err != nil {
+		return err
+	}
+	for _, f := range files {
+		if err := st.readServices(f); err != nil {
+			return err
+		}
+	}
+	if err := st.formUnits(); err != nil {
+		return err
+	}
+	for _, u := range st.units {
+		if err := st.convert(u); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rank is zero for a file that defines services, and otherwise its turn to amend them.
+func rank(f *source.File) int {
+	switch {
+	case IsNamed(f.Name, RancherFile):
+		return 2
+	case docker.IsOverride(f.Name):
+		return 1
+	}
+	return 0
+}
+
+func (st *stack) parse(f *source.File, values map[string]string, onRepeat source.OnRepeat) ([]*source.Node, error) {
+	rendered, err := render(f, st.name, values)
+	if err != nil {
+		return nil, err
+	}
+	return source.Parse(rendered, onRepeat)
+}
+
+func (st *stack) readVariables(files []*source.File, given map[string]string) error {
+	st.Variables = map[string]string{}
+	for _, f := range files {
+		if !IsNamed(f.Name, RancherFile) && !strings.Contains(f.Text, "questions:") {
+			continue
+		}
+		documents, err := st.parse(f, given, func(_, _ source.Field) error { return nil })
+		if err != nil {
+			return err
+		}
+		for _, doc := range documents {
+			questions, err := cmp.Or(doc.Get(".catalog"), doc.Get("catalog")).Get("questions").AsList("questions")
+			if err != nil {
+				return err
+			}
+			for _, q := range questions {
+				if answer := q.Get("default"); !answer.Is(source.Null) {
+					st.Variables[q.Get("variable").Spelling()] = answer.Text
+				}
+			}
+		}
+	}
+	maps.Copy(st.Variables, given)
+	return nil
+}
+
+func (st *stack) readServices(f *source.File) error {
+	documents, err := st.parse(f, st.Variables, st.warnOfRepeats)
+	if err != nil {
+		return err
+	}
+	for _, doc := range documents {
+		sections, err := st.sections(doc)
+		if err != nil {
+			return err
+		}
+		for _, section := range sections {
+			if err := st.readSection(section, rank(f) > 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// warnOfRepeats lets the later value win, as Rancher did, and is quiet if that loses nothing.
+func (st *stack) warnOfRepeats(earlier, later source.Field) error {
+	scalars := earlier.Value.Kind <= source.String && later.Value.Kind <= source.String
+	if scalars && earlier.Value.Text == later.Value.Text {
+		return nil
+	}
+	return st.Out.WarnOfRepeats(earlier, later)
+}
+
+// sections returns the maps of a document that hold services.
+func (st *stack) sections(doc *source.Node) ([]*source.Node, error) {
+	if _, err := doc.AsMap("a Rancher file"); err != nil {
+		return nil, err
+	}
+	version := docker.MajorVersion(doc)
+	if version == "3" {
+		return nil, doc.Locate("version").Errorf("Rancher reads versions 1 and 2; for a Swarm stack file give --format compose")
+	}
+	if services := doc.Get("services"); version == "2" || services != nil && !services.Has("image", "build", "scale") {
+		st.Out.WarnOfNearMisses(doc, placedSections...)
+		for _, f := range doc.Fields {
+			if f.Value.Has("image", "scale") && !slices.Contains(placedSections, f.Key) && !strings.HasPrefix(f.Key, "x-") {
+				st.Out.Warnf(f.Pos, "%.128s is ignored here; in version 2 it belongs under services", f.Key)
+			}
+		}
+		var sections []*source.Node
+		for _, name := range placedSections {
+			sections = append(sections, doc.Get(name))
+		}
+		return sections, nil
+	}
+	services := *doc
+	services.Fields = slices.DeleteFunc(slices.Clone(doc.Fields), func(f source.Field) bool {
+		return f.Key == ".catalog" || f.Key == "catalog" && !f.Value.Has("image", "build", "scale") ||
+			f.Key == "version" && !f.Value.Is(source.Map) || strings.HasPrefix(f.Key, "x-")
+	})
+	return []*source.Node{&services}, nil
+}
+
+func (st *stack) readSection(section *source.Node, amends bool) error {
+	entries, err := section.AsMap("a section of services")
+	for _, entry := range entries {
+		s, err := st.services.Add(entry, section, amends)
+		if err != nil {
+			return err
+		}
+		st.defined[s] = st.defined[s] || !amends || entry.Value.Has("image", "build")
+	}
+	return err
+}

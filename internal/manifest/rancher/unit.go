@@ -1,0 +1,143 @@
+package rancher
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/manifest/internal/docker"
+)
+
+// member is a service that runs containers.
+type member struct {
+	*docker.Service
+	image string
+	// directives are the labels that speak to the scheduler, with keys in lower case.
+	directives []docker.Label
+	labels     []docker.Label
+	primary    *member // nil unless it is a sidekick
+}
+
+// unit is a primary and its sidekicks, which share a host and so become one workload.
+type unit struct {
+	*docker.Builder
+	members []*member // the primary first
+}
+
+func (u *unit) primary() *member { return u.members[0] }
+
+// path is the service's name as Rancher's labels and macros give it.
+func (m *member) path() string {
+	if m.primary != nil {
+		return m.primary.Name + "/" + m.Name
+	}
+	return m.Name
+}
+
+func (m *member) directive(key string) (docker.Label, bool) {
+	i := slices.IndexFunc(m.directives, func(l docker.Label) bool { return l.Key == key })
+	if i < 0 {
+		return docker.Label{}, false
+	}
+	return m.directives[i], true
+}
+
+// formUnits settles every unit's members, labels and count, which the rules of any may refer to.
+func (st *stack) formUnits() error {
+	var members []*member
+	for _, s := range st.services {
+		m, err := st.readMember(s)
+		if err != nil {
+			return err
+		}
+		if st.takesHost(m) {
+			members = append(members, m)
+		}
+	}
+	for _, m := range members {
+		if err := claimSidekicks(m, members); err != nil {
+			return err
+		}
+	}
+	for _, m := range members {
+		if m.primary != nil {
+			continue
+		}
+		u := &unit{Builder: docker.NewBuilder(st.name, m.Service), members: []*member{m}}
+		for _, other := range members {
+			if other.primary == m {
+				u.members = append(u.members, other)
+			}
+		}
+		st.mergeLabels(u)
+		if err := st.count(u); err != nil {
+			return err
+		}
+		st.units = append(st.units, u)
+	}
+	return nil
+}
+
+func (st *stack) readMember(s *docker.Service) (*member, error) {
+	m := &member{Service: s}
+	// An image is read only to tell Rancher's own, so a variable in it need not be set.
+	if name, _, _ := strings.Cut(s.Last("image").Spelling(), ":"); name != "" {
+		m.image = strings.TrimPrefix(name, "docker.io/")
+	}
+	labels, err := st.Labels(s.Get("labels"))
+	for _, l := range labels {
+		st.sortLabel(m, l)
+	}
+	return m, err
+}
+
+func (st *stack) takesHost(m *member) bool {
+	switch m.image {
+	case "rancher/external-service", "rancher/dns-service", "rancher/none":
+		return false
+	case "":
+		selects := slices.ContainsFunc(m.labels, func(l docker.Label) bool { return strings.HasPrefix(l.Key, selectorPrefix) })
+		if selects || m.Last("external_ips") != nil {
+			return false
+		}
+	}
+	if !st.defined[m.Service] {
+		st.Out.Warnf(m.Pos, "the settings for %.253s are ignored, since no file of the stack defines that service", m.Name)
+	}
+	return st.defined[m.Service]
+}
+
+func claimSidekicks(m *member, members []*member) error {
+	l, _ := m.directive(sidekicksLabel)
+	if err := docker.CheckRuleText(l.Pos, l.Value); err != nil {
+		return err
+	}
+	for name := range strings.SplitSeq(l.Value, ",") {
+		if name = strings.TrimSpace(name); name == "" {
+			continue
+		}
+		i := slices.IndexFunc(members, func(other *member) bool { return other.Name == name })
+		if i < 0 {
+			return l.Errorf("the sidekick %.253q is not a service of this stack", name)
+		}
+		sidekick := members[i]
+		if own, _ := sidekick.directive(sidekicksLabel); strings.Trim(own.Value, ", ") != "" {
+			return l.Errorf("%s has sidekicks, so it cannot be one", name)
+		}
+		if sidekick.primary != nil && sidekick.primary != m {
+			return l.Errorf("%s is already a sidekick of %s, and can have only one primary", name, sidekick.primary.Name)
+		}
+		sidekick.primary = m
+	}
+	return nil
+}
+
+func (st *stack) convert(u *unit) error {
+	for _, m := range u.members {
+		for _, step := range []func(*unit, *member) error{st.labelRules, st.environmentRules, st.shares, st.reservations, st.ports, st.strayKeys} {
+			if err := step(u, m); err != nil {
+				return err
+			}
+		}
+	}
+	return u.Finish(st.Out)
+}
