@@ -41,6 +41,10 @@ func newLoader(opts Options) (*loader, error) {
 }
 
 func (l *loader) loadFile(f *source.File) error {
+	if strings.TrimSpace(f.Text) == "" {
+		l.out.Warnf(f.At(1), "the file is empty")
+		return nil
+	}
 	// Templates and INI files are not YAML, so they are told before parsing.
 	switch format := l.opts.Format; {
 	case format == formatRancher, format == "" && hasRancherName(f.Name):
@@ -58,12 +62,12 @@ func (l *loader) loadFile(f *source.File) error {
 		l.addRancherFile(f)
 		return nil
 	}
+	if len(documents) == 1 && l.isRancher(f, documents[0]) {
+		l.addRancherFile(f)
+		return nil
+	}
 	for i := 0; i < len(documents) && err == nil; i++ {
-		format := l.recognise(f, documents[i])
-		if format == formatRancher && len(documents) == 1 {
-			l.addRancherFile(f)
-			return nil
-		}
+		format := l.recognise(documents[i])
 		if err = l.checkRepeats(format, repeats); err == nil {
 			err = l.convert(format, f, documents[i])
 		}
@@ -83,8 +87,16 @@ func isINI(f *source.File) bool {
 	return !hasDataExtension(f.Name) && ansible.RecogniseINI(f)
 }
 
+// isRancher tells a Rancher file that has no telling name by its one document.
+func (l *loader) isRancher(f *source.File, doc *source.Node) bool {
+	if format := l.recognise(doc); l.opts.Format != "" || format != "" && format != formatCompose {
+		return false
+	}
+	return rancher.Recognise(f, doc) || docker.MajorVersion(doc) == "2" && sibling(f.Name, rancher.RancherFile) != ""
+}
+
 // recognise returns the format of a document, or "".
-func (l *loader) recognise(f *source.File, doc *source.Node) string {
+func (l *loader) recognise(doc *source.Node) string {
 	switch {
 	case l.opts.Format != "":
 		return l.opts.Format
@@ -93,16 +105,11 @@ func (l *loader) recognise(f *source.File, doc *source.Node) string {
 	case native.Recognise(doc):
 		return formatBerth
 	case compose.Recognise(doc):
-		if rancher.Recognise(f, doc) || docker.MajorVersion(doc) == "2" && sibling(f.Name, rancher.RancherFile) != "" {
-			return formatRancher
-		}
 		return formatCompose
 	case l.opts.AllowUnnamed && native.RecogniseRequest(doc):
 		return formatBerth
 	case ansible.RecogniseYAML(doc):
 		return formatAnsible
-	case rancher.Recognise(f, doc):
-		return formatRancher
 	}
 	return ""
 }
@@ -132,8 +139,6 @@ func (l *loader) convert(format string, f *source.File, doc *source.Node) error 
 	case formatCompose, formatSwarm:
 		l.addComposeDocument(compose.Document{File: f, Root: doc})
 		return nil
-	case formatRancher:
-		return doc.Errorf("a Rancher stack cannot share a file with other documents")
 	}
 	return doc.Errorf("this is in no format that Berth knows; its own needs kind: Host or kind: Workload, and --format names another")
 }

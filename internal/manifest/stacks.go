@@ -14,9 +14,10 @@ import (
 
 // stack is files that go together: the Rancher files of a folder, or a Compose file and its override.
 type stack struct {
-	key     string
-	rancher []*source.File
-	compose []compose.Document
+	key       string
+	rancher   []*source.File
+	compose   []compose.Document
+	overrides []compose.Document
 }
 
 func (l *loader) stack(key string) *stack {
@@ -36,9 +37,9 @@ func (l *loader) addComposeDocument(doc compose.Document) {
 	path := absolute(doc.File.Name)
 	s := l.stack(strings.TrimSuffix(strings.TrimSuffix(path, filepath.Ext(path)), ".override") + ".*")
 	if docker.IsOverride(path) {
-		s.compose = append(s.compose, doc)
+		s.overrides = append(s.overrides, doc)
 	} else {
-		s.compose = slices.Insert(s.compose, 0, doc)
+		s.compose = append(s.compose, doc)
 	}
 }
 
@@ -90,10 +91,11 @@ func (l *loader) convertRancher(s *stack) error {
 }
 
 func (l *loader) convertCompose(s *stack) error {
-	f := s.compose[0].File
+	documents := slices.Concat(s.compose, s.overrides)
+	f := documents[0].File
 	dotEnv := filepath.Join(filepath.Dir(f.Name), ".env")
 	if len(l.opts.EnvFiles) == 0 && f.Name != stdinName && strings.Contains(f.Text, "$") && exists(dotEnv) {
 		l.out.Warnf(source.Pos{File: dotEnv, Line: 1}, "these variables are not read unless the file is named with --env-file")
 	}
-	return compose.Convert(s.compose, compose.Options{Stack: l.opts.Stack, Variables: l.variables, Swarm: l.opts.Format == formatSwarm}, l.out)
+	return compose.Convert(documents, compose.Options{Stack: l.opts.Stack, Variables: l.variables, Swarm: l.opts.Format == formatSwarm}, l.out)
 }

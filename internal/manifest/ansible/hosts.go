@@ -13,8 +13,10 @@ import (
 
 const (
 	groupLabelPrefix = "group/"
-	// maxLabelsInAll bounds what a few lines can ask for by giving many labels to a range of hosts.
-	maxLabelsInAll = 2_000_000
+	// maxLabelBytes bounds what a few lines can ask for by giving many labels to a range of hosts.
+	maxLabelBytes = source.MaxFileBytes
+	// labelOverhead is the punctuation around a label in JSON.
+	labelOverhead = len(`"":"",`)
 )
 
 // Options says how an inventory is read.
@@ -42,9 +44,9 @@ func (inv *inventory) convert(opts Options) error {
 	if err := inv.readFolders(opts.Folder); err != nil {
 		return err
 	}
-	labels := 0
+	labelBytes := 0
 	for _, h := range inv.hosts {
-		d, err := newDraft(h)
+		d, err := inv.newDraft(h)
 		if err != nil {
 			return err
 		}
@@ -54,8 +56,11 @@ func (inv *inventory) convert(opts Options) error {
 		if err := inv.describe(d, opts); err != nil {
 			return err
 		}
-		if labels += len(d.Labels); labels > maxLabelsInAll {
-			return h.Errorf("the hosts have more labels in all than the limit of %d", maxLabelsInAll)
+		for key, value := range d.Labels {
+			labelBytes += len(key) + len(value) + labelOverhead
+		}
+		if labelBytes > maxLabelBytes {
+			return h.Errorf("the hosts' labels add up to more than the limit of %d MiB", maxLabelBytes>>20)
 		}
 		if err := inv.out.AddHost(d.Host, &d.places); err != nil {
 			return err
@@ -87,12 +92,12 @@ func (inv *inventory) readFolders(folder string) error {
 
 // newDraft applies Ansible's precedence: the inventory's group variables, then group_vars, then
 // the host's own. A later dict replaces an earlier one whole.
-func newDraft(h *host) (*draft, error) {
+func (inv *inventory) newDraft(h *host) (*draft, error) {
 	groups := h.groups
 	if len(groups) > 1 {
 		groups = slices.DeleteFunc(groups, func(g *group) bool { return g.name == ungrouped })
 	}
-	lineage, err := lineageOf(h.Pos, groups)
+	lineage, err := inv.lineageOf(h.Pos, groups)
 	d := &draft{Host: api.Host{Name: h.name}, places: source.Places{Whole: h.Pos}, lineage: lineage, vars: variables{}}
 	for _, g := range lineage {
 		maps.Copy(d.vars, g.inline)

@@ -16,6 +16,8 @@ const (
 	maxLineage = 256
 	// maxMentions bounds the hosts that an inventory lists, with ranges written out and repeats counted.
 	maxMentions = 1_000_000
+	// maxMemberships bounds the same with every group above each mention counted too.
+	maxMemberships = 5_000_000
 
 	rootGroup = "all"
 	ungrouped = "ungrouped"
@@ -47,14 +49,15 @@ type host struct {
 }
 
 type inventory struct {
-	out       *source.Output
-	groups    []*group
-	hosts     []*host
-	groupsBy  map[string]*group
-	hostsBy   map[string]*host
-	mentions  int
-	openShift bool
-	literals  map[*source.Node]*source.Node
+	out         *source.Output
+	groups      []*group
+	hosts       []*host
+	groupsBy    map[string]*group
+	hostsBy     map[string]*host
+	mentions    int
+	memberships int
+	openShift   bool
+	literals    map[*source.Node]*source.Node
 }
 
 func newInventory(f *source.File, out *source.Output) *inventory {
@@ -146,16 +149,19 @@ func (inv *inventory) resolve(g *group) error {
 		}
 		g.depth = max(g.depth, parent.depth+1)
 	}
-	above, err := lineageOf(g.Pos, parents)
+	above, err := inv.lineageOf(g.Pos, parents)
 	g.visiting, g.lineage = false, append(slices.Clip(above), g)
 	return err
 }
 
 // lineageOf returns some groups and all those above them, in the order that their variables apply.
-func lineageOf(pos source.Pos, groups []*group) ([]*group, error) {
+func (inv *inventory) lineageOf(pos source.Pos, groups []*group) ([]*group, error) {
 	var all []*group
 	for _, g := range groups {
 		all = append(all, g.lineage...)
+	}
+	if inv.memberships += len(all); inv.memberships > maxMemberships {
+		return nil, pos.Errorf("hosts and groups are members of groups more often than the limit of %d", maxMemberships)
 	}
 	slices.SortFunc(all, func(a, b *group) int {
 		return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.priority, b.priority), strings.Compare(a.name, b.name))

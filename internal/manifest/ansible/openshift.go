@@ -12,6 +12,8 @@ import (
 	"github.com/berth/berth/internal/strictjson"
 )
 
+const maxNodeGroups = 256
+
 var (
 	// builtInRoles gives the roles of the installer's own node groups.
 	builtInRoles = map[string][]string{
@@ -56,6 +58,9 @@ func (inv *inventory) nodeGroupLabels(d *draft) error {
 	groups, err := defined.AsList(nodeGroupsVar)
 	if err != nil {
 		return err
+	}
+	if len(groups) > maxNodeGroups {
+		return defined.Errorf("there are more node groups than the limit of %d", maxNodeGroups)
 	}
 	var names []string
 	for _, g := range groups {

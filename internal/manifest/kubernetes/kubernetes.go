@@ -4,6 +4,7 @@ package kubernetes
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 const cordonTaint = "node.kubernetes.io/unschedulable"
 
 var (
+	kindPattern = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
 	// passingTaints describe the moment of a dump. Declared, they would outlive the condition.
 	passingTaints = []string{
 		"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "node.kubernetes.io/memory-pressure",
@@ -56,6 +58,8 @@ func convert(n *source.Node, implied string, out *source.Output) error {
 		return n.Errorf("a %s has no apiVersion or metadata; its name and labels stand beside its kind", kind)
 	case source.NearMiss(kind, "Node") != "":
 		return n.Locate("kind").Errorf(`kind: %q is unknown; did you mean "Node"?`, kind)
+	case !kindPattern.MatchString(kind):
+		return n.Locate("kind").Errorf("kind: %+.64q cannot be the name of a kind", kind)
 	case slices.Contains(workloadKinds, kind):
 		out.Warnf(n.Pos, "this %s is left out; of Kubernetes objects Berth reads only Nodes", kind)
 	}

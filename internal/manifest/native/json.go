@@ -26,6 +26,8 @@ func appendJSON(dst []byte, n *source.Node, t reflect.Type) ([]byte, error) {
 		return appendArray(dst, n, t)
 	case n.Kind == source.Null:
 		return append(dst, "null"...), nil
+	case t != nil && t.Kind() == reflect.Int && n.Quoted && source.IsJSONNumber(n.Text):
+		return nil, n.Errorf("%.64q is text; write the number without quotes", n.Text)
 	case t != nil && (t.Kind() == reflect.String || n.Kind == source.String):
 		text, err := n.AsText("a value")
 		if err != nil {

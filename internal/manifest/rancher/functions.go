@@ -15,6 +15,7 @@ const (
 	// before it is built: no function offered does worse than multiply its arguments.
 	maxArgumentBytes = 8 << 10
 	maxRepeats       = 1000
+	maxRegexBytes    = 128
 	maxBuiltBytes    = 32 << 20
 	// itemBytes is what an item of a list or dict counts for beside its text.
 	itemBytes = 8
@@ -76,6 +77,9 @@ func (r *renderer) bounded(name string, function reflect.Value) any {
 		}
 		if repeats && (args[0].Int() > maxRepeats || args[0].Int() < -maxRepeats) {
 			panic(fmt.Errorf("its count is past the limit of %d", maxRepeats))
+		}
+		if strings.HasPrefix(name, "regex") && args[0].Len() > maxRegexBytes {
+			panic(fmt.Errorf("its pattern is longer than the limit of %d bytes", maxRegexBytes))
 		}
 		call := function.Call
 		if function.Type().IsVariadic() {

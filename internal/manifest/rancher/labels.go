@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/manifest/internal/docker"
 	"github.com/berth/berth/internal/manifest/internal/source"
+	"github.com/berth/berth/internal/spec"
 )
 
 const (
@@ -72,12 +73,20 @@ func (st *stack) expandMacros(m *member, text string) string {
 // the earlier member's stands.
 func (st *stack) mergeLabels(u *unit) {
 	for _, m := range u.members {
-		for i := range m.labels {
-			l := &m.labels[i]
+		if m.primary != nil {
+			st.hide(u, launchConfigLabel, m.Name)
+		}
+		for _, l := range m.labels {
 			l.Value = st.expandMacros(m, l.Value)
-			if kept, ok := u.Labels[l.Key]; !ok {
-				u.SetLabel(*l)
-			} else if !strings.EqualFold(kept, l.Value) && !strings.HasPrefix(l.Key, runtimePrefix) {
+			kept, taken := u.Labels[l.Key]
+			if !taken {
+				u.SetLabel(l)
+			}
+			if !taken || strings.EqualFold(kept, l.Value) {
+				continue
+			}
+			st.hide(u, l.Key, l.Value)
+			if !strings.HasPrefix(l.Key, runtimePrefix) {
 				st.Out.Warnf(l.Pos, "%s already has the label %.128s=%.128s, so gates and other stacks do not see this sidekick's value", u.Name, l.Key, kept)
 			}
 		}
@@ -91,22 +100,10 @@ func (st *stack) mergeLabels(u *unit) {
 	}
 }
 
-// carries reports whether the workload has a label, ignoring case.
-func (u *unit) carries(key, value string) bool {
-	for k, v := range u.Labels {
-		if strings.EqualFold(k, key) && strings.EqualFold(v, value) {
-			return true
-		}
-	}
-	return false
-}
+func foldedPair(key, value string) string { return spec.Fold(key + "=" + value) }
 
-// carries reports whether the service's containers would have a label, ignoring case.
-func (m *member) carries(key, value string) bool {
-	if m.primary != nil && strings.EqualFold(key, launchConfigLabel) {
-		return strings.EqualFold(value, m.Name)
+func (st *stack) hide(u *unit, key, value string) {
+	if pair := foldedPair(key, value); !slices.Contains(st.hidden[pair], u) {
+		st.hidden[pair] = append(st.hidden[pair], u)
 	}
-	return slices.ContainsFunc(m.labels, func(l docker.Label) bool {
-		return strings.EqualFold(l.Key, key) && strings.EqualFold(l.Value, value)
-	})
 }

@@ -30,7 +30,7 @@ func (st *stack) unitOf(name string) *unit {
 	return st.findUnit(func(m *member) bool { return strings.EqualFold(m.Name, name) || strings.EqualFold(m.path(), name) })
 }
 
-func (st *stack) selectorOf(u *unit) string {
+func (u *unit) selector() string {
 	return docker.Equals(serviceLabel, u.Labels[serviceLabel])
 }
 
@@ -44,10 +44,8 @@ func (st *stack) containerLabelRule(a affinity, key, value string) error {
 	}
 	// A sidekick's label may have given way to its primary's, and must still be found.
 	var hidden []string
-	for _, u := range st.units {
-		if slices.ContainsFunc(u.members, func(m *member) bool { return m.carries(key, value) }) && !u.carries(key, value) {
-			hidden = append(hidden, st.selectorOf(u))
-		}
+	for _, u := range st.hidden[foldedPair(key, value)] {
+		hidden = append(hidden, u.selector())
 	}
 	if hidden == nil && strings.EqualFold(key, launchConfigLabel) {
 		return st.refuse(a, "%s can name only a sidekick of this stack; name a service with %s", launchConfigLabel, serviceLabel)
@@ -84,7 +82,7 @@ func (st *stack) containerRule(a affinity, name string) error {
 		return strings.EqualFold(m.Name, name) || strings.EqualFold(m.Last("container_name").Spelling(), name)
 	})
 	if u != nil {
-		st.neighbourRule(a, st.selectorOf(u))
+		st.neighbourRule(a, u.selector())
 		return nil
 	}
 	parts := numberedName.FindStringSubmatch(name)
@@ -103,7 +101,7 @@ func (st *stack) containerRule(a affinity, name string) error {
 	}
 	selector := foreignSelector(stem)
 	if u != nil {
-		selector = st.selectorOf(u)
+		selector = u.selector()
 	}
 	if several || u == nil {
 		st.Out.Warnf(a.Pos, "the container %s is read as any replica of %s", name, selector)

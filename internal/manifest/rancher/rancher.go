@@ -65,6 +65,8 @@ type stack struct {
 	// defined holds the services that some file defines, rather than only amends.
 	defined map[*docker.Service]bool
 	units   []*unit
+	// hidden holds the labels of sidekicks that their workloads do not carry, by foldedPair.
+	hidden map[string][]*unit
 }
 
 // Convert reads the files of one stack.
@@ -75,7 +77,7 @@ func Convert(files []*source.File, opts Options, out *source.Output) error {
 	if err != nil {
 		return err
 	}
-	st := stack{Expander: docker.Expander{Out: out}, name: name, defined: map[*docker.Service]bool{}}
+	st := stack{Expander: docker.Expander{Out: out}, name: name, defined: map[*docker.Service]bool{}, hidden: map[string][]*unit{}}
 	if err := st.readVariables(files, opts.Variables); err != nil {
 		return err
 	}

@@ -18,6 +18,9 @@ const (
 	onContainer      = "container"
 )
 
+// maxEntries is above the limit on rules, since sidekicks often repeat their primary's.
+const maxEntries = 4 * spec.MaxRules
+
 const cannotPin = "Berth does not know Rancher's host ids; pin with the rule host_label: " + spec.HostLabel + "=NAME"
 
 var environmentRule = regexp.MustCompile(`^(constraint|affinity):([^=!]+)(==|!=)(~?)(.*)$`)
@@ -100,8 +103,8 @@ func (st *stack) shares(u *unit, m *member) error {
 }
 
 func (st *stack) addAffinity(a affinity) error {
-	if len(a.unit.Rules) > spec.MaxRules {
-		return a.Errorf("%s has more rules than the limit of %d", a.unit.Name, spec.MaxRules)
+	if a.unit.entries++; a.unit.entries > maxEntries {
+		return a.Errorf("%s has more affinity entries than the limit of %d", a.unit.Name, maxEntries)
 	}
 	if err := docker.CheckRuleText(a.Pos, a.entry); err != nil {
 		return err

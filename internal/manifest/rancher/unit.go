@@ -21,6 +21,7 @@ type member struct {
 type unit struct {
 	*docker.Builder
 	members []*member // the primary first
+	entries int       // the affinity entries read so far
 }
 
 func (u *unit) primary() *member { return u.members[0] }

@@ -13,10 +13,12 @@ import (
 )
 
 const (
-	// MaxServices bounds the services of one stack.
-	MaxServices = 1000
+	// maxServices bounds the services of one stack.
+	maxServices = 1000
 	// maxLayers bounds the definitions of one service, and so a chain of extends.
 	maxLayers = 16
+	// maxItems bounds each list of a service that bears on placement.
+	maxItems = 256
 )
 
 // Layers is one value as each file gives it, in order. Maps merge, lists are joined, and the last
@@ -56,7 +58,9 @@ func (ls Layers) Items(key string) ([]*source.Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, items...)
+		if all = append(all, items...); len(all) > maxItems {
+			return nil, layer.Errorf("%s has more items than the limit of %d", key, maxItems)
+		}
 	}
 	return all, nil
 }
@@ -101,13 +105,15 @@ func (ss *Services) Add(entry source.Field, siblings *source.Node, amends bool) 
 	case s != nil && !amends:
 		return nil, entry.Errorf("service %.253s is defined twice; it is also at %s", entry.Key, s.Pos)
 	case s != nil:
-	case len(*ss) == MaxServices:
-		return nil, entry.Errorf("the stack has more services than the limit of %d", MaxServices)
+	case len(*ss) == maxServices:
+		return nil, entry.Errorf("the stack has more services than the limit of %d", maxServices)
 	default:
 		s = &Service{Pos: entry.Pos, Name: entry.Key}
 		*ss = append(*ss, s)
 	}
-	s.Layers = append(s.Layers, layers...)
+	if s.Layers = append(s.Layers, layers...); len(s.Layers) > maxLayers {
+		return nil, entry.Errorf("service %.253s is amended more often than the limit of %d", s.Name, maxLayers)
+	}
 	return s, nil
 }
 

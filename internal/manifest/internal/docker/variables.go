@@ -91,9 +91,10 @@ func (e *Expander) expand(pos source.Pos, text string, depth int) (string, error
 func closingBrace(text string) int {
 	open := 0
 	for i, r := range text {
-		if r == '{' {
+		switch r {
+		case '{':
 			open++
-		} else if r == '}' {
+		case '}':
 			if open--; open == 0 {
 				return i
 			}

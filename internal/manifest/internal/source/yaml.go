@@ -22,11 +22,12 @@ var jsonStart = regexp.MustCompile(`^\s*\{\s*["}]`)
 // Parse reads the documents of a YAML or JSON file, without the empty ones. Aliases and merge keys
 // are resolved.
 func Parse(f *File, onRepeat OnRepeat) ([]*Node, error) {
-	if !jsonStart.MatchString(f.Text) {
+	namedJSON := strings.HasSuffix(f.Name, ".json")
+	if !namedJSON && !jsonStart.MatchString(f.Text) {
 		return parseYAML(f, onRepeat)
 	}
 	documents, err := ParseJSON(f)
-	if err != nil && !strings.HasSuffix(f.Name, ".json") {
+	if err != nil && !namedJSON {
 		// YAML's flow style can open just as JSON does.
 		if documents, yamlErr := parseYAML(f, onRepeat); yamlErr == nil {
 			return documents, nil

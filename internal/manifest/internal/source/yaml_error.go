@@ -41,6 +41,11 @@ func syntaxError(f *File, err error) error {
 	if tabIndent.MatchString(lines[line-1]) {
 		return f.At(line).Errorf("this line is indented with a tab; YAML needs spaces")
 	}
+	for number := max(line-1, 1); number <= line; number++ {
+		if strings.Contains(lines[number-1], "\u00A0") {
+			return f.At(number).Errorf("malformed YAML: %.200s; the line has a no-break space, where YAML needs a plain one", parts[2])
+		}
+	}
 	if opened := unclosedQuote(lines[:line]); opened > 0 {
 		return f.At(opened).Errorf("a quote opens on this line and is not closed")
 	}

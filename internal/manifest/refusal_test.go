@@ -1,0 +1,149 @@
+package manifest_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/internal/manifest"
+)
+
+type refusal struct {
+	name string
+	text string
+	line int // zero for the file as a whole
+	says string
+}
+
+func checkRefusals(t *testing.T, format string, refusals []refusal) {
+	t.Helper()
+	for _, r := range refusals {
+		t.Run(r.name, func(t *testing.T) {
+			place := fmt.Sprintf("<stdin>:%d: ", r.line)
+			if r.line == 0 {
+				place = "<stdin>: "
+			}
+			_, err := loadText(r.text, manifest.Options{Stack: "s", Format: format})
+			if err == nil || !strings.HasPrefix(err.Error(), place) || !strings.Contains(err.Error(), r.says) {
+				t.Errorf("got %v\nwant %s… %s …", err, place, r.says)
+			}
+		})
+	}
+}
+
+func TestSlipsNameTheirLine(t *testing.T) {
+	const host = "kind: Host\nname: h\n"
+	checkRefusals(t, "", []refusal{
+		{"tab", host + "labels:\n\tzone: a\n", 4, "tab"},
+		{"tab after a value", host + "labels:\n  a: b\n\tzone: a\n", 5, "tab"},
+		{"unclosed quote", host + "labels:\n  a: \"b\n  c: d\n  e: f\n", 4, "not closed"},
+		{"unclosed quote before another", host + "labels:\n  a: \"b\n  c: d\n  e: \"f\"\n", 4, "not closed"},
+		{"unclosed quote in braces", host + "labels: {a: 'b', c: 'd}\ntaints: []\n", 3, "not closed"},
+		{"indentation", host + "labels:\n    a: b\n    c: d\n  e: f\n", 6, "malformed YAML"},
+		{"unknown anchor", host + "labels: *none\ntaints: []\n", 3, "unknown anchor"},
+		{"no-break space", "kind:\u00A0Host\nname: h\n", 1, "no-break space"},
+		{"quoted count", "kind: Workload\nname: w\nreplicas: '2'\n", 3, "without quotes"},
+		{"kind in wide letters", "apiVersion: v1\nkind: Ｎｏｄｅ\n", 2, "name of a kind"},
+		{"curly value", host + "labels:\n  zone: “a”\n", 4, "curly"},
+		{"curly key", host + "labels:\n  “zone”: a\n", 4, "curly"},
+		{"Latin-1", host + "labels: {city: Z\xfcrich}\n", 3, "UTF-8"},
+		{"repeated key", host + "labels: {}\nlabels: {}\n", 4, "also on line 3"},
+		{"repeated name", host + "---\n" + host, 4, "also at <stdin>:1"},
+		{"unknown field", host + "lables: {}\n", 3, `did you mean "labels"`},
+		{"unknown kind", "name: h\nkind: Hots\n", 2, `did you mean "Host"`},
+		{"no name", "kind: Host\n", 1, "needs a name"},
+		{"no format", "colour: blue\n", 1, "no format"},
+		{"prose", "hello there\n", 1, "no format"},
+		{"dotted label", host + "labels:\n  a.b: c\n  berth/a.b: c\n", 5, "set by Berth"},
+		{"rule", "kind: Workload\nname: w\nrules:\n  - host: a=b\n  - soft: true\n    near: a in\n", 6, "rules[1].near"},
+		{"JSON comma", "{\"kind\": \"Host\",\n \"name\": \"h\"\n \"labels\": {}}", 3, "malformed JSON"},
+		{"JSON cut short", "{\"kind\": \"Host\",\n \"labels\": {", 2, "malformed JSON"},
+		{"JSON field", "{\"hosts\": [\n{\"name\": \"h\",\n \"taints\": [\"x\"]}]}", 3, "taints[0]"},
+		{"taint", "kind: Node\nmetadata: {name: n}\nspec:\n  taints:\n  - {key: a, effect: Never}\n", 5, "NoSchedule"},
+		{"millibytes", "kind: Node\nmetadata: {name: n}\nstatus:\n  capacity:\n    memory: 256m\n", 5, "256Mi"},
+		{"node in lower case", "apiVersion: v1\nkind: node\n", 2, `"Node"`},
+	})
+}
+
+func TestInventoriesAreRefused(t *testing.T) {
+	checkRefusals(t, "", []refusal{
+		{"unclosed quote", "[nodes]\na x=1\nb openshift_node_labels=\"{'zone': 'west'}\n", 3, "not closed"},
+		{"curly quotes", "[nodes]\na berth_labels=“{'a': 'b'}”\n", 2, "curly"},
+		{"curly quotes inside", "[nodes]\na berth_labels=\"{‘a’: ‘b’}\"\n", 2, "curly"},
+		{"broken dict", "[g]\na\n[g:vars]\nberth_labels={'a': 'b'\n", 4, "not a Python dict"},
+		{"Jinja", "[g]\na berth_labels=\"{'a': '{{ b }}'}\"\n", 2, "Jinja"},
+		{"undeclared child", "[g:children]\nnone\n", 2, "not declared"},
+		{"undeclared vars", "[g]\n[none:vars]\na=b\n", 2, "not declared"},
+		{"cycle", "[a:children]\nb\n[b:children]\na\n", 1, "own descendant"},
+		{"uneven range", "[g]\nh[01:100]\n", 2, "equally wide"},
+		{"node group", "[nodes]\na openshift_node_group_name=node-config-comput\n", 2, `"node-config-compute"`},
+		{"schedulable", "[nodes]\na openshift_schedulable=maybe\n", 2, "true or false"},
+		{"dynamic", "plugin: aws_ec2\n", 1, "dynamic"},
+		{"misspelt group key", "all:\n  hosts: {a: }\n  var: {}\n", 3, `"vars"`},
+	})
+}
+
+func TestRulesThatCannotBeKeptAreRefused(t *testing.T) {
+	const (
+		rancher = "many: {image: x, scale: 2}\na:\n  image: x\n  labels:\n    io.rancher."
+		rule    = rancher + "scheduler.affinity:"
+		deploy  = "services:\n  a:\n    deploy:\n      "
+		where   = deploy + "placement:\n        constraints:\n        - "
+	)
+	checkRefusals(t, "", []refusal{
+		{"key only", rule + "host_label: gpu", 5, "matches nothing"},
+		{"half a rule", rule + "host_label: zone=${UNSET}", 5, "needs a key and a value"},
+		{"curly rule", rule + "host_label: zone=“a”", 5, "curly"},
+		{"curly global", rancher + "scheduler.global: ‘true’", 5, "curly"},
+		{"macro", rule + "container_label: a=$${stack}", 5, "unknown macro"},
+		{"UUID", rule + "container: 0b0c1d2e-0000-4000-8000-0123456789ab", 5, "cannot find"},
+		{"one of several", rule + "container: s-many-1", 5, "alone among"},
+		{"volume", rule + "volumes: data", 5, "volume"},
+		{"pin", rancher + "service.requested.host.id: 7", 5, "berth/host"},
+		{"missing sidekick", rancher + "sidekicks: none", 5, "not a service"},
+		{"own sidekick", rancher + "sidekicks: a", 5, "cannot be one"},
+		{"template", "a:\n  image: {{ .Values.x | env }}\n", 2, `"env" not defined`},
+		{"line after a template", "{{ if .Values.x }}\nb:\n  image: x\n{{ end -}}\na:\n  image: x\n  scale: many\n", 7, "whole number"},
+		{"node id", where + "node.id == abc", 6, "node.hostname"},
+		{"attribute", where + "zone == a", 6, "node.labels.KEY"},
+		{"operator", where + "node.role = manager", 6, "=="},
+		{"two values", where + "node.labels.a == b,c", 6, "one value"},
+		{"required variable", where + "node.labels.a == ${A:?set it}", 6, "A is required"},
+		{"misspelt placement", deploy + "placment: {}", 4, `"placement"`},
+		{"global replicas", deploy + "mode: global\n      replicas: 2", 5, "cannot be given"},
+		{"too many replicas", deploy + "labels: []\n      replicas: 10001", 5, "10000"},
+		{"Rancher rule in Swarm", deploy + "labels: [io.rancher.scheduler.global=true]", 4, "Rancher file"},
+		{"foreign network", "services:\n  a:\n    network_mode: container:b\n", 3, "not a service"},
+		{"extends itself", "services:\n  a:\n    extends: a\n", 3, "circle"},
+		{"overlapping ports", "services:\n  a:\n    ports:\n    - 80:80\n    - 10.0.0.1:80:81\n", 5, "overlaps"},
+	})
+}
+
+func TestLimitsHold(t *testing.T) {
+	var laughs strings.Builder
+	laughs.WriteString("a0: &a0 x\n")
+	for i := range 12 {
+		fmt.Fprintf(&laughs, "a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
+	}
+	checkRefusals(t, "", []refusal{
+		{"size", strings.Repeat("#", 32<<20+1), 0, "limit of 32 MiB"},
+		{"YAML nesting", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), 1, "limit of 100"},
+		{"JSON nesting", strings.Repeat(`{"a":`, 200), 1, "limit of 100"},
+		{"nesting by alias", "a: &a " + strings.Repeat("[", 60) + strings.Repeat("]", 60) + "\nb: " + strings.Repeat("[", 60) + "*a" + strings.Repeat("]", 60), 2, "limit of 100"},
+		{"literal nesting", "[g]\na berth_labels=" + strings.Repeat("[", 200), 2, "limit of 100"},
+		{"aliases", laughs.String(), 8, "aliases expand"},
+		{"alias in itself", "a: &a [*a]", 1, "own anchor"},
+		{"range", "[g]\nh[0:999999999]", 2, "limit of 100000"},
+		{"labels of a range", "[g]\nh[1:99999] berth_labels=\"['a=" + strings.Repeat("x", 4000) + "']\"", 2, "add up to more"},
+		{"ranges multiplied", "[g]\nh[0:999]-[0:999]", 2, "limit of 100000"},
+	})
+	checkRefusals(t, "rancher", []refusal{
+		{"template output", `{{ range 100000 }}` + strings.Repeat("x", 100) + `{{ end }}`, 1, "limit of 4 MiB"},
+		{"silent loop", "\n{{ range 99999999999 }}{{ end }}", 2, "runs for more"},
+		{"recursion", `{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`, 1, "calls templates"},
+		{"repeat", `{{ repeat 999999999999 "x" }}`, 1, "limit of 1000"},
+		{"doubling", `{{ $s := "x" }}{{ range 64 }}{{ $s = print $s $s }}{{ end }}`, 1, "limit of 8 KiB"},
+		{"doubling a list", `{{ $l := list }}{{ range 64 }}{{ $l = list $l $l }}{{ end }}`, 1, "limit of 8 KiB"},
+		{"width", `{{ printf "%999999d" 1 }}`, 1, "limit of 999"},
+	})
+}
