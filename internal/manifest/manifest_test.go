@@ -190,6 +190,15 @@ func TestEmptyFileDrawsAWarning(t *testing.T) {
 	}
 }
 
+func TestServiceNamedLikeAnotherFormatsKeyIsAService(t *testing.T) {
+	for _, name := range []string{"metadata", "hosts", "items", "kind", "catalog", "services"} {
+		m, err := loadText(name+": {image: x}", manifest.Options{Stack: "s"})
+		if err != nil || len(m.Workloads) != 1 || m.Workloads[0].Name != "s."+name {
+			t.Errorf("%s: got %+v, %v", name, m, err)
+		}
+	}
+}
+
 func TestProcessEnvironmentIsNotRead(t *testing.T) {
 	t.Setenv("COUNT", "7")
 	m, err := loadText("services: {a: {scale: '${COUNT:-2}'}}", manifest.Options{Stack: "s"})

@@ -29,8 +29,11 @@ var (
 // Recognise reports whether a document is in this format.
 func Recognise(doc *source.Node) bool {
 	kind := doc.Get("kind").Spelling()
-	return doc.Has("apiVersion", "metadata") || kind == "Node" || strings.HasSuffix(kind, "List") ||
-		doc.Get("items").Is(source.List) && !doc.Has("revision") && !slices.ContainsFunc(doc.Get("items").Items, func(item *source.Node) bool { return !Recognise(item) })
+	if doc.Has("apiVersion") || doc.Get("metadata").Has("name") || kind == "Node" || strings.HasSuffix(kind, "List") {
+		return true
+	}
+	items := doc.Get("items")
+	return items.Is(source.List) && slices.ContainsFunc(items.Items, Recognise)
 }
 
 // Convert reads a Node, or the Nodes of a list.

@@ -47,7 +47,7 @@ func Recognise(f *source.File, doc *source.Node) bool {
 	switch {
 	case docker.MajorVersion(doc) == "3":
 		return false
-	case doc.Has("services"):
+	case doc.Has("services") && !doc.Get("services").Has("image"):
 		if slices.ContainsFunc(doc.Get("services").Fields, func(f source.Field) bool { return f.Value.Has("deploy") }) {
 			return false
 		}
