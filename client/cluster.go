@@ -1,0 +1,23 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/berth/berth/api"
+)
+
+// Apply declares many hosts and workloads as one revision: all of them or none.
+func (c *Client) Apply(ctx context.Context, apply api.Apply, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPost, "/v1/apply", apply, options)
+}
+
+// Status returns the leader and peers as the first server to answer sees them. It needs no quorum.
+func (c *Client) Status(ctx context.Context) (*api.Status, error) {
+	return read[api.Status](ctx, c, "/v1/status", nil)
+}
+
+// Audit has the first server to answer check every hard rule on its own state.
+func (c *Client) Audit(ctx context.Context) (*api.Audit, error) {
+	return read[api.Audit](ctx, c, "/v1/audit", nil)
+}

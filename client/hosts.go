@@ -1,0 +1,82 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/berth/berth/api"
+)
+
+func hostPath(name string) string { return "/v1/hosts/" + url.PathEscape(name) }
+
+// Hosts lists hosts by name.
+func (c *Client) Hosts(ctx context.Context, options ...Option) (*api.List[api.Host], error) {
+	return read[api.List[api.Host]](ctx, c, "/v1/hosts", options)
+}
+
+// Host returns a host's fields in force, and its status.
+func (c *Client) Host(ctx context.Context, name string, options ...Option) (*api.Host, error) {
+	return read[api.Host](ctx, c, hostPath(name), options)
+}
+
+// DeclareHost replaces the operator's side of a host, which need not have registered yet.
+func (c *Client) DeclareHost(ctx context.Context, host api.Host, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPut, hostPath(host.Name), host, options)
+}
+
+// PatchHost applies a JSON merge patch to a host.
+func (c *Client) PatchHost(ctx context.Context, name string, patch json.RawMessage, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPatch, hostPath(name), patch, options)
+}
+
+// EditLabels sets and removes single labels. The edits outlast restarts of the host's agent.
+func (c *Client) EditLabels(ctx context.Context, name string, set map[string]string, remove []string, options ...Option) (*api.Result, error) {
+	labels := map[string]*string{}
+	for _, key := range remove {
+		labels[key] = nil
+	}
+	for key, value := range set {
+		labels[key] = &value
+	}
+	patch := struct {
+		Labels map[string]*string `json:"labels"`
+	}{labels}
+	return write[api.Result](ctx, c, http.MethodPatch, hostPath(name), patch, options)
+}
+
+// Cordon keeps new work off a host. What is there stays.
+func (c *Client) Cordon(ctx context.Context, name string, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPost, hostPath(name)+"/cordon", nil, options)
+}
+
+// Uncordon lets a host take new work again.
+func (c *Client) Uncordon(ctx context.Context, name string, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPost, hostPath(name)+"/uncordon", nil, options)
+}
+
+// DeleteHost moves a host's work elsewhere and forgets it. One with a live agent is kept, cordoned.
+func (c *Client) DeleteHost(ctx context.Context, name string, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodDelete, hostPath(name), nil, options)
+}
+
+// Register replaces the agent's side of a host, and makes the host ready.
+func (c *Client) Register(ctx context.Context, name string, report api.Report, options ...Option) (*api.Result, error) {
+	return call[api.Result](ctx, c, http.MethodPost, hostPath(name)+"/register", report, options)
+}
+
+// Heartbeat says that a host is alive, and returns the time to leave before the next, and the parts
+// of its report that are overridden. After api.CodeNotFound, Register again.
+func (c *Client) Heartbeat(ctx context.Context, name, instance string) (interval time.Duration, overridden []string, err error) {
+	result, err := call[api.HeartbeatResult](ctx, c, http.MethodPost, hostPath(name)+"/heartbeat", api.Heartbeat{Instance: instance}, nil)
+	if err != nil {
+		return 0, nil, err
+	}
+	if interval, err = time.ParseDuration(result.Interval); err != nil {
+		return 0, nil, fmt.Errorf("read the heartbeat interval: %w", err)
+	}
+	return interval, result.Overridden, nil
+}

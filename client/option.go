@@ -1,0 +1,40 @@
+package client
+
+import "strconv"
+
+// Option adjusts one call. A server refuses, by name, a filter that the call does not take.
+type Option func(*request)
+
+func parameter(key, value string) Option { return func(r *request) { r.query.Set(key, value) } }
+
+// DryRun makes a write return the events that it would cause, and change nothing.
+func DryRun() Option { return parameter("dryRun", "true") }
+
+// Force lets a write strand replicas, take another stack's objects, or apply nothing at all.
+func Force() Option { return parameter("force", "true") }
+
+// IfMatch makes a write fail with api.CodeChanged unless its host or workload is at a revision.
+// Revision 0 means that it must not exist.
+func IfMatch(revision uint64) Option {
+	return func(r *request) { r.header.Set("If-Match", `"`+strconv.FormatUint(revision, 10)+`"`) }
+}
+
+// Key sets a write's idempotency key, in place of a random one. Repeating the write with the same
+// key within ten minutes, even from another process, has no second effect.
+func Key(key string) Option { return func(r *request) { r.header.Set(keyHeader, key) } }
+
+// Stale reads from whichever server answers, which works without a quorum and may be out of date.
+func Stale() Option { return parameter("stale", "true") }
+
+// Selector narrows a list or a watch by labels. A placement has its workload's.
+func Selector(selector string) Option { return parameter("selector", selector) }
+
+// OnHost narrows placements or events to one host.
+func OnHost(name string) Option { return parameter("host", name) }
+
+// OfWorkload narrows placements or events to one workload.
+func OfWorkload(name string) Option { return parameter("workload", name) }
+
+// After starts Events or Watch after a revision, such as a list's. Without it they start with the
+// oldest revision kept.
+func After(revision uint64) Option { return parameter("after", strconv.FormatUint(revision, 10)) }

@@ -1,0 +1,109 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/berth/berth/api"
+)
+
+const (
+	keyHeader       = "Idempotency-Key"
+	maxProblemBytes = 8 << 20
+)
+
+type request struct {
+	method, path string
+	query        url.Values
+	header       http.Header
+	body         []byte
+}
+
+func newRequest(method, path string, options []Option) *request {
+	r := &request{method: method, path: path, query: url.Values{}, header: http.Header{}}
+	for _, option := range options {
+		option(r)
+	}
+	return r
+}
+
+func (r *request) changesState() bool { return r.method != http.MethodGet && !r.query.Has("dryRun") }
+
+func read[T any](ctx context.Context, c *Client, path string, options []Option) (*T, error) {
+	return call[T](ctx, c, http.MethodGet, path, nil, options)
+}
+
+func write[T any](ctx context.Context, c *Client, method, path string, body any, options []Option) (*T, error) {
+	return call[T](ctx, c, method, path, body, append([]Option{Key(rand.Text())}, options...))
+}
+
+func call[T any](ctx context.Context, c *Client, method, path string, body any, options []Option) (*T, error) {
+	r := newRequest(method, path, options)
+	if body != nil {
+		var err error
+		if r.body, err = json.Marshal(body); err != nil {
+			return nil, fmt.Errorf("encode the request: %w", err)
+		}
+		r.header.Set("Content-Type", "application/json")
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, errTimedOut)
+	defer cancel()
+	var result *T
+	err := c.exchange(ctx, r, func(answer io.Reader) error {
+		data, err := io.ReadAll(answer)
+		if err != nil {
+			return err
+		}
+		result = new(T)
+		return json.Unmarshal(data, result)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// attempt is one server's answer, or the lack of one.
+type attempt struct {
+	server int
+	body   io.ReadCloser // of a success
+	err    error
+	sent   bool // the server may have received the request
+}
+
+func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
+	var sent atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { sent.Store(true) }})
+	target := c.servers[server] + r.path
+	if len(r.query) > 0 {
+		target += "?" + r.query.Encode()
+	}
+	request, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(r.body))
+	if err != nil {
+		return attempt{server: server, err: err}
+	}
+	request.Header = r.header.Clone()
+	response, err := c.http.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return attempt{server: server, err: wrapped.Err, sent: sent.Load()}
+	}
+	if response.StatusCode/100 == 2 {
+		return attempt{server: server, body: response.Body, sent: true}
+	}
+	defer response.Body.Close()
+	problem := new(api.Problem)
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxProblemBytes))
+	if err != nil || json.Unmarshal(data, problem) != nil || problem.Code == "" {
+		return attempt{server: server, err: fmt.Errorf("%s answered %s, and not as Berth does", c.servers[server], response.Status), sent: true}
+	}
+	return attempt{server: server, err: problem, sent: true}
+}
