@@ -90,4 +90,6 @@ type Heartbeat struct {
 type HeartbeatResult struct {
 	// Interval is the time to leave between heartbeats, such as "2.5s".
 	Interval string `json:"interval"`
+	// Overridden describes each part of the agent's report that is not in force.
+	Overridden []string `json:"overridden,omitempty"`
 }

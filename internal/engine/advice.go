@@ -29,7 +29,7 @@ const rancherPrefix = "io.rancher."
 // its prefix looks like a setting, and is none.
 var rancherNamespaces = []string{
 	"container", "host", "lb_service", "loadbalancer", "os", "project", "project_service",
-	"service", "sidekicks", "stack", "stack_service", "cni", "network",
+	"service", "sidekicks", "stack", "stack_service", "cni", "network", "k8s",
 }
 
 func (t *transaction) warnOfRancherLabels(owner string, labels spec.Labels) {

@@ -127,12 +127,11 @@ const (
 )
 
 // MarkSilent makes hosts suspect or lost after a silence, as many as fit in one bounded revision.
-// It reports whether that was all of them.
-func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Liveness, silence time.Duration) (all bool) {
+// It returns how many that was.
+func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
 	s := e.scheduler
 	s.Begin(now.UnixMilli())
-	marked, placements := 0, 0
-	for ; marked < min(len(hosts), maxSilentHosts) && placements < maxSilentPlacements; marked++ {
+	for placements := 0; marked < min(len(hosts), maxSilentHosts) && placements < maxSilentPlacements; marked++ {
 		h, cause := *hosts[marked], state.HostWentSilent
 		if h.Agent = to; to == state.Lost {
 			cause = state.HostWasLost
@@ -143,5 +142,5 @@ func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Livenes
 	s.Settle()
 	r, _ := s.Result(SchedulerActor)
 	e.commit(r)
-	return marked == len(hosts)
+	return marked
 }

@@ -28,7 +28,7 @@ func (s *Scheduler) choose(w *state.Workload, n int) iter.Seq[slot] {
 			if at, ok := sc.best(); !ok || !take(at) {
 				return
 			}
-			sc = sc.checker.scorer()
+			sc = sc.scorer()
 		}
 		for at := range sc.ranked() {
 			if !take(at) {

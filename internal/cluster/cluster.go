@@ -1,0 +1,180 @@
+// Package cluster runs Raft: its stores and transport, forming a cluster, and watching the leader.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+)
+
+const (
+	// heartbeatTimeout is also the election timeout and the leader's lease. Shorter ones caused
+	// elections on a busy machine; election.go finds a dead leader sooner.
+	heartbeatTimeout = 500 * time.Millisecond
+	// minTrailingLogs keeps a follower's divergent tail away from the snapshot's index, where
+	// installing the snapshot can loop (hashicorp/raft#697).
+	minTrailingLogs = 1024
+)
+
+// Config describes one server's place in a cluster.
+type Config struct {
+	Name    string
+	Address string // where the others reach it
+	DataDir string
+	// Peers maps the name of each server, this one included, to its address. It is empty for a
+	// cluster of one, and may be for a cluster that has formed.
+	Peers map[string]string
+	// SnapshotEvery is the number of log entries between snapshots.
+	SnapshotEvery uint64
+
+	FSM      raft.FSM
+	Revision func() uint64 // the revision that the FSM has applied
+	// Stop is called with a fault that this server cannot carry on from.
+	Stop   func(error)
+	Logger hclog.Logger
+}
+
+// Cluster is one server's part in Raft.
+type Cluster struct {
+	config Config
+	store  *store
+	stream *streamLayer
+	client *http.Client
+
+	identity atomic.Pointer[identity]
+	raft     atomic.Pointer[raft.Raft] // nil until the cluster has formed
+	tenure   atomic.Pointer[tenure]
+
+	mu       sync.Mutex
+	lastSeen map[string]uint64 // each peer's revision when it last answered
+}
+
+// Open locks the data directory and reads who this server is.
+func Open(config Config) (*Cluster, error) {
+	st, err := openStore(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{config: config, store: st, lastSeen: map[string]uint64{}}
+	c.stream = newStreamLayer(c)
+	c.client = &http.Client{Transport: &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: rpcTimeout}).DialContext,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     time.Minute,
+		DisableCompression:  true,
+	}}
+	c.setLeader(Member{})
+	if err := c.loadIdentity(); err != nil {
+		return nil, errors.Join(err, st.Close())
+	}
+	return c, nil
+}
+
+// Client reaches the other servers.
+func (c *Cluster) Client() *http.Client { return c.client }
+
+// ID returns the cluster's id, which is empty until it has formed.
+func (c *Cluster) ID() string { return c.identity.Load().Cluster }
+
+// Run takes part in the cluster until ctx ends, and then closes the data directory. While this
+// server leads, it runs lead, whose context ends with the term.
+func (c *Cluster) Run(ctx context.Context, lead func(term context.Context)) (err error) {
+	defer func() {
+		c.client.CloseIdleConnections()
+		err = errors.Join(err, c.stream.Close(), c.store.Close())
+	}()
+	if err := c.form(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	transport := newTransport(c)
+	r, err := c.startRaft(transport)
+	if err != nil {
+		return errors.Join(err, transport.Close())
+	}
+	var running sync.WaitGroup
+	running.Go(func() { c.followLeader(ctx, r) })
+	running.Go(func() { c.watchLeader(ctx, r, transport) })
+	running.Go(func() { leadEachTerm(ctx, r, lead) })
+	running.Wait()
+
+	stopped := r.Shutdown()
+	// Closing the connections first ends any call that is waiting on a frozen peer.
+	return errors.Join(transport.Close(), stopped.Error())
+}
+
+func (c *Cluster) startRaft(transport *transport) (*raft.Raft, error) {
+	id := c.identity.Load()
+	config := raft.DefaultConfig()
+	config.LocalID = id.Member
+	config.Logger = c.raftLogger()
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
+	config.SnapshotInterval, config.SnapshotThreshold = time.Second, c.config.SnapshotEvery
+	config.TrailingLogs = minTrailingLogs
+	config.NoLegacyTelemetry = true
+	config.ShutdownOnRemove = false
+
+	st := c.store
+	if used, err := raft.HasExistingState(st, st, st.snapshots); err != nil {
+		return nil, fmt.Errorf("read %s: %w", c.config.DataDir, err)
+	} else if !used {
+		if err := raft.BootstrapCluster(config, st, st, st.snapshots, transport, configurationOf(id.Founders)); err != nil {
+			return nil, fmt.Errorf("form the cluster: %w", err)
+		}
+	}
+	r, err := raft.NewRaft(config, c.config.FSM, st, st, st.snapshots, transport)
+	if err != nil {
+		return nil, fmt.Errorf("load %s: %w", c.config.DataDir, err)
+	}
+	c.raft.Store(r)
+	if members := c.members(); len(members) == 1 && members[0].ID == id.Member {
+		transport.standForElection() // there is nobody to wait for
+	}
+	return r, nil
+}
+
+// leadEachTerm ends the last term's work on every signal, because LeaderCh keeps only its latest
+// value and so may say true twice running.
+func leadEachTerm(ctx context.Context, r *raft.Raft, lead func(context.Context)) {
+	endTerm := func() {}
+	defer func() { endTerm() }()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case leading := <-r.LeaderCh():
+			endTerm()
+			if leading {
+				endTerm = start(ctx, lead)
+			}
+		}
+	}
+}
+
+// start runs work in a goroutine, and returns a function that cancels it and waits.
+func start(ctx context.Context, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// pause waits for a while, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

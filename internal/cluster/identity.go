@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+)
+
+const (
+	identityKey = "BerthIdentity"
+	// directoryFormat is the version of the data directory's layout.
+	directoryFormat = 1
+)
+
+// identity is who a server is. It lives in the same file as the log and the votes, so that it
+// cannot outlast them.
+type identity struct {
+	Format int           `json:"format"`
+	Member raft.ServerID `json:"member"`
+	// Cluster and Founders are empty until the cluster has formed.
+	Cluster  string   `json:"cluster,omitempty"`
+	Founders []Member `json:"founders,omitempty"`
+}
+
+func (c *Cluster) loadIdentity() error {
+	dir := c.config.DataDir
+	stored, err := c.store.Get([]byte(identityKey))
+	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
+		return c.newIdentity()
+	}
+	id := new(identity)
+	if err == nil {
+		err = json.Unmarshal(stored, id)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("read this server's identity in %s: %w", dir, err)
+	case id.Format != directoryFormat:
+		return fmt.Errorf("the data directory %s has format version %d and this build reads %d; upgrade this server", dir, id.Format, directoryFormat)
+	case nameOf(id.Member) != c.config.Name:
+		return fmt.Errorf("the data directory %s belongs to the server %s; use --name %[2]s, or another --data-dir", dir, nameOf(id.Member))
+	}
+	c.identity.Store(id)
+	if listed := namesOf(c.listedPeers()); id.Cluster != "" && len(c.config.Peers) > 0 && listed != namesOf(id.Founders) {
+		return fmt.Errorf("the data directory %s belongs to a cluster of %s, but --peers lists %s; correct it, or use another --data-dir",
+			dir, namesOf(id.Founders), listed)
+	}
+	return nil
+}
+
+func (c *Cluster) newIdentity() error {
+	used, err := raft.HasExistingState(c.store, c.store, c.store.snapshots)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", c.config.DataDir, err)
+	}
+	if used {
+		return fmt.Errorf("the data directory %s has data but has lost its %s; restore the file, or empty the directory", c.config.DataDir, logFile)
+	}
+	random := strings.ToLower(rand.Text()[:12])
+	return c.saveIdentity(identity{Format: directoryFormat, Member: raft.ServerID(c.config.Name + "/" + random)})
+}
+
+func (c *Cluster) saveIdentity(id identity) error {
+	data, err := json.Marshal(id)
+	if err == nil {
+		err = c.store.Set([]byte(identityKey), data)
+	}
+	if err != nil {
+		return fmt.Errorf("save this server's identity: %w", err)
+	}
+	c.identity.Store(&id)
+	return nil
+}
+
+func namesOf(members []Member) string {
+	names := make([]string, len(members))
+	for i, m := range members {
+		names[i] = m.Name()
+	}
+	return strings.Join(names, ", ")
+}

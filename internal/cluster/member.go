@@ -1,0 +1,141 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// Member is a server of the cluster.
+type Member struct {
+	// ID is the name, a slash, and a random part that is lost with the data directory, so that a
+	// wiped server is a stranger and never votes as its old self.
+	ID      raft.ServerID `json:"id"`
+	Address string        `json:"address"`
+	Voter   bool          `json:"voter"`
+}
+
+// Name returns the name that the operator gave the server.
+func (m Member) Name() string { return nameOf(m.ID) }
+
+func nameOf(id raft.ServerID) string {
+	name, _, _ := strings.Cut(string(id), "/")
+	return name
+}
+
+func configurationOf(members []Member) (configuration raft.Configuration) {
+	for _, m := range members {
+		configuration.Servers = append(configuration.Servers, raft.Server{ID: m.ID, Address: raft.ServerAddress(m.Address)})
+	}
+	return configuration
+}
+
+// members lists the servers by name. An address given at start wins over the recorded one, so all
+// the servers can change address together.
+func (c *Cluster) members() []Member {
+	members := slices.Clone(c.identity.Load().Founders)
+	if r := c.raft.Load(); r != nil {
+		members = nil
+		for _, s := range r.GetConfiguration().Configuration().Servers {
+			members = append(members, Member{s.ID, string(s.Address), s.Suffrage == raft.Voter})
+		}
+	}
+	if len(members) == 0 {
+		return c.listedPeers()
+	}
+	for i, m := range members {
+		if address, given := c.config.Peers[m.Name()]; given {
+			members[i].Address = address
+		} else if m.Name() == c.config.Name {
+			members[i].Address = c.config.Address
+		}
+	}
+	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Name(), b.Name()) })
+	return members
+}
+
+// listedPeers are the servers named at start, whose ids are not known yet.
+func (c *Cluster) listedPeers() (members []Member) {
+	if len(c.config.Peers) == 0 {
+		return []Member{{raft.ServerID(c.config.Name), c.config.Address, true}}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.config.Peers)) {
+		members = append(members, Member{raft.ServerID(name), c.config.Peers[name], true})
+	}
+	return members
+}
+
+func (c *Cluster) member(id raft.ServerID) (Member, bool) {
+	for _, m := range c.members() {
+		if m.ID == id {
+			return m, true
+		}
+	}
+	return Member{}, false
+}
+
+func majorityOf(members []Member) int {
+	voters := 0
+	for _, m := range members {
+		if m.Voter {
+			voters++
+		}
+	}
+	return voters/2 + 1
+}
+
+// tenure is the time for which this server takes one member, or none, to be the leader.
+type tenure struct {
+	leader Member
+	ctx    context.Context //nolint:containedctx // The tenure is a lifetime.
+	end    context.CancelFunc
+}
+
+// Leader returns the leader, whose ID is empty if there is none, and a context that ends when that
+// changes.
+func (c *Cluster) Leader() (leader Member, isSelf bool, tenure context.Context) {
+	t := c.tenure.Load()
+	return t.leader, t.leader.ID == c.identity.Load().Member, t.ctx
+}
+
+func (c *Cluster) setLeader(leader Member) {
+	ctx, end := context.WithCancel(context.Background())
+	if old := c.tenure.Swap(&tenure{leader, ctx, end}); old != nil {
+		old.end()
+	}
+}
+
+// followLeader keeps the tenure up to date. Observations can be dropped, so each is only a cue to
+// look again.
+func (c *Cluster) followLeader(ctx context.Context, r *raft.Raft) {
+	cues := make(chan raft.Observation, 1)
+	observer := raft.NewObserver(cues, false, func(o *raft.Observation) bool {
+		_, isLeaderChange := o.Data.(raft.LeaderObservation)
+		return isLeaderChange
+	})
+	r.RegisterObserver(observer)
+	defer r.DeregisterObserver(observer)
+	defer c.setLeader(Member{})
+	// A server that is catching up may hear from the leader before it learns the leader's address.
+	recheck := time.NewTicker(heartbeatTimeout / 5)
+	defer recheck.Stop()
+	for {
+		_, id := r.LeaderWithID()
+		if leader, _ := c.member(id); leader != c.tenure.Load().leader {
+			c.setLeader(leader)
+			if leader.ID != "" {
+				c.config.Logger.Info("the cluster has a leader", "leader", leader.Name(), "term", r.CurrentTerm())
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-cues:
+		case <-recheck.C:
+		}
+	}
+}

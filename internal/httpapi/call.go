@@ -1,0 +1,133 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/gorilla/mux"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/strictjson"
+	"github.com/berth/berth/internal/view"
+)
+
+const (
+	applyPath         = "/v1/apply"
+	maxBodyBytes      = 1 << 20
+	maxApplyBodyBytes = 32 << 20
+)
+
+// call is one request, with the parts that all routes share already validated.
+type call struct {
+	w    http.ResponseWriter
+	r    *http.Request
+	name string // from the path
+	body []byte
+
+	dryRun, force, stale, follow bool
+	filter                       view.Filter
+	after                        *uint64
+}
+
+func (c *call) parse(parameters []string) error {
+	if name, inPath := mux.Vars(c.r)["name"]; inPath {
+		if err := spec.CheckName(name); err != nil {
+			return spec.Within("name", err)
+		}
+		c.name = name
+	}
+	if c.r.URL.RawQuery != "" {
+		if err := c.parseQuery(parameters); err != nil {
+			return err
+		}
+	}
+	if c.r.Method == http.MethodGet {
+		return nil
+	}
+	return c.readBody()
+}
+
+func (c *call) parseQuery(known []string) error {
+	query, err := url.ParseQuery(c.r.URL.RawQuery)
+	if err != nil {
+		return spec.Within("query", err)
+	}
+	for _, key := range slices.Sorted(maps.Keys(query)) {
+		switch {
+		case !slices.Contains(known, key):
+			return spec.Invalid(key[:min(len(key), 64)], "unknown query parameter%s", strictjson.Suggest(key, known))
+		case len(query[key]) > 1:
+			return spec.Invalid(key, "is given twice")
+		}
+		if err := c.setParameter(key, query.Get(key)); err != nil {
+			return spec.Within(key, err)
+		}
+	}
+	return nil
+}
+
+func (c *call) setParameter(key, value string) (err error) {
+	switch key {
+	case "selector":
+		if value != "" {
+			c.filter.Selector, err = spec.ParseSelector(value)
+		}
+	case "host":
+		c.filter.Host, err = value, spec.CheckName(value)
+	case "workload":
+		c.filter.Workload, err = value, spec.CheckName(value)
+	case "after":
+		c.after = new(uint64)
+		*c.after, err = parseNumber(value)
+	default:
+		flag := map[string]*bool{"dryRun": &c.dryRun, "force": &c.force, "stale": &c.stale, "follow": &c.follow}[key]
+		if *flag, err = strconv.ParseBool(value); err != nil {
+			err = errors.New("must be true or false")
+		}
+	}
+	return err
+}
+
+func parseNumber(text string) (uint64, error) {
+	n, err := strconv.ParseUint(text, 10, 63)
+	if err != nil {
+		return 0, errors.New("must be a whole number, and not negative")
+	}
+	return n, nil
+}
+
+func (c *call) readBody() (err error) {
+	limit := int64(maxBodyBytes)
+	if c.r.URL.Path == applyPath {
+		limit = maxApplyBodyBytes
+	}
+	if c.r.ContentLength <= limit {
+		c.body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, limit))
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || c.r.ContentLength > limit {
+		p := problem.New(api.CodeTooLarge, "body: the limit is %d MiB", limit>>20)
+		p.Field = "body"
+		return p
+	}
+	// A JSON text may start with a byte-order mark, and one saved on Windows often does.
+	c.body = bytes.TrimPrefix(c.body, []byte("\ufeff"))
+	return spec.Within("body", err)
+}
+
+// decodeOptional is for routes whose body may be empty.
+func (c *call) decodeOptional(target any) error {
+	if len(bytes.TrimSpace(c.body)) == 0 {
+		return nil
+	}
+	return strictjson.Decode(c.body, target)
+}
+
+func (c *call) expectNoFields() error { return c.decodeOptional(&struct{}{}) }

@@ -1,0 +1,137 @@
+// Package httpapi serves the HTTP API. A handler decodes, calls one method and encodes; this server
+// holds each request until there is a leader, and forwards it if the leader is another.
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/gorilla/mux"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/problem"
+)
+
+// API is one server's HTTP handler.
+type API struct {
+	cluster *cluster.Cluster
+	leader  *leader.Leader
+	fsm     *fsm.FSM
+	logger  hclog.Logger
+	router  *mux.Router
+
+	// auditing admits one audit at a time, since each is a pass over everything.
+	auditing chan struct{}
+	// streams ends with EndStreams.
+	streams    context.Context //nolint:containedctx // It is the streams' lifetime.
+	endStreams context.CancelFunc
+}
+
+type route struct {
+	method, path string
+	parameters   []string
+	serve        func(*call) error
+}
+
+var (
+	writeParameters = []string{"dryRun", "force"}
+	readParameters  = []string{"stale"}
+	listParameters  = []string{"stale", "selector"}
+)
+
+// routes is matched in order, so the busiest come first.
+func (a *API) routes() []route {
+	return []route{
+		{"POST", "/v1/placements", writeParameters, a.place},
+		{"POST", "/v1/hosts/{name}/heartbeat", nil, a.heartbeat},
+		{"GET", readRevisionPath, nil, a.serveReadRevision},
+
+		{"PUT", "/v1/workloads/{name}", writeParameters, a.write(putWorkload)},
+		{"PATCH", "/v1/workloads/{name}", writeParameters, a.write(patchWorkload)},
+		{"DELETE", "/v1/workloads/{name}", writeParameters, a.write(deleteWorkload)},
+		{"GET", "/v1/workloads/{name}", readParameters, a.readWorkload(getWorkload)},
+		{"GET", "/v1/workloads/{name}/explain", readParameters, a.readWorkload(explainWorkload)},
+		{"GET", "/v1/workloads/{name}/history", readParameters, a.readWorkload(workloadHistory)},
+		{"GET", "/v1/workloads", listParameters, a.listWorkloads},
+
+		{"GET", "/v1/placements", []string{"stale", "selector", "host", "workload"}, a.listPlacements},
+		{"GET", "/v1/placements/{id}", readParameters, a.getPlacement},
+
+		{"POST", "/v1/hosts/{name}/register", writeParameters, a.register},
+		{"POST", "/v1/hosts/{name}/cordon", writeParameters, a.write(setAvailability(api.Cordoned))},
+		{"POST", "/v1/hosts/{name}/uncordon", writeParameters, a.write(setAvailability(api.Active))},
+		{"PUT", "/v1/hosts/{name}", writeParameters, a.write(declareHost)},
+		{"PATCH", "/v1/hosts/{name}", writeParameters, a.write(patchHost)},
+		{"DELETE", "/v1/hosts/{name}", writeParameters, a.write(deleteHost)},
+		{"GET", "/v1/hosts/{name}", readParameters, a.getHost},
+		{"GET", "/v1/hosts", listParameters, a.listHosts},
+
+		{"POST", applyPath, writeParameters, a.write(apply)},
+		{"GET", "/v1/events", []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
+		{"GET", "/v1/status", readParameters, a.status},
+		{"GET", "/v1/audit", readParameters, a.audit},
+		{"GET", "/healthz", nil, a.healthz},
+		{"GET", "/readyz", nil, a.readyz},
+	}
+}
+
+// New returns the handler for a server's one port.
+func New(c *cluster.Cluster, l *leader.Leader, f *fsm.FSM, logger hclog.Logger) *API {
+	a := &API{cluster: c, leader: l, fsm: f, logger: logger, router: mux.NewRouter().SkipClean(true), auditing: make(chan struct{}, 1)}
+	a.streams, a.endStreams = context.WithCancel(context.Background())
+	for _, r := range a.routes() {
+		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r.parameters, r.serve))
+	}
+	for path, handler := range c.Routes() {
+		a.router.Methods("GET").Path(path).Handler(handler)
+	}
+	unrouted := http.HandlerFunc(a.unrouted)
+	a.router.NotFoundHandler, a.router.MethodNotAllowedHandler = unrouted, unrouted
+	return a
+}
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) { a.router.ServeHTTP(w, r) }
+
+// EndStreams closes the event streams, which would otherwise hold up a shutdown.
+func (a *API) EndStreams() { a.endStreams() }
+
+func (a *API) handler(parameters []string, serve func(*call) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{w: w, r: r}
+		err := c.parse(parameters)
+		if err == nil {
+			err = serve(c)
+		}
+		if err == nil {
+			return
+		}
+		p := problem.From(err)
+		if p.Code == api.CodeInternal {
+			a.logger.Error("a request failed", "method", r.Method, "path", r.URL.EscapedPath(), "error", err)
+		}
+		c.refuse(p)
+	}
+}
+
+func (a *API) unrouted(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{"GET", "POST", "PUT", "PATCH", "DELETE"} {
+		other, match := *r, mux.RouteMatch{}
+		if other.Method = method; a.router.Match(&other, &match) && match.MatchErr == nil {
+			allowed = append(allowed, method)
+		}
+	}
+	c := &call{w: w, r: r}
+	if len(allowed) == 0 || slices.Contains(allowed, r.Method) {
+		c.refuse(problem.New(api.CodeNotFound, "there is no route %.256q", r.URL.Path))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	c.refuse(problem.New(api.CodeMethodNotAllowed, "%.256q takes %s", r.URL.Path, strings.Join(allowed, ", ")))
+}

@@ -1,0 +1,57 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/audit"
+)
+
+// freshnessWait is how long a route that speaks for this server alone waits to be up to date.
+const freshnessWait = time.Second
+
+func (a *API) status(c *call) error { return c.respond(http.StatusOK, a.cluster.Status(c.r.Context())) }
+
+// catchUp briefly tries to bring this server up to date, and reports whether it could.
+func (a *API) catchUp(c *call) bool {
+	if leader, _, _ := a.cluster.Leader(); leader.ID == "" {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(c.r.Context(), freshnessWait)
+	defer cancel()
+	_, err := a.read(&call{r: c.r.WithContext(ctx), stale: c.stale})
+	return err == nil
+}
+
+// audit answers with or without a quorum, since it names the revision that it checked.
+func (a *API) audit(c *call) error {
+	a.catchUp(c)
+	select {
+	case a.auditing <- struct{}{}:
+		defer func() { <-a.auditing }()
+	case <-c.r.Context().Done():
+		return nil
+	}
+	st, _ := a.fsm.State()
+	digest, err := fsm.Digest(st)
+	if err != nil {
+		return err
+	}
+	return c.respond(http.StatusOK, api.Audit{Revision: st.Revision, Violations: audit.Check(st), Digest: digest})
+}
+
+type health struct {
+	OK bool `json:"ok"`
+}
+
+func (*API) healthz(c *call) error { return c.respond(http.StatusOK, health{true}) }
+
+func (a *API) readyz(c *call) error {
+	if !a.catchUp(c) {
+		return unavailable(false)
+	}
+	return c.respond(http.StatusOK, health{true})
+}

@@ -1,0 +1,61 @@
+package httpapi
+
+import (
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/strictjson"
+)
+
+// Each function here decodes one route's request into an operation.
+
+func declareHost(c *call) (engine.Op, error) {
+	var h api.Host
+	if err := c.decodeNamed(&h, &h.Name); err != nil {
+		return nil, err
+	}
+	declaration, err := spec.ParseHost(&h)
+	return engine.DeclareHost{Declaration: declaration}, err
+}
+
+func patchHost(c *call) (engine.Op, error) { return engine.ParseHostPatch(c.name, c.body) }
+
+func deleteHost(c *call) (engine.Op, error) {
+	return engine.DeleteHost{Name: c.name}, c.expectNoFields()
+}
+
+func setAvailability(to api.Availability) func(*call) (engine.Op, error) {
+	return func(c *call) (engine.Op, error) {
+		return engine.SetAvailability{Name: c.name, To: to}, c.expectNoFields()
+	}
+}
+
+func putWorkload(c *call) (engine.Op, error) {
+	var w api.Workload
+	if err := c.decodeNamed(&w, &w.Name); err != nil {
+		return nil, err
+	}
+	return engine.ParseWorkload(&w)
+}
+
+func patchWorkload(c *call) (engine.Op, error) { return engine.ParseWorkloadPatch(c.name, c.body) }
+
+func deleteWorkload(c *call) (engine.Op, error) {
+	return engine.DeleteWorkload{Name: c.name}, c.expectNoFields()
+}
+
+func apply(c *call) (engine.Op, error) {
+	var body api.Apply
+	if err := strictjson.Decode(c.body, &body); err != nil {
+		return nil, err
+	}
+	return engine.ParseApply(&body)
+}
+
+// decodeNamed decodes an object whose name is also in the path.
+func (c *call) decodeNamed(object any, name *string) error {
+	if err := strictjson.Decode(c.body, object); err != nil {
+		return err
+	}
+	return engine.ResolveName(name, c.name)
+}

@@ -1,0 +1,83 @@
+package httpapi
+
+import (
+	"bufio"
+	"fmt"
+	"iter"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth/berth/api"
+)
+
+const (
+	jsonType    = "application/json"
+	problemType = "application/problem+json"
+	streamType  = "application/x-ndjson"
+
+	// writeTimeout drops a caller that has stopped reading.
+	writeTimeout      = 30 * time.Second
+	streamBufferBytes = 32 << 10
+)
+
+// encoding replaces invalid UTF-8, which an error about bad input may quote.
+var encoding = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+
+// Write gives each piece of an answer its own deadline, so a long one may take as long as it needs.
+func (c *call) Write(p []byte) (int, error) {
+	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead connection fails the write
+	return c.w.Write(p)
+}
+
+func (c *call) begin(status int, contentType string) {
+	header := c.w.Header()
+	header.Set("Content-Type", contentType)
+	header.Set("X-Content-Type-Options", "nosniff")
+	c.w.WriteHeader(status)
+}
+
+func (c *call) send(status int, contentType string, body []byte) {
+	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		c.w.Header().Set("Retry-After", "1")
+	}
+	c.begin(status, contentType)
+	_, _ = c.Write(body) // a caller that has gone needs no answer
+}
+
+func (c *call) respond(status int, value any) error {
+	body, err := json.Marshal(value, encoding)
+	if err == nil {
+		c.send(status, jsonType, append(body, '\n'))
+	}
+	return err
+}
+
+func (c *call) refuse(p *api.Problem) {
+	body, _ := json.Marshal(p, encoding) // a problem holds nothing that can fail to encode
+	c.send(p.Status, problemType, append(body, '\n'))
+}
+
+func (c *call) setETag(revision uint64) { c.w.Header().Set("ETag", fmt.Sprintf(`"%d"`, revision)) }
+
+// respondWithList streams a list, so that its memory does not grow with its length.
+func respondWithList[T any](c *call, revision uint64, items iter.Seq[T]) error {
+	c.begin(http.StatusOK, jsonType)
+	out := bufio.NewWriterSize(c, streamBufferBytes)
+	fmt.Fprintf(out, `{"revision":%d,"items":[`, revision)
+	separator := ""
+	for item := range items {
+		_, _ = out.WriteString(separator) // a failure is remembered, and ends the next write
+		if json.MarshalWrite(out, &item, encoding) != nil {
+			panic(http.ErrAbortHandler) // the caller must not take part of a list for all of it
+		}
+		separator = ","
+	}
+	_, _ = out.WriteString("]}\n")
+	_ = out.Flush()
+	return nil
+}

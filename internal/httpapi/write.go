@@ -1,0 +1,158 @@
+package httpapi
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/strictjson"
+	"github.com/berth/berth/internal/view"
+)
+
+const (
+	anonymous   = "anonymous"
+	maxKeyBytes = 256
+)
+
+func agentActor(host string) string { return "agent:" + host }
+
+// write serves an operation that answers with a Result.
+func (a *API) write(decode func(*call) (engine.Op, error)) func(*call) error {
+	return func(c *call) error {
+		op, err := decode(c)
+		if err != nil {
+			return err
+		}
+		c.ensureKey()
+		return a.submit(c, op, anonymous, renderResult)
+	}
+}
+
+// ensureKey lets this server retry a request across a change of leader, and have it happen once.
+func (c *call) ensureKey() {
+	if c.r.Header.Get(keyHeader) == "" {
+		c.r.Header.Set(keyHeader, rand.Text())
+	}
+}
+
+type renderer func(c *call, out *engine.Outcome, committed *state.State) any
+
+func renderResult(c *call, out *engine.Outcome, committed *state.State) any {
+	result := out.Result(committed)
+	if result.Host != nil && !c.dryRun {
+		c.setETag(result.Host.Revision)
+	} else if result.Workload != nil && !c.dryRun {
+		c.setETag(result.Workload.Revision)
+	}
+	return &result
+}
+
+func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error {
+	request, err := c.request(op, actor)
+	if err != nil {
+		return err
+	}
+	return a.reachLeader(c, attempts{there: a.relay(c), here: func(ctx context.Context) error {
+		out, err := a.leader.Write(ctx, request)
+		if err != nil {
+			return err
+		}
+		if out.Refusal != nil {
+			return out.Refusal
+		}
+		status := http.StatusOK
+		if out.Created {
+			status = http.StatusCreated
+		}
+		committed, _ := a.fsm.State()
+		return c.respond(status, render(c, out, committed))
+	}})
+}
+
+func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
+	request := &engine.Request{Op: op, Actor: actor, DryRun: c.dryRun, Force: c.force}
+	ifMatch, key := c.r.Header.Get("If-Match"), c.r.Header.Get(keyHeader)
+	if ifMatch != "" {
+		revision, err := parseNumber(strings.Trim(ifMatch, `"`))
+		if err != nil {
+			return nil, spec.Invalid("If-Match", `must be one revision, as in "42"`)
+		}
+		if c.name == "" {
+			return nil, spec.Invalid("If-Match", "applies only to a route that names one host or workload")
+		}
+		request.IfMatch = &revision
+	}
+	if len(key) > maxKeyBytes {
+		return nil, spec.Invalid(keyHeader, "is %d bytes long; the limit is %d", len(key), maxKeyBytes)
+	}
+	if key != "" {
+		request.Key = hash(key, nil)
+		request.Fingerprint = hash(fmt.Sprintln(c.r.Method, c.r.URL.Path, c.force, ifMatch), c.body)
+	}
+	return request, nil
+}
+
+func hash(text string, body []byte) state.Hash {
+	h := sha256.New()
+	h.Write([]byte(text))
+	h.Write(body)
+	return state.Hash(h.Sum(nil))
+}
+
+func (a *API) place(c *call) error {
+	var w api.Workload
+	if err := strictjson.Decode(c.body, &w); err != nil {
+		return err
+	}
+	op, err := engine.ParsePlace(&w)
+	if err != nil {
+		return err
+	}
+	c.ensureKey()
+	return a.submit(c, op, anonymous, func(c *call, out *engine.Outcome, committed *state.State) any {
+		result := out.PlaceResult(committed)
+		if !c.dryRun {
+			c.w.Header().Set("Location", "/v1/workloads/"+result.Name)
+		}
+		return &result
+	})
+}
+
+// register adds no key: a report is safe to repeat, and an unchanged one should write nothing.
+func (a *API) register(c *call) error {
+	var report api.Report
+	if err := c.decodeOptional(&report); err != nil {
+		return err
+	}
+	parsed, err := spec.ParseReport(c.name, &report)
+	if err != nil {
+		return err
+	}
+	return a.submit(c, engine.Register{Name: c.name, Report: parsed}, agentActor(c.name), renderResult)
+}
+
+func (a *API) heartbeat(c *call) error {
+	var beat api.Heartbeat
+	if err := c.decodeOptional(&beat); err != nil {
+		return err
+	}
+	return a.reachLeader(c, attempts{there: a.relay(c), here: func(ctx context.Context) error {
+		interval, err := a.leader.Heartbeat(ctx, engine.Heartbeat{Name: c.name, Instance: beat.Instance}, agentActor(c.name))
+		if err != nil {
+			return err
+		}
+		result := api.HeartbeatResult{Interval: interval.String()}
+		committed, _ := a.fsm.State()
+		if h := committed.Host(c.name); h != nil {
+			result.Overridden = view.Overridden(h)
+		}
+		return c.respond(http.StatusOK, result)
+	}})
+}

@@ -1,0 +1,142 @@
+// Package leader does the work of one term: it decides requests, batches them into the log, and
+// watches the hosts' heartbeats.
+package leader
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/state"
+)
+
+// A request that fails with one of these may be sent again, with the same key, to whoever leads next.
+var (
+	ErrNotDone = errors.New("this server is not leading, and did not carry out the request")
+	ErrUnknown = errors.New("leadership was lost, and the request may or may not take effect")
+)
+
+const (
+	maxQueued    = 4096
+	restartPause = 20 * time.Millisecond
+)
+
+// Log is what the leader needs of Raft.
+type Log interface {
+	Term() uint64
+	Barrier(context.Context) error
+	Append(ctx context.Context, entry []byte) error
+}
+
+// Config is what a Leader works with.
+type Config struct {
+	Log          Log
+	FSM          *fsm.FSM
+	Engine       engine.Options
+	SuspectAfter time.Duration
+	LostAfter    time.Duration
+	Logger       hclog.Logger
+}
+
+// Leader takes requests while Lead is running, and refuses them with ErrNotDone otherwise.
+type Leader struct {
+	config  Config
+	current atomic.Pointer[term]
+}
+
+type term struct {
+	queue    chan *job
+	ended    <-chan struct{}
+	liveness *liveness
+	caughtUp atomic.Bool
+}
+
+// job is a write, or with no request, a read that waits for proof that this server still leads.
+type job struct {
+	request *engine.Request
+	// claimed is set by the writer as it starts the job, or by a caller that gives up first.
+	claimed atomic.Bool
+	done    chan struct{}
+	outcome *engine.Outcome
+	err     error
+}
+
+// New returns a Leader that is not leading yet.
+func New(config Config) *Leader { return &Leader{config: config} }
+
+// Lead does the work of one term, until ctx ends.
+func (l *Leader) Lead(ctx context.Context) {
+	t := &term{queue: make(chan *job, maxQueued), ended: ctx.Done(), liveness: newLiveness(l.config.SuspectAfter, time.Now)}
+	l.current.Store(t)
+	defer l.current.Store(nil)
+	for {
+		// After a failed entry the working state is ahead of the log, so the writer starts afresh.
+		err := (&writer{Config: l.config, term: t}).run(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(restartPause):
+			l.config.Logger.Debug("restarting the writer", "error", err)
+		}
+	}
+}
+
+// Write carries out a request, and returns once its outcome is committed.
+func (l *Leader) Write(ctx context.Context, request *engine.Request) (*engine.Outcome, error) {
+	t := l.current.Load()
+	if t == nil {
+		return nil, ErrNotDone
+	}
+	j := &job{request: request, done: make(chan struct{})}
+	select {
+	case t.queue <- j:
+	default:
+		return nil, problem.New(api.CodeBusy, "%d requests are waiting for the leader; try again shortly", maxQueued)
+	}
+	select {
+	case <-j.done:
+		return j.outcome, j.err
+	case <-t.ended:
+	case <-ctx.Done():
+	}
+	if j.claimed.CompareAndSwap(false, true) {
+		return nil, ErrNotDone
+	}
+	return nil, ErrUnknown
+}
+
+// ReadRevision returns a revision that includes every write acknowledged before the call. It commits
+// an entry to prove it, since Raft's VerifyLeader can pass on a leader that has been deposed.
+func (l *Leader) ReadRevision(ctx context.Context) (uint64, error) {
+	out, err := l.Write(ctx, nil)
+	if err != nil {
+		return 0, err
+	}
+	return out.Revision, nil
+}
+
+// Heartbeat notes that a host is alive, and returns the interval to keep. Only a change of state,
+// or a refusal, goes through the log.
+func (l *Leader) Heartbeat(ctx context.Context, beat engine.Heartbeat, actor string) (time.Duration, error) {
+	interval := l.config.SuspectAfter / heartbeatsPerPeriod
+	if t := l.current.Load(); t != nil && t.caughtUp.Load() {
+		committed, _ := l.config.FSM.State()
+		if h := committed.Host(beat.Name); beat.Check(h) == nil {
+			if t.liveness.hear(h.Name); h.Agent == state.Ready {
+				return interval, nil
+			}
+		}
+	}
+	out, err := l.Write(ctx, &engine.Request{Op: beat, Actor: actor})
+	if err == nil && out.Refusal != nil {
+		err = out.Refusal
+	}
+	return interval, err
+}
