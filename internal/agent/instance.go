@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+const maxInstanceBytes = 128
+
+// Instance tells this machine from another that claims the same host name. It is kept in a file, so
+// that it survives a restart of the agent, and the file is locked, so that no two agents share it.
+type Instance struct {
+	ID   string
+	file *os.File
+}
+
+// OpenInstance reads or creates the instance of a host, whose name must be valid.
+func OpenInstance(stateDir, host string) (*Instance, error) {
+	dir := filepath.Join(stateDir, host)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the agent's state directory (choose another with --state-dir): %w", err)
+	}
+	file, err := os.OpenFile(filepath.Join(dir, "instance"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	instance := &Instance{file: file}
+	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		err = fmt.Errorf("another agent on this machine is running as %s; stop it, or choose another --name", host)
+	} else if err == nil {
+		err = instance.load()
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return instance, nil
+}
+
+func (i *Instance) load() error {
+	stored, err := io.ReadAll(io.LimitReader(i.file, maxInstanceBytes))
+	if i.ID = strings.TrimSpace(string(stored)); err != nil || i.ID != "" {
+		return err
+	}
+	i.ID = rand.Text()
+	if _, err := i.file.WriteString(i.ID + "\n"); err != nil {
+		return err
+	}
+	return i.file.Sync()
+}
+
+// Close releases the lock.
+func (i *Instance) Close() error { return i.file.Close() }

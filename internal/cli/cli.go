@@ -1,0 +1,73 @@
+// Package cli holds the commands and their output. A command parses flags, calls the client and
+// prints: results to stdout, and the rest to stderr.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/version"
+)
+
+// Main runs a command line and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	return report(root.ExecuteContextC(ctx))
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "berth",
+		Short: "Berth decides which host each replica belongs on, and keeps that decision true",
+		Example: `  berth dev                         three local servers and a sample fleet
+  berth get hosts
+  berth place api --replicas 3 --cpu 500m --host role=web --spread-by zone
+  berth why train`,
+		Version:           version.String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd) },
+	}
+	root.SetVersionTemplate("berth {{.Version}}\n")
+	root.SetFlagErrorFunc(explainFlagError)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("Run", serverCommand(), agentCommand(), devCommand())
+	group("Inspect", statusCommand(), getCommand(), describeCommand(), whyCommand(), eventsCommand(), auditCommand())
+	group("Change", placeCommand(), scaleCommand(), labelCommand(), cordonCommand(), uncordonCommand(), deleteCommand())
+	root.AddCommand(versionCommand())
+	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print this build's version",
+		Example: "  berth version",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "berth", version.String())
+			return err
+		},
+	}
+}

@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/spec"
+)
+
+func describeCommand() *cobra.Command {
+	return reading(&cobra.Command{
+		Use:     "describe host|workload|placement NAME",
+		Short:   "Show all about one host, workload or placement",
+		Example: "  berth describe host web-a1\n  berth describe workload web\n  berth describe placement 17",
+		Args:    arguments(2, 2),
+	}, func(s *session, args []string) error {
+		switch k, err := parseKind(args[0], hostKind, workloadKind, placementKind); {
+		case err != nil:
+			return err
+		case k == hostKind:
+			return s.describeHost(args[1])
+		case k == workloadKind:
+			return s.describeWorkload(args[1])
+		default:
+			return s.describePlacement(args[1])
+		}
+	})
+}
+
+func (s *session) describeHost(name string) error {
+	h, err := s.client.Host(s.cmd.Context(), name, s.options...)
+	if err != nil {
+		return err
+	}
+	placements, err := s.client.Placements(s.cmd.Context(), append(s.options, client.OnHost(name))...)
+	if err != nil {
+		return err
+	}
+	return s.show(h, func() {
+		state := string(h.Status.State) + " since " + timestamp(h.Status.Since)
+		if h.Agentless {
+			state = string(h.Status.State) + " (agentless)"
+		}
+		var resources []string
+		for _, resource := range slices.Sorted(maps.Keys(h.Resources)) {
+			resources = append(resources, resource+" "+usage(h, resource))
+		}
+		t := s.out.table("")
+		t.field("Name", h.Name)
+		t.field("State", state)
+		t.field("Availability", string(h.Availability))
+		t.field("Stack", h.Stack)
+		t.field("Revision", number(h.Revision))
+		t.field("Labels", labelsWithSources(h)...)
+		t.field("Facts", pairs(h.Status.Facts)...)
+		t.field("Admits only", strings.Join(h.RequireAny, " or "))
+		t.field("Taints", h.Taints...)
+		t.field("Used", resources...)
+		t.field("Overridden", h.Status.Overridden...)
+		t.end()
+		s.out.placementsSection(placements.Items)
+	})
+}
+
+func labelsWithSources(h *api.Host) (lines []string) {
+	for _, key := range slices.Sorted(maps.Keys(h.Labels)) {
+		source := "reported"
+		if h.Status.Edits[key] != nil {
+			source = "edited"
+		} else if h.Status.Declared.Labels != nil {
+			source = "declared"
+		}
+		lines = append(lines, fmt.Sprintf("%s=%s (%s)", key, h.Labels[key], source))
+	}
+	return lines
+}
+
+func (p printer) placementsSection(placements []api.Placement) {
+	if len(placements) > 0 {
+		p.line("")
+		p.placements(placements, true)
+	}
+}
+
+func (s *session) describeWorkload(name string) error {
+	w, err := s.client.Workload(s.cmd.Context(), name, s.options...)
+	if err != nil {
+		return err
+	}
+	return s.show(w, func() {
+		var rules []string
+		for _, written := range w.Rules {
+			if rule, err := spec.ParseRule(written); err == nil {
+				rules = append(rules, rule.String())
+			} else { // a newer server may know rules that this build does not
+				rules = append(rules, fmt.Sprintf("%+v", written))
+			}
+		}
+		t := s.out.table("")
+		t.field("Name", w.Name)
+		t.field("Replicas", fmt.Sprintf("%s (%d placed, %d pending)", replicas(w), w.Status.Placed, w.Status.Pending))
+		t.field("Stack", w.Stack)
+		t.field("Revision", number(w.Revision))
+		t.field("Labels", pairs(w.Labels)...)
+		t.field("Resources", pairs(w.Resources)...)
+		if len(w.Ports) > 0 {
+			t.field("Ports", commaList(w.Ports))
+		}
+		t.field("Max per", pairs(w.MaxPer)...)
+		t.field("Rules", rules...)
+		t.field("Tolerations", w.Tolerations...)
+		t.field("Spread by", strings.Join(w.SpreadBy, ", "))
+		t.field("Strategy", string(cmp.Or(w.Strategy, api.Spread)))
+		t.field("Priority", strconv.Itoa(w.Priority))
+		t.field("Move after", w.MoveAfter)
+		t.field("Data", string(w.Data))
+		t.end()
+		if s.out.placementsSection(w.Status.Placements); len(w.Status.Reasons) > 0 {
+			s.out.line("")
+			s.out.progress(w)
+		}
+	})
+}
+
+func (s *session) describePlacement(id string) error {
+	p, err := s.placement(s.cmd.Context(), id, s.options...)
+	if err != nil {
+		return err
+	}
+	return s.show(p, func() {
+		t := s.out.table("")
+		t.field("ID", number(p.ID))
+		t.field("Replica", replicaName(p))
+		t.field("Host", p.Host)
+		t.field("State", string(p.State))
+		t.field("Since", timestamp(p.Since))
+		t.field("Ports", commaList(p.Ports))
+		t.field("Spec revision", number(p.SpecRevision))
+		t.field("Data", string(p.Data))
+		t.end()
+	})
+}

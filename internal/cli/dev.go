@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/dev"
+)
+
+func devCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "dev",
+		Short:   "Run three local servers and a sample fleet, until Ctrl-C",
+		Example: "  berth dev\n  berth dev --listen 127.0.0.1:8420",
+		Args:    arguments(0, 0),
+	}
+	var listen string
+	addWithVariables(cmd, func(flags *pflag.FlagSet) {
+		flags.StringVar(&listen, "listen", api.DefaultAddress, "`address` of the first server; the others take free ports")
+	})
+	newLogger := logLevelFlag(cmd, "error")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		logger, err := newLogger()
+		if err != nil {
+			return err
+		}
+		return dev.Run(cmd.Context(), listen, logger, func(addresses []string) {
+			out := printer{cmd.OutOrStdout()}
+			out.line("Berth is running on %s, with a sample fleet.", strings.Join(addresses, ", "))
+			out.line("Nothing is kept after Ctrl-C. In another terminal, try:")
+			out.line("")
+			if addresses[0] != api.DefaultAddress {
+				out.line("  export BERTH_SERVER=%s", strings.Join(addresses, ","))
+			}
+			for _, example := range []string{"status", "get hosts", "place api --replicas 3 --cpu 500m --host role=web --spread-by zone", "why train"} {
+				out.line("  berth %s", example)
+			}
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/manifest"
+)
+
+// filters are the flags that narrow a list or a stream.
+type filters struct{ selector, host, workload string }
+
+func filterFlags(cmd *cobra.Command, of string) *filters {
+	f := new(filters)
+	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "only those whose labels match this `selector`")
+	cmd.Flags().StringVar(&f.host, "host", "", "only the "+of+" on this host")
+	cmd.Flags().StringVar(&f.workload, "workload", "", "only the "+of+" of this workload")
+	return f
+}
+
+func (f *filters) applyTo(s *session) {
+	s.include(f.selector != "", client.Selector(f.selector))
+	s.include(f.host != "", client.OnHost(f.host))
+	s.include(f.workload != "", client.OfWorkload(f.workload))
+}
+
+func getCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "get hosts|workloads|placements [NAME...]",
+		Short: "List hosts, workloads or placements",
+		Example: `  berth get hosts -l zone=a
+  berth get workloads web -o yaml
+  berth get placements --host web-a1`,
+		Args: arguments(1, many),
+	}
+	f := filterFlags(cmd, "placements")
+	return reading(cmd, func(s *session, args []string) error {
+		k, err := parseKind(args[0], hostKind, workloadKind, placementKind)
+		names := args[1:]
+		switch {
+		case err != nil:
+			return err
+		case len(names) > 0 && *f != filters{}:
+			return usageError(cmd, "give names or filters, not both")
+		case k != placementKind && f.host+f.workload != "":
+			return usageError(cmd, "--host and --workload narrow placements; for %ss give names or --selector", k)
+		}
+		switch f.applyTo(s); k {
+		case hostKind:
+			return get(s, k, names, s.client.Hosts, s.client.Host, printer.hosts)
+		case workloadKind:
+			return get(s, k, names, s.client.Workloads, s.client.Workload, printer.workloads)
+		default:
+			return get(s, k, names, s.client.Placements, s.placement, printer.placements)
+		}
+	})
+}
+
+func (s *session) placement(ctx context.Context, name string, options ...client.Option) (*api.Placement, error) {
+	id, err := parsePlacementID(name)
+	if err != nil {
+		return nil, err
+	}
+	return s.client.Placement(ctx, id, options...)
+}
+
+func get[T any](s *session, k kind, names []string,
+	all func(context.Context, ...client.Option) (*api.List[T], error),
+	one func(context.Context, string, ...client.Option) (*T, error),
+	tabulate func(p printer, items []T, wide bool),
+) (err error) {
+	list := new(api.List[T])
+	if len(names) == 0 {
+		if list, err = all(s.cmd.Context(), s.options...); err != nil {
+			return err
+		}
+	}
+	for _, name := range names {
+		item, err := one(s.cmd.Context(), name, s.options...)
+		if err != nil {
+			return err
+		}
+		list.Items = append(list.Items, *item)
+	}
+	switch {
+	case s.format == formatJSON && len(names) == 1:
+		return writeJSON(s.out.w, list.Items[0])
+	case s.format == formatJSON:
+		return writeJSON(s.out.w, list)
+	case len(list.Items) == 0:
+		s.errOut.line("No %ss.", k)
+	case s.format == formatYAML:
+		return manifest.WriteYAML(s.out.w, documents(list.Items)...)
+	default:
+		tabulate(s.out, list.Items, s.format == formatWide)
+	}
+	return nil
+}
+
+func documents[T any](items []T) []any {
+	all := make([]any, len(items))
+	for i := range items {
+		all[i] = &items[i]
+	}
+	return all
+}
+
+func hostState(h *api.Host) string {
+	if h.Availability == api.Active {
+		return string(h.Status.State)
+	}
+	return string(h.Status.State) + "," + string(h.Availability)
+}
+
+func usage(h *api.Host, resource string) string {
+	if h.Resources[resource] == "" {
+		return "-"
+	}
+	return string(cmp.Or(h.Status.Used[resource], "0") + "/" + h.Resources[resource])
+}
+
+// narrow keeps the first n cells, unless the table is wide.
+func narrow(wide bool, n int, cells ...string) []string {
+	if wide {
+		return cells
+	}
+	return cells[:n]
+}
+
+func (p printer) hosts(hosts []api.Host, wide bool) {
+	t := p.table("", narrow(wide, 6, "NAME", "STATE", "PLACEMENTS", "CPU", "MEMORY", "LABELS", "REQUIRE-ANY", "TAINTS", "STACK")...)
+	for _, h := range hosts {
+		t.row(narrow(wide, 6, h.Name, hostState(&h), strconv.Itoa(h.Status.Placements), usage(&h, "cpu"), usage(&h, "memory"),
+			commaList(pairs(h.Labels)), commaList(h.RequireAny), commaList(h.Taints), cmp.Or(h.Stack, "-"))...)
+	}
+	t.end()
+}
+
+func replicas(w *api.Workload) string {
+	if w.Replicas == nil {
+		return "per-host"
+	}
+	return strconv.Itoa(*w.Replicas)
+}
+
+func (p printer) workloads(workloads []api.Workload, wide bool) {
+	t := p.table("", narrow(wide, 5, "NAME", "REPLICAS", "PLACED", "PENDING", "LABELS", "RESOURCES", "PORTS", "PRIORITY", "STACK")...)
+	for _, w := range workloads {
+		placed := strconv.Itoa(w.Status.Placed)
+		if w.Status.Unreachable > 0 {
+			placed += " (" + strconv.Itoa(w.Status.Unreachable) + " unreachable)"
+		}
+		t.row(narrow(wide, 5, w.Name, replicas(&w), placed, strconv.Itoa(w.Status.Pending), commaList(pairs(w.Labels)),
+			commaList(pairs(w.Resources)), commaList(w.Ports), strconv.Itoa(w.Priority), cmp.Or(w.Stack, "-"))...)
+	}
+	t.end()
+}
+
+func (p printer) placements(placements []api.Placement, wide bool) {
+	t := p.table("", narrow(wide, 5, "ID", "WORKLOAD", "REPLICA", "HOST", "STATE", "PORTS", "SINCE")...)
+	for _, pl := range placements {
+		t.row(narrow(wide, 5, number(pl.ID), pl.Workload, strconv.Itoa(pl.Replica), pl.Host, string(pl.State), commaList(pl.Ports), timestamp(pl.Since))...)
+	}
+	t.end()
+}

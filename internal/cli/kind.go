@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/internal/strictjson"
+)
+
+// kind is what a command's first argument names.
+type kind string
+
+const (
+	hostKind      kind = "host"
+	workloadKind  kind = "workload"
+	placementKind kind = "placement"
+)
+
+// parseKind takes the singular or the plural.
+func parseKind(word string, allowed ...kind) (kind, error) {
+	if k := kind(strings.TrimSuffix(strings.ToLower(word), "s")); slices.Contains(allowed, k) {
+		return k, nil
+	}
+	known := make([]string, len(allowed))
+	for i, k := range allowed {
+		known[i] = string(k)
+	}
+	return "", fmt.Errorf("unknown kind %q%s", word, strictjson.Suggest(word, known))
+}
+
+func parsePlacementID(text string) (uint64, error) {
+	id, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("a placement is named by its id, a number, not %q; for a workload's, use 'berth get placements --workload NAME'", text)
+	}
+	return id, nil
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/server"
+)
+
+func serverCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "server",
+		Short: "Run a server",
+		Long: `Run a server. With no flags it is a cluster of one.
+
+Start three or five with the same --peers, in any order. They form a cluster once all are up,
+and from then on any majority is enough. On SIGTERM or Ctrl-C a leader hands over before it exits.`,
+		Example: `  berth server
+  berth server --name s1 --data-dir /var/lib/berth --peers s1=10.0.0.1:7420,s2=10.0.0.2:7420,s3=10.0.0.3:7420`,
+		Args: arguments(0, 0),
+	}
+	var config server.Config
+	var peers []string
+	addWithVariables(cmd, func(flags *pflag.FlagSet) {
+		flags.StringVar(&config.Name, "name", "", "this server's name among the peers (default "+server.DefaultName+")")
+		flags.StringVar(&config.Listen, "listen", "", "`address` for both HTTP and Raft (default: its own in --peers, or "+api.DefaultAddress+")")
+		flags.StringVar(&config.DataDir, "data-dir", server.DefaultDataDir, "`directory` for the log and snapshots")
+		flags.StringSliceVar(&peers, "peers", nil, "every server, this one included, as a comma list of `NAME=ADDRESS`")
+		flags.DurationVar(&config.HostSuspectAfter, "host-suspect-after", server.DefaultHostSuspectAfter, "silence after which a host takes no new work")
+		flags.DurationVar(&config.HostLostAfter, "host-lost-after", server.DefaultHostLostAfter, "silence after which a host's replicas move")
+		flags.BoolVar(&config.DeclaredOnly, "declared-only", false, "a host that nobody declared registers cordoned")
+		flags.Uint64Var(&config.SnapshotEvery, "snapshot-every", server.DefaultSnapshotEvery, "log `entries` between snapshots")
+	})
+	newLogger := logLevelFlag(cmd, "info")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.Logger, err = newLogger(); err != nil {
+			return err
+		}
+		if config.Peers, err = parsePairs[string]("--peers", peers); err != nil {
+			return err
+		}
+		s, err := server.New(config)
+		if err != nil {
+			return err
+		}
+		return s.Run(cmd.Context())
+	}
+	return cmd
+}

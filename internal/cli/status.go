@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+)
+
+func statusCommand() *cobra.Command {
+	return inspecting(&cobra.Command{
+		Use:     "status",
+		Short:   "Show the leader, and each server's health and lag",
+		Long:    "Show the leader, and each server's health and lag, as the server asked sees them. It needs no quorum.",
+		Example: "  berth status\n  berth status --server 10.0.0.2:7420 -o json",
+		Args:    arguments(0, 0),
+	}, func(s *session, _ []string) error {
+		status, err := s.client.Status(s.cmd.Context())
+		if err != nil {
+			return err
+		}
+		return s.show(status, func() { s.out.status(status) })
+	})
+}
+
+func (p printer) status(status *api.Status) {
+	switch {
+	case status.Role == api.RoleForming:
+		p.line("No quorum: %s is waiting for all its peers, to form a cluster. Its log says for which.", status.Server)
+	case !status.Quorum:
+		p.line("No quorum: %s sees no leader, so nothing can change until a majority of the servers is back.", status.Server)
+	default:
+		p.line("%s leads in term %d, at revision %d. The cluster can lose %s.", status.Leader, status.Term, status.Revision, count(status.CanLose, "server"))
+	}
+	t := p.table("", "NAME", "ADDRESS", "ROLE", "LAG", "VERSION", "HEALTH")
+	for _, peer := range status.Peers {
+		role := string(peer.Role)
+		if !peer.Voter {
+			role += " (no vote)"
+		}
+		t.row(peer.Name, peer.Address, role, number(peer.Lag), cmp.Or(peer.Version, "-"), cmp.Or(peer.Error, "healthy"))
+	}
+	t.end()
+}
+
+func auditCommand() *cobra.Command {
+	return inspecting(&cobra.Command{
+		Use:   "audit",
+		Short: "Check every hard rule on every placement",
+		Long: `Check every hard rule on every placement, with code that the scheduler does not share.
+It exits 1 if a rule is broken. Servers at the same revision have the same digest.`,
+		Example: "  berth audit\n  berth audit --server 10.0.0.2:7420",
+		Args:    arguments(0, 0),
+	}, func(s *session, _ []string) error {
+		audit, err := s.client.Audit(s.cmd.Context())
+		if err != nil {
+			return err
+		}
+		err = s.show(audit, func() {
+			found := "no violations"
+			if len(audit.Violations) > 0 {
+				found = count(len(audit.Violations), "violation")
+			}
+			s.out.line("revision %d: %s (digest %s)", audit.Revision, found, audit.Digest)
+			t := s.out.table("  ")
+			for _, v := range audit.Violations {
+				t.row("placement "+strconv.FormatUint(v.Placement, 10), v.Workload, v.Host, v.Message)
+			}
+			t.end()
+		})
+		if err == nil && len(audit.Violations) > 0 {
+			return errNegative
+		}
+		return err
+	})
+}

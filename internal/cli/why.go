@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+)
+
+// maxHostsShown keeps the answer to a screen. Beyond it the hosts are shown only with -o wide.
+const maxHostsShown = 20
+
+// account is all that Berth can say about where a workload is and is not.
+type account struct {
+	Workload *api.Workload `json:"workload"`
+	Hosts    []api.Verdict `json:"hosts"`
+	Moves    []api.Move    `json:"moves"`
+}
+
+func whyCommand() *cobra.Command {
+	return reading(&cobra.Command{
+		Use:     "why WORKLOAD",
+		Short:   "Say why a workload's replicas are pending, and why they moved",
+		Example: "  berth why web\n  berth why web -o wide      every host, with each rule it fails or how it ranks",
+		Args:    arguments(1, 1),
+	}, func(s *session, args []string) error {
+		ctx, name := s.cmd.Context(), args[0]
+		w, err := s.client.Workload(ctx, name, s.options...)
+		if err != nil {
+			return err
+		}
+		explanation, err := s.client.Explain(ctx, name, s.options...)
+		if err != nil {
+			return err
+		}
+		history, err := s.client.History(ctx, name, s.options...)
+		if err != nil {
+			return err
+		}
+		a := account{w, explanation.Hosts, history.Items}
+		return s.show(a, func() { s.out.account(a, s.format == formatWide) })
+	})
+}
+
+func (p printer) account(a account, wide bool) {
+	w := a.Workload
+	p.progress(w)
+	for _, placement := range w.Status.Placements {
+		if placement.State == api.PlacementUnreachable {
+			p.line("%s stays on %s, which is lost: %s", replicaName(&placement), placement.Host, whyItStays(w))
+		}
+	}
+	stuck := len(w.Status.Reasons) > 0 || w.Status.Unreachable > 0
+	switch {
+	case len(a.Hosts) == 0:
+	case wide || stuck && len(a.Hosts) <= maxHostsShown:
+		p.line("")
+		p.line("One more replica, host by host:")
+		p.verdicts(a.Hosts)
+	case stuck:
+		p.line("Add -o wide to see every rule that each host fails.")
+	}
+	if p.line(""); len(a.Moves) == 0 {
+		p.line("No replica has moved.")
+		return
+	}
+	p.line("Moves, oldest first:")
+	t := p.table("  ")
+	for _, m := range a.Moves {
+		t.row(timestamp(m.Time), "revision "+number(m.Revision), "by "+m.Actor, eventText(&m.Event))
+	}
+	t.end()
+}
+
+// progress says how much of a workload is placed, and why no more is.
+func (p printer) progress(w *api.Workload) {
+	placed, pending := w.Status.Placed, w.Status.Pending
+	if pending == 0 {
+		p.line("%s: %s placed, none pending", w.Name, count(placed, "replica"))
+	} else {
+		p.line("%s: %d of %d replicas placed, %d pending", w.Name, placed, placed+pending, pending)
+	}
+	p.reasons(w.Status.Reasons)
+}
+
+func whyItStays(w *api.Workload) string {
+	switch {
+	case w.PerHost:
+		return "per-host replicas never move"
+	case w.MoveAfter == "never":
+		return "moveAfter is never"
+	case w.MoveAfter != "":
+		return "it moves " + w.MoveAfter + " after the loss, if another host can take it"
+	default:
+		return "no other host can take it"
+	}
+}
+
+func (p printer) verdicts(verdicts []api.Verdict) {
+	for _, v := range verdicts {
+		if v.Fits {
+			spread := ""
+			if len(v.Score.Spread) > 0 {
+				spread = fmt.Sprintf(" %v in its domains,", v.Score.Spread)
+			}
+			p.line("  %s fits, rank %d: soft weight missed %d,%s %d on the host, load %d%%",
+				v.Host, v.Rank, v.Score.SoftMissed, spread, v.Score.Replicas, v.Score.Load/10_000)
+		}
+		for _, f := range v.Failures {
+			p.line("  %s", f.Message)
+		}
+	}
+}
