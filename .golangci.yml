@@ -1,0 +1,167 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - containedctx
+    - copyloopvar
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - intrange
+    - misspell
+    - nilerr
+    - nilnil
+    - noctx
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|After|AfterFunc|Sleep|NewTimer|NewTicker)$
+          msg: deciding is pure, and is handed the time
+    # Dependencies point one way: see docs/architecture.md. Each rule lists all of Berth that a layer may import.
+    depguard:
+      rules:
+        api:
+          list-mode: lax
+          files: ["**/api/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+        client:
+          list-mode: lax
+          files: ["**/client/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+        parsing:
+          list-mode: lax
+          files: ["**/internal/spec/*.go", "**/internal/strictjson/*.go", "**/internal/problem/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+            - pkg: math/rand
+            - pkg: crypto/rand
+            - pkg: sync
+            - pkg: os
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+        records:
+          list-mode: lax
+          files: ["**/internal/state/*.go", "**/internal/audit/*.go", "**/internal/scheduler/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+            - pkg: math/rand
+            - pkg: crypto/rand
+            - pkg: sync
+            - pkg: os
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/internal/state
+        deciding:
+          list-mode: lax
+          files: ["**/internal/engine/*.go", "**/internal/view/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+            - pkg: math/rand
+            - pkg: crypto/rand
+            - pkg: sync
+            - pkg: os
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/internal/strictjson
+            - github.com/berth/berth/internal/problem
+            - github.com/berth/berth/internal/state
+            - github.com/berth/berth/internal/scheduler
+            - github.com/berth/berth/internal/view
+        fsm:
+          list-mode: lax
+          files: ["**/fsm/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/internal/state
+        cluster:
+          list-mode: lax
+          files: ["**/internal/cluster/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/internal/problem
+            - github.com/berth/berth/internal/version
+        leader:
+          list-mode: lax
+          files: ["**/internal/leader/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/fsm
+            - github.com/berth/berth/internal/problem
+            - github.com/berth/berth/internal/state
+            - github.com/berth/berth/internal/engine
+            - github.com/berth/berth/internal/cluster
+        manifest:
+          list-mode: lax
+          files: ["**/internal/manifest/**", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/internal/strictjson
+            - github.com/berth/berth/internal/manifest
+        agent:
+          list-mode: lax
+          files: ["**/internal/agent/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/client
+        serving:
+          list-mode: lax
+          files: ["**/internal/httpapi/*.go", "**/server/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/client
+            - pkg: github.com/berth/berth/internal/manifest
+            - pkg: github.com/berth/berth/internal/agent
+            - pkg: github.com/berth/berth/internal/dev
+            - pkg: github.com/berth/berth/internal/cli
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      - linters: [forbidigo]
+        path-except: ^internal/(engine|view|scheduler|audit|state|spec)/
+      - linters: [forbidigo, containedctx, noctx]
+        path: _test\.go$
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/berth/berth
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

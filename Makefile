@@ -1,0 +1,33 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X github.com/berth/berth/internal/version.stamped=$(VERSION)
+FUZZTIME ?= 20s
+
+.PHONY: build demo test lint fuzz clean
+
+# Build bin/berth.
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/berth ./cmd/berth
+
+# Kill the leader of a real cluster, and show that no rule was broken.
+demo: build
+	go run ./scripts/demo bin/berth
+
+# Run every test. RACE=1 adds the race detector, which needs a C compiler.
+# One package runs at a time, so that the real clusters have the machine to themselves.
+test:
+	go test -p 1 $(if $(RACE),-race -timeout 15m) ./...
+
+lint: bin/golangci-lint
+	go build ./...
+	go vet ./...
+	bin/golangci-lint run
+
+bin/golangci-lint: scripts/tools/go.mod scripts/tools/go.sum
+	go -C scripts/tools build -o $(CURDIR)/$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+# Run each fuzz target for FUZZTIME.
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+clean:
+	rm -rf bin

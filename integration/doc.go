@@ -1,0 +1,2 @@
+// Package integration tests the real binary: real processes, sockets and disks, all on loopback.
+package integration
