@@ -67,7 +67,7 @@ func (l *loader) loadFolder(folder string) (found bool, err error) {
 		if strings.HasPrefix(name, ".") || name == "group_vars" || name == "host_vars" {
 			continue
 		}
-		foundHere := false
+		var foundHere bool
 		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
 			foundHere, err = l.loadFolder(path)
 		} else if foundHere = isManifestName(name); foundHere {

@@ -49,7 +49,8 @@ func Convert(documents []Document, opts Options, out *source.Output) error {
 		}
 		roots = append(roots, doc.Root)
 	}
-	name, err := opts.Stack, error(nil)
+	var err error
+	name := opts.Stack
 	if name == "" {
 		if name, err = st.Text(roots.Last("name"), "name"); err != nil {
 			return err

@@ -123,7 +123,7 @@ func (e *Expander) braced(pos source.Pos, body string, depth int) (string, error
 	}
 	value, set := e.Variables[name]
 	rest, emptyIsUnset := strings.CutPrefix(body[len(name):], ":")
-	if name == "" || rest == "" || !strings.Contains("-+?", rest[:1]) {
+	if name == "" || rest == "" || !strings.ContainsAny(rest[:1], "-+?") {
 		return "", fmt.Errorf("${%.64s} is not a variable; write $$ for a dollar sign", body)
 	}
 	set = set && (value != "" || !emptyIsUnset)

@@ -52,11 +52,11 @@ func Open(path string) (*File, error) {
 
 // OpenStream reads a file that the user named, which may be a pipe.
 func OpenStream(path string) (*File, error) {
-	f, err := os.Open(path) //nolint:gosec // Reading the files that the user names is the job.
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, PathError(path, err)
 	}
-	defer f.Close() //nolint:errcheck // It was only read.
+	defer f.Close()
 	return Read(path, f)
 }
 
