@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -14,54 +15,101 @@ func (s *Scheduler) Advice(w *state.Workload) (advice []string) {
 	if s.st.HostCount() == 0 {
 		return nil
 	}
+	advice = s.fleet.unknownLabelAdvice(&w.Spec)
 	c := s.checker(w)
-	for _, key := range hostLabelsNamed(w) {
-		if !s.fleet.anyHostHas(key.text, key.ignoreCase) {
-			advice = append(advice, fmt.Sprintf("no host has the label %s, which %s names", key.text, key.namedBy))
-		}
-	}
 	for _, r := range c.softHostRules {
-		if hosts, room := c.roomAmong(r.hosts); room < w.Spec.Replicas {
+		switch hosts, room := c.roomAmong(r.hosts); {
+		case room >= w.Spec.Replicas:
+		case hosts > 0:
 			advice = append(advice, fmt.Sprintf("%s, with room for %d of %d replicas; it is no pin, so the rest go elsewhere",
 				countHosts(hosts, "meets the rule "+r.rule.String()), room, w.Spec.Replicas))
+		case len(s.fleet.unknownLabels(r.rule)) == 0:
+			advice = append(advice, fmt.Sprintf("no host meets the rule %s, so it has no effect", r.rule))
+		}
+	}
+	for _, r := range c.softRelations {
+		if r.kind != apart || r.own == nil {
+			continue
+		}
+		if domains := c.domainsAllowed(r.own.column); domains > 0 && domains < w.Spec.Replicas {
+			advice = append(advice, fmt.Sprintf("its hosts can meet the rule %s for only %d of %d replicas; the rest are placed regardless",
+				r.rule, domains, w.Spec.Replicas))
 		}
 	}
 	return advice
 }
 
-type namedLabel struct {
-	text       string
-	ignoreCase bool
-	namedBy    string
+// domainsAllowed counts the domains that have a host which meets the hard host rules. It stops
+// counting once there is one for each replica.
+func (c *checker) domainsAllowed(by *column) int {
+	seen := map[domain]bool{}
+	for at := range c.s.fleet.present.all() {
+		barred := slices.ContainsFunc(c.hostRules, func(r hostRule) bool { return !r.hosts.has(at) })
+		if d := by.domainOf(at); d != noDomain && !barred {
+			if seen[d] = true; len(seen) >= c.w.Spec.Replicas {
+				break
+			}
+		}
+	}
+	return len(seen)
 }
 
-func hostLabelsNamed(w *state.Workload) (keys []namedLabel) {
-	add := func(key string, ignoreCase bool, namedBy string) {
-		if !slices.ContainsFunc(keys, func(k namedLabel) bool { return k.text == key }) {
-			keys = append(keys, namedLabel{key, ignoreCase, namedBy})
+// unknownLabelAdvice tells once of each label that a workload names and no host has.
+func (f *fleet) unknownLabelAdvice(w *spec.Workload) (advice []string) {
+	var told []string
+	tell := func(label, namedBy string) {
+		if !slices.Contains(told, label) {
+			told, advice = append(told, label), append(advice, fmt.Sprintf("no host has the label %s, which %s names", label, namedBy))
 		}
 	}
-	addDomain := func(by, namedBy string) {
-		if by != spec.ByHost {
-			add(by, false, namedBy)
+	checkDomain := func(by, namedBy string) {
+		if by != spec.ByHost && !f.anyHostHas(by, false) {
+			tell(by, namedBy)
 		}
 	}
-	for _, rule := range w.Spec.Rules {
+	for _, rule := range w.Rules {
 		if rule.Kind != spec.HostRule {
-			addDomain(rule.By, "the rule "+rule.String())
+			checkDomain(rule.By, "the rule "+rule.String())
 			continue
 		}
-		for _, requirement := range slices.Concat(rule.Selector.Branches()...) {
-			add(requirement.Key, rule.IgnoreCase, "the rule "+rule.String())
+		for _, label := range f.unknownLabels(rule) {
+			tell(label, "the rule "+rule.String())
 		}
 	}
-	for _, c := range w.Spec.MaxPer {
-		addDomain(c.By, "maxPer")
+	for _, c := range w.MaxPer {
+		checkDomain(c.By, "maxPer")
 	}
-	for _, by := range w.Spec.SpreadBy {
-		addDomain(by, "spreadBy")
+	for _, by := range w.SpreadBy {
+		checkDomain(by, "spreadBy")
 	}
-	return keys
+	return advice
+}
+
+// unknownLabels returns the keys that a host rule names, and the pairs that it asks for, that no host has.
+func (f *fleet) unknownLabels(rule spec.Rule) (labels []string) {
+	requirements := slices.Concat(rule.Selector.Branches()...)
+	known := func(r spec.Requirement) bool { return f.anyHostHas(r.Key, rule.IgnoreCase) }
+	// A rule may name a fact and a label that stands in for it where there is no agent. Either will do.
+	if slices.ContainsFunc(requirements, isReportedFact) && slices.ContainsFunc(requirements, known) {
+		return nil
+	}
+	for _, r := range requirements {
+		switch {
+		case !known(r):
+			labels = append(labels, r.Key)
+		case r.Operator == spec.In && !r.Negated:
+			for _, value := range r.Values {
+				if !f.anyHostHasValue(r.Key, value, rule.IgnoreCase) {
+					labels = append(labels, r.Key+"="+value)
+				}
+			}
+		}
+	}
+	return labels
+}
+
+func isReportedFact(r spec.Requirement) bool {
+	return strings.HasPrefix(r.Key, spec.FactPrefix) && r.Key != spec.HostLabel
 }
 
 func (f *fleet) anyHostHas(key string, ignoreCase bool) bool {
@@ -71,6 +119,11 @@ func (f *fleet) anyHostHas(key string, ignoreCase bool) bool {
 		}
 	}
 	return false
+}
+
+func (f *fleet) anyHostHasValue(key, value string, ignoreCase bool) bool {
+	hosts := f.carriers(&spec.Requirement{Key: key, Operator: spec.In, Values: []string{value}}, ignoreCase)
+	return slices.ContainsFunc(hosts, func(word uint64) bool { return word != 0 })
 }
 
 // roomAmong counts some hosts, and how many replicas they could hold if they held nothing else.
