@@ -126,6 +126,17 @@ linters:
             - github.com/berth/berth/internal/spec
             - github.com/berth/berth/internal/strictjson
             - github.com/berth/berth/internal/manifest
+        simulate:
+          list-mode: lax
+          files: ["**/internal/simulate/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/internal/state
+            - github.com/berth/berth/internal/engine
+            - github.com/berth/berth/internal/view
         agent:
           list-mode: lax
           files: ["**/internal/agent/*.go", "!$test"]
