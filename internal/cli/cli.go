@@ -55,6 +55,7 @@ func newRoot() *cobra.Command {
 	group("Run", serverCommand(), agentCommand(), devCommand())
 	group("Inspect", statusCommand(), getCommand(), describeCommand(), whyCommand(), eventsCommand(), auditCommand())
 	group("Change", placeCommand(), scaleCommand(), labelCommand(), cordonCommand(), uncordonCommand(), deleteCommand())
+	group("Files", applyCommand(), diffCommand(), convertCommand(), simulateCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -1,16 +1,43 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/api"
+)
 
 func deleteCommand() *cobra.Command {
-	return writing(&cobra.Command{
-		Use:   "delete host|workload NAME...",
-		Short: "Delete hosts or workloads",
-		Long: `Delete hosts or workloads. A deleted host's replicas move in the same revision. A host whose
-agent is alive is kept, cordoned, so that it cannot come back without its gates.`,
-		Example: "  berth delete workload web\n  berth delete host web-a1 --dry-run",
-		Args:    arguments(2, many),
-	}, defaultTimeout, func(s *session, args []string) error {
+	cmd := &cobra.Command{
+		Use:   "delete host|workload NAME... | -f PATH",
+		Short: "Delete hosts or workloads, by name or as files declare them",
+		Long: `Delete hosts or workloads. With -f, all that the files declare goes in one revision; give the
+--stack and variables that they were applied with.
+
+A deleted host's replicas move in the same revision. A host whose agent is alive is kept, cordoned,
+so that it cannot come back without its gates.`,
+		Example: "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete -f shop/ --stack shop",
+	}
+	files := addFileFlags(cmd)
+	var fileOnly []*pflag.Flag
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { fileOnly = append(fileOnly, f) })
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(files.paths) > 0 {
+			return onlyFiles(cmd, args)
+		}
+		for _, f := range fileOnly {
+			if f.Changed {
+				return usageError(cmd, "--%s goes with -f", f.Name)
+			}
+		}
+		return arguments(2, many)(cmd, args)
+	}
+	writing(cmd, applyTimeout, func(s *session, args []string) error {
+		if len(files.paths) > 0 {
+			return s.deleteDeclared(files)
+		}
 		k, err := parseKind(args[0], hostKind, workloadKind)
 		if err != nil {
 			return err
@@ -20,4 +47,22 @@ agent is alive is kept, cordoned, so that it cannot come back without its gates.
 		}
 		return s.writeEach(args[1:], s.client.DeleteWorkload)
 	})
+	cmd.Flags().Lookup("force").Usage = "go ahead even if that strands replicas, or deletes another stack's objects"
+	return cmd
+}
+
+func (s *session) deleteDeclared(files *fileFlags) error {
+	in, err := files.read(s.cmd)
+	if err != nil {
+		return err
+	}
+	if declaresNothing(&in) {
+		return errNothingDeclared
+	}
+	request := api.Apply{Stack: in.Stack, Delete: api.Deletions{Hosts: namesOf(&in, hostKind), Workloads: namesOf(&in, workloadKind)}}
+	// A request speaks for one stack, so the server refuses files that name several.
+	for _, o := range objectsOf(&in) {
+		request.Stack = cmp.Or(request.Stack, *o.stack)
+	}
+	return s.showResult(s.client.Apply(s.cmd.Context(), request, s.options...))
 }

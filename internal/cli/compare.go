@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/spec"
+)
+
+// objectChange is what a revision does to one host or workload.
+type objectChange struct {
+	Kind    kind    `json:"kind"`
+	Name    string  `json:"name"`
+	Action  verb    `json:"action"`
+	Removed []field `json:"removed,omitempty"`
+	Added   []field `json:"added,omitempty"`
+	// Notes tell of changes that the fields in force do not show.
+	Notes []string `json:"notes,omitempty"`
+}
+
+type verb string
+
+const (
+	created verb = "created"
+	changed verb = "changed"
+	deleted verb = "deleted"
+)
+
+// field is a single value, or one item of a list or map.
+type field struct {
+	Name  string `json:"field"`
+	Value string `json:"value"`
+}
+
+// objects holds hosts and workloads by name.
+type objects struct {
+	hosts     map[string]*api.Host
+	workloads map[string]*api.Workload
+}
+
+// changesBy compares the objects with what some events make of them.
+func (before objects) changesBy(events []api.Event) []objectChange {
+	changes := []objectChange{}
+	for _, e := range events {
+		switch {
+		case e.Type == api.EventHostDeleted:
+			changes = append(changes, objectChange{Kind: hostKind, Name: e.Host.Name, Action: deleted})
+		case e.Type == api.EventHostChanged && e.Reason == api.CauseHostDeleted:
+			changes = append(changes, objectChange{Kind: hostKind, Name: e.Host.Name, Action: deleted, Notes: []string{"kept, cordoned, while its agent is alive"}})
+		case e.Type == api.EventHostChanged:
+			old := before.hosts[e.Host.Name]
+			changes = append(changes, compare(hostKind, e.Host.Name, hostFields(old), hostFields(e.Host), sourceNotes(old, e.Host)))
+		case e.Type == api.EventWorkloadDeleted:
+			changes = append(changes, objectChange{Kind: workloadKind, Name: e.Workload.Name, Action: deleted})
+		case e.Type == api.EventWorkloadChanged:
+			changes = append(changes, compare(workloadKind, e.Workload.Name, workloadFields(before.workloads[e.Workload.Name]), workloadFields(e.Workload), nil))
+		}
+	}
+	return changes
+}
+
+// compare takes no fields before to mean a new object, since every object has some.
+func compare(k kind, name string, before, after []field, notes []string) objectChange {
+	c := objectChange{Kind: k, Name: name, Action: changed, Removed: missingFrom(after, before), Added: missingFrom(before, after), Notes: notes}
+	if before == nil {
+		c.Action = created
+	} else if len(c.Removed)+len(c.Added)+len(c.Notes) == 0 {
+		c.Notes = []string{"the same values are in force, but they are declared in another way or order"}
+	}
+	return c
+}
+
+func missingFrom(these, candidates []field) []field {
+	return slices.DeleteFunc(slices.Clone(candidates), func(f field) bool { return slices.Contains(these, f) })
+}
+
+type fieldList []field
+
+// add leaves out a value that is empty.
+func (l *fieldList) add(name string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			*l = append(*l, field{name, value})
+		}
+	}
+}
+
+func hostFields(h *api.Host) (l fieldList) {
+	if h == nil {
+		return nil
+	}
+	l.add("labels", pairs(h.Labels)...)
+	l.add("requireAny", h.RequireAny...)
+	l.add("taints", h.Taints...)
+	l.add("resources", pairs(h.Resources)...)
+	l.add("availability", string(h.Availability))
+	if h.Agentless {
+		l.add("agentless", "true")
+	}
+	l.add("stack", h.Stack)
+	return l
+}
+
+func workloadFields(w *api.Workload) (l fieldList) {
+	if w == nil {
+		return nil
+	}
+	l.add("labels", pairs(w.Labels)...)
+	l.add("replicas", replicas(w))
+	l.add("resources", pairs(w.Resources)...)
+	for _, port := range w.Ports {
+		l.add("ports", string(port))
+	}
+	l.add("maxPer", pairs(w.MaxPer)...)
+	for _, written := range w.Rules {
+		if rule, err := spec.ParseRule(written); err == nil {
+			l.add("rules", rule.String())
+		} else { // a newer server's
+			l.add("rules", cmp.Or(written.Host, written.Near, written.Apart))
+		}
+	}
+	l.add("tolerations", w.Tolerations...)
+	l.add("spreadBy", strings.Join(w.SpreadBy, ", "))
+	l.add("strategy", string(w.Strategy))
+	if w.Priority != 0 {
+		l.add("priority", strconv.Itoa(w.Priority))
+	}
+	l.add("moveAfter", w.MoveAfter)
+	l.add("handover", w.Handover)
+	l.add("ttl", w.TTL)
+	l.add("data", string(w.Data))
+	l.add("stack", w.Stack)
+	return l
+}
+
+// sourceNotes says which of a host's fields pass between its agent and the operator. The values in
+// force may be the same today, but only a declared one outlasts a change in the agent's report.
+func sourceNotes(before, after *api.Host) (notes []string) {
+	if before == nil || before.Status == nil || after.Status == nil {
+		return nil
+	}
+	was, is := declaredFields(&before.Status.Declared), declaredFields(&after.Status.Declared)
+	note := func(in, notIn []string, text string) {
+		if names := slices.DeleteFunc(slices.Clone(in), func(name string) bool { return slices.Contains(notIn, name) }); len(names) > 0 {
+			notes = append(notes, text+": "+strings.Join(names, ", "))
+		}
+	}
+	note(is, was, "now declared, whatever the agent reports")
+	note(was, is, "now left to the agent")
+	note(slices.Sorted(maps.Keys(before.Status.Edits)), slices.Collect(maps.Keys(after.Status.Edits)), "label edits discarded")
+	return notes
+}
+
+func declaredFields(side *api.HostSide) (names []string) {
+	if side.Labels != nil {
+		names = append(names, "labels")
+	}
+	if side.RequireAny != nil {
+		names = append(names, "requireAny")
+	}
+	if side.Taints != nil {
+		names = append(names, "taints")
+	}
+	return append(names, slices.Sorted(maps.Keys(side.Resources))...)
+}
+
+// changedFields prints each field's removals next to its additions.
+func (p printer) changedFields(c *objectChange) {
+	var names []string
+	for _, f := range slices.Concat(c.Added, c.Removed) {
+		if !slices.Contains(names, f.Name) {
+			names = append(names, f.Name)
+		}
+	}
+	list := func(sign, name string, fields []field) {
+		for _, f := range fields {
+			if f.Name == name {
+				p.line("  %s %s: %s", sign, f.Name, f.Value)
+			}
+		}
+	}
+	for _, name := range names {
+		list("-", name, c.Removed)
+		list("+", name, c.Added)
+	}
+	for _, note := range c.Notes {
+		p.line("  (%s)", note)
+	}
+}
+
+// tally counts changes, as in "2 created, 1 deleted".
+func tally(changes []objectChange) string {
+	counts := map[verb]int{}
+	for _, c := range changes {
+		counts[c.Action]++
+	}
+	var parts []string
+	for _, v := range []verb{created, changed, deleted} {
+		if counts[v] > 0 {
+			parts = append(parts, strconv.Itoa(counts[v])+" "+string(v))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

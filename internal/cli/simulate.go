@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/simulate"
+)
+
+func simulateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "simulate -f PATH",
+		Short: "Place what files declare in memory, and say whether it fits",
+		Long: `Place what files declare in memory, with the code that a server runs and every host taken as
+ready. It needs no server. The exit code is 1 if something does not fit, or does not survive --lose.
+
+A host has only what the files declare. Give what its agent would report with --resource and --fact.`,
+		Example: `  berth simulate -f hosts.yaml -f workloads/
+  berth simulate -f cluster/ --lose zone=a
+  berth simulate -f inventory.ini -f stack.yml --resource cpu=8 --resource memory=32Gi --fact os=linux`,
+		Args: onlyFiles,
+	}
+	files := addFileFlags(cmd).addHostFlags(cmd)
+	lose := cmd.Flags().StringArray("lose", nil, "then lose the hosts that match this `selector`, and show what survives")
+	resources := cmd.Flags().StringArray("resource", nil, "a resource of each host that does not declare it, as `NAME=AMOUNT`")
+	facts := cmd.Flags().StringArray("fact", nil, "a fact of every host, as `KEY=VALUE`, such as os=linux")
+	return offline(cmd, "json, yaml or wide", func(s *session) (err error) {
+		options := simulate.Options{Lose: *lose}
+		if options.Report.Resources, err = parsePairs[api.Quantity]("--resource", *resources); err != nil {
+			return err
+		}
+		if options.Report.Facts, err = parsePairs[string]("--fact", *facts); err != nil {
+			return err
+		}
+		apply, err := files.read(cmd)
+		if err != nil {
+			return err
+		}
+		if declaresNothing(&apply) {
+			return errNothingDeclared
+		}
+		result, err := simulate.Run(apply, options)
+		if err != nil {
+			return err
+		}
+		s.errOut.warnings(result.Warnings)
+		if err := s.show(result, func() { s.out.simulation(result, s.format == formatWide) }); err != nil || result.Fits {
+			return err
+		}
+		if result.Hosts == 0 {
+			s.errOut.line("The files declare no hosts. Add a file of them with another -f; 'berth get hosts -o yaml' prints a cluster's.")
+		}
+		return errNegative
+	})
+}
+
+func (p printer) simulation(result *simulate.Result, wide bool) {
+	p.simulated(result.Workloads, result.Hosts, wide)
+	if loss := result.Loss; loss != nil {
+		p.line("")
+		p.line("After losing %s (%s):", count(len(loss.Hosts), "host"), hostList(loss.Hosts, wide))
+		p.simulated(loss.Workloads, result.Hosts-len(loss.Hosts), wide)
+	}
+}
+
+func (p printer) simulated(workloads []simulate.Workload, hosts int, wide bool) {
+	if len(workloads) == 0 {
+		p.line("There are no workloads to place on %s.", count(hosts, "host"))
+		return
+	}
+	var misfits []simulate.Workload
+	replicas := 0
+	t := p.table("", "WORKLOAD", "PLACED", "HOSTS")
+	for _, w := range workloads {
+		t.row(w.Name, fmt.Sprintf("%d/%d", len(w.Hosts), len(w.Hosts)+w.Pending+w.Unreachable), hostList(w.Hosts, wide))
+		if replicas += len(w.Hosts); !w.Fits {
+			misfits = append(misfits, w)
+		}
+	}
+	t.end()
+	p.line("")
+	for _, w := range misfits {
+		p.line("%s: %s", w.Name, shortfall(&w))
+		p.reasons(w.Reasons)
+	}
+	if len(misfits) == 0 {
+		p.line("Everything fits: %s on %s.", count(replicas, "replica"), count(hosts, "host"))
+	} else {
+		p.line("Does not fit on %s: %d of %s.", count(hosts, "host"), len(misfits), count(len(workloads), "workload"))
+	}
+}
+
+func shortfall(w *simulate.Workload) string {
+	var parts []string
+	if w.Pending > 0 {
+		parts = append(parts, count(w.Pending, "replica")+" pending")
+	}
+	if left := count(w.Unreachable, "replica") + " left on lost hosts"; w.Unreachable > 0 && w.Pinned {
+		parts = append(parts, left+", since moveAfter is never")
+	} else if w.Unreachable > 0 {
+		parts = append(parts, left+", with nowhere to go")
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no host admits it")
+}
+
+// maxHostsInCell keeps a row to a line, unless the table is wide.
+const maxHostsInCell = 6
+
+// hostList names each of some sorted hosts once, with its count if that is above one.
+func hostList(hosts []string, wide bool) string {
+	counts := map[string]int{}
+	for _, host := range hosts {
+		counts[host]++
+	}
+	names := slices.Compact(slices.Clone(hosts))
+	for i, name := range names {
+		if counts[name] > 1 {
+			names[i] += " x" + strconv.Itoa(counts[name])
+		}
+	}
+	if more := len(names) - maxHostsInCell; more > 0 && !wide {
+		names = append(names[:maxHostsInCell], fmt.Sprintf("and %d more", more))
+	}
+	return cmp.Or(strings.Join(names, ", "), "-")
+}
