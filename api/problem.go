@@ -35,6 +35,8 @@ const (
 	CodeExists           Code = "exists"              // 409
 	CodeNameTaken        Code = "name-taken"          // 409
 	CodeClusterFull      Code = "cluster-full"        // 409
+	CodeWouldLoseQuorum  Code = "would-lose-quorum"   // 409
+	CodePeerUnfit        Code = "peer-unfit"          // 409: that server cannot join, or cannot lead
 	CodeGone             Code = "gone"                // 410: those events are no longer kept
 	CodeChanged          Code = "precondition-failed" // 412: If-Match named another revision
 	CodeTooLarge         Code = "too-large"           // 413

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/spec"
 )
 
@@ -26,10 +25,7 @@ const (
 	DefaultSnapshotEvery    = 16384
 )
 
-const (
-	maxPeers        = 9
-	minSuspectAfter = 100 * time.Millisecond
-)
+const minSuspectAfter = 100 * time.Millisecond
 
 // Config describes a server. The zero Config is a cluster of one on api.DefaultAddress.
 type Config struct {
@@ -43,6 +39,12 @@ type Config struct {
 	// Peers maps the name of every server, this one included, to its address. Give each server the
 	// same names.
 	Peers map[string]string
+	// Join holds addresses of members of a cluster. An empty server asks them to take it in, and
+	// never forms a cluster of its own.
+	Join []string
+	// Advertise is where the other servers reach this one. It defaults to this server's address in
+	// Peers, or else to Listen.
+	Advertise string
 
 	// HostSuspectAfter is the silence after which a host takes no new work.
 	HostSuspectAfter time.Duration
@@ -63,7 +65,7 @@ func (c *Config) fillIn() {
 			c.Name = name
 		}
 	}
-	if len(c.Peers) == 0 {
+	if len(c.Peers)+len(c.Join) == 0 {
 		c.Name = cmp.Or(c.Name, DefaultName)
 	}
 	c.Listen = cmp.Or(c.Listen, c.Peers[c.Name], api.DefaultAddress)
@@ -77,6 +79,9 @@ func (c *Config) fillIn() {
 }
 
 func (c *Config) check() error {
+	if c.Name == "" && len(c.Join) > 0 {
+		return errors.New("--name is needed with --join, and must be one that no other server has")
+	}
 	if c.Name == "" {
 		return errors.New("--name is needed, to say which of the --peers this server is")
 	}
@@ -92,15 +97,41 @@ func (c *Config) check() error {
 	if err := c.checkPeers(); err != nil {
 		return fmt.Errorf("--peers: %w", err)
 	}
+	if err := cluster.CheckAddress(c.Advertise); err != nil && c.Advertise != "" {
+		return fmt.Errorf("--advertise: %w", err)
+	}
+	return c.checkJoin()
+}
+
+func (c *Config) checkJoin() error {
+	if len(c.Join) > cluster.MaxMembers {
+		return fmt.Errorf("--join: a cluster has at most %d servers", cluster.MaxMembers)
+	}
+	for _, address := range c.Join {
+		if err := cluster.CheckAddress(address); err != nil {
+			return fmt.Errorf("--join: %w", err)
+		}
+	}
+	if len(c.Join) > 0 && cluster.IsWildcard(c.address(c.Listen)) {
+		return fmt.Errorf("--advertise is needed with --join, because other servers cannot reach this one at %s", c.Listen)
+	}
 	return nil
+}
+
+// address returns where the other servers reach this one. A DNS name in Listen is kept as a name.
+func (c *Config) address(bound string) string {
+	if c.Listener == nil && cluster.CheckAddress(c.Listen) == nil {
+		bound = c.Listen
+	}
+	return cmp.Or(c.Advertise, c.Peers[c.Name], bound)
 }
 
 func (c *Config) checkPeers() error {
 	if _, listed := c.Peers[c.Name]; !listed && len(c.Peers) > 0 {
 		return fmt.Errorf("this server, %s, is not listed; add it, or correct --name", c.Name)
 	}
-	if len(c.Peers) > maxPeers {
-		return fmt.Errorf("a cluster has at most %d servers", maxPeers)
+	if len(c.Peers) > cluster.MaxMembers {
+		return fmt.Errorf("a cluster has at most %d servers", cluster.MaxMembers)
 	}
 	owners := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.Peers)) {
@@ -108,7 +139,7 @@ func (c *Config) checkPeers() error {
 		if err := spec.CheckName(name); err != nil {
 			return err
 		}
-		if !isHostPort(address) {
+		if cluster.CheckAddress(address) != nil {
 			return fmt.Errorf("the address of %s, %q, must be HOST:PORT", name, address)
 		}
 		if other, taken := owners[address]; taken {
@@ -117,13 +148,4 @@ func (c *Config) checkPeers() error {
 		owners[address] = name
 	}
 	return nil
-}
-
-func isHostPort(address string) bool {
-	u, err := url.Parse("//" + address)
-	if err != nil || u.Host != address || u.Hostname() == "" {
-		return false
-	}
-	port, err := strconv.ParseUint(u.Port(), 10, 16)
-	return err == nil && port > 0
 }

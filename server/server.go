@@ -54,7 +54,7 @@ func New(config Config) (*Server, error) {
 	s := &Server{config: config, listener: listener, faults: make(chan error, 1)}
 	machine := fsm.New(s.fail)
 	s.cluster, err = cluster.Open(cluster.Config{
-		Name: config.Name, Address: cmp.Or(config.Peers[config.Name], s.Addr()), DataDir: config.DataDir,
+		Name: config.Name, Address: config.address(s.Addr()), DataDir: config.DataDir, Join: config.Join,
 		Peers: config.Peers, SnapshotEvery: config.SnapshotEvery, FSM: machine, Stop: s.fail, Logger: config.Logger,
 		Revision: func() uint64 {
 			st, _ := machine.State()
@@ -119,6 +119,9 @@ func (s *Server) Run(ctx context.Context) error {
 	var fault error
 	select {
 	case fault = <-s.faults:
+		if errors.Is(fault, cluster.ErrRemoved) {
+			s.retire(lasting, web) // the request that removed it may have come through it
+		}
 	case <-ctx.Done():
 		s.retire(lasting, web)
 	}

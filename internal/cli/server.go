@@ -15,9 +15,13 @@ func serverCommand() *cobra.Command {
 		Long: `Run a server. With no flags it is a cluster of one.
 
 Start three or five with the same --peers, in any order. They form a cluster once all are up,
-and from then on any majority is enough. On SIGTERM or Ctrl-C a leader hands over before it exits.`,
+and from then on any majority is enough. On SIGTERM or Ctrl-C a leader hands over before it exits.
+
+To grow a cluster, start a server with --join. A server that has lost its data directory rejoins
+by itself, with the flags it always had.`,
 		Example: `  berth server
-  berth server --name s1 --data-dir /var/lib/berth --peers s1=10.0.0.1:7420,s2=10.0.0.2:7420,s3=10.0.0.3:7420`,
+  berth server --name s1 --data-dir /var/lib/berth --peers s1=10.0.0.1:7420,s2=10.0.0.2:7420,s3=10.0.0.3:7420
+  berth server --name s4 --data-dir /var/lib/berth --listen 10.0.0.4:7420 --join 10.0.0.1:7420`,
 		Args: arguments(0, 0),
 	}
 	var config server.Config
@@ -27,6 +31,8 @@ and from then on any majority is enough. On SIGTERM or Ctrl-C a leader hands ove
 		flags.StringVar(&config.Listen, "listen", "", "`address` for both HTTP and Raft (default: its own in --peers, or "+api.DefaultAddress+")")
 		flags.StringVar(&config.DataDir, "data-dir", server.DefaultDataDir, "`directory` for the log and snapshots")
 		flags.StringSliceVar(&peers, "peers", nil, "every server, this one included, as a comma list of `NAME=ADDRESS`")
+		flags.StringSliceVar(&config.Join, "join", nil, "`addresses` of members of the cluster to join, as a comma list")
+		flags.StringVar(&config.Advertise, "advertise", "", "`address` at which the other servers reach this one (default: its own in --peers, or --listen)")
 		flags.DurationVar(&config.HostSuspectAfter, "host-suspect-after", server.DefaultHostSuspectAfter, "silence after which a host takes no new work")
 		flags.DurationVar(&config.HostLostAfter, "host-lost-after", server.DefaultHostLostAfter, "silence after which a host's replicas move")
 		flags.BoolVar(&config.DeclaredOnly, "declared-only", false, "a host that nobody declared registers cordoned")

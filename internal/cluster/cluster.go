@@ -1,4 +1,5 @@
-// Package cluster runs Raft: its stores and transport, forming a cluster, and watching the leader.
+// Package cluster runs Raft: its stores and transport, forming a cluster, changing its members, and
+// watching the leader.
 package cluster
 
 import (
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -32,6 +34,8 @@ type Config struct {
 	// Peers maps the name of each server, this one included, to its address. It is empty for a
 	// cluster of one, and may be for a cluster that has formed.
 	Peers map[string]string
+	// Join holds addresses of members. With any, an empty server never forms a cluster of its own.
+	Join []string
 	// SnapshotEvery is the number of log entries between snapshots.
 	SnapshotEvery uint64
 
@@ -49,12 +53,19 @@ type Cluster struct {
 	stream *streamLayer
 	client *http.Client
 
-	identity atomic.Pointer[identity]
-	raft     atomic.Pointer[raft.Raft] // nil until the cluster has formed
-	tenure   atomic.Pointer[tenure]
+	identity  atomic.Pointer[identity]
+	raft      atomic.Pointer[raft.Raft] // nil until the cluster has formed
+	transport atomic.Pointer[transport]
+	tenure    atomic.Pointer[tenure]
+	invited   bool // used only while forming
 
-	mu       sync.Mutex
-	lastSeen map[string]uint64 // each peer's revision when it last answered
+	// changing admits one change of members or leader at a time, and appending lets a hand-over hold
+	// the log still. Each is a lock that can be waited for with a context.
+	changing, appending *semaphore.Weighted
+
+	mu         sync.Mutex
+	lastSeen   map[string]uint64    // each peer's revision when it last answered
+	lastMember map[string]time.Time // when each name was last seen among the members
 }
 
 // Open locks the data directory and reads who this server is.
@@ -63,7 +74,10 @@ func Open(config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{config: config, store: st, lastSeen: map[string]uint64{}}
+	c := &Cluster{
+		config: config, store: st, changing: semaphore.NewWeighted(1), appending: semaphore.NewWeighted(1),
+		lastSeen: map[string]uint64{}, lastMember: map[string]time.Time{},
+	}
 	c.stream = newStreamLayer(c)
 	c.client = &http.Client{Transport: &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: rpcTimeout}).DialContext,
@@ -95,6 +109,7 @@ func (c *Cluster) Run(ctx context.Context, lead func(term context.Context)) (err
 		return err
 	}
 	transport := newTransport(c)
+	c.transport.Store(transport)
 	r, err := c.startRaft(transport)
 	if err != nil {
 		return errors.Join(err, transport.Close())
@@ -102,6 +117,8 @@ func (c *Cluster) Run(ctx context.Context, lead func(term context.Context)) (err
 	var running sync.WaitGroup
 	running.Go(func() { c.followLeader(ctx, r) })
 	running.Go(func() { c.watchLeader(ctx, r, transport) })
+	running.Go(func() { c.watchStanding(ctx, r) })
+	running.Go(func() { c.promote(ctx, r) })
 	running.Go(func() { leadEachTerm(ctx, r, lead) })
 	running.Wait()
 
@@ -124,7 +141,7 @@ func (c *Cluster) startRaft(transport *transport) (*raft.Raft, error) {
 	st := c.store
 	if used, err := raft.HasExistingState(st, st, st.snapshots); err != nil {
 		return nil, fmt.Errorf("read %s: %w", c.config.DataDir, err)
-	} else if !used {
+	} else if !used && len(id.Founders) > 0 {
 		if err := raft.BootstrapCluster(config, st, st, st.snapshots, transport, configurationOf(id.Founders)); err != nil {
 			return nil, fmt.Errorf("form the cluster: %w", err)
 		}

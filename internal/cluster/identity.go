@@ -22,9 +22,16 @@ const (
 type identity struct {
 	Format int           `json:"format"`
 	Member raft.ServerID `json:"member"`
-	// Cluster and Founders are empty until the cluster has formed.
-	Cluster  string   `json:"cluster,omitempty"`
+	// Cluster guards Raft's connections. It is empty until this server belongs to a cluster.
+	Cluster string `json:"cluster,omitempty"`
+	// Founders are the first members, if this server was one. If it came later, Joined are the members
+	// that it found, which stand in until the log arrives.
 	Founders []Member `json:"founders,omitempty"`
+	Joined   []Member `json:"joined,omitempty"`
+	// Supersedes are the ids that the cluster had before each recovery from this server, oldest first.
+	Supersedes []string `json:"supersedes,omitempty"`
+	// Removed says how this server learned that it is no longer a member.
+	Removed string `json:"removed,omitempty"`
 }
 
 func (c *Cluster) loadIdentity() error {
@@ -44,12 +51,10 @@ func (c *Cluster) loadIdentity() error {
 		return fmt.Errorf("the data directory %s has format version %d and this build reads %d; upgrade this server", dir, id.Format, directoryFormat)
 	case nameOf(id.Member) != c.config.Name:
 		return fmt.Errorf("the data directory %s belongs to the server %s; use --name %[2]s, or another --data-dir", dir, nameOf(id.Member))
+	case id.Removed != "":
+		return c.removedError(id.Removed)
 	}
 	c.identity.Store(id)
-	if listed := namesOf(c.listedPeers()); id.Cluster != "" && len(c.config.Peers) > 0 && listed != namesOf(id.Founders) {
-		return fmt.Errorf("the data directory %s belongs to a cluster of %s, but --peers lists %s; correct it, or use another --data-dir",
-			dir, namesOf(id.Founders), listed)
-	}
 	return nil
 }
 
@@ -77,10 +82,12 @@ func (c *Cluster) saveIdentity(id identity) error {
 	return nil
 }
 
+const nameSeparator = ", "
+
 func namesOf(members []Member) string {
 	names := make([]string, len(members))
 	for i, m := range members {
 		names[i] = m.Name()
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(names, nameSeparator)
 }

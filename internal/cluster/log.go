@@ -11,18 +11,24 @@ import (
 // ErrNotAppended marks an entry that surely took no effect. After any other error it may have.
 var ErrNotAppended = errors.New("the entry was not appended")
 
-const handOverTimeout = 2 * heartbeatTimeout
-
 // Term returns the current term. Like Barrier and Append, it is for the leader's use.
 func (c *Cluster) Term() uint64 { return c.raft.Load().CurrentTerm() }
 
 // Barrier waits until the FSM has applied everything in the log.
 func (c *Cluster) Barrier(ctx context.Context) error {
+	if err := c.appending.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.appending.Release(1)
 	return await(ctx, c.raft.Load().Barrier(rpcTimeout))
 }
 
 // Append waits until an entry is committed and this server's FSM has applied it.
 func (c *Cluster) Append(ctx context.Context, entry []byte) error {
+	if err := c.appending.Acquire(ctx, 1); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotAppended, err)
+	}
+	defer c.appending.Release(1)
 	future := c.raft.Load().Apply(entry, rpcTimeout)
 	err := await(ctx, future)
 	if err == nil {
@@ -30,7 +36,7 @@ func (c *Cluster) Append(ctx context.Context, entry []byte) error {
 			return refusal
 		}
 	}
-	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrEnqueueTimeout) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrEnqueueTimeout) {
 		return fmt.Errorf("%w: %w", ErrNotAppended, err)
 	}
 	return err
@@ -46,43 +52,5 @@ func await(ctx context.Context, future raft.Future) error {
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
-	}
-}
-
-// StepDown hands leadership, if this server has it, to the live voter with the longest log. It is
-// for a server about to exit: an interrupted transfer can leave a later term refusing writes
-// (hashicorp/raft#696).
-func (c *Cluster) StepDown(ctx context.Context) error {
-	r, members := c.raft.Load(), c.members()
-	if r == nil || r.State() != raft.Leader || len(members) == 1 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, handOverTimeout)
-	defer cancel()
-	var heir Member
-	var longest uint64
-	for i, p := range c.probeAll(ctx, members, handOverTimeout/4) {
-		if m := members[i]; m.Voter && m.Name() != c.config.Name && c.fault(m, &p) == nil && p.LastIndex > longest {
-			heir, longest = m, p.LastIndex
-		}
-	}
-	if heir.ID == "" {
-		return errors.New("no other server answers")
-	}
-	c.config.Logger.Info("handing leadership over", "to", heir.Name())
-	if err := await(ctx, r.LeadershipTransferToServer(heir.ID, raft.ServerAddress(heir.Address))); err != nil {
-		return err
-	}
-	// Stay until the heir has won: it may need this server's vote.
-	for {
-		leader, isSelf, tenure := c.Leader()
-		if leader.ID != "" && !isSelf {
-			return nil
-		}
-		select {
-		case <-tenure.Done():
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
 }

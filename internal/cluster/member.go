@@ -34,25 +34,26 @@ func configurationOf(members []Member) (configuration raft.Configuration) {
 	return configuration
 }
 
-// members lists the servers by name. An address given at start wins over the recorded one, so all
-// the servers can change address together.
-func (c *Cluster) members() []Member {
-	members := slices.Clone(c.identity.Load().Founders)
+func membersOf(configuration raft.Configuration) (members []Member) {
+	for _, s := range configuration.Servers {
+		members = append(members, Member{s.ID, string(s.Address), s.Suffrage == raft.Voter})
+	}
+	return members
+}
+
+// members lists the servers by name, each at the address where this server reaches it.
+func (c *Cluster) members() (members []Member) {
 	if r := c.raft.Load(); r != nil {
-		members = nil
-		for _, s := range r.GetConfiguration().Configuration().Servers {
-			members = append(members, Member{s.ID, string(s.Address), s.Suffrage == raft.Voter})
-		}
+		members = membersOf(r.GetConfiguration().Configuration())
+	}
+	if id := c.identity.Load(); len(members) == 0 {
+		members = slices.Concat(id.Founders, id.Joined)
 	}
 	if len(members) == 0 {
 		return c.listedPeers()
 	}
 	for i, m := range members {
-		if address, given := c.config.Peers[m.Name()]; given {
-			members[i].Address = address
-		} else if m.Name() == c.config.Name {
-			members[i].Address = c.config.Address
-		}
+		members[i].Address = c.locate(m.Name(), m.Address)
 	}
 	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Name(), b.Name()) })
 	return members
@@ -67,6 +68,15 @@ func (c *Cluster) listedPeers() (members []Member) {
 		members = append(members, Member{raft.ServerID(name), c.config.Peers[name], true})
 	}
 	return members
+}
+
+// contacts are the listed peers, and then the servers to join, whose names are not known either.
+func (c *Cluster) contacts() []Member {
+	contacts := c.listedPeers()
+	for _, address := range c.config.Join {
+		contacts = append(contacts, Member{Address: address})
+	}
+	return contacts
 }
 
 func (c *Cluster) member(id raft.ServerID) (Member, bool) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,7 @@ import (
 const (
 	probePath   = "/internal/probe"
 	suspectPath = "/internal/suspect"
+	joinPath    = "/internal/join"
 	raftPath    = "/internal/raft"
 )
 
@@ -29,12 +31,19 @@ const (
 	maxProbeBytes = 64 << 10
 )
 
-// Routes returns the handlers, all for GET, that the other servers expect on this one's port.
-func (c *Cluster) Routes() map[string]http.HandlerFunc {
-	return map[string]http.HandlerFunc{
-		probePath:   func(w http.ResponseWriter, _ *http.Request) { answer(w, c.self()) },
-		suspectPath: c.serveSuspect,
-		raftPath:    c.stream.serveUpgrade,
+// Route is a handler that the other servers expect on this one's port.
+type Route struct {
+	Method, Path string
+	Handler      http.HandlerFunc
+}
+
+// Routes returns the routes that servers use among themselves.
+func (c *Cluster) Routes() []Route {
+	return []Route{
+		{http.MethodGet, probePath, func(w http.ResponseWriter, _ *http.Request) { answer(w, c.self()) }},
+		{http.MethodGet, suspectPath, c.serveSuspect},
+		{http.MethodPost, joinPath, c.serveJoin},
+		{http.MethodGet, raftPath, c.stream.serveUpgrade},
 	}
 }
 
@@ -47,22 +56,28 @@ func answer(w http.ResponseWriter, value any) {
 type probe struct {
 	identity
 	Listed    string   `json:"listed"`
+	Joining   bool     `json:"joining"`
+	Address   string   `json:"address"`
+	Members   []Member `json:"members"`
+	Leader    Member   `json:"leader"`
 	Role      api.Role `json:"role"`
 	Term      uint64   `json:"term"`
 	Revision  uint64   `json:"revision"`
 	LastIndex uint64   `json:"lastIndex"`
 	Version   string   `json:"version"`
 
+	at  string // the address that was asked
 	err error
 }
 
 func (c *Cluster) self() probe {
 	p := probe{
-		identity: *c.identity.Load(), Listed: namesOf(c.listedPeers()), Role: api.RoleForming,
-		Revision: c.config.Revision(), Version: version.String(),
+		identity: *c.identity.Load(), Listed: namesOf(c.listedPeers()), Joining: len(c.config.Join) > 0, Role: api.RoleForming,
+		Revision: c.config.Revision(), Version: version.String(), Address: c.config.Address, at: c.config.Address,
 	}
 	if r := c.raft.Load(); r != nil {
 		p.Term, p.LastIndex = r.CurrentTerm(), r.LastIndex()
+		p.Members, p.Leader = c.members(), c.tenure.Load().leader
 		switch r.State() {
 		case raft.Leader:
 			p.Role = api.RoleLeader
@@ -79,24 +94,34 @@ func (c *Cluster) probe(ctx context.Context, m Member, timeout time.Duration) (p
 	if m.Name() == c.config.Name {
 		return c.self()
 	}
-	p.err = c.ask(ctx, m, probePath, timeout, &p)
+	p.at, p.err = m.Address, c.ask(ctx, m, probePath, timeout, &p)
 	return p
 }
 
-func (c *Cluster) probeAll(ctx context.Context, members []Member, timeout time.Duration) []probe {
+func (c *Cluster) probeAll(ctx context.Context, members []Member) []probe {
 	probes := make([]probe, len(members))
 	var asking sync.WaitGroup
 	for i, m := range members {
-		asking.Go(func() { probes[i] = c.probe(ctx, m, timeout) })
+		asking.Go(func() { probes[i] = c.probe(ctx, m, probeTimeout) })
 	}
 	asking.Wait()
 	return probes
 }
 
 func (c *Cluster) ask(ctx context.Context, m Member, target string, timeout time.Duration, into any) error {
+	return c.exchange(ctx, http.MethodGet, m, target, timeout, nil, into)
+}
+
+func (c *Cluster) exchange(ctx context.Context, method string, m Member, target string, timeout time.Duration, question, into any) error {
+	var sent bytes.Buffer
+	if question != nil {
+		if err := json.NewEncoder(&sent).Encode(question); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+m.Address+target, nil)
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+m.Address+target, &sent)
 	if err != nil {
 		return err
 	}

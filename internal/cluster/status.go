@@ -11,7 +11,7 @@ import (
 // Status asks every peer how it is. It needs no leader, and takes at most probeTimeout.
 func (c *Cluster) Status(ctx context.Context) api.Status {
 	members := c.members()
-	probes := c.probeAll(ctx, members, probeTimeout)
+	probes := c.probeAll(ctx, members)
 	self := c.self()
 	status := api.Status{Cluster: self.Cluster, Server: c.config.Name, Role: self.Role, Term: self.Term, Revision: self.Revision}
 	leader, isSelf, _ := c.Leader()

@@ -67,6 +67,17 @@ func (t *transport) standForElection() {
 	t.deliver(raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)})
 }
 
+// urgeToStand has another member start an election at once.
+func (t *transport) urgeToStand(m Member) {
+	request := &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}}
+	err := pastDeadConns(func() error {
+		return t.TimeoutNow(m.ID, raft.ServerAddress(m.Address), request, new(raft.TimeoutNowResponse))
+	})
+	if err != nil {
+		t.cluster.config.Logger.Debug("no answer to the call to stand for election", "server", m.Name(), "error", err)
+	}
+}
+
 // SetHeartbeatHandler sends heartbeats through Raft's main loop, because the fast path can change
 // the term while a leader is appending (hashicorp/raft#695). The price: heartbeats wait for the disk.
 func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}

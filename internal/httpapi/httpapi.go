@@ -76,6 +76,9 @@ func (a *API) routes() []route {
 		{"GET", "/v1/events", []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
 		{"GET", "/v1/status", readParameters, a.status},
 		{"GET", "/v1/audit", readParameters, a.audit},
+		{"POST", "/v1/peers", nil, a.addPeer},
+		{"DELETE", "/v1/peers/{name}", nil, a.removePeer},
+		{"POST", "/v1/leader/transfer", nil, a.transfer},
 		{"GET", "/healthz", nil, a.healthz},
 		{"GET", "/readyz", nil, a.readyz},
 	}
@@ -88,8 +91,8 @@ func New(c *cluster.Cluster, l *leader.Leader, f *fsm.FSM, logger hclog.Logger) 
 	for _, r := range a.routes() {
 		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r.parameters, r.serve))
 	}
-	for path, handler := range c.Routes() {
-		a.router.Methods("GET").Path(path).Handler(handler)
+	for _, r := range c.Routes() {
+		a.router.Methods(r.Method).Path(r.Path).Handler(r.Handler)
 	}
 	unrouted := http.HandlerFunc(a.unrouted)
 	a.router.NotFoundHandler, a.router.MethodNotAllowedHandler = unrouted, unrouted

@@ -19,6 +19,8 @@ var statuses = map[api.Code]int{
 	api.CodeExists:           http.StatusConflict,
 	api.CodeNameTaken:        http.StatusConflict,
 	api.CodeClusterFull:      http.StatusConflict,
+	api.CodeWouldLoseQuorum:  http.StatusConflict,
+	api.CodePeerUnfit:        http.StatusConflict,
 	api.CodeGone:             http.StatusGone,
 	api.CodeChanged:          http.StatusPreconditionFailed,
 	api.CodeTooLarge:         http.StatusRequestEntityTooLarge,

@@ -1,0 +1,15 @@
+package api
+
+// NewPeer names a server to add to the cluster, or the new address of one that has moved.
+type NewPeer struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+}
+
+// Transfer asks the leader to hand over.
+type Transfer struct {
+	// To is the next leader. Left out, it is the healthy voter with the longest log.
+	To string `json:"to,omitzero"`
+	// From makes a transfer with no To safe to repeat: nothing is done unless this server leads.
+	From string `json:"from,omitzero"`
+}

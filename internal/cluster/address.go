@@ -1,0 +1,53 @@
+package cluster
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/raft"
+)
+
+// CheckAddress says why an address cannot be one at which other servers reach a server.
+func CheckAddress(address string) error {
+	u, err := url.Parse("//" + address)
+	if err != nil || u.Host != address || u.Hostname() == "" {
+		return fmt.Errorf("%.256q must be HOST:PORT", address)
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
+		return fmt.Errorf("%.256q must be HOST:PORT", address)
+	}
+	return nil
+}
+
+// IsWildcard reports whether an address is one to listen on, which names no machine.
+func IsWildcard(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "" || net.ParseIP(host).IsUnspecified()
+}
+
+// Raft dials by id, so the address in its configuration is ours to use. A member that was added away
+// from where --peers lists its name records both, so that the outdated flag does not hide it.
+const insteadOf = " instead of "
+
+func (c *Cluster) recordOf(m Member) raft.ServerAddress {
+	if listed := c.config.Peers[m.Name()]; listed != "" && listed != m.Address {
+		return raft.ServerAddress(m.Address + insteadOf + listed)
+	}
+	return raft.ServerAddress(m.Address)
+}
+
+// locate returns where this server reaches a member. An address given at start wins over the
+// recorded one, so all the servers can change address together.
+func (c *Cluster) locate(name, record string) string {
+	recorded, outdated, _ := strings.Cut(record, insteadOf)
+	if name == c.config.Name {
+		return c.config.Address
+	}
+	if listed := c.config.Peers[name]; listed != "" && listed != outdated {
+		return listed
+	}
+	return recorded
+}
