@@ -1,35 +1,50 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/internal/manifest/internal/source"
 )
 
+// documentsPerPart is enough work to be worth a goroutine.
+const documentsPerPart = 256
+
 // WriteYAML writes each value as one YAML document, with the fields that it has in JSON and in
 // their order. Load reads hosts, workloads and lists of them back unchanged.
 func WriteYAML(w io.Writer, objects ...any) error {
-	var document strings.Builder
-	for i, object := range objects {
-		document.Reset()
-		if i > 0 {
-			document.WriteString("---\n")
-		}
-		if err := encodeYAML(&document, object); err != nil {
-			return fmt.Errorf("write %T as YAML: %w", object, err)
-		}
-		if _, err := io.WriteString(w, document.String()); err != nil {
-			return err
-		}
+	// Encoding costs as much as reading does, and unlike reading it can be shared among the cores.
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	parts := make([]bytes.Buffer, (len(objects)+documentsPerPart-1)/documentsPerPart)
+	for part := range parts {
+		group.Go(func() error {
+			for i := part * documentsPerPart; i < min(len(objects), (part+1)*documentsPerPart); i++ {
+				if i > 0 {
+					parts[part].WriteString("---\n")
+				}
+				if err := encodeYAML(&parts[part], objects[i]); err != nil {
+					return fmt.Errorf("write %T as YAML: %w", objects[i], err)
+				}
+			}
+			return nil
+		})
 	}
-	return nil
+	err := group.Wait()
+	for i := 0; i < len(parts) && err == nil; i++ {
+		_, err = parts[i].WriteTo(w)
+	}
+	return err
 }
 
 func encodeYAML(w io.Writer, object any) error {
@@ -50,17 +65,18 @@ func encodeYAML(w io.Writer, object any) error {
 }
 
 func toYAML(n *source.Node) *yaml.Node {
+	if n.Kind == source.String {
+		return yamlString(n.Text)
+	}
 	y := &yaml.Node{Kind: yaml.ScalarNode, Value: n.Text}
 	switch n.Kind {
-	case source.String:
-		return yamlString(n.Text)
 	case source.List:
 		y.Kind = yaml.SequenceNode
 		for _, item := range n.Items {
 			y.Content = append(y.Content, toYAML(item))
 		}
 	case source.Map:
-		y.Kind = yaml.MappingNode
+		y.Kind, y.Content = yaml.MappingNode, make([]*yaml.Node, 0, 2*len(n.Fields))
 		for _, f := range n.Fields {
 			y.Content = append(y.Content, yamlString(f.Key), toYAML(f.Value))
 		}
@@ -69,13 +85,20 @@ func toYAML(n *source.Node) *yaml.Node {
 	return y
 }
 
-// notText is what the library would leave bare and a YAML 1.1 reader take for a boolean, a number
-// in base 60 or a merge.
-var notText = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?[0-9_]+(:[0-9_]+)+(\.[0-9_]*)?)$`)
+var base60 = regexp.MustCompile(`^[-+]?[0-9_]+(:[0-9_]+)+(\.[0-9_]*)?$`)
+
+// isNotText reports whether the library would leave text bare that a YAML 1.1 reader takes for a
+// boolean, a merge or a number in base 60.
+func isNotText(text string) bool {
+	if len(text) <= len("yes") && slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "<<", "="}, strings.ToLower(text)) {
+		return true
+	}
+	return strings.Contains(text, ":") && base60.MatchString(text)
+}
 
 func yamlString(text string) *yaml.Node {
 	y := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	if notText.MatchString(text) || source.IsJSONNumber(text) || strings.ContainsAny(text, source.CurlyQuotes) ||
+	if isNotText(text) || source.IsJSONNumber(text) || strings.ContainsAny(text, source.CurlyQuotes) ||
 		strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		y.Style = yaml.DoubleQuotedStyle
 	}
