@@ -97,5 +97,6 @@ func (l *loader) convertCompose(s *stack) error {
 	if len(l.opts.EnvFiles) == 0 && f.Name != stdinName && strings.Contains(f.Text, "$") && exists(dotEnv) {
 		l.out.Warnf(source.Pos{File: dotEnv, Line: 1}, "these variables are not read unless the file is named with --env-file")
 	}
-	return compose.Convert(documents, compose.Options{Stack: l.opts.Stack, Variables: l.variables, Swarm: l.opts.Format == formatSwarm}, l.out)
+	runner := map[string]compose.Runner{formatCompose: compose.Compose, formatSwarm: compose.Swarm}[l.opts.Format]
+	return compose.Convert(documents, compose.Options{Stack: l.opts.Stack, Variables: l.variables, Runner: runner}, l.out)
 }

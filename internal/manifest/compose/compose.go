@@ -17,9 +17,19 @@ type Options struct {
 	// Stack defaults to the file's own name key, and then to its folder.
 	Stack     string
 	Variables map[string]string
-	// Swarm reads ports as Swarm does even if nothing in the file says that it is a stack file.
-	Swarm bool
+	// Runner says what runs a file that has no key that only Swarm reads.
+	Runner Runner
 }
+
+// Runner is what a file is written for. That decides whether a published port binds its host.
+type Runner uint8
+
+// The runners. With Guess, a file is for Swarm if its version is 3.
+const (
+	Guess Runner = iota
+	Compose
+	Swarm
+)
 
 // Document is a parsed document and the file that it is from.
 type Document struct {
@@ -35,13 +45,19 @@ func Recognise(doc *source.Node) bool {
 type stack struct {
 	docker.Expander
 	name     string
-	swarm    bool
 	services docker.Services
+	runner   Runner
+	version3 bool
+}
+
+// isForSwarm reports whether a service's deploy has more than Compose files commonly put there.
+func isForSwarm(deploy *source.Node) bool {
+	return deploy.Has("mode", "replicas", "placement", "labels", "endpoint_mode", "update_config", "rollback_config")
 }
 
 // Convert reads a file and then those that override it.
 func Convert(documents []Document, opts Options, out *source.Output) error {
-	st := stack{Expander: docker.Expander{Variables: opts.Variables, Out: out}, swarm: opts.Swarm}
+	st := stack{Expander: docker.Expander{Variables: opts.Variables, Out: out}, runner: opts.Runner}
 	var roots docker.Layers
 	for _, doc := range documents {
 		if err := st.read(doc); err != nil {
@@ -84,7 +100,10 @@ func (st *stack) read(doc Document) error {
 		if err != nil {
 			return err
 		}
-		st.swarm = st.swarm || docker.MajorVersion(doc.Root) == "3" || s.Last("deploy") != nil
+		st.version3 = st.version3 || docker.MajorVersion(doc.Root) == "3"
+		if slices.ContainsFunc(s.Layers, func(layer *source.Node) bool { return isForSwarm(layer.Get("deploy")) }) {
+			st.runner = Swarm
+		}
 	}
 	return nil
 }

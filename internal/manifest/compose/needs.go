@@ -96,7 +96,7 @@ func (c *converter) ports() error {
 		if n.Is(source.Map) {
 			return c.longPort(n)
 		}
-		if c.swarm {
+		if c.isIngress(n) {
 			return nil
 		}
 		text, err := c.Text(n, "a port")
@@ -111,6 +111,16 @@ func (c *converter) ports() error {
 	})
 }
 
+// isIngress is asked of a port that does not have the mode host. It warns if its answer is a guess.
+func (c *converter) isIngress(port *source.Node) bool {
+	guessed := c.runner == Guess && c.version3
+	if guessed && (strings.Contains(port.Text, ":") || port.Has("published")) {
+		c.Out.Warnf(port.Pos, "this port is not reserved, since a version 3 file is read as a Swarm stack; "+
+			"if Compose runs it, give --format compose or remove the version")
+	}
+	return guessed || c.runner == Swarm
+}
+
 func (c *converter) longPort(n *source.Node) error {
 	if err := n.CheckKeys("a port", "target", "published", "protocol", "mode", "host_ip", "name", "app_protocol"); err != nil {
 		return err
@@ -121,7 +131,7 @@ func (c *converter) longPort(n *source.Node) error {
 		return err
 	case mode != "" && mode != "ingress" && mode != "host":
 		return n.Locate("mode").Errorf("a port's mode must be host or ingress, not %.64q", mode)
-	case mode != "host" && c.swarm:
+	case mode != "host" && c.isIngress(n):
 		return nil
 	}
 	var m docker.Mapping

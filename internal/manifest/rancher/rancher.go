@@ -177,7 +177,7 @@ func (st *stack) sections(doc *source.Node) ([]*source.Node, error) {
 	}
 	version := docker.MajorVersion(doc)
 	if version == "3" {
-		return nil, doc.Locate("version").Errorf("Rancher reads versions 1 and 2; for a Swarm stack file give --format compose")
+		return nil, doc.Locate("version").Errorf("Rancher reads versions 1 and 2; for a Swarm stack file give --format swarm")
 	}
 	if services := doc.Get("services"); version == "2" || services != nil && !services.Has("image", "build", "scale") {
 		st.Out.WarnOfNearMisses(doc, placedSections...)
