@@ -62,6 +62,9 @@ func (l *loader) loadFile(f *source.File) error {
 		l.addRancherFile(f)
 		return nil
 	}
+	if len(documents) == 0 && err == nil {
+		l.out.Warnf(f.At(1), "the file is empty, but for comments")
+	}
 	if len(documents) == 1 && l.isRancher(f, documents[0]) {
 		l.addRancherFile(f)
 		return nil

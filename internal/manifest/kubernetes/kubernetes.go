@@ -61,6 +61,8 @@ func convert(n *source.Node, implied string, out *source.Output) error {
 		return n.Errorf("a %s has no apiVersion or metadata; its name and labels stand beside its kind", kind)
 	case source.NearMiss(kind, "Node") != "":
 		return n.Locate("kind").Errorf(`kind: %q is unknown; did you mean "Node"?`, kind)
+	case n.Has("items") && kindPattern.MatchString(kind):
+		return n.Locate("kind").Errorf(`kind: %.64q has items but is not a list; did you mean "List" or "NodeList"?`, kind)
 	case !kindPattern.MatchString(kind):
 		return n.Locate("kind").Errorf("kind: %+.64q cannot be the name of a kind", kind)
 	case slices.Contains(workloadKinds, kind):

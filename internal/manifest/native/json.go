@@ -22,6 +22,12 @@ func appendJSON(dst []byte, n *source.Node, t reflect.Type) ([]byte, error) {
 	switch {
 	case n.Kind == source.Map:
 		return appendObject(dst, n, t)
+	case n.Kind == source.List && t == reflect.TypeFor[map[string]string]():
+		labels, err := labelMap(n)
+		if err != nil {
+			return nil, err
+		}
+		return appendObject(dst, labels, t)
 	case n.Kind == source.List:
 		return appendArray(dst, n, t)
 	case n.Kind == source.Null:
@@ -42,6 +48,23 @@ func appendJSON(dst []byte, n *source.Node, t reflect.Type) ([]byte, error) {
 		return append(dst, n.Text...), nil
 	}
 	return appendString(dst, n.Pos, n.Text)
+}
+
+// labelMap reads labels that are written as a list of k=v, as Compose files may have them.
+func labelMap(list *source.Node) (*source.Node, error) {
+	labels := &source.Node{Pos: list.Pos, Kind: source.Map}
+	for _, item := range list.Items {
+		text, err := item.AsText("a label in a list")
+		if err != nil {
+			return nil, err
+		}
+		key, value, _ := strings.Cut(text, "=")
+		labels.Fields = append(labels.Fields, source.Field{
+			Pos: item.Pos, Key: key, Quoted: item.Quoted,
+			Value: &source.Node{Pos: item.Pos, Kind: source.String, Text: value, Quoted: item.Quoted},
+		})
+	}
+	return labels, nil
 }
 
 func appendString(dst []byte, pos source.Pos, text string) ([]byte, error) {

@@ -1,8 +1,10 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/spec"
@@ -35,6 +37,8 @@ type identity struct{ kind, name string }
 func (o *Output) AddHost(h api.Host, origin Origin) error {
 	h.Kind, h.Revision, h.Status = api.KindHost, 0, nil
 	_, err := spec.ParseHost(&h)
+	err = cmp.Or(err, checkPairs("requireAny", h.RequireAny), checkPairs("taints", h.Taints),
+		spec.Within("labels."+spec.RancherGateLabel, checkPair(h.Labels[spec.RancherGateLabel])))
 	if err := o.admit(identity{"host", h.Name}, origin, err); err != nil {
 		return err
 	}
@@ -46,10 +50,28 @@ func (o *Output) AddHost(h api.Host, origin Origin) error {
 func (o *Output) AddWorkload(w api.Workload, origin Origin) error {
 	w.Kind, w.Revision, w.Status = api.KindWorkload, 0, nil
 	_, err := spec.ParseWorkload(&w)
+	err = cmp.Or(err, checkPairs("tolerations", w.Tolerations))
 	if err := o.admit(identity{"workload", w.Name}, origin, err); err != nil {
 		return err
 	}
 	o.Workloads = append(o.Workloads, w)
+	return nil
+}
+
+func checkPairs(field string, pairs []string) error {
+	for i, pair := range pairs {
+		if err := checkPair(pair); err != nil {
+			return spec.Within(fmt.Sprintf("%s[%d]", field, i), err)
+		}
+	}
+	return nil
+}
+
+// checkPair refuses k=“v”, which is valid, looks right and matches nothing.
+func checkPair(pair string) error {
+	if strings.ContainsAny(pair, CurlyQuotes) {
+		return fmt.Errorf("%.128s has curly quotes; write KEY=VALUE without them", pair)
+	}
 	return nil
 }
 
