@@ -113,6 +113,7 @@ func TestWarningsNameWhatCannotWorkAndNothingElse(t *testing.T) {
 		"rules: [{host: 'zone=b, berth/host=a1', soft: true}]":                  "no host meets the rule",
 		"replicas: 3, ports: [80], rules: [{host: zone=a, soft: true}]":         "2 hosts meet the rule host \"zone=a\" (soft, weight 1), with room for 2 of 3",
 		"replicas: 3, rules: [{apart: berth/workload=w, by: zone, soft: true}]": "for only 2 of 3 replicas",
+		"labels: {io.rancher.container.datacenter: test}":                       "does not know the label io.rancher.container.datacenter",
 		"labels: {io.rancher.datacenter: test}":                                 "does not know the label io.rancher.datacenter",
 	} {
 		options := simulate.Options{Report: api.Report{Facts: map[string]string{"os": "linux"}}}
