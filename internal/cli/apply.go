@@ -63,7 +63,8 @@ func applyCommand() *cobra.Command {
 		Long: `Declare the hosts and workloads in files, as one revision: all of them or none. The files may be
 Berth's own, Rancher, Compose or Swarm stacks, Kubernetes Nodes, or Ansible inventories.
 
-Replicas that do not fit are pending until there is room. The exit code is 0 if the files were applied.`,
+Replicas that do not fit are pending until there is room. The exit code is 0 if the files were applied.
+Long lists are cut short, except with -o wide.`,
 		Example: `  berth apply -f hosts.yaml -f workloads/
   berth apply -f shop/ --stack shop --prune --env SCALE=3
   berth apply -f inventory.ini --agentless
@@ -216,7 +217,7 @@ func (p printer) shortOfHosts(w *api.Workload) {
 func listSome[T any](p printer, items []T, all bool, show func(T)) {
 	for i, item := range items {
 		if i == maxListed && !all {
-			p.line("and %d more, which -o wide lists", len(items)-i)
+			p.line("and %d more", len(items)-i)
 			return
 		}
 		show(item)
