@@ -3,6 +3,8 @@ package localcluster
 import (
 	"context"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -92,8 +94,16 @@ func (p *Process) Wait(ctx context.Context) (int, error) {
 }
 
 // Log returns all that the process has written, over all its runs.
-func (p *Process) Log() string {
-	log, _ := os.ReadFile(p.logPath) // one that never started has no log
+func (p *Process) Log() string { return p.LogFrom(0) }
+
+// LogFrom returns the log without its first bytes.
+func (p *Process) LogFrom(offset int) string {
+	file, err := os.Open(p.logPath)
+	if err != nil {
+		return "" // one that never started has no log
+	}
+	defer file.Close()
+	log, _ := io.ReadAll(io.NewSectionReader(file, int64(offset), math.MaxInt64)) // a part is better than none
 	return string(log)
 }
 

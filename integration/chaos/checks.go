@@ -1,0 +1,149 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/api"
+)
+
+// check is one promise. It returns the first breach that it finds in a record.
+type check struct {
+	name string
+	run  func(*record) error
+}
+
+var checks = []check{
+	{"linearizable", checkLinearizable},
+	{"exactly once", checkExactlyOnce},
+	{"event stream", checkStream},
+	{"same digest", checkDigests},
+	{"available", checkAvailable},
+	{"meaningful", checkMeaningful},
+}
+
+func (r *record) check() (err error) {
+	for _, c := range checks {
+		if breach := c.run(r); breach != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, breach))
+		}
+	}
+	return err
+}
+
+// stream is the event stream as the first watcher saw it. checkStream holds the others to it.
+func (r *record) stream() []api.Revision { return r.watchers[0].revisions }
+
+var (
+	errLostWrite  = errors.New("an acknowledged write is missing")
+	errExtraWrite = errors.New("a write happened twice, or although its caller was told that it had not")
+)
+
+// checkExactlyOnce pairs the acknowledged writes with the revisions that callers made, one to one.
+// Every write of the load changes something, so each must have a revision to itself.
+func checkExactlyOnce(r *record) error {
+	unpaired := map[uint64]api.Revision{}
+	for _, revision := range r.stream() {
+		if revision.Actor != "scheduler" && !strings.HasPrefix(revision.Actor, "agent:") {
+			unpaired[revision.Revision] = revision
+		}
+	}
+	var lost, extra error
+	for _, o := range r.operations {
+		if !o.acknowledgedWrite() {
+			continue
+		}
+		if revision, found := unpaired[o.revision]; found && o.made(revision) {
+			delete(unpaired, o.revision)
+		} else if lost == nil {
+			lost = fmt.Errorf("%w: %s", errLostWrite, o)
+		}
+	}
+	for _, revision := range r.stream() {
+		if _, left := unpaired[revision.Revision]; left && extra == nil {
+			extra = fmt.Errorf("%w: revision %d", errExtraWrite, revision.Revision)
+		}
+	}
+	return errors.Join(lost, extra)
+}
+
+// made reports whether a revision holds what a write's answer said it did.
+func (o *operation) made(revision api.Revision) bool {
+	if o.verb != claim {
+		return reflect.DeepEqual(o.events, revision.Events)
+	}
+	return len(o.placements) == 1 && slices.ContainsFunc(revision.Events, func(e api.Event) bool {
+		return e.Type == api.EventPlaced && reflect.DeepEqual(*e.Placement, o.placements[0])
+	})
+}
+
+func checkDigests(r *record) error {
+	for _, audits := range r.audits {
+		for i, a := range audits {
+			if a.Digest == "" || a.Digest != audits[0].Digest {
+				return fmt.Errorf("at revision %d, s1 has %q and s%d has %q", a.Revision, audits[0].Digest, i+1, a.Digest)
+			}
+			if len(a.Violations) > 0 {
+				return fmt.Errorf("at revision %d, s%d finds %+v", a.Revision, i+1, a.Violations)
+			}
+		}
+	}
+	return nil
+}
+
+// checkAvailable excuses a roaming caller's error only if its call met a time with no majority.
+// A healthy host may never be lost, majority or not.
+func checkAvailable(r *record) error {
+	for _, f := range r.failures {
+		if !unanswered(f.err) || f.roaming && !r.metOutage(f.period) {
+			return fmt.Errorf("a call from %s to %s failed: %w", f.began, f.ended, f.err)
+		}
+	}
+	for _, revision := range r.stream() {
+		for _, e := range revision.Events {
+			if becomes(e, api.HostLost) && slices.Contains(healthyHosts, e.Host.Name) {
+				return fmt.Errorf("revision %d marks the healthy host %s lost", revision.Revision, e.Host.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func becomes(e api.Event, state api.HostState) bool {
+	return e.Type == api.EventHostChanged && e.Reason != api.CauseRequested && e.Host.Status.State == state
+}
+
+func (r *record) metOutage(p period) bool {
+	return slices.ContainsFunc(r.outages, p.overlaps)
+}
+
+// minPerFault is far below what a starved machine manages, and far above what a stuck cluster does.
+const minPerFault = 5
+
+// checkMeaningful keeps the other checks from passing for want of anything to look at.
+func checkMeaningful(r *record) error {
+	var t tally
+	t.add(r)
+	least := minPerFault * len(r.injections)
+	switch {
+	case len(r.injections) == 0:
+		return errors.New("no fault was injected")
+	case t.writes < least || t.reads < least || t.refusals < len(r.injections):
+		return fmt.Errorf("%d faults saw only %d writes, %d reads and %d refusals", len(r.injections), t.writes, t.reads, t.refusals)
+	case t.unanswered*10 > len(r.operations):
+		return fmt.Errorf("%d of %d operations got no answer", t.unanswered, len(r.operations))
+	case t.lostAnswers == 0:
+		return errors.New("no write was retried")
+	case t.hits()*4 < len(r.injections)*3:
+		return fmt.Errorf("only %d of %d faults hit", t.hits(), len(r.injections))
+	}
+	for _, name := range healthyHosts {
+		if !slices.ContainsFunc(r.final.hosts, func(h api.Host) bool { return h.Name == name && h.Status.State != api.HostDeclared }) {
+			return fmt.Errorf("the agent of %s never registered", name)
+		}
+	}
+	return nil
+}

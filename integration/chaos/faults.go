@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// fault is one way to hurt a cluster. Whatever inject leaves broken is healed after it.
+type fault struct {
+	name   string
+	inject func(*trial, context.Context) error
+	// hit looks, once the cluster is whole again, for evidence that the fault did what its name says.
+	hit func(*trial) bool
+}
+
+var faults = []fault{
+	{"kill-leader", (*trial).killLeader, (*trial).heldElection},
+	{"kill-follower", (*trial).killFollowers, (*trial).restartedVictim},
+	{"kill-all", (*trial).killAll, (*trial).heldElection},
+	{"kill-in-turn", (*trial).killInTurn, (*trial).heldElection},
+	{"freeze-leader", (*trial).freezeLeader, (*trial).heldElection},
+	{"freeze-follower", (*trial).freezeFollowers, (*trial).wasCaught},
+	{"isolate-leader", (*trial).isolateLeader, (*trial).heldElection},
+	{"isolate-follower", (*trial).isolateFollowers, (*trial).impairedTraffic},
+	{"isolate-all", (*trial).isolateAll, (*trial).heldElection},
+	{"isolate-long", (*trial).isolateLong, (*trial).impairedTraffic},
+	{"one-way", (*trial).cutOneWay, (*trial).impairedTraffic},
+	{"bridge", (*trial).bridge, (*trial).impairedTraffic},
+	{"slow-links", (*trial).slowLinks, (*trial).impairedTraffic},
+	{"kill-in-snapshot", (*trial).killInSnapshot, (*trial).wasCaught},
+	{"kill-in-install", (*trial).killInInstall, (*trial).wasCaught},
+	{"rejoin-compacted", (*trial).leaveBehind, (*trial).installedSnapshot},
+	{"wipe", (*trial).wipeDisk, (*trial).rejoined},
+	{"wipe-witness", (*trial).wipeWitness, (*trial).rejoined},
+	{"hand-over", (*trial).handOver, (*trial).heldElection},
+	{"replace-member", (*trial).replaceMember, (*trial).rejoined},
+	{"grow-and-shrink", (*trial).growAndShrink, (*trial).rejoined},
+}
+
+// schedule deals the kinds like a deck of cards, so that each comes up as often as any other.
+func schedule(random *rand.Rand, kinds []fault, count int) (dealt []fault) {
+	for len(dealt) < count {
+		deck := slices.Clone(kinds)
+		random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		dealt = append(dealt, deck...)
+	}
+	return dealt[:count]
+}
+
+func (t *trial) heldElection() bool    { return t.finalTerm > t.term }
+func (t *trial) impairedTraffic() bool { return t.impairedChunks() > t.impaired }
+func (t *trial) restartedVictim() bool { return t.hasLogged(t.victim, "serving") }
+func (t *trial) wasCaught() bool       { return t.caught }
+
+func (t *trial) killLeader(ctx context.Context) error {
+	kill(t.leadersMinority()...)
+	return t.hold(ctx)
+}
+
+func (t *trial) killFollowers(ctx context.Context) error {
+	t.victim = t.followers[0]
+	kill(t.someFollowers()...)
+	return t.hold(ctx)
+}
+
+func (t *trial) killAll(ctx context.Context) error {
+	t.beginOutage()
+	kill(t.servers...)
+	return t.hold(ctx)
+}
+
+// killInTurn kills the leader just as followers return, so the new majority needs servers that are behind.
+func (t *trial) killInTurn(ctx context.Context) error {
+	behind := t.followers[:t.tolerated()]
+	kill(behind...)
+	if err := t.hold(ctx); err != nil {
+		return err
+	}
+	if err := start(ctx, behind...); err != nil {
+		return err
+	}
+	kill(t.leader)
+	return t.hold(ctx)
+}
+
+func freeze(servers []*server) {
+	for _, s := range servers {
+		s.Signal(syscall.SIGSTOP)
+	}
+}
+
+func (t *trial) freezeLeader(ctx context.Context) error {
+	freeze(t.leadersMinority())
+	return t.hold(ctx)
+}
+
+func (t *trial) freezeFollowers(ctx context.Context) error {
+	freeze(t.someFollowers())
+	if err := t.hold(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	frozen := t.followers[0].Client()
+	defer frozen.Close()
+	_, err := frozen.Status(ctx)
+	t.caught = err != nil
+	return nil
+}
+
+func (t *trial) isolate(minority []*server) { partition(minority, t.except(minority...)) }
+
+func (t *trial) isolateLeader(ctx context.Context) error {
+	t.isolate(t.leadersMinority())
+	return t.hold(ctx)
+}
+
+func (t *trial) isolateFollowers(ctx context.Context) error {
+	t.isolate(t.someFollowers())
+	return t.hold(ctx)
+}
+
+func (t *trial) isolateAll(ctx context.Context) error {
+	t.beginOutage()
+	for _, s := range t.servers {
+		t.isolate([]*server{s})
+	}
+	return t.holdFor(ctx, t.between(700*time.Millisecond, 1500*time.Millisecond))
+}
+
+// isolateLong outlasts a server's wait for a leader, Raft's calls, and a host's right to be silent.
+func (t *trial) isolateLong(ctx context.Context) error {
+	t.isolate(t.anyMinority())
+	return t.holdFor(ctx, t.between(6*time.Second, 7*time.Second))
+}
+
+// cutOneWay leaves a minority deaf or mute: to every byte, or only to the calls that one side makes.
+func (t *trial) cutOneWay(ctx context.Context) error {
+	from := t.anyMinority()
+	to := t.except(from...)
+	if t.coin() {
+		from, to = to, from
+	}
+	if t.coin() {
+		block(from, to)
+	} else {
+		firewall(from, to)
+	}
+	return t.hold(ctx)
+}
+
+// bridge splits the servers in two halves that each make a majority with the one between them.
+func (t *trial) bridge(ctx context.Context) error {
+	sides := t.except(t.anyServer())
+	t.random.Shuffle(len(sides), func(i, j int) { sides[i], sides[j] = sides[j], sides[i] })
+	partition(sides[:len(sides)/2], sides[len(sides)/2:])
+	return t.holdFor(ctx, t.between(time.Second, 2*time.Second))
+}
+
+// slowLinks slows every link a little, or a minority's by enough to put its heartbeats in doubt.
+func (t *trial) slowLinks(ctx context.Context) error {
+	slowed, most := t.servers, 40*time.Millisecond
+	if t.coin() {
+		slowed, most = t.anyMinority(), 400*time.Millisecond
+	}
+	for _, s := range slowed {
+		for _, other := range t.except(s) {
+			for _, l := range []*link{s.in[other.Name], s.out[other.Name]} {
+				l.impair(requests, impairment{delay: t.between(most/8, most)})
+				l.impair(replies, impairment{delay: t.between(most/8, most)})
+			}
+		}
+	}
+	return t.hold(ctx)
+}

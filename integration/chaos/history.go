@@ -1,0 +1,105 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/api"
+)
+
+type verb string
+
+// Registers are workloads that hold a value. The pool is a host with room for poolSize claims.
+// Edits are the writes that keep the scheduler busy; only the event stream says what they should do.
+const (
+	get      verb = "get"
+	put      verb = "put"
+	swap     verb = "swap" // a put with If-Match
+	trySwap  verb = "dry-run"
+	remove   verb = "remove"
+	claim    verb = "claim"
+	release  verb = "release"
+	listPool verb = "list"
+	edit     verb = "edit"
+)
+
+func (v verb) writes() bool { return v != get && v != listPool && v != trySwap }
+
+// operation is one request as its caller saw it, with any retries under the same key.
+type operation struct {
+	client       int
+	began, ended time.Duration
+
+	verb    verb
+	name    string // of the object; a claim learns it from the answer
+	value   string // written or read; no two writes have the same
+	ifMatch uint64
+
+	err error
+	// revision is the cluster's, as the answer gave it, and version the register's.
+	revision, version uint64
+	claims            []string
+	events            []api.Event
+	placements        []api.Placement
+}
+
+// unanswered reports whether an error says nothing about the state.
+func unanswered(err error) bool {
+	return errors.Is(err, api.CodeNoQuorum) || errors.Is(err, api.CodeUnreachable) || errors.Is(err, api.CodeBusy) || errors.Is(err, api.CodeUnknown)
+}
+
+// refused reports whether an error is one that the load asks for.
+func refused(err error) bool {
+	return errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeChanged) || errors.Is(err, api.CodeNoFit) || errors.Is(err, api.CodeWouldStrand)
+}
+
+func (o *operation) acknowledgedWrite() bool { return o.err == nil && o.verb.writes() }
+
+func (o *operation) String() string {
+	outcome := fmt.Sprintf("revision %d", max(o.revision, o.version))
+	if code, ok := errors.AsType[api.Code](o.err); ok {
+		outcome = string(code)
+	} else if o.verb == listPool {
+		outcome += fmt.Sprint(" ", o.claims)
+	}
+	if o.verb == swap || o.verb == trySwap {
+		return fmt.Sprintf("%s %s %s if at %d: %s", o.verb, o.name, o.value, o.ifMatch, outcome)
+	}
+	return fmt.Sprintf("%s %s %s: %s", o.verb, o.name, o.value, outcome)
+}
+
+type period struct{ began, ended time.Duration }
+
+func (p period) overlaps(other period) bool { return p.began <= other.ended && other.began <= p.ended }
+
+// failedCall is an error, other than a refusal, from the Go client.
+type failedCall struct {
+	period
+	roaming bool
+	err     error
+}
+
+// history is everything that the clients saw. The checks read it once the load has stopped.
+type history struct {
+	origin time.Time
+
+	mu         sync.Mutex
+	operations []*operation
+	failures   []failedCall
+}
+
+func (h *history) now() time.Duration { return time.Since(h.origin) }
+
+func (h *history) add(o *operation) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.operations = append(h.operations, o)
+}
+
+func (h *history) addFailure(f failedCall) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.failures = append(h.failures, f)
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/localcluster"
+)
+
+const (
+	roamingWriters = 3
+	roamingReaders = 1
+	// thinkTime is the longest pause between a caller's requests.
+	thinkTime = 60 * time.Millisecond
+	// pinnedTimeout lets a server that has no leader say so.
+	pinnedTimeout = 5500 * time.Millisecond
+	drainLimit    = time.Minute
+)
+
+// load is the writers, readers, watchers and agents of one round.
+type load struct {
+	history   *history
+	transport *lossyTransport
+	callers   []*caller
+	watchers  []*watcher
+
+	stopping chan struct{}
+	abort    context.CancelFunc
+	calling  sync.WaitGroup
+	others   sync.WaitGroup
+	// flakyErr is why the flaky host's agent could not be started.
+	flakyErr error
+}
+
+func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
+	l := &load{history: &history{origin: time.Now()}, transport: &lossyTransport{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}, stopping: make(chan struct{})}
+	addresses := c.addresses()
+	for i := range roamingWriters + roamingReaders {
+		l.addCaller(seed, client.Config{Servers: rotate(addresses, i)})
+	}
+	for _, s := range c.servers {
+		l.addCaller(seed, client.Config{Servers: []string{s.Address}, Timeout: pinnedTimeout})
+	}
+	for _, name := range healthyHosts {
+		if err := c.local.Agent(name).Start(); err != nil {
+			return nil, err
+		}
+	}
+	l.callers[0].declarePool(ctx)
+
+	ctx, l.abort = context.WithCancel(ctx)
+	for i, caller := range l.callers {
+		request := caller.anyRequest
+		if i < roamingReaders {
+			request = caller.anyRead
+		}
+		l.calling.Go(func() { l.repeat(ctx, caller, request) })
+	}
+	l.watchers = []*watcher{{}, {hopEvery: 40}}
+	for _, w := range l.watchers {
+		l.others.Go(func() { w.run(ctx, addresses) })
+	}
+	flaky := c.local.Agent(flakyHost)
+	l.others.Go(func() { l.flakyErr = flap(ctx, flaky) })
+	return l, nil
+}
+
+func rotate(addresses []string, by int) []string {
+	by %= len(addresses)
+	return slices.Concat(addresses[by:], addresses[:by])
+}
+
+func (l *load) addCaller(seed uint64, config client.Config) {
+	config.HTTPClient = &http.Client{Transport: l.transport}
+	id := len(l.callers)
+	l.callers = append(l.callers, &caller{
+		id: id, api: newClient(config), roaming: len(config.Servers) > 1, history: l.history,
+		random: rand.New(rand.NewPCG(seed, callerStreams+uint64(id))), versions: map[string]uint64{},
+	})
+}
+
+func newClient(config client.Config) *client.Client {
+	c, err := client.New(config)
+	if err != nil {
+		panic(err) // the addresses are FreeAddress's
+	}
+	return c
+}
+
+func (l *load) repeat(ctx context.Context, c *caller, request func(context.Context)) {
+	for pause(ctx, time.Duration(c.random.Int64N(int64(thinkTime)))) {
+		select {
+		case <-l.stopping:
+			return
+		default:
+			request(ctx)
+		}
+	}
+}
+
+// flap keeps an agent down for long enough that its host may be lost, and then up for a while.
+func flap(ctx context.Context, agent *localcluster.Process) error {
+	for {
+		if err := agent.Start(); err != nil {
+			return err
+		}
+		pause(ctx, 3*time.Second)
+		if agent.Kill(); !pause(ctx, 9*time.Second) {
+			return nil
+		}
+	}
+}
+
+// awaitCallsSince waits until each roaming caller has ended a call that it began after a moment.
+func (l *load) awaitCallsSince(ctx context.Context, since time.Duration) error {
+	return localcluster.Await(ctx, func() error {
+		for _, c := range l.callers {
+			if c.roaming && time.Duration(c.lastBegan.Load()) < since {
+				return fmt.Errorf("caller %d is still in a call", c.id)
+			}
+		}
+		return nil
+	})
+}
+
+// drain lets each caller learn the outcome of its last request. The watchers go on.
+func (l *load) drain() error {
+	close(l.stopping)
+	overdue := time.AfterFunc(drainLimit, l.abort)
+	if l.calling.Wait(); !overdue.Stop() {
+		return errors.New("a write's outcome is still unknown, although the cluster is whole")
+	}
+	return nil
+}
+
+func (l *load) close() error {
+	l.abort()
+	l.calling.Wait()
+	l.others.Wait()
+	l.transport.CloseIdleConnections()
+	return l.flakyErr
+}

@@ -1,0 +1,142 @@
+// Chaos injects faults into real Berth servers under load, and checks that every promise held.
+// docs/faults.md describes the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+)
+
+// decksPerRound bounds a round, and with it the memory that its history takes.
+const decksPerRound = 2
+
+type options struct {
+	binary   string
+	seed     uint64
+	servers  int
+	faults   int
+	duration time.Duration
+	kinds    []fault
+}
+
+func main() {
+	o := options{kinds: faults}
+	flag.StringVar(&o.binary, "binary", "bin/berth", "the berth `program` to test")
+	flag.Uint64Var(&o.seed, "seed", 0, "the first round's seed; each later round takes the next (default: random)")
+	flag.IntVar(&o.servers, "servers", 0, "3 or 5 (default: 3 for an odd seed, 5 for an even one)")
+	flag.IntVar(&o.faults, "faults", 0, "stop after this many faults")
+	flag.DurationVar(&o.duration, "for", 0, "stop after this long (default: 5m, unless -faults is given)")
+	flag.Func("only", "inject only these `kinds` of fault, as a comma list", func(list string) (err error) {
+		o.kinds, err = faultsNamed(strings.Split(list, ",")...)
+		return err
+	})
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, o, os.Stdout)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "chaos:", err)
+		os.Exit(1)
+	}
+}
+
+func faultsNamed(names ...string) (kinds []fault, err error) {
+	for _, name := range names {
+		i := slices.IndexFunc(faults, func(f fault) bool { return f.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no fault %q; docs/faults.md lists them", name)
+		}
+		kinds = append(kinds, faults[i])
+	}
+	return kinds, nil
+}
+
+func run(ctx context.Context, o options, out io.Writer) error {
+	if o.servers != 0 && o.servers != 3 && o.servers != 5 {
+		return errors.New("-servers must be 3 or 5")
+	}
+	if o.faults < 0 || o.duration < 0 {
+		return errors.New("-faults and -for must not be negative")
+	}
+	p := plan{binary: o.binary, seed: o.seed, kinds: o.kinds}
+	if p.seed == 0 {
+		p.seed = 1 + rand.Uint64N(1e9)
+	}
+	if o.faults == 0 && o.duration == 0 {
+		o.duration = 5 * time.Minute
+	}
+	if o.duration > 0 {
+		p.deadline = time.Now().Add(o.duration)
+	}
+	if o.faults == 0 {
+		o.faults = math.MaxInt
+	}
+	var total tally
+	for left := o.faults; left > 0 && (p.deadline.IsZero() || time.Now().Before(p.deadline)); p.seed++ {
+		if p.servers = o.servers; p.servers == 0 {
+			p.servers = 5 - 2*int(p.seed%2)
+		}
+		p.faults = min(left, decksPerRound*len(faults))
+		fmt.Fprintf(out, "seed %d, %d servers: ", p.seed, p.servers)
+		began := time.Now()
+		r, err := playAndCheck(ctx, p)
+		if err != nil {
+			fmt.Fprintln(out, "FAILED")
+			return err
+		}
+		fmt.Fprintf(out, "%d faults and %d operations in %s; all %d checks hold\n", len(r.injections), len(r.operations), time.Since(began).Round(time.Second), len(checks))
+		total.add(r)
+		left -= p.faults
+	}
+	fmt.Fprintln(out)
+	total.print(out)
+	return nil
+}
+
+// playAndCheck keeps the round's directory if it fails.
+func playAndCheck(ctx context.Context, p plan) (r *record, err error) {
+	if p.dir, err = os.MkdirTemp("", "berth-chaos-"); err != nil {
+		return nil, err
+	}
+	progress, err := os.Create(filepath.Join(p.dir, "faults.log"))
+	if err != nil {
+		return nil, err
+	}
+	defer progress.Close()
+	p.progress = progress
+	if r, err = play(ctx, p); err == nil {
+		if err = r.check(); err != nil {
+			err = errors.Join(err, r.save(p.dir))
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w\nthe logs and data directories are in %s", err, p.dir)
+	}
+	return r, os.RemoveAll(p.dir)
+}
+
+// save writes the history as text, and draws that of each object that is not linearizable.
+func (r *record) save(dir string) (err error) {
+	var text strings.Builder
+	for _, o := range r.operations {
+		fmt.Fprintf(&text, "%.4f %.4f caller %d: %s\n", o.began.Seconds(), o.ended.Seconds(), o.client, o)
+	}
+	for object, history := range r.historiesByObject() {
+		if result, info := porcupine.CheckOperationsVerbose(modelOf(object), history, searchLimit); result == porcupine.Illegal {
+			err = errors.Join(err, porcupine.VisualizePath(modelOf(object), info, filepath.Join(dir, object+".html")))
+		}
+	}
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, "history.log"), []byte(text.String()), 0o600))
+}

@@ -1,0 +1,191 @@
+package main
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+)
+
+const (
+	valueLabel = "value"
+	poolHost   = "pool"
+	poolSize   = 2
+	// slots is the one resource that the load uses, always in whole numbers.
+	slots = "slots"
+)
+
+var (
+	registers    = []string{"r1", "r2", "r3"}
+	apps         = []string{"web", "db", "cache", "batch", "log"}
+	zones        = []string{"a", "b", "c"}
+	healthyHosts = []string{"h1", "h2", "h3"}
+	// flakyHost's agent dies and returns all the time, so that replicas move during faults.
+	flakyHost = "flaky"
+	fleet     = append([]string{flakyHost, "bare1", "bare2"}, healthyHosts...)
+)
+
+func (c *caller) anyRequest(ctx context.Context) {
+	pick(c.random, c.get, c.get, c.get, c.listPool, c.put, c.swap, c.swap, c.remove, c.usePool, c.usePool, c.editWorkload, c.editHost)(ctx)
+}
+
+func (c *caller) anyRead(ctx context.Context) { pick(c.random, c.get, c.get, c.listPool)(ctx) }
+
+func (c *caller) get(ctx context.Context) {
+	o := &operation{verb: get, name: pick(c.random, registers...)}
+	c.do(ctx, o, func(client.Option) error {
+		w, err := c.api.Workload(ctx, o.name)
+		if err == nil {
+			o.value, o.version = w.Labels[valueLabel], w.Revision
+		}
+		return err
+	})
+	c.versions[o.name] = o.version
+}
+
+func (c *caller) put(ctx context.Context) {
+	c.store(ctx, &operation{verb: put, name: pick(c.random, registers...)})
+}
+
+func (c *caller) swap(ctx context.Context) {
+	o := &operation{verb: pick(c.random, swap, swap, swap, trySwap), name: pick(c.random, registers...)}
+	o.ifMatch = c.versions[o.name]
+	options := []client.Option{client.IfMatch(o.ifMatch)}
+	if o.verb == trySwap {
+		options = append(options, client.DryRun())
+	}
+	c.store(ctx, o, options...)
+}
+
+func (c *caller) store(ctx context.Context, o *operation, options ...client.Option) {
+	o.value = c.unique()
+	register := api.Workload{Name: o.name, Replicas: new(0), Labels: map[string]string{valueLabel: o.value}}
+	c.write(ctx, o, func(key client.Option) (*api.Result, error) {
+		return c.api.PutWorkload(ctx, register, append(options, key)...)
+	})
+	if o.acknowledgedWrite() {
+		c.versions[o.name] = o.revision
+	}
+}
+
+func (c *caller) remove(ctx context.Context) {
+	c.delete(ctx, &operation{verb: remove, name: pick(c.random, registers...)})
+}
+
+func (c *caller) delete(ctx context.Context, o *operation) {
+	c.write(ctx, o, func(key client.Option) (*api.Result, error) { return c.api.DeleteWorkload(ctx, o.name, key) })
+}
+
+// usePool gives back the caller's claim, or makes one. A claim has no name, so nothing but its
+// idempotency key keeps a retry from placing it twice.
+func (c *caller) usePool(ctx context.Context) {
+	if c.claimed != "" {
+		o := &operation{verb: release, name: c.claimed}
+		if c.delete(ctx, o); !unanswered(o.err) {
+			c.claimed = ""
+		}
+		return
+	}
+	o := &operation{verb: claim}
+	request := api.Workload{Labels: map[string]string{"pool": "true"}, Resources: slotsOf(1), Rules: []api.Rule{{Host: "pool=true"}}}
+	c.do(ctx, o, func(key client.Option) error {
+		result, err := c.api.Place(ctx, request, key)
+		if err == nil {
+			o.name, o.revision, o.placements = result.Name, result.Revision, result.Placements
+		}
+		return err
+	})
+	c.claimed = o.name
+}
+
+func (c *caller) listPool(ctx context.Context) {
+	o := &operation{verb: listPool}
+	c.do(ctx, o, func(client.Option) error {
+		list, err := c.api.Placements(ctx, client.OnHost(poolHost))
+		if err != nil {
+			return err
+		}
+		o.revision = list.Revision
+		for _, p := range list.Items {
+			o.claims = append(o.claims, p.Workload)
+		}
+		return nil
+	})
+}
+
+func slotsOf(n int) api.Resources { return api.Resources{slots: api.Quantity(strconv.Itoa(n))} }
+
+func (c *caller) sometimes() bool { return c.random.IntN(4) == 0 }
+
+func (c *caller) editWorkload(ctx context.Context) {
+	o := &operation{verb: edit, name: pick(c.random, apps...), value: c.unique()}
+	w := api.Workload{Name: o.name, Labels: map[string]string{"app": o.name, valueLabel: o.value}, Resources: slotsOf(1 + c.random.IntN(2))}
+	if w.PerHost = o.name == "log"; !w.PerHost {
+		w.Replicas = new(1 + c.random.IntN(4))
+	}
+	if c.sometimes() {
+		w.Labels["ci"] = "true"
+	}
+	if c.sometimes() {
+		w.Tolerations = []string{"*"}
+	}
+	if c.sometimes() {
+		w.Ports = []api.Port{pick[api.Port](c.random, "80", "443")}
+	}
+	if c.sometimes() {
+		w.MaxPer = map[string]int{pick(c.random, "host", "zone"): 1 + c.random.IntN(2)}
+	}
+	if c.sometimes() {
+		w.Rules = append(w.Rules, api.Rule{Host: "zone=" + pick(c.random, zones...)})
+	}
+	if c.sometimes() {
+		w.Rules = append(w.Rules, api.Rule{Apart: "app=" + pick(c.random, apps...), By: pick(c.random, "host", "zone")})
+	} else if c.sometimes() && !w.PerHost {
+		w.Rules = append(w.Rules, api.Rule{Near: "app=" + pick(c.random, apps...), By: pick(c.random, "host", "zone")})
+	}
+	options := c.perhapsForce()
+	c.write(ctx, o, func(key client.Option) (*api.Result, error) {
+		return c.api.PutWorkload(ctx, w, append(options, key)...)
+	})
+}
+
+func (c *caller) editHost(ctx context.Context) {
+	name := pick(c.random, fleet...)
+	h := api.Host{
+		Name: name, Agentless: name == "bare1" || name == "bare2", Availability: api.Active,
+		Labels: map[string]string{"zone": pick(c.random, zones...)}, Resources: slotsOf(2 + c.random.IntN(5)),
+	}
+	if c.sometimes() {
+		switch c.random.IntN(3) {
+		case 0:
+			h.RequireAny = []string{"ci=true"}
+		case 1:
+			h.Taints = []string{"repair=true:NoExecute"}
+		default:
+			h.Availability = api.Cordoned
+		}
+	}
+	c.declare(ctx, h, c.perhapsForce()...)
+}
+
+func (c *caller) declarePool(ctx context.Context) {
+	c.declare(ctx, api.Host{
+		Name: poolHost, Agentless: true, Labels: map[string]string{"pool": "true"}, RequireAny: []string{"pool=true"}, Resources: slotsOf(poolSize),
+	})
+}
+
+func (c *caller) declare(ctx context.Context, h api.Host, options ...client.Option) {
+	o := &operation{verb: edit, name: h.Name, value: c.unique()}
+	h.Labels[valueLabel] = o.value
+	c.write(ctx, o, func(key client.Option) (*api.Result, error) {
+		return c.api.DeclareHost(ctx, h, append(options, key)...)
+	})
+}
+
+func (c *caller) perhapsForce() []client.Option {
+	if c.sometimes() {
+		return nil
+	}
+	return []client.Option{client.Force()}
+}

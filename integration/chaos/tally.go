@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/berth/berth/api"
+)
+
+// tally counts what happened, over any number of rounds.
+type tally struct {
+	kinds map[string]*kindTally
+
+	writes, reads, refusals, unanswered int
+	lostAnswers, inDoubt, clientErrors  int
+	revisions, moves, audits            int
+	flakyLost, healthySuspect           int
+}
+
+type kindTally struct {
+	injected, hit int
+	// longestCalls has, for each injection, the longest call of a roaming caller that met it.
+	longestCalls []time.Duration
+}
+
+func (t *tally) add(r *record) {
+	t.lostAnswers += r.lostAnswers
+	t.audits += len(r.audits)
+	t.addInjections(r)
+	for _, o := range r.operations {
+		switch {
+		case unanswered(o.err):
+			t.unanswered++
+		case o.err != nil:
+			t.refusals++
+		case o.verb.writes():
+			t.writes++
+		default:
+			t.reads++
+		}
+	}
+	for _, f := range r.failures {
+		t.inDoubt += count(errors.Is(f.err, api.CodeUnknown))
+		t.clientErrors += count(f.roaming)
+	}
+	for _, revision := range r.stream() {
+		t.revisions++
+		for _, e := range revision.Events {
+			t.moves += count(e.Type == api.EventMoved)
+			t.flakyLost += count(becomes(e, api.HostLost) && e.Host.Name == flakyHost)
+			t.healthySuspect += count(becomes(e, api.HostSuspect) && e.Host.Name != flakyHost)
+		}
+	}
+}
+
+func (t *tally) addInjections(r *record) {
+	if t.kinds == nil {
+		t.kinds = map[string]*kindTally{}
+	}
+	for _, i := range r.injections {
+		if t.kinds[i.name] == nil {
+			t.kinds[i.name] = &kindTally{}
+		}
+		var longest time.Duration
+		for _, o := range r.operations {
+			if o.client < roamingReaders+roamingWriters && i.overlaps(period{o.began, o.ended}) {
+				longest = max(longest, o.ended-o.began)
+			}
+		}
+		k := t.kinds[i.name]
+		k.injected, k.hit, k.longestCalls = k.injected+1, k.hit+count(i.hit), append(k.longestCalls, longest)
+	}
+}
+
+func count(happened bool) int {
+	if happened {
+		return 1
+	}
+	return 0
+}
+
+func (t *tally) hits() (hits int) {
+	for _, k := range t.kinds {
+		hits += k.hit
+	}
+	return hits
+}
+
+func (t *tally) print(w io.Writer) {
+	table, injected := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), 0
+	fmt.Fprintln(table, "FAULT\tINJECTED\tHIT\tLONGEST CALL: MEDIAN\tWORST")
+	for _, f := range faults {
+		if k := t.kinds[f.name]; k != nil {
+			calls := slices.Sorted(slices.Values(k.longestCalls))
+			fmt.Fprintf(table, "%s\t%d\t%d\t%d ms\t%d ms\n", f.name, k.injected, k.hit, calls[len(calls)/2].Milliseconds(), calls[len(calls)-1].Milliseconds())
+			injected += k.injected
+		}
+	}
+	fmt.Fprintf(table, "all\t%d\t%d\t\t\n", injected, t.hits())
+	_ = table.Flush() // there is nowhere else to report to
+	fmt.Fprintf(w, "\n%d writes acknowledged, %d reads and dry runs, %d refusals, %d not done\n", t.writes, t.reads, t.refusals, t.unanswered)
+	fmt.Fprintf(w, "%d answers lost on purpose, %d calls ended in \"unknown\", %d errors for callers that know every server\n", t.lostAnswers, t.inDoubt, t.clientErrors)
+	fmt.Fprintf(w, "%d revisions replayed, with %d moves; digests compared %d times\n", t.revisions, t.moves, t.audits)
+	fmt.Fprintf(w, "the flaky host was lost %d times; a healthy host was suspect %d times\n", t.flakyLost, t.healthySuspect)
+}
