@@ -78,11 +78,14 @@ type attempt struct {
 	body   io.ReadCloser // of a success
 	err    error
 	sent   bool // the server may have received the request
+	// resent means that net/http sent it again when a connection broke, so the answer does not
+	// speak for the first copy.
+	resent bool
 }
 
 func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
-	var sent atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { sent.Store(true) }})
+	var copies atomic.Int32
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { copies.Add(1) }})
 	target := c.servers[server] + r.path
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
@@ -94,7 +97,7 @@ func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
 	request.Header = r.header.Clone()
 	response, err := c.http.Do(request)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return attempt{server: server, err: wrapped.Err, sent: sent.Load()}
+		return attempt{server: server, err: wrapped.Err, sent: copies.Load() > 0}
 	}
 	if response.StatusCode/100 == 2 {
 		return attempt{server: server, body: response.Body, sent: true}
@@ -105,5 +108,5 @@ func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
 	if err != nil || json.Unmarshal(data, problem) != nil || problem.Code == "" {
 		return attempt{server: server, err: fmt.Errorf("%s answered %s, and not as Berth does", c.servers[server], response.Status), sent: true}
 	}
-	return attempt{server: server, err: problem, sent: true}
+	return attempt{server: server, err: problem, sent: true, resent: copies.Load() > 1}
 }

@@ -126,7 +126,7 @@ func (t *retries) settle(a attempt, consume func(io.Reader) error) (final bool, 
 	case !answered:
 		t.failure, t.mayBeDone = a.err, t.mayBeDone || a.sent
 	case problem.Code == api.CodeNoQuorum, problem.Code == api.CodeUnknown, problem.Code == api.CodeBusy:
-		t.refusal, t.mayBeDone = problem, t.mayBeDone || problem.Code == api.CodeUnknown
+		t.refusal, t.mayBeDone = problem, t.mayBeDone || a.resent || problem.Code == api.CodeUnknown
 	default:
 		t.client.preferred.Store(int32(a.server))
 		return true, problem

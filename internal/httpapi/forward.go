@@ -107,8 +107,10 @@ type relayed struct {
 }
 
 func (a *API) sendTo(ctx context.Context, to cluster.Member, method, target string, header http.Header, body []byte) (*relayed, error) {
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	// When a connection breaks, net/http may send the request again on another. The answer then does
+	// not speak for the first copy.
+	var copies atomic.Int32
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { copies.Add(1) }})
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+to.Address+target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -116,7 +118,7 @@ func (a *API) sendTo(ctx context.Context, to cluster.Member, method, target stri
 	request.Header = header
 	header.Set(forwardedHeader, a.cluster.ID())
 	response, err := a.cluster.Client().Do(request)
-	if err != nil && !connected.Load() {
+	if err != nil && copies.Load() == 0 {
 		return nil, leader.ErrNotDone
 	} else if err != nil {
 		return nil, leader.ErrUnknown
@@ -124,6 +126,9 @@ func (a *API) sendTo(ctx context.Context, to cluster.Member, method, target stri
 	defer response.Body.Close()
 	answer := &relayed{status: response.StatusCode, header: response.Header}
 	if answer.body, err = io.ReadAll(response.Body); err != nil || answer.status == http.StatusServiceUnavailable {
+		return nil, leader.ErrUnknown
+	}
+	if copies.Load() > 1 && (answer.status == http.StatusMisdirectedRequest || answer.status == http.StatusTooManyRequests) {
 		return nil, leader.ErrUnknown
 	}
 	if answer.status == http.StatusMisdirectedRequest {
