@@ -29,6 +29,23 @@ func clientOf(t *testing.T, timeout time.Duration, servers ...http.HandlerFunc) 
 	return c
 }
 
+func TestServerThatFreezesMidAnswerIsLeft(t *testing.T) {
+	var asked atomic.Int32
+	freezeOnce := func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, `{"revision":7,"items":[`)
+		if asked.Add(1) > 1 {
+			_, _ = io.WriteString(w, `]}`)
+			return
+		}
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}
+	list, err := clientOf(t, 10*time.Second, freezeOnce, freezeOnce).Hosts(t.Context())
+	if err != nil || list.Revision != 7 {
+		t.Fatalf("got %+v, %v; want the other server's list", list, err)
+	}
+}
+
 // When a reused connection dies, net/http sends a request with an idempotency key again by itself.
 func TestWriteResentByTheTransportIsNotCalledUndone(t *testing.T) {
 	var writes atomic.Int32

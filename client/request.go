@@ -12,6 +12,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	"github.com/berth/berth/api"
 )
@@ -19,6 +20,9 @@ import (
 const (
 	keyHeader       = "Idempotency-Key"
 	maxProblemBytes = 8 << 20
+	// answerStallLimit finds a server that froze in the middle of its answer, when the others are no
+	// longer being asked.
+	answerStallLimit = 2 * time.Second
 )
 
 type request struct {
@@ -26,6 +30,8 @@ type request struct {
 	query        url.Values
 	header       http.Header
 	body         []byte
+	// stallLimit, if set, is how long an answer that has begun may pause before another server is asked.
+	stallLimit time.Duration
 }
 
 func newRequest(method, path string, options []Option) *request {
@@ -48,6 +54,7 @@ func write[T any](ctx context.Context, c *Client, method, path string, body any,
 
 func call[T any](ctx context.Context, c *Client, method, path string, body any, options []Option) (*T, error) {
 	r := newRequest(method, path, options)
+	r.stallLimit = answerStallLimit
 	if body != nil {
 		var err error
 		if r.body, err = json.Marshal(body); err != nil {
@@ -70,6 +77,20 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 		return nil, err
 	}
 	return result, nil
+}
+
+// stallGuard hangs up on an answer that pauses for longer than a limit.
+type stallGuard struct {
+	body   io.Reader
+	limit  time.Duration
+	hangUp func()
+}
+
+func (g stallGuard) Read(p []byte) (int, error) {
+	if g.limit > 0 {
+		defer time.AfterFunc(g.limit, g.hangUp).Stop()
+	}
+	return g.body.Read(p)
 }
 
 // attempt is one server's answer, or the lack of one.

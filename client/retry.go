@@ -108,7 +108,8 @@ func (t *retries) inFlight() bool {
 
 // settle reports whether an attempt ends the call, and with what error.
 func (t *retries) settle(a attempt, consume func(io.Reader) error) (final bool, err error) {
-	defer t.cancels[a.server]()
+	hangUp := t.cancels[a.server]
+	defer hangUp()
 	t.cancels[a.server] = nil
 	problem, answered := errors.AsType[*api.Problem](a.err)
 	if answered || a.err == nil {
@@ -118,7 +119,7 @@ func (t *retries) settle(a attempt, consume func(io.Reader) error) (final bool, 
 	case a.err == nil:
 		t.client.preferred.Store(int32(a.server))
 		t.cancelAllBut(a.server)
-		a.err = consume(a.body)
+		a.err = consume(stallGuard{a.body, t.request.stallLimit, hangUp})
 		if _ = a.body.Close(); a.err == nil {
 			return true, nil
 		}

@@ -70,15 +70,12 @@ func (w *watcher) connect(ctx context.Context) error {
 	if w.position != nil {
 		After(*w.position)(r)
 	}
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
+	r.stallLimit = silenceLimit
 	return w.client.exchange(ctx, r, func(body io.Reader) error {
 		w.connected = true
 		for lines := json.NewDecoder(body); !w.finished; {
 			var line api.Revision
-			silence := time.AfterFunc(silenceLimit, hangUp)
-			err := lines.Decode(&line)
-			if silence.Stop(); err != nil {
+			if err := lines.Decode(&line); err != nil {
 				w.finished = !w.follow && errors.Is(err, io.EOF)
 				break
 			}
