@@ -56,10 +56,26 @@ func openStore(config Config) (*store, error) {
 		return nil, fmt.Errorf("open %s: %w", filepath.Join(dir, logFile), err)
 	}
 	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, keptSnapshots, hclog.NewNullLogger())
+	if err == nil {
+		err = removeUnfinishedSnapshots(dir)
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the snapshots in %s: %w", dir, err), bolt.Close())
 	}
 	return &store{BoltStore: bolt, snapshots: snapshots, dir: dir, stop: config.Stop}, nil
+}
+
+// removeUnfinishedSnapshots clears what a crash left half written, which Raft would keep for ever.
+// The caller holds the directory's lock, so nobody is still writing.
+func removeUnfinishedSnapshots(dir string) error {
+	dir = filepath.Join(dir, "snapshots")
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".tmp" {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
 }
 
 // written stops the server if a write failed. Left running it would look healthy, fall behind, and
