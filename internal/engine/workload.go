@@ -90,9 +90,9 @@ func (t *transaction) requireWhole(name string) error {
 	if placed > 0 && pending == 0 {
 		return nil
 	}
-	p := problem.New(api.CodeNoFit, "%s: %d of %d replicas fit; none of %d hosts can take another", name, placed, placed+pending, t.st.HostCount())
-	if pending == 0 {
-		p.Detail = fmt.Sprintf("%s: none of %d hosts admits it", name, t.st.HostCount())
+	p := problem.New(api.CodeNoFit, "%s: no host can take a replica", name)
+	if placed > 0 {
+		p.Detail = fmt.Sprintf("%s: only %d of %d replicas fit, so none was placed; no host can take another", name, placed, placed+pending)
 	}
 	p.Reasons = t.Reasons(w)
 	return p

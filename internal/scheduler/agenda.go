@@ -9,14 +9,8 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-const (
-	// workBudget bounds what one revision spends on workloads that its caller did not touch. A unit
-	// is one placement, or a look at hostsPerWorkUnit hosts: about ten microseconds.
-	workBudget       = 2000
-	hostsPerWorkUnit = 500
-	// With more freed hosts than this, it is cheaper to try each waiting workload on the whole fleet.
-	maxOfferedHosts = 32
-)
+// A unit of work is one placement, or a look at this many hosts: about ten microseconds.
+const hostsPerWorkUnit = 500
 
 // agenda is a set of workloads to try, in placing order. An item may be an old version.
 type agenda = btree.BTreeG[*state.Workload]
@@ -142,13 +136,13 @@ func (s *Scheduler) offer(hosts map[string]bool) {
 	}
 	plan := &s.rev.schedule
 	for name := range hosts {
-		if at, ok := s.fleet.slots[name]; ok && s.fleet.open.has(at) && len(plan.offered) <= maxOfferedHosts {
+		if at, ok := s.fleet.slots[name]; ok && s.fleet.open.has(at) && len(plan.offered) <= s.tuning.maxOfferedHosts {
 			if plan.cursor = nil; !slices.Contains(plan.offered, at) {
 				plan.offered = append(plan.offered, at)
 			}
 		}
 	}
-	if len(plan.offered) > maxOfferedHosts {
+	if len(plan.offered) > s.tuning.maxOfferedHosts {
 		plan.offered = nil
 		for w := range s.st.Waiting() {
 			s.wake(w)

@@ -25,15 +25,30 @@ type Scheduler struct {
 	// nextDue is the earliest time at which a replica's moveAfter runs out.
 	nextDue int64
 
+	tuning   tuning
 	onChoice func(w *state.Workload, host string) // lets tests check each choice as it is made
 }
+
+// tuning trades time against memory and delay. Tests shrink it, to reach every path on a small fleet.
+type tuning struct {
+	// workBudget bounds what one revision spends on workloads that its caller did not touch.
+	workBudget int
+	// With more freed hosts than this, it is cheaper to try each waiting workload on the whole fleet.
+	maxOfferedHosts int
+	// A tally of fewer placements is cheaper to count again than to keep up to date. A larger one is
+	// kept, so that no decision costs a pass over many placements.
+	keptTallySize int
+	maxColumns    int
+}
+
+var defaultTuning = tuning{workBudget: 2000, maxOfferedHosts: 32, keptTallySize: 256, maxColumns: 64}
 
 const never = math.MaxInt64
 
 // New returns a Scheduler for a state, at the cost of one pass over its hosts. It changes the state
 // only between Begin and Commit.
 func New(st *state.State) *Scheduler {
-	return &Scheduler{st: st, fleet: newFleet(st), backlog: newAgenda(), nextDue: never}
+	return &Scheduler{st: st, fleet: newFleet(st), backlog: newAgenda(), nextDue: never, tuning: defaultTuning}
 }
 
 // State returns the state that the Scheduler works on.

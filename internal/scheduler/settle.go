@@ -21,7 +21,8 @@ func (s *Scheduler) Settle() {
 	// The loop ends because whatever is placed after a round of evictions has a sound neighbour.
 	spent := 0
 	for again := true; again; again = s.evictOrphans() {
-		for w := s.next(spent < workBudget); w != nil; w = s.next(spent < workBudget) {
+		s.restoreAll()
+		for w := s.next(spent < s.tuning.workBudget); w != nil; w = s.next(spent < s.tuning.workBudget) {
 			before, required := s.rev.work, s.isRequired(w.Name)
 			if s.place(w); !required {
 				spent += s.rev.work - before
@@ -65,6 +66,26 @@ func (s *Scheduler) placeOn(at slot, w *state.Workload, replica int, replaces ui
 	}
 	s.add(p, replaces, why)
 	return p
+}
+
+// restoreAll lets displaced replicas return before anything else can take their room. One that
+// returns may be the neighbour that lets another.
+func (s *Scheduler) restoreAll() {
+	var workloads []*state.Workload
+	for name := range s.rev.displaced {
+		workloads = append(workloads, s.st.Workload(name))
+	}
+	slices.SortFunc(workloads, state.PlacingOrder)
+	for again := true; again; {
+		again = false
+		for _, w := range workloads {
+			before := len(s.rev.journal)
+			if s.restore(w); len(s.rev.journal) > before {
+				s.rev.disturbance.arrive(w)
+				again = true
+			}
+		}
+	}
 }
 
 // restore puts displaced replicas back, with their ids, on hosts that have become legal again.

@@ -8,13 +8,7 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// A tally of few placements is cheaper to count again than to keep up to date. A large one is kept,
-// so that no decision costs a pass over many placements.
-const (
-	keptTallySize  = 256
-	maxKeptTallies = 32
-	maxColumns     = 64
-)
+const maxKeptTallies = 32
 
 // tally counts, in each domain, the placements of some set of workloads. Every change to a
 // placement updates the live tallies, so a checker's answers follow its own placements.
@@ -116,10 +110,11 @@ func (s *Scheduler) tally(id tallyID, members iter.Seq[*state.Workload], picks f
 	return t
 }
 
-// residents yields the placements that a tally counts in one domain.
+// residents yields the placements that a tally counts in one domain, by host name.
 func (s *Scheduler) residents(t *tally, d domain) iter.Seq[*state.Placement] {
 	return func(yield func(*state.Placement) bool) {
-		for _, at := range t.column.membersOf(d) {
+		ranks := s.fleet.rankColumn()
+		for _, at := range slices.SortedFunc(slices.Values(t.column.membersOf(d)), func(a, b slot) int { return int(ranks[a] - ranks[b]) }) {
 			for p := range s.st.PlacementsOn(s.fleet.hosts[at].Name) {
 				if t.includes(s.st.Workload(p.Workload)) && !yield(p) {
 					return
@@ -132,15 +127,15 @@ func (s *Scheduler) residents(t *tally, d domain) iter.Seq[*state.Placement] {
 // trimCaches holds the tallies and columns to their bounds. It ends the current checker's use.
 func (s *Scheduler) trimCaches() {
 	s.current = nil
-	s.tallies = slices.DeleteFunc(s.tallies, func(t *tally) bool { return t.total < keptTallySize })
+	s.tallies = slices.DeleteFunc(s.tallies, func(t *tally) bool { return t.total < s.tuning.keptTallySize })
 	if extra := len(s.tallies) - maxKeptTallies; extra > 0 {
 		s.tallies = slices.Delete(s.tallies, 0, extra)
 	}
-	if len(s.fleet.columns) > maxColumns {
+	if len(s.fleet.columns) > s.tuning.maxColumns {
 		clear(s.fleet.columns)
 		s.tallies = nil
 	}
-	if len(s.fleet.free) > maxColumns {
+	if len(s.fleet.free) > s.tuning.maxColumns {
 		clear(s.fleet.free)
 	}
 }

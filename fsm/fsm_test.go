@@ -1,0 +1,111 @@
+package fsm_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/engine/enginetest"
+)
+
+// decide returns the entry that a leader of some term would propose on the committed state.
+func decide(t *testing.T, l *enginetest.Leader, term uint64, command string) []byte {
+	t.Helper()
+	l.Elect(engine.Options{})
+	l.Do(command)
+	entry, err := fsm.Encode(term, l.State(), l.Engine.TakeBatch())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return entry
+}
+
+func TestFenceRefusesAStaleDecision(t *testing.T) {
+	l := enginetest.New(t)
+	l.Do("register h {resources: {cpu: 1}}")
+	l.Commit()
+	wantFenced := func(why string, log *raft.Log) {
+		t.Helper()
+		before := l.State()
+		if err, _ := l.FSM.Apply(log).(error); !errors.Is(err, fsm.ErrFenced) || l.State() != before {
+			t.Fatalf("%s: got %v", why, err)
+		}
+	}
+
+	// Each gives away the host's only CPU.
+	first, second := decide(t, l, 1, "place a {resources: {cpu: 1}}"), decide(t, l, 1, "place b {resources: {cpu: 1}}")
+	wantFenced("decided in one term and appended in the next", &raft.Log{Term: 2, Data: first})
+	enginetest.Apply(t, l.FSM, first)
+	wantFenced("decided without knowing of the last entry", &raft.Log{Term: 1, Data: second})
+	wantFenced("appended twice", &raft.Log{Term: 1, Data: first})
+
+	stale := decide(t, l, 1, "delete a")
+	enginetest.Apply(t, l.FSM, decide(t, l, 1, "key=k uncordon h"))
+	wantFenced("overtaken by an entry that made no revision", &raft.Log{Term: 1, Data: stale})
+
+	l.FSM = enginetest.Restored(t, l.FSM)
+	wantFenced("after a snapshot", &raft.Log{Term: 1, Data: stale})
+	enginetest.Apply(t, l.FSM, decide(t, l, 1, "delete a"))
+}
+
+func TestAnEntryItCannotReadStopsTheServer(t *testing.T) {
+	good := decide(t, enginetest.New(t), 1, "register h")
+	for want, entry := range map[string][]byte{
+		"format version 2": append([]byte{2}, good[1:]...),
+		"does not know":    {1, 0xa1, 0x18, 0x63, 0x01}, // {99: 1}
+		"EOF":              good[:len(good)/2],
+	} {
+		var stopped error
+		f := fsm.New(func(err error) { stopped = err })
+		f.Apply(&raft.Log{Term: 1, Data: entry})
+		if stopped == nil || !strings.Contains(stopped.Error(), want) {
+			t.Errorf("want a stop for %q, got %v", want, stopped)
+		}
+		if _, err := f.Snapshot(); f.Apply(&raft.Log{Term: 1, Data: good}) == nil || err == nil {
+			t.Errorf("%s: the FSM carried on", want)
+		}
+	}
+}
+
+func busyCluster(t testing.TB) *enginetest.Leader {
+	l := enginetest.New(t)
+	for _, command := range []string{
+		"register a {labels: {zone: x}, taints: ['t:PreferNoSchedule'], resources: {cpu: 2}}", "declare a {requireAny: []}",
+		"key=1 place w {ports: [80], rules: [{apart: app, by: zone, soft: true}], data: {k: 1}}", "key=2 place v {resources: {gpu: 1}}",
+		"register b", "patch-host b {labels: {zone: z}}", "lose a",
+	} {
+		l.Do(command)
+	}
+	l.Commit()
+	return l
+}
+
+func TestSnapshotKeepsEventsKeysAndHistory(t *testing.T) {
+	l := busyCluster(t)
+	restored, _ := enginetest.Restored(t, l.FSM).State()
+	want := slices.Collect(l.State().Records())
+	if got := slices.Collect(restored.Records()); !reflect.DeepEqual(got, want) || restored.Counters != l.State().Counters {
+		t.Error("the restored state differs")
+	}
+	if restored.ReceiptCount() != 2 || len(restored.History("w")) != 1 || restored.Horizon() != 0 {
+		t.Error("the restored state lacks a key, a move or an event")
+	}
+}
+
+func TestASnapshotCutShortChangesNothing(t *testing.T) {
+	l := busyCluster(t)
+	whole, before := enginetest.Snapshot(t, l.FSM), l.State()
+	for length := range whole {
+		if l.FSM.Restore(io.NopCloser(bytes.NewReader(whole[:length]))) == nil || l.State() != before {
+			t.Fatalf("the first %d of %d bytes were taken for a snapshot", length, len(whole))
+		}
+	}
+}

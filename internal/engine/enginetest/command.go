@@ -1,0 +1,147 @@
+package enginetest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/strictjson"
+)
+
+// Do decides a command, and does not commit it. A command is
+//
+//	[dry] [force] [key=K] [if=REVISION] VERB [NAME...] [BODY]
+//
+// where the body is YAML in braces. The verbs suspect, lose and wait are the leader's own doing,
+// and have no outcome.
+func (l *Leader) Do(command string) *engine.Outcome {
+	l.T.Helper()
+	request := &engine.Request{Actor: "test"}
+	head, body, _ := strings.Cut(command, "{")
+	words := takeModifiers(strings.Fields(head), request)
+	verb, names := words[0], words[1:]
+	request.Fingerprint = hash(fmt.Sprint(words, body))
+	switch verb {
+	case "suspect":
+		l.markSilent(names, state.Suspect, 10*time.Second)
+	case "lose":
+		l.markSilent(names, state.Suspect, 10*time.Second)
+		l.markSilent(names, state.Lost, 30*time.Second)
+	case "wait":
+		d, _ := time.ParseDuration(names[0])
+		l.Now = l.Now.Add(d)
+	default:
+		var err error
+		if request.Op, err = ParseOp(verb, append(names, "")[0], l.toJSON("{"+cmp.Or(body, "}"))); err != nil {
+			return &engine.Outcome{Refusal: problem.From(err)}
+		}
+		return l.Engine.Do(l.Now, request)
+	}
+	return nil
+}
+
+func takeModifiers(words []string, request *engine.Request) []string {
+	for ; ; words = words[1:] {
+		switch modifier, value, _ := strings.Cut(words[0], "="); modifier {
+		case "dry":
+			request.DryRun = true
+		case "force":
+			request.Force = true
+		case "key":
+			request.Key = hash(value)
+		case "if":
+			revision, _ := strconv.ParseUint(value, 10, 64)
+			request.IfMatch = &revision
+		default:
+			return words
+		}
+	}
+}
+
+func (l *Leader) toJSON(body string) []byte {
+	l.T.Helper()
+	var value any
+	err := yaml.Unmarshal([]byte(body), &value)
+	data, encodeErr := json.Marshal(value)
+	if err = cmp.Or(err, encodeErr); err != nil {
+		l.T.Fatalf("%s: %v", body, err)
+	}
+	return data
+}
+
+// markSilent moves on those of the named hosts that are one stage short.
+func (l *Leader) markSilent(names []string, to state.Liveness, silence time.Duration) {
+	var hosts []*state.Host
+	for _, name := range names {
+		if h := l.Engine.Scheduler().State().Host(name); h != nil && h.Agent == to-1 {
+			hosts = append(hosts, h)
+		}
+	}
+	for len(hosts) > 0 {
+		hosts = hosts[l.Engine.MarkSilent(l.Now, hosts, to, silence):]
+	}
+}
+
+// ParseOp decodes a JSON body as the route for a verb would.
+func ParseOp(verb, name string, body []byte) (engine.Op, error) {
+	switch verb {
+	case "register":
+		return decode(body, func(r *api.Report) (engine.Op, error) {
+			report, err := spec.ParseReport(name, r)
+			return engine.Register{Name: name, Report: report}, err
+		})
+	case "heartbeat":
+		return decode(body, func(h *api.Heartbeat) (engine.Op, error) {
+			return engine.Heartbeat{Name: name, Instance: h.Instance}, nil
+		})
+	case "declare":
+		return decode(body, func(h *api.Host) (engine.Op, error) {
+			h.Name = name
+			declaration, err := spec.ParseHost(h)
+			return engine.DeclareHost{Declaration: declaration}, err
+		})
+	case "patch-host":
+		return engine.ParseHostPatch(name, body)
+	case "cordon":
+		return engine.SetAvailability{Name: name, To: api.Cordoned}, nil
+	case "uncordon":
+		return engine.SetAvailability{Name: name, To: api.Active}, nil
+	case "delete-host":
+		return engine.DeleteHost{Name: name}, nil
+	case "put":
+		return decode(body, func(w *api.Workload) (engine.Op, error) {
+			w.Name = name
+			return engine.ParseWorkload(w)
+		})
+	case "place":
+		return decode(body, func(w *api.Workload) (engine.Op, error) {
+			w.Name = name
+			return engine.ParsePlace(w)
+		})
+	case "patch":
+		return engine.ParseWorkloadPatch(name, body)
+	case "delete":
+		return engine.DeleteWorkload{Name: name}, nil
+	case "apply":
+		return decode(body, func(a *api.Apply) (engine.Op, error) { return engine.ParseApply(a) })
+	}
+	return nil, fmt.Errorf("unknown verb %q", verb)
+}
+
+func decode[T any](body []byte, parse func(*T) (engine.Op, error)) (engine.Op, error) {
+	var value T
+	if err := strictjson.Decode(body, &value); err != nil {
+		return nil, err
+	}
+	return parse(&value)
+}

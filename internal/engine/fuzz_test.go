@@ -1,0 +1,42 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/berth/berth/internal/audit"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/state"
+)
+
+// FuzzRequest wants any body to be refused with its field named, or else to make an entry and a
+// snapshot that a server can read.
+func FuzzRequest(f *testing.F) {
+	verbs := []string{"register", "declare", "patch-host", "put", "place", "patch", "apply"}
+	for verb := range verbs {
+		f.Add(uint8(verb), `{"labels": {"a": "é"}, "requireAny": ["a=1"], "taints": ["t=1:NoExecute"], "resources": {"cpu": 2}}`)
+		f.Add(uint8(verb), `{"replicas": 2, "ports": [80], "maxPer": {"z": 1}, "rules": [{"near": "a in (b)", "by": "z", "soft": true}], "data": [null]}`)
+		f.Add(uint8(verb), `{"stack": "s", "prune": true, "hosts": [{"name": "h"}], "workloads": [{"name": "w", "perHost": true}], "labels": null}`)
+	}
+	f.Fuzz(func(t *testing.T, verb uint8, body string) {
+		op, err := enginetest.ParseOp(verbs[int(verb)%len(verbs)], "x", []byte(body))
+		if err != nil {
+			if p := problem.From(err); p.Status != 400 || p.Field == "" {
+				t.Fatalf("refused with %+v", p)
+			}
+			return
+		}
+		l := enginetest.New(t)
+		l.Do("register x {labels: {z: a}, resources: {cpu: 4}}")
+		l.Do("put x {labels: {a: b}, data: {k: 1}}")
+		if out := l.Engine.Do(l.Now, &engine.Request{Op: op, Force: true, Key: state.Hash{1}}); out.Refusal != nil && out.Refusal.Status >= 500 {
+			t.Fatalf("failed with %+v", out.Refusal)
+		}
+		l.Commit()
+		restored, _ := enginetest.Restored(t, l.FSM).State()
+		if violations := audit.Check(restored); len(violations) > 0 {
+			t.Fatalf("%+v", violations)
+		}
+	})
+}

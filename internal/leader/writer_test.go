@@ -1,0 +1,134 @@
+package leader_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/state"
+)
+
+// heldLog holds each entry until the test says what becomes of it.
+type heldLog struct {
+	leader.Log
+	fsm   *fsm.FSM
+	fates chan fate
+}
+
+type fate struct {
+	commits bool
+	err     error
+}
+
+func (*heldLog) Term() uint64                  { return 1 }
+func (*heldLog) Barrier(context.Context) error { return nil }
+
+func (l *heldLog) Append(ctx context.Context, entry []byte) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case f := <-l.fates:
+		if f.commits {
+			if err, refused := l.fsm.Apply(&raft.Log{Term: 1, Data: entry}).(error); refused {
+				return err
+			}
+		}
+		return f.err
+	}
+}
+
+type answer struct {
+	*engine.Outcome
+	err error
+}
+
+// lead starts a term. Its write returns once the request is answered or held.
+func lead(t *testing.T) (log *heldLog, write func(*engine.Request) <-chan answer) {
+	log = &heldLog{fsm: enginetest.NewFSM(t), fates: make(chan fate)}
+	l := leader.New(leader.Config{Log: log, FSM: log.fsm, SuspectAfter: time.Hour, LostAfter: time.Hour, Logger: hclog.NewNullLogger()})
+	go l.Lead(t.Context())
+	synctest.Wait()
+	return log, func(request *engine.Request) <-chan answer {
+		answered := make(chan answer, 1)
+		go func() {
+			out, err := l.Write(t.Context(), request)
+			answered <- answer{out, err}
+		}()
+		synctest.Wait()
+		return answered
+	}
+}
+
+func request(verb, name string, key byte) *engine.Request {
+	op, _ := enginetest.ParseOp(verb, name, []byte("{}"))
+	return &engine.Request{Op: op, Key: state.Hash{key}}
+}
+
+func TestNoAnswerLeavesBeforeAnEntryCommits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log, write := lead(t)
+		dryRun := request("put", "w", 0)
+		dryRun.DryRun = true
+		for _, r := range []*engine.Request{request("put", "w", 1), request("put", "w", 1), request("delete", "missing", 0), dryRun, nil} {
+			answered := write(r)
+			if len(answered) > 0 {
+				t.Fatalf("%+v was answered with nothing committed", r)
+			}
+			log.fates <- fate{commits: true}
+			if a := <-answered; a.err != nil {
+				t.Fatal(a.err)
+			}
+		}
+	})
+}
+
+func TestAFailedEntryIsForgottenAndItsRetryTakesEffectOnce(t *testing.T) {
+	for _, c := range []struct {
+		fate fate
+		want error
+	}{
+		{fate{false, cluster.ErrNotAppended}, leader.ErrNotDone},
+		{fate{false, raft.ErrLeadershipLost}, leader.ErrUnknown},
+		{fate{true, raft.ErrLeadershipLost}, leader.ErrUnknown},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			log, write := lead(t)
+			answered := write(request("put", "w", 1))
+			log.fates <- c.fate
+			if a := <-answered; !errors.Is(a.err, c.want) {
+				t.Fatalf("%+v: got %v", c.fate, a.err)
+			}
+			answered = write(request("put", "w", 1))
+			log.fates <- fate{commits: true}
+			a := <-answered
+			if st, _ := log.fsm.State(); a.err != nil || !a.Created || st.Revision != 1 || st.Workload("w") == nil {
+				t.Fatalf("%+v: the retry got %+v, %v at revision %d", c.fate, a.Outcome, a.err, st.Revision)
+			}
+		})
+	}
+}
+
+func TestARequestThatPanicsIsRefusedAndTheLeaderCarriesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log, write := lead(t)
+		if a := <-write(&engine.Request{Op: engine.PutWorkload{Name: "no-spec"}}); !errors.Is(a.err, api.CodeInternal) {
+			t.Fatalf("got %v", a.err)
+		}
+		answered := write(request("put", "w", 0))
+		log.fates <- fate{commits: true}
+		if a := <-answered; a.err != nil || a.Revision != 1 {
+			t.Fatalf("got %+v, %v", a.Outcome, a.err)
+		}
+	})
+}

@@ -1,0 +1,10 @@
+package scheduler
+
+import "github.com/berth/berth/internal/state"
+
+func (s *Scheduler) OnChoice(check func(w *state.Workload, host string)) { s.onChoice = check }
+
+// Shrink makes a fleet of a few hosts take the paths meant for thousands.
+func (s *Scheduler) Shrink() {
+	s.tuning = tuning{workBudget: 2, maxOfferedHosts: 1, keptTallySize: 1, maxColumns: 2}
+}

@@ -1,0 +1,119 @@
+package scheduler_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+)
+
+// generator writes random commands over a few names and labels, so that they often collide.
+type generator struct{ *rand.Rand }
+
+func (g generator) one(choices ...string) string { return choices[g.IntN(len(choices))] }
+
+// maybe returns one of the choices, this many times in a hundred.
+func (g generator) maybe(percent int, choices ...string) string {
+	if g.IntN(100) >= percent {
+		return ""
+	}
+	return g.one(choices...)
+}
+
+func join(open string, items ...string) string {
+	var given []string
+	for _, item := range items {
+		if item != "" {
+			given = append(given, item)
+		}
+	}
+	return open + strings.Join(given, ", ") + map[string]string{"{": "}", "[": "]"}[open]
+}
+
+func (g generator) host() string     { return fmt.Sprint("h", g.IntN(7)) }
+func (g generator) workload() string { return fmt.Sprint("w", g.IntN(7)) }
+
+func (g generator) hostFields() []string {
+	return []string{
+		"labels: " + join("{", g.maybe(85, "zone: a", "zone: b", "zone: c"), g.maybe(70, "rack: '1'", "rack: '2'", "rack: '3'"),
+			g.maybe(60, "disk: ssd", "disk: hdd", "Disk: SSD")),
+		g.maybe(90, "resources: "+join("{", g.one("cpu: 2", "cpu: 4", "cpu: 8"), g.maybe(80, "memory: 4Gi", "memory: 8Gi", "memory: 4Pi"))),
+		g.maybe(10, "requireAny: [app=A]", "requireAny: [tier, app=b]", "requireAny: []"),
+		g.maybe(20, "taints: ['t=1:NoSchedule']", "taints: ['t=2:NoExecute']", "taints: ['p:PreferNoSchedule']", "taints: []"),
+	}
+}
+
+func (g generator) rule() string {
+	soft := g.maybe(35, "soft: true", "soft: true, weight: 3")
+	if g.IntN(3) == 0 {
+		selector := g.one("zone=a", "zone in (a,b)", "zone!=c", "disk=ssd", "!disk", "rack>1", "zone=b || disk", "zone notin (a), rack<3", "berth/host!=h1")
+		return join("{", fmt.Sprintf("host: %q", selector), soft, g.maybe(25, "ignoreCase: true"))
+	}
+	selector := g.one("app=a", "app=b", "app=c", "app=A", "tier", "app in (a,b)", "app!=a", "app=c || tier=x", "app=b, tier", "berth/workload="+g.workload())
+	return join("{", fmt.Sprintf("%s: %q", g.one("near", "apart"), selector), g.maybe(55, "by: zone", "by: rack"), soft, g.maybe(20, "ignoreCase: true"))
+}
+
+func (g generator) workloadFields() []string {
+	count := fmt.Sprint("replicas: ", 1+g.IntN(5))
+	if g.IntN(7) == 0 {
+		count = "perHost: true"
+	}
+	return []string{
+		count,
+		"labels: " + join("{", g.maybe(90, "app: a", "app: b", "app: c"), g.maybe(30, "tier: x", "tier: z")),
+		g.maybe(70, "resources: "+join("{", g.one("cpu: 500m", "cpu: 1", "cpu: 2"), g.maybe(40, "memory: 1Gi", "memory: 3Gi", "memory: 3Pi"))),
+		g.maybe(20, "ports: [80]", "ports: ['10.0.0.1:80']", "ports: ['10.0.0.2:79-81']", "ports: [80/udp]"),
+		g.maybe(25, "maxPer: {host: 1}", "maxPer: {zone: 2}", "maxPer: {zone: 1}", "maxPer: {host: 2, rack: 3}"),
+		"rules: " + join("[", g.maybe(65, g.rule()), g.maybe(30, g.rule())),
+		g.maybe(30, "tolerations: [t]", "tolerations: ['*']", "tolerations: ['t=1', p]", "tolerations: ['t:NoExecute']"),
+		g.maybe(40, "spreadBy: [zone]", "spreadBy: [zone, rack]", "spreadBy: [rack, host]", "spreadBy: [host, zone]"),
+		g.maybe(25, "strategy: pack"),
+		g.maybe(30, "priority: 1", "priority: -1"),
+		g.maybe(20, "moveAfter: never", "moveAfter: 1m"),
+	}
+}
+
+func (g generator) register(host string) string {
+	return "register " + host + " " + join("{", append(g.hostFields(), g.maybe(15, "instance: other"))...)
+}
+
+func (g generator) apply() string {
+	named := func(name string, fields []string) string { return join("{", append(fields, "name: "+name)...) }
+	return "apply " + join("{", g.maybe(50, "stack: s", "stack: s, prune: true"),
+		"hosts: "+join("[", g.maybe(50, named(g.host(), g.hostFields())), g.maybe(30, named(g.host(), g.hostFields()))),
+		"workloads: "+join("[", named(g.workload(), g.workloadFields()), g.maybe(70, named(g.workload(), g.workloadFields())),
+			g.maybe(40, named(g.workload(), g.workloadFields()))))
+}
+
+func (g generator) command() string {
+	force := g.maybe(70, "force ")
+	switch n := g.IntN(100); {
+	case n < 10:
+		return g.register(g.host())
+	case n < 18:
+		return "heartbeat " + g.host()
+	case n < 25:
+		return g.one("lose ", "lose ", "suspect ") + g.host() + g.maybe(30, " h7")
+	case n < 28:
+		return "wait 40s"
+	case n < 32:
+		return force + "declare " + g.host() + " " + join("{", append(g.hostFields(), g.maybe(40, "agentless: true"))...)
+	case n < 44:
+		return force + "patch-host " + g.host() + " " + g.one("{labels: {zone: a}}", "{labels: {zone: b}}", "{labels: {zone: null}}", "{labels: {rack: '1', disk: null}}",
+			"{resources: {cpu: 1}}", "{resources: {cpu: null}}", "{taints: ['t=2:NoExecute']}", "{taints: null, requireAny: null}", "{labels: null}")
+	case n < 49:
+		return g.one("cordon ", "uncordon ", "uncordon ") + g.host()
+	case n < 51:
+		return force + "delete-host " + g.host()
+	case n < 68:
+		return force + "put " + g.workload() + " " + join("{", g.workloadFields()...)
+	case n < 74:
+		return "place " + g.workload() + " " + join("{", g.workloadFields()...)
+	case n < 88:
+		return force + "patch " + g.workload() + " " + g.one(fmt.Sprintf("{replicas: %d}", g.IntN(8)), fmt.Sprintf("{replicas: %d}", g.IntN(8)),
+			"{labels: {app: a}}", "{labels: {app: b}}", "{resources: {cpu: 2}}", "{resources: {memory: 3Pi}}", "{rules: ["+g.rule()+"]}", "{priority: 2}")
+	case n < 94:
+		return force + "delete " + g.workload()
+	default:
+		return force + g.apply()
+	}
+}

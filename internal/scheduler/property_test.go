@@ -1,0 +1,261 @@
+package scheduler_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/audit"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+var seeds = flag.Int("seeds", 150, "how many seeds the property test runs")
+
+const stepsPerSeed = 80
+
+// TestRandomChangesKeepEveryPromise replays one failure with -run '/seed=N$'.
+func TestRandomChangesKeepEveryPromise(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			g := generator{rand.New(rand.NewPCG(uint64(seed), 0))}
+			r := &run{Leader: enginetest.New(t), follower: enginetest.NewFSM(t), shrunk: seed%2 == 1}
+			r.elect()
+			for i := range 5 {
+				r.step(g.register(fmt.Sprint("h", i)))
+			}
+			for range stepsPerSeed {
+				r.step(g.command())
+				switch g.IntN(20) {
+				case 0:
+					r.elect()
+				case 1, 2:
+					r.follower = enginetest.Restored(t, r.FSM)
+				case 3, 4, 5, 6, 7, 8:
+					r.Engine.Rebase(r.State().Fork())
+				}
+			}
+		})
+	}
+}
+
+type run struct {
+	*enginetest.Leader
+	follower *fsm.FSM // restored from snapshots now and then
+	shrunk   bool
+	commands []string
+}
+
+func (r *run) failf(format string, args ...any) {
+	r.T.Helper()
+	r.T.Fatalf("%s\nafter:\n%s", fmt.Sprintf(format, args...), strings.Join(r.commands, "\n"))
+}
+
+func (r *run) working() *state.State { return r.Engine.Scheduler().State() }
+
+func (r *run) elect() {
+	r.Elect(engine.Options{})
+	if r.shrunk {
+		r.Engine.Scheduler().Shrink()
+	}
+	r.Engine.Scheduler().OnChoice(func(w *state.Workload, host string) {
+		if want := referenceFor(r.working()).choose(w); host != want {
+			r.failf("%s went to %s, but the reference chooses %q", w.Name, host, want)
+		}
+	})
+}
+
+func (r *run) step(command string) {
+	r.commands = append(r.commands, command)
+	switch verb, names, _ := strings.Cut(command, " "); verb {
+	case "lose":
+		r.Do("suspect " + names)
+		r.commit()
+		r.Do(command)
+	case "suspect", "wait":
+		r.Do(command)
+	default:
+		dry := r.Do("dry " + command)
+		r.checkWorkingStateIsCommitted()
+		out := r.Do(command)
+		if !reflect.DeepEqual(dry.Refusal, out.Refusal) || !reflect.DeepEqual(dry.Result(nil).Events, out.Result(nil).Events) {
+			r.failf("the dry run differs from the real one")
+		}
+		if out.Refusal != nil && (out.Refusal.Status == 500 || r.working().Revision != r.State().Revision) {
+			r.failf("a refusal went wrong: %v", out.Refusal)
+		}
+	}
+	r.commit()
+	for rounds := 0; r.Engine.HasBacklog(r.Now); rounds++ {
+		if rounds > 200 {
+			r.failf("the backlog never empties")
+		}
+		r.Engine.WorkOnBacklog(r.Now)
+		r.commit()
+	}
+	r.checkNothingWaitsInVain()
+	r.checkExplanations()
+}
+
+// commit checks what must hold at every revision.
+func (r *run) commit() {
+	before := r.State()
+	r.Commit()
+	after := r.State()
+	if violations := audit.Check(after); len(violations) > 0 {
+		r.failf("the audit finds %+v", violations)
+	}
+	r.checkWorkingStateIsCommitted()
+	for revision := range after.RevisionsAfter(before.Revision) {
+		r.checkEachChangeIsJustified(before, after, revision)
+	}
+	enginetest.Apply(r.T, r.follower, r.Entries[len(r.Entries)-1])
+	followed, _ := r.follower.State()
+	want, err := fsm.Digest(after)
+	if got, _ := fsm.Digest(followed); err != nil || got != want {
+		r.failf("the restored state has another digest (%v)", err)
+	}
+	r.checkAlike(after, followed)
+}
+
+func (r *run) checkWorkingStateIsCommitted() { r.checkAlike(r.State(), r.working()) }
+
+// checkAlike compares the records, and what is derived from them.
+func (r *run) checkAlike(a, b *state.State) {
+	describe := func(st *state.State) []any {
+		all := []any{st.Revision, st.Demand(), slices.Collect(st.Waiting()), slices.Collect(st.Placements())}
+		for h := range st.Hosts() {
+			all = append(all, h, fmt.Sprint(st.Usage(h.Name)))
+		}
+		for w := range st.Workloads() {
+			all = append(all, w, st.Progress(w.Name))
+		}
+		return all
+	}
+	if !reflect.DeepEqual(describe(a), describe(b)) {
+		r.failf("two states that should be alike differ")
+	}
+}
+
+func (r *run) mayLeaveLostHost(st *state.State, p *state.Placement) bool {
+	w, h := st.Workload(p.Workload), st.Host(p.Host)
+	return h.Liveness() == state.Lost && !w.Spec.PerHost && w.Spec.MoveAfter != spec.Never &&
+		h.Since+w.Spec.MoveAfter.Milliseconds() <= r.Now.UnixMilli()
+}
+
+// checkEachChangeIsJustified wants every placement that ended to have the reason given, and a true one.
+func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *state.Revision) {
+	causes := map[uint64]state.Cause{}
+	for _, e := range revision.Events {
+		if e.Type == state.Moved || e.Type == state.Removed {
+			causes[cmp.Or(e.From, e.Placement).ID] = e.Cause
+		}
+		if e.Type == state.Moved && e.From.Replica != e.Placement.Replica {
+			r.failf("a replica changed its number as it moved")
+		}
+		if p := e.Placement; (e.Type == state.Moved || e.Type == state.Placed) && (p.ID <= before.LastPlacement || !after.Host(p.Host).Open()) {
+			r.failf("placement %d repeats an id, or is on a host that takes no work", p.ID)
+		}
+	}
+	for p := range before.Placements() {
+		if now := after.Placement(p.ID); now != nil {
+			if now.Host != p.Host || now.Unreachable != (after.Host(p.Host).Liveness() == state.Lost) {
+				r.failf("placement %d changed host, or has the wrong state", p.ID)
+			}
+			continue
+		}
+		w, h, was := after.Workload(p.Workload), after.Host(p.Host), before.Host(p.Host)
+		cause, justified := causes[p.ID]
+		switch cause {
+		case state.Released:
+			justified = w == nil
+		case state.ScaledDown:
+			justified = after.Progress(w.Name).Placed <= w.Spec.Replicas && w.Spec.Replicas < before.Progress(w.Name).Placed
+		case state.HostWasDeleted:
+			justified = h == nil || h.Availability == state.Cordoned && h.Declared == nil
+		case state.HostWasLost:
+			justified = r.mayLeaveLostHost(after, p) || was.Agent == state.Lost && was.Reported.Instance != h.Reported.Instance
+		case state.RuleBroken:
+			justified = !wasLegal(before, after, p, causes) || was.Reported != nil && h.Reported != nil && was.Reported.Instance != h.Reported.Instance
+		default:
+			justified = false
+		}
+		if !justified {
+			r.failf("placement %d of %s on %s ended for no true reason (cause %d)", p.ID, p.Workload, p.Host, cause)
+		}
+	}
+}
+
+// wasLegal reports whether a placement could have stayed: it still has its neighbours, and it
+// conflicts with none that has the better claim.
+func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]state.Cause) bool {
+	w, h := after.Workload(p.Workload), after.Host(p.Host)
+	old := reference{after, slices.Collect(before.Placements())}
+	stayed := old.only(func(q *state.Placement) bool { return after.Placement(q.ID) != nil })
+	stronger := old.only(func(q *state.Placement) bool {
+		other := after.Workload(q.Workload)
+		if other == nil || after.Host(q.Host) == nil || cmp.Or(w.Spec.Priority-other.Spec.Priority, cmp.Compare(q.ID, p.ID)) >= 0 {
+			return false
+		}
+		// One that lost its own neighbour later in the revision was still there to be yielded to.
+		return causes[q.ID] != state.RuleBroken || slices.ContainsFunc(other.Spec.Rules, func(rule spec.Rule) bool { return needsNeighbour(other, rule) })
+	})
+	// One that needs a neighbour has no claim while it lacks one, nor against what gives it one.
+	others := referenceFor(after).only(func(q *state.Placement) bool { return q.Workload != p.Workload || q.Replica != p.Replica })
+	dependent := slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return needsNeighbour(w, rule) })
+	return stronger.hasRoom(w, h) && (!dependent || stayed.hasNeighbours(w, h) && others.hasRoom(w, h))
+}
+
+func (r *run) checkNothingWaitsInVain() {
+	st := r.State()
+	all := referenceFor(st)
+	for w := range st.Workloads() {
+		if w.Spec.PerHost || all.replicas(w) < w.Spec.Replicas {
+			if host := all.choose(w); host != "" {
+				r.failf("%s is pending, but fits on %s", w.Name, host)
+			}
+		}
+		numbers := slices.Collect(w.Numbers())
+		for p := range st.PlacementsOf(w.Name) {
+			if !w.Spec.PerHost && !slices.Contains(numbers, p.Replica) {
+				r.failf("%s has no replica %d", w.Name, p.Replica)
+			}
+			if r.mayLeaveLostHost(st, p) {
+				if host := all.only(func(q *state.Placement) bool { return q != p }).choose(w); host != "" {
+					r.failf("placement %d stays on a lost host, but fits on %s", p.ID, host)
+				}
+			}
+		}
+	}
+}
+
+func (r *run) checkExplanations() {
+	st, s := r.working(), r.Engine.Scheduler()
+	all := referenceFor(st)
+	for w := range st.Workloads() {
+		refusing := 0
+		for i, v := range s.Explain(w) {
+			if v.Fits != all.fits(w, st.Host(v.Host)) || v.Fits == (len(v.Failures) > 0) || i == 0 && v.Fits && w.Spec.Replicas > 0 && v.Host != all.choose(w) {
+				r.failf("the explanation of %s is wrong about %s: %+v", w.Name, v.Host, v)
+			}
+			if !v.Fits {
+				refusing++
+			}
+		}
+		for _, reason := range s.Reasons(w) {
+			refusing -= reason.Hosts
+		}
+		if refusing != 0 && !w.Spec.PerHost {
+			r.failf("the reasons of %s do not count each host once", w.Name)
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package scheduler_test
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// reference is the rules as the manual states them, with no index and no cache. It takes hosts and
+// workloads from a state, and has its own list of placements.
+type reference struct {
+	st     *state.State
+	placed []*state.Placement
+}
+
+func referenceFor(st *state.State) reference { return reference{st, slices.Collect(st.Placements())} }
+
+func (r reference) only(keep func(*state.Placement) bool) reference {
+	return reference{r.st, slices.DeleteFunc(slices.Clone(r.placed), func(p *state.Placement) bool { return !keep(p) })}
+}
+
+// count returns the placements in h's domain whose workload is picked. Hosts without the label count as one group.
+func (r reference) count(h *state.Host, by string, picked func(*state.Workload) bool) (n int) {
+	value, labelled := h.Domain(by)
+	for _, p := range r.placed {
+		if v, ok := r.st.Host(p.Host).Domain(by); v == value && ok == labelled && picked(r.st.Workload(p.Workload)) {
+			n++
+		}
+	}
+	return n
+}
+
+func is(w *state.Workload) func(*state.Workload) bool {
+	return func(other *state.Workload) bool { return other.Name == w.Name }
+}
+
+func (r reference) replicas(w *state.Workload) int {
+	return len(r.only(func(p *state.Placement) bool { return p.Workload == w.Name }).placed)
+}
+
+func inDomain(h *state.Host, by string) bool {
+	_, ok := h.Domain(by)
+	return ok
+}
+
+func (r reference) meets(w *state.Workload, h *state.Host, rule spec.Rule) bool {
+	if rule.Kind == spec.HostRule {
+		return rule.Matches(h.Visible)
+	}
+	if !inDomain(h, rule.By) {
+		return false
+	}
+	if w.Together(rule) && rule.Hard() {
+		return r.count(h, rule.By, is(w)) == r.replicas(w)
+	}
+	if w.Together(rule) {
+		return r.count(h, rule.By, is(w)) > 0
+	}
+	neighbours := r.count(h, rule.By, func(other *state.Workload) bool { return rule.Matches(other.Visible) })
+	return (neighbours > 0) == (rule.Kind == spec.NearRule)
+}
+
+// repelling returns the distinct apart rules that other workloads in h's domains hold against w.
+func (r reference) repelling(w *state.Workload, h *state.Host) (rules []spec.Rule) {
+	for other := range r.st.Workloads() {
+		for _, rule := range other.Spec.Rules {
+			if other.Name != w.Name && rule.Kind == spec.ApartRule && rule.Matches(w.Visible) && inDomain(h, rule.By) &&
+				r.count(h, rule.By, is(other)) > 0 && !slices.ContainsFunc(rules, rule.Equal) {
+				rules = append(rules, rule)
+			}
+		}
+	}
+	return rules
+}
+
+func untolerated(w *state.Workload, h *state.Host, effect spec.Effect) (n int) {
+	for _, taint := range h.InForce.Taints {
+		if taint.Effect == effect && !w.Spec.Tolerates(taint) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r reference) used(h *state.Host, resource string) *big.Int {
+	sum := new(big.Int)
+	for _, p := range r.placed {
+		if p.Host == h.Name {
+			sum.Add(sum, big.NewInt(r.st.Workload(p.Workload).Spec.Resources.Get(resource)))
+		}
+	}
+	return sum
+}
+
+func needsNeighbour(w *state.Workload, rule spec.Rule) bool {
+	return rule.Hard() && rule.Kind == spec.NearRule && !w.Together(rule)
+}
+
+func (r reference) hasNeighbours(w *state.Workload, h *state.Host) bool {
+	return !slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return needsNeighbour(w, rule) && !r.meets(w, h, rule) })
+}
+
+// hasRoom checks every hard rule but the need for a neighbour.
+func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
+	ok := spec.Admits(h.InForce.RequireAny, w.Visible) && untolerated(w, h, spec.NoExecute) == 0 &&
+		!slices.ContainsFunc(r.repelling(w, h), spec.Rule.Hard) && (!w.Spec.PerHost || r.count(h, "host", is(w)) == 0)
+	for _, rule := range w.Spec.Rules {
+		ok = ok && (!rule.Hard() || needsNeighbour(w, rule) || r.meets(w, h, rule))
+	}
+	for _, c := range w.Spec.MaxPer {
+		ok = ok && inDomain(h, c.By) && r.count(h, c.By, is(w)) < c.Limit
+	}
+	for _, need := range w.Spec.Resources {
+		ok = ok && (need.Millis == 0 || r.used(h, need.Name).Cmp(big.NewInt(h.InForce.Resources.Get(need.Name)-need.Millis)) <= 0)
+	}
+	for _, port := range w.Spec.Ports {
+		ok = ok && r.count(h, "host", func(other *state.Workload) bool { return slices.ContainsFunc(other.Spec.Ports, port.Clashes) }) == 0
+	}
+	return ok
+}
+
+func (r reference) fits(w *state.Workload, h *state.Host) bool {
+	return h.Open() && untolerated(w, h, spec.NoSchedule) == 0 && r.hasRoom(w, h) && r.hasNeighbours(w, h)
+}
+
+// room places replicas, in name order, on the hosts that share all of h's domains under some keys.
+func (r reference) room(w *state.Workload, h *state.Host, keys []string) (n int) {
+	for other := range r.st.Hosts() {
+		shares := !slices.ContainsFunc(keys, func(by string) bool {
+			a, aOK := h.Domain(by)
+			b, bOK := other.Domain(by)
+			return !aOK || !bOK || a != b
+		})
+		for shares && (w.Spec.PerHost || n < w.Spec.Replicas) && r.fits(w, other) {
+			r.placed = append(slices.Clip(r.placed), &state.Placement{Workload: w.Name, Host: other.Name})
+			n++
+		}
+	}
+	return n
+}
+
+func (r reference) isRoomiest(w *state.Workload, h *state.Host, keys []string) bool {
+	room := r.room(w, h, keys)
+	for other := range r.st.Hosts() {
+		if r.room(w, other, keys) > room {
+			return false
+		}
+	}
+	return room > 0
+}
+
+func (r reference) load(h *state.Host) (share int) {
+	for _, capacity := range h.InForce.Resources {
+		if capacity.Millis > 0 {
+			used := r.used(h, capacity.Name)
+			share = max(share, int(used.Div(used.Mul(used, big.NewInt(1e6)), big.NewInt(capacity.Millis)).Int64()))
+		}
+	}
+	return share
+}
+
+// score is lower for the better host.
+func (r reference) score(w *state.Workload, h *state.Host) []int {
+	var together []string
+	for _, rule := range w.Spec.Rules {
+		if rule.Hard() && w.Together(rule) {
+			together = append(together, rule.By)
+		}
+	}
+	first, cramped := r.replicas(w) == 0, 0
+	if first && together != nil && !r.isRoomiest(w, h, together) {
+		cramped = 1
+	}
+	missed := untolerated(w, h, spec.PreferNoSchedule)
+	for _, rule := range r.repelling(w, h) {
+		missed += rule.Weight
+	}
+	for _, rule := range w.Spec.Rules {
+		met := r.meets(w, h, rule)
+		if first && w.Together(rule) {
+			met = r.isRoomiest(w, h, append(slices.Clip(together), rule.By))
+		}
+		if !met {
+			missed += rule.Weight
+		}
+	}
+	score := []int{cramped, missed}
+	for _, by := range w.Spec.SpreadBy {
+		score = append(score, r.count(h, by, is(w)))
+	}
+	all := r.count(h, "host", func(*state.Workload) bool { return true })
+	if w.Spec.Pack {
+		return append(score, -r.load(h), -all)
+	}
+	return append(score, r.count(h, "host", is(w)), r.load(h), all)
+}
+
+// choose returns the best of all the hosts that fit, or "".
+func (r reference) choose(w *state.Workload) (best string) {
+	var bestScore []int
+	for h := range r.st.Hosts() {
+		if r.fits(w, h) {
+			if score := r.score(w, h); best == "" || slices.Compare(score, bestScore) < 0 {
+				best, bestScore = h.Name, score
+			}
+		}
+	}
+	return best
+}
