@@ -23,6 +23,7 @@ const (
 	DefaultHostSuspectAfter = 10 * time.Second
 	DefaultHostLostAfter    = 30 * time.Second
 	DefaultSnapshotEvery    = 16384
+	DefaultSnapshotBytes    = 64 << 20
 )
 
 const minSuspectAfter = 100 * time.Millisecond
@@ -54,6 +55,8 @@ type Config struct {
 	DeclaredOnly bool
 	// SnapshotEvery is the number of log entries between snapshots.
 	SnapshotEvery uint64
+	// SnapshotBytes is the size of the log between snapshots, if it is reached first.
+	SnapshotBytes int64
 
 	// Logger defaults to one that discards.
 	Logger hclog.Logger
@@ -73,6 +76,7 @@ func (c *Config) fillIn() {
 	c.HostSuspectAfter = cmp.Or(c.HostSuspectAfter, DefaultHostSuspectAfter)
 	c.HostLostAfter = cmp.Or(c.HostLostAfter, DefaultHostLostAfter)
 	c.SnapshotEvery = cmp.Or(c.SnapshotEvery, DefaultSnapshotEvery)
+	c.SnapshotBytes = cmp.Or(c.SnapshotBytes, DefaultSnapshotBytes)
 	if c.Logger == nil {
 		c.Logger = hclog.NewNullLogger()
 	}
@@ -93,6 +97,9 @@ func (c *Config) check() error {
 	}
 	if c.HostLostAfter < c.HostSuspectAfter {
 		return fmt.Errorf("--host-lost-after (%s) must not be less than --host-suspect-after (%s)", c.HostLostAfter, c.HostSuspectAfter)
+	}
+	if c.SnapshotBytes < 0 {
+		return errors.New("--snapshot-bytes must be above zero")
 	}
 	if err := c.checkPeers(); err != nil {
 		return fmt.Errorf("--peers: %w", err)

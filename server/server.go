@@ -55,7 +55,8 @@ func New(config Config) (*Server, error) {
 	machine := fsm.New(s.fail)
 	s.cluster, err = cluster.Open(cluster.Config{
 		Name: config.Name, Address: config.address(s.Addr()), DataDir: config.DataDir, Join: config.Join,
-		Peers: config.Peers, SnapshotEvery: config.SnapshotEvery, FSM: machine, Stop: s.fail, Logger: config.Logger,
+		Peers: config.Peers, SnapshotEvery: config.SnapshotEvery, SnapshotBytes: config.SnapshotBytes,
+		FSM: machine, Stop: s.fail, Logger: config.Logger,
 		Revision: func() uint64 {
 			st, _ := machine.State()
 			return st.Revision

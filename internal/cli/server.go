@@ -37,6 +37,7 @@ by itself, with the flags it always had.`,
 		flags.DurationVar(&config.HostLostAfter, "host-lost-after", server.DefaultHostLostAfter, "silence after which a host's replicas move")
 		flags.BoolVar(&config.DeclaredOnly, "declared-only", false, "a host that nobody declared registers cordoned")
 		flags.Uint64Var(&config.SnapshotEvery, "snapshot-every", server.DefaultSnapshotEvery, "log `entries` between snapshots")
+		flags.Int64Var(&config.SnapshotBytes, "snapshot-bytes", server.DefaultSnapshotBytes, "`bytes` of log between snapshots, if that comes first")
 	})
 	newLogger := logLevelFlag(cmd, "info")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

@@ -21,9 +21,6 @@ const (
 	// heartbeatTimeout is also the election timeout and the leader's lease. Shorter ones caused
 	// elections on a busy machine; election.go finds a dead leader sooner.
 	heartbeatTimeout = 500 * time.Millisecond
-	// minTrailingLogs keeps a follower's divergent tail away from the snapshot's index, where
-	// installing the snapshot can loop (hashicorp/raft#697).
-	minTrailingLogs = 1024
 )
 
 // Config describes one server's place in a cluster.
@@ -38,6 +35,8 @@ type Config struct {
 	Join []string
 	// SnapshotEvery is the number of log entries between snapshots.
 	SnapshotEvery uint64
+	// SnapshotBytes is the size of the log between snapshots, if it is reached first.
+	SnapshotBytes int64
 
 	FSM      raft.FSM
 	Revision func() uint64 // the revision that the FSM has applied
@@ -74,6 +73,14 @@ func Open(config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	c := newCluster(config, st)
+	if err := c.loadIdentity(); err != nil {
+		return nil, errors.Join(err, st.Close())
+	}
+	return c, nil
+}
+
+func newCluster(config Config, st *store) *Cluster {
 	c := &Cluster{
 		config: config, store: st, changing: semaphore.NewWeighted(1), appending: semaphore.NewWeighted(1),
 		lastSeen: map[string]uint64{}, lastMember: map[string]time.Time{},
@@ -86,10 +93,7 @@ func Open(config Config) (*Cluster, error) {
 		DisableCompression:  true,
 	}}
 	c.setLeader(Member{})
-	if err := c.loadIdentity(); err != nil {
-		return nil, errors.Join(err, st.Close())
-	}
-	return c, nil
+	return c
 }
 
 // Client reaches the other servers.
@@ -119,6 +123,7 @@ func (c *Cluster) Run(ctx context.Context, lead func(term context.Context)) (err
 	running.Go(func() { c.watchLeader(ctx, r, transport) })
 	running.Go(func() { c.watchStanding(ctx, r) })
 	running.Go(func() { c.promote(ctx, r) })
+	running.Go(func() { c.compact(ctx, r) })
 	running.Go(func() { leadEachTerm(ctx, r, lead) })
 	running.Wait()
 
@@ -134,7 +139,7 @@ func (c *Cluster) startRaft(transport *transport) (*raft.Raft, error) {
 	config.Logger = c.raftLogger()
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
 	config.SnapshotInterval, config.SnapshotThreshold = time.Second, c.config.SnapshotEvery
-	config.TrailingLogs = minTrailingLogs
+	config.TrailingLogs = c.trailingLogs()
 	config.NoLegacyTelemetry = true
 	config.ShutdownOnRemove = false
 

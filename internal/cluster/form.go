@@ -9,7 +9,10 @@ import (
 	"time"
 )
 
-const formingPoll = 100 * time.Millisecond
+const (
+	formingPoll    = 100 * time.Millisecond
+	clusterIDBytes = 8
+)
 
 // form waits until this server belongs to a cluster, by forming one or by joining one.
 func (c *Cluster) form(ctx context.Context) error {
@@ -75,6 +78,6 @@ func agreeOnFounders(id identity, listed []Member, probes []probe) (identity, er
 		id.Founders = append(id.Founders, Member{p.Member, listed[i].Address, true})
 		hash.Write([]byte(p.Member + "\n"))
 	}
-	id.Cluster = hex.EncodeToString(hash.Sum(nil)[:8])
+	id.Cluster = hex.EncodeToString(hash.Sum(nil)[:clusterIDBytes])
 	return id, nil
 }

@@ -28,27 +28,36 @@ type identity struct {
 	// that it found, which stand in until the log arrives.
 	Founders []Member `json:"founders,omitempty"`
 	Joined   []Member `json:"joined,omitempty"`
-	// Supersedes are the ids that the cluster had before each recovery from this server, oldest first.
+	// Supersedes are the ids that the cluster had before each recovery, oldest first.
 	Supersedes []string `json:"supersedes,omitempty"`
 	// Removed says how this server learned that it is no longer a member.
 	Removed string `json:"removed,omitempty"`
 }
 
-func (c *Cluster) loadIdentity() error {
-	dir := c.config.DataDir
-	stored, err := c.store.Get([]byte(identityKey))
-	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
-		return c.newIdentity()
+// readIdentity returns raftboltdb.ErrKeyNotFound if there is none yet.
+func (s *store) readIdentity() (*identity, error) {
+	stored, err := s.Get([]byte(identityKey))
+	if err != nil {
+		return nil, err
 	}
 	id := new(identity)
-	if err == nil {
-		err = json.Unmarshal(stored, id)
+	if err := json.Unmarshal(stored, id); err != nil {
+		return nil, damaged(s.dir, fmt.Errorf("this server's identity: %w", err))
 	}
+	if id.Format != directoryFormat {
+		return nil, fmt.Errorf("the data directory %s has format version %d and this build reads %d; upgrade this server", s.dir, id.Format, directoryFormat)
+	}
+	return id, nil
+}
+
+func (c *Cluster) loadIdentity() error {
+	dir := c.config.DataDir
+	id, err := c.store.readIdentity()
 	switch {
+	case errors.Is(err, raftboltdb.ErrKeyNotFound):
+		return c.newIdentity()
 	case err != nil:
-		return fmt.Errorf("read this server's identity in %s: %w", dir, err)
-	case id.Format != directoryFormat:
-		return fmt.Errorf("the data directory %s has format version %d and this build reads %d; upgrade this server", dir, id.Format, directoryFormat)
+		return err
 	case nameOf(id.Member) != c.config.Name:
 		return fmt.Errorf("the data directory %s belongs to the server %s; use --name %[2]s, or another --data-dir", dir, nameOf(id.Member))
 	case id.Removed != "":

@@ -25,9 +25,10 @@ type application struct {
 
 // roster is the leader's answer. Its members are committed, so a server may act on them for good.
 type roster struct {
-	Cluster string   `json:"cluster"`
-	Members []Member `json:"members"`
-	Refusal string   `json:"refusal,omitempty"`
+	Cluster    string   `json:"cluster"`
+	Members    []Member `json:"members"`
+	Supersedes []string `json:"supersedes,omitempty"`
+	Refusal    string   `json:"refusal,omitempty"`
 }
 
 // join asks the leader that some contacts know of to take this empty server in.
@@ -48,7 +49,7 @@ func (c *Cluster) join(ctx context.Context, contacts []probe) (identity, error) 
 		return id, fmt.Errorf("the cluster %s has no server named %s; run 'berth peer add %[2]s %s', or start this server with --join",
 			answer.Cluster, c.config.Name, c.config.Address)
 	}
-	id.Cluster, id.Joined = answer.Cluster, answer.Members
+	id.Cluster, id.Joined, id.Supersedes = answer.Cluster, answer.Members, answer.Supersedes
 	return id, nil
 }
 
@@ -87,7 +88,7 @@ func (c *Cluster) serveJoin(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	ctx, result := request.Context(), roster{Cluster: c.ID()}
+	ctx, result := request.Context(), roster{Cluster: c.ID(), Supersedes: c.identity.Load().Supersedes}
 	err = c.change(ctx, func(r *raft.Raft, members []Member) (err error) {
 		if a.Admit && !includes(members, a.Member) {
 			err = c.admitApplicant(ctx, r, members, a)

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	logFile       = "raft.db"
-	keptSnapshots = 2
-	lockTimeout   = time.Second
+	logFile     = "raft.db"
+	lockTimeout = time.Second
 )
 
-// The keys under which Raft stores its vote.
+// The keys under which Raft stores its term and its vote.
 const (
+	termKey          = "CurrentTerm"
 	voteTermKey      = "LastVoteTerm"
 	voteCandidateKey = "LastVoteCand"
 )
@@ -30,11 +30,13 @@ const (
 // store is the data directory: the log, Raft's votes, this server's identity, and the snapshots.
 type store struct {
 	*raftboltdb.BoltStore
-	snapshots raft.SnapshotStore
+	snapshots *snapshotStore
+	sizes     ledger
 	dir       string
 	stop      func(error)
 
-	pendingVote uint64 // used only by Raft's main loop
+	failure     atomic.Pointer[error] // the first write that failed
+	pendingVote uint64                // used only by Raft's main loop
 	votedIn     atomic.Uint64
 }
 
@@ -43,53 +45,87 @@ func openStore(config Config) (*store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data directory: %w", err)
 	}
-	bolt, err := raftboltdb.New(raftboltdb.Options{
-		Path: filepath.Join(dir, logFile),
+	s := &store{dir: dir, stop: config.Stop}
+	err := s.open()
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("the data directory %s is locked by another server; stop that one, or choose another --data-dir", dir)
+	}
+	if err != nil && s.BoltStore != nil {
+		_ = s.Close() // the first error is the one that matters
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// open checks all the data before Raft sees it, since Raft and bolt both meet damage with a panic.
+func (s *store) open() (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // bolt reads through a memory map
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = damaged(s.dir, fmt.Errorf("%s: %.200s", logFile, fmt.Sprint(failure)))
+		}
+	}()
+	indexes, err := s.checkPages()
+	if err != nil {
+		return err
+	}
+	s.BoltStore, err = raftboltdb.New(raftboltdb.Options{
+		Path: filepath.Join(s.dir, logFile),
 		// Without these, an append takes six times as long once compaction has freed many pages.
 		BoltOptions:             &bbolt.Options{Timeout: lockTimeout, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
 		MsgpackUseNewTimeFormat: true,
 	})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("the data directory %s is locked by another server; stop that one, or choose another --data-dir", dir)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", filepath.Join(dir, logFile), err)
+		return fmt.Errorf("open %s: %w", filepath.Join(s.dir, logFile), err)
 	}
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, keptSnapshots, hclog.NewNullLogger())
-	if err == nil {
-		err = removeUnfinishedSnapshots(dir)
+	if s.snapshots, err = openSnapshots(s); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open the snapshots in %s: %w", dir, err), bolt.Close())
-	}
-	return &store{BoltStore: bolt, snapshots: snapshots, dir: dir, stop: config.Stop}, nil
+	return s.checkEntries(indexes)
 }
 
-// removeUnfinishedSnapshots clears what a crash left half written, which Raft would keep for ever.
-// The caller holds the directory's lock, so nobody is still writing.
-func removeUnfinishedSnapshots(dir string) error {
-	dir = filepath.Join(dir, "snapshots")
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".tmp" {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
-		}
+// write stops the server if a write fails, and allows no more. Left running it would look healthy,
+// fall behind, and could be elected only to fail again.
+func (s *store) write(do func() error) error {
+	if failure := s.failure.Load(); failure != nil {
+		return *failure
 	}
-	return err
-}
-
-// written stops the server if a write failed. Left running it would look healthy, fall behind, and
-// could be elected only to fail again.
-func (s *store) written(err error) error {
+	err := do()
 	if err != nil {
-		s.stop(fmt.Errorf("write to %s: %w", s.dir, err))
+		s.failure.CompareAndSwap(nil, &err)
+		s.stop(fmt.Errorf("write to %s: %w; make room on the disk or repair it, and start this server again", s.dir, err))
 	}
 	return err
 }
 
 func (s *store) StoreLog(log *raft.Log) error { return s.StoreLogs([]*raft.Log{log}) }
 
-func (s *store) StoreLogs(logs []*raft.Log) error { return s.written(s.BoltStore.StoreLogs(logs)) }
+func (s *store) StoreLogs(logs []*raft.Log) error {
+	sealed := make([]*raft.Log, len(logs))
+	for i, log := range logs {
+		sealed[i] = seal(log)
+	}
+	err := s.write(func() error { return s.BoltStore.StoreLogs(sealed) })
+	if err == nil {
+		s.sizes.add(logs...)
+	}
+	return err
+}
+
+func (s *store) GetLog(index uint64, log *raft.Log) error {
+	err := s.readEntry(index, log)
+	if err != nil && !errors.Is(err, raft.ErrLogNotFound) {
+		s.stop(damaged(s.dir, err))
+	}
+	return err
+}
+
+func (s *store) DeleteRange(first, last uint64) error {
+	s.sizes.drop(first, last)
+	return s.write(func() error { return s.BoltStore.DeleteRange(first, last) })
+}
 
 // SetUint64 holds a vote's term back until its candidate is stored. Raft writes the term first, and
 // after a crash between the two, the previous candidate would get a vote with no check of its log
@@ -99,14 +135,21 @@ func (s *store) SetUint64(key []byte, value uint64) error {
 		s.pendingVote = value
 		return nil
 	}
-	return s.written(s.BoltStore.SetUint64(key, value))
+	err := s.write(func() error { return s.BoltStore.SetUint64(key, value) })
+	if string(key) == termKey {
+		// Raft would panic. The server is stopping, and can store no vote or entry in the term it lost.
+		return nil
+	}
+	return err
 }
 
 func (s *store) Set(key, value []byte) error {
-	err := s.BoltStore.Set(key, value)
-	if err == nil && string(key) == voteCandidateKey {
-		s.votedIn.Store(s.pendingVote)
-		err = s.BoltStore.SetUint64([]byte(voteTermKey), s.pendingVote)
-	}
-	return s.written(err)
+	return s.write(func() error {
+		err := s.BoltStore.Set(key, value)
+		if err == nil && string(key) == voteCandidateKey {
+			s.votedIn.Store(s.pendingVote)
+			err = s.BoltStore.SetUint64([]byte(voteTermKey), s.pendingVote)
+		}
+		return err
+	})
 }

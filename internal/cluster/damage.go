@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/hashicorp/raft"
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// logBucket is where raft-boltdb keeps the entries, each under its index.
+const logBucket = "logs"
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func damaged(dir string, cause error) error {
+	return fmt.Errorf("the data directory %s is damaged (%w); move it aside and start this server again to rejoin its cluster, or if it has no other server, restore a backup", dir, cause)
+}
+
+// seal returns a copy of an entry with its checksum, since bolt has none for what it stores.
+func seal(log *raft.Log) *raft.Log {
+	sealed := *log
+	sealed.Extensions = append(slices.Clip(log.Extensions), checksum(log)...)
+	return &sealed
+}
+
+func checksum(log *raft.Log) []byte {
+	head := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{byte(log.Type)}, log.Index), log.Term)
+	return binary.BigEndian.AppendUint32(nil, crc32.Update(crc32.Checksum(head, castagnoli), castagnoli, log.Data))
+}
+
+func (s *store) readEntry(index uint64, log *raft.Log) error {
+	*log = raft.Log{}
+	if err := s.BoltStore.GetLog(index, log); errors.Is(err, raft.ErrLogNotFound) {
+		return err // Raft compares it with ==
+	} else if err != nil {
+		return fmt.Errorf("log entry %d cannot be decoded", index)
+	}
+	extensions, intact := bytes.CutSuffix(log.Extensions, checksum(log))
+	if !intact || log.Index != index {
+		return fmt.Errorf("log entry %d does not match its checksum", index)
+	}
+	log.Extensions = append([]byte(nil), extensions...)
+	return nil
+}
+
+// checkPages walks the file read-only, and returns the indexes of its entries. Opened for writing,
+// bolt makes a walk of its own, and panics on a goroutine where nothing can recover.
+func (s *store) checkPages() (indexes []uint64, err error) {
+	path := filepath.Join(s.dir, logFile)
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	} else if info.Size() == 0 {
+		return nil, damaged(s.dir, fmt.Errorf("%s is empty", logFile))
+	}
+	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: lockTimeout, ReadOnly: true})
+	if errors.Is(err, bolterrors.ErrTimeout) || errors.As(err, new(syscall.Errno)) {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	} else if err != nil {
+		return nil, damaged(s.dir, fmt.Errorf("%s: %w", logFile, err))
+	}
+	defer db.Close()
+	if info, err = os.Stat(path); err != nil { // again, now that no other server can be growing it
+		return nil, err
+	}
+	err = db.View(func(tx *bbolt.Tx) error {
+		if tx.Size() > info.Size() {
+			return errors.New("it is cut short")
+		}
+		return tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
+			var previous []byte
+			return bucket.ForEach(func(key, _ []byte) error {
+				if bytes.Compare(previous, key) >= 0 || bucket.Get(key) == nil {
+					return errors.New("its keys are out of order")
+				}
+				if previous = key; string(name) == logBucket {
+					indexes = append(indexes, binary.BigEndian.Uint64(key))
+				}
+				return nil
+			})
+		})
+	})
+	if err != nil {
+		return nil, damaged(s.dir, fmt.Errorf("%s: %w", logFile, err))
+	}
+	return indexes, nil
+}
+
+// checkEntries wants every entry intact, and none missing after the snapshot.
+func (s *store) checkEntries(indexes []uint64) error {
+	next := s.snapshots.newest().Index + 1
+	for _, index := range indexes {
+		var log raft.Log
+		if err := s.readEntry(index, &log); err != nil {
+			return damaged(s.dir, err)
+		}
+		if index > next {
+			return damaged(s.dir, fmt.Errorf("neither the log nor a snapshot holds entry %d", next))
+		}
+		next = max(next, index+1)
+		s.sizes.add(&log)
+	}
+	return nil
+}

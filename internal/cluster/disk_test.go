@@ -1,0 +1,117 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+)
+
+// forgetful is an FSM with no state, so that all there is on disk is the log.
+type forgetful struct{}
+
+func (forgetful) Apply(*raft.Log) any                  { return nil }
+func (forgetful) Snapshot() (raft.FSMSnapshot, error)  { return forgetful{}, nil }
+func (forgetful) Restore(io.ReadCloser) error          { return nil }
+func (forgetful) Persist(sink raft.SnapshotSink) error { return sink.Close() }
+func (forgetful) Release()                             {}
+
+func TestLogIsCompactedByBytesTrailingEntriesIncluded(t *testing.T) {
+	const entryBytes, snapshotBytes, entries = 32 << 10, 4 << 20, 400
+	c, err := Open(Config{
+		Name: "s1", Address: "127.0.0.1:1", DataDir: t.TempDir(), SnapshotEvery: 1 << 30, SnapshotBytes: snapshotBytes,
+		FSM: forgetful{}, Revision: func() uint64 { return 0 }, Stop: func(err error) { t.Error(err) }, Logger: hclog.NewNullLogger(),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, done := context.WithTimeout(t.Context(), time.Minute)
+	defer done()
+	var kept uint64
+	err = c.Run(ctx, func(term context.Context) {
+		defer done()
+		for range entries {
+			if err := c.Append(term, make([]byte, entryBytes)); err != nil {
+				t.Error(err)
+			}
+		}
+		for {
+			first, _ := c.store.FirstIndex()
+			last, _ := c.store.LastIndex()
+			if kept = last - first + 1; kept*entryBytes <= snapshotBytes+snapshotBytes/trailingShare || !pause(term, compactEvery) {
+				return
+			}
+		}
+	})
+	if err != nil || kept < minTrailingLogs || kept*entryBytes > snapshotBytes+snapshotBytes/trailingShare {
+		t.Errorf("the log keeps %d of %d entries: %v", kept, entries, err)
+	}
+}
+
+func TestDamagedLogFileIsRefusedOrReadsTrue(t *testing.T) {
+	const entries, metaBytes = 200, 2 * 4096
+	config := Config{DataDir: t.TempDir(), Stop: func(error) {}}
+	data := func(index uint64) []byte { return bytes.Repeat([]byte{byte(index)}, 300) }
+	s, err := openStore(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var logs []*raft.Log
+	for index := uint64(1); index <= entries; index++ {
+		logs = append(logs, &raft.Log{Index: index, Term: 1, Data: data(index)})
+	}
+	if err := errors.Join(s.StoreLogs(logs), s.Close()); err != nil {
+		t.Fatal(err)
+	}
+	whole, err := os.ReadFile(filepath.Join(config.DataDir, logFile))
+	if err != nil {
+		t.Fatal(err)
+	}
+	used := len(bytes.TrimRight(whole, "\x00"))
+
+	random, refused := rand.New(rand.NewPCG(1, 2)), 0
+	for trial := range 150 {
+		file := slices.Clone(whole)
+		switch at := metaBytes + random.IntN(used-metaBytes); trial % 3 {
+		case 0:
+			file = file[:random.IntN(used)]
+		case 1:
+			clear(file[at&^4095:][:4096])
+		case 2:
+			for i := range file[at:min(at+64, used)] {
+				file[at+i] = byte(random.Uint32())
+			}
+		}
+		config.DataDir = t.TempDir()
+		if err := os.WriteFile(filepath.Join(config.DataDir, logFile), file, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		s, err := openStore(config)
+		if err != nil {
+			if refused++; !strings.Contains(err.Error(), "is damaged") || strings.Contains(err.Error(), "\n") {
+				t.Errorf("trial %d: %v", trial, err)
+			}
+			continue
+		}
+		for index := uint64(1); index <= entries; index++ { // the damage fell on unused space
+			var log raft.Log
+			if err := s.GetLog(index, &log); err != nil || !bytes.Equal(log.Data, data(index)) {
+				t.Fatalf("trial %d: the file was accepted, and entry %d is wrong: %v", trial, index, err)
+			}
+		}
+		s.Close()
+	}
+	if refused < 100 {
+		t.Errorf("only %d files were refused, so the damage mostly missed", refused)
+	}
+}
