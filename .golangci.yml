@@ -116,6 +116,17 @@ linters:
             - github.com/berth/berth/internal/state
             - github.com/berth/berth/internal/engine
             - github.com/berth/berth/internal/cluster
+        operations:
+          list-mode: lax
+          files: ["**/internal/backup/*.go", "**/internal/recovery/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/fsm
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/internal/state
+            - github.com/berth/berth/internal/audit
+            - github.com/berth/berth/internal/cluster
         manifest:
           list-mode: lax
           files: ["**/internal/manifest/**", "!$test"]

@@ -70,8 +70,8 @@ func (c *Client) Register(ctx context.Context, name string, report api.Report, o
 
 // Heartbeat says that a host is alive, and returns the time to leave before the next, and the parts
 // of its report that are overridden. After api.CodeNotFound, Register again.
-func (c *Client) Heartbeat(ctx context.Context, name, instance string) (interval time.Duration, overridden []string, err error) {
-	result, err := call[api.HeartbeatResult](ctx, c, http.MethodPost, hostPath(name)+"/heartbeat", api.Heartbeat{Instance: instance}, nil)
+func (c *Client) Heartbeat(ctx context.Context, name, instance string, options ...Option) (interval time.Duration, overridden []string, err error) {
+	result, err := call[api.HeartbeatResult](ctx, c, http.MethodPost, hostPath(name)+"/heartbeat", api.Heartbeat{Instance: instance}, options)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -38,3 +38,9 @@ func OfWorkload(name string) Option { return parameter("workload", name) }
 // After starts Events or Watch after a revision, such as a list's. Without it they start with the
 // oldest revision kept.
 func After(revision uint64) Option { return parameter("after", strconv.FormatUint(revision, 10)) }
+
+// Registered tells a Heartbeat the revision that Register answered with. If the cluster has been
+// restored since, and so may hold an older report, the heartbeat fails with api.CodeNotFound.
+func Registered(revision uint64) Option {
+	return parameter("registered", strconv.FormatUint(revision, 10))
+}

@@ -32,6 +32,16 @@ type request struct {
 	body         []byte
 	// stallLimit, if set, is how long an answer that has begun may pause before another server is asked.
 	stallLimit time.Duration
+	// upload, if set, takes the place of body, and may take longer than the timeout.
+	upload *io.SectionReader
+}
+
+// open returns the body, afresh for each attempt.
+func (r *request) open() (body io.Reader, size int64) {
+	if r.upload != nil {
+		return io.NewSectionReader(r.upload, 0, r.upload.Size()), r.upload.Size()
+	}
+	return bytes.NewReader(r.body), int64(len(r.body))
 }
 
 func newRequest(method, path string, options []Option) *request {
@@ -111,7 +121,8 @@ func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
 	}
-	request, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(r.body))
+	body, _ := r.open()
+	request, err := http.NewRequestWithContext(ctx, r.method, target, body)
 	if err != nil {
 		return attempt{server: server, err: err}
 	}

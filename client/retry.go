@@ -59,7 +59,8 @@ func (c *Client) exchange(ctx context.Context, r *request, consume func(io.Reade
 		t.giveUp = deadline
 	}
 	defer t.cancelAllBut(-1)
-	hedge := hedgeAfter + hedgeAfterPerMB*time.Duration(len(r.body)>>10)>>10
+	_, size := r.open()
+	hedge := hedgeAfter + hedgeAfterPerMB*time.Duration(size>>10)>>10
 	t.launch(ctx)
 	timer := time.NewTimer(hedge)
 	defer timer.Stop()
@@ -150,7 +151,7 @@ func (t *retries) pause() time.Duration {
 
 func (t *retries) hopeless() bool {
 	if time.Now().After(t.giveUp) {
-		return true
+		return t.request.upload == nil || !t.inFlight()
 	}
 	neverReached := !t.client.reached.Load() && time.Since(t.began) > firstContactWait
 	return !t.inFlight() && (neverReached || !slices.Contains(t.spent, false))

@@ -18,12 +18,18 @@ type entry struct {
 	Previous uint64      `cbor:"2,keyasint"`
 	ID       uint64      `cbor:"3,keyasint"`
 	Batch    state.Batch `cbor:"4,keyasint"`
+	// Part, if set, takes the place of Batch.
+	Part *part `cbor:"5,keyasint,omitempty"`
 }
 
 // Encode returns the log entry for a batch that was decided in a term, on a state.
 func Encode(term uint64, on *state.State, batch *state.Batch) ([]byte, error) {
+	return (&entry{Term: term, Previous: on.LastEntry, ID: rand.Uint64(), Batch: *batch}).encode()
+}
+
+func (e *entry) encode() ([]byte, error) {
 	buffer := bytes.NewBuffer([]byte{formatVersion})
-	err := cbor.MarshalToBuffer(entry{Term: term, Previous: on.LastEntry, ID: rand.Uint64(), Batch: *batch}, buffer)
+	err := cbor.MarshalToBuffer(e, buffer)
 	return buffer.Bytes(), err
 }
 

@@ -23,6 +23,8 @@ type FSM struct {
 	current atomic.Pointer[published]
 	failed  atomic.Pointer[error]
 	stop    func(error)
+	// parts are those of a restore that has not ended. Raft calls the FSM from one goroutine.
+	parts []io.Reader
 }
 
 type published struct {
@@ -76,8 +78,14 @@ func (f *FSM) apply(log *raft.Log) error {
 	if e.Term != log.Term || e.Previous != committed.LastEntry {
 		return ErrFenced
 	}
-	next := committed.Fork()
-	if err := next.ApplyBatch(&e.Batch); err != nil {
+	var next *state.State
+	if e.Part != nil {
+		next, err = f.applyPart(committed, e.Part)
+	} else {
+		next, f.parts = committed.Fork(), nil // any restore was given up
+		err = next.ApplyBatch(&e.Batch)
+	}
+	if err != nil {
 		return err
 	}
 	next.LastEntry = e.ID
@@ -90,13 +98,16 @@ func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
 	if failure := f.failed.Load(); failure != nil {
 		return nil, *failure // or Raft would compact away entries that were never applied
 	}
+	if f.parts != nil {
+		return nil, errRestoring // the parts so far are only in the log
+	}
 	st, _ := f.State()
 	return snapshot{st}, nil
 }
 
 // Restore replaces the state with a snapshot's, or leaves it alone if the snapshot is bad.
 func (f *FSM) Restore(r io.ReadCloser) error {
-	st, err := readSnapshot(r)
+	st, err := ReadSnapshot(r)
 	if err != nil {
 		err = fmt.Errorf("read snapshot: %w", err)
 		if errors.Is(err, errUnknownFormat) && f.failed.CompareAndSwap(nil, &err) {
@@ -104,6 +115,7 @@ func (f *FSM) Restore(r io.ReadCloser) error {
 		}
 		return err
 	}
+	f.parts = nil
 	f.publish(st)
 	return nil
 }

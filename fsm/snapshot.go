@@ -25,8 +25,11 @@ const streamBufferBytes = 256 << 10
 
 type snapshot struct{ state *state.State }
 
+// SnapshotOf returns a snapshot of any state, for writing to a data directory that is not in use.
+func SnapshotOf(st *state.State) raft.FSMSnapshot { return snapshot{st} }
+
 func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if err := writeSnapshot(sink, s.state); err != nil {
+	if err := WriteSnapshot(sink, s.state); err != nil {
 		return errors.Join(fmt.Errorf("write snapshot: %w", err), sink.Cancel())
 	}
 	return sink.Close()
@@ -34,7 +37,8 @@ func (s snapshot) Persist(sink raft.SnapshotSink) error {
 
 func (snapshot) Release() {}
 
-func writeSnapshot(w io.Writer, st *state.State) error {
+// WriteSnapshot streams a state in the format of a snapshot.
+func WriteSnapshot(w io.Writer, st *state.State) error {
 	buffered := bufio.NewWriterSize(w, streamBufferBytes)
 	if err := buffered.WriteByte(formatVersion); err != nil {
 		return err
@@ -51,7 +55,8 @@ func writeSnapshot(w io.Writer, st *state.State) error {
 	return buffered.Flush()
 }
 
-func readSnapshot(r io.Reader) (*state.State, error) {
+// ReadSnapshot is the inverse of WriteSnapshot.
+func ReadSnapshot(r io.Reader) (*state.State, error) {
 	buffered := bufio.NewReaderSize(r, streamBufferBytes)
 	version, err := buffered.ReadByte()
 	if err != nil {

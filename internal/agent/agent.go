@@ -25,6 +25,7 @@ type Agent struct {
 	Logger hclog.Logger
 
 	registered bool
+	revision   uint64 // that it registered at
 	interval   time.Duration
 	trouble    api.Code
 	overridden []string
@@ -61,7 +62,7 @@ func (a *Agent) beat(ctx context.Context) error {
 			return err
 		}
 	}
-	interval, overridden, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance)
+	interval, overridden, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, client.Registered(a.revision))
 	if errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeNameTaken) {
 		a.registered = false
 	}
@@ -83,6 +84,7 @@ func (a *Agent) register(ctx context.Context) error {
 		return err
 	}
 	a.Logger.Info("registered", "host", a.Name, "revision", result.Revision)
+	a.revision = result.Revision
 	for _, warning := range result.Warnings {
 		a.Logger.Warn("registered with a warning", "warning", warning)
 	}

@@ -56,7 +56,7 @@ func newRoot() *cobra.Command {
 	group("Inspect", statusCommand(), getCommand(), describeCommand(), whyCommand(), eventsCommand(), auditCommand())
 	group("Change", placeCommand(), scaleCommand(), labelCommand(), cordonCommand(), uncordonCommand(), deleteCommand())
 	group("Files", applyCommand(), diffCommand(), convertCommand(), simulateCommand())
-	group("Operate", peerCommand())
+	group("Operate", peerCommand(), snapshotCommand(), recoverCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -58,11 +58,12 @@ func (s *store) readEntry(index uint64, log *raft.Log) error {
 func (s *store) checkPages() (indexes []uint64, err error) {
 	path := filepath.Join(s.dir, logFile)
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if info.Size() == 0 {
+	case info.Size() == 0:
 		return nil, damaged(s.dir, fmt.Errorf("%s is empty", logFile))
 	}
 	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: lockTimeout, ReadOnly: true})

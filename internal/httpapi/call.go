@@ -21,6 +21,7 @@ import (
 
 const (
 	applyPath         = "/v1/apply"
+	heartbeatPath     = "/v1/hosts/{name}/heartbeat"
 	maxBodyBytes      = 1 << 20
 	maxApplyBodyBytes = 32 << 20
 )
@@ -31,10 +32,11 @@ type call struct {
 	r    *http.Request
 	name string // from the path
 	body []byte
+	held []holding
 
 	dryRun, force, stale, follow bool
 	filter                       view.Filter
-	after                        *uint64
+	after, registered            *uint64
 }
 
 func (c *call) parse(parameters []string) error {
@@ -44,15 +46,10 @@ func (c *call) parse(parameters []string) error {
 		}
 		c.name = name
 	}
-	if c.r.URL.RawQuery != "" {
-		if err := c.parseQuery(parameters); err != nil {
-			return err
-		}
-	}
-	if c.r.Method == http.MethodGet {
+	if c.r.URL.RawQuery == "" {
 		return nil
 	}
-	return c.readBody()
+	return c.parseQuery(parameters)
 }
 
 func (c *call) parseQuery(known []string) error {
@@ -87,6 +84,9 @@ func (c *call) setParameter(key, value string) (err error) {
 	case "after":
 		c.after = new(uint64)
 		*c.after, err = parseNumber(value)
+	case "registered":
+		c.registered = new(uint64)
+		*c.registered, err = parseNumber(value)
 	default:
 		flag := map[string]*bool{"dryRun": &c.dryRun, "force": &c.force, "stale": &c.stale, "follow": &c.follow}[key]
 		if *flag, err = strconv.ParseBool(value); err != nil {
@@ -104,22 +104,41 @@ func parseNumber(text string) (uint64, error) {
 	return n, nil
 }
 
-func (c *call) readBody() (err error) {
+func (c *call) readBody(large *lane) (err error) {
 	limit := int64(maxBodyBytes)
 	if c.r.URL.Path == applyPath {
 		limit = maxApplyBodyBytes
 	}
 	if c.r.ContentLength <= limit {
-		c.body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, limit))
+		c.body, err = c.readWithin(limit, large)
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || c.r.ContentLength > limit {
 		p := problem.New(api.CodeTooLarge, "body: the limit is %d MiB", limit>>20)
 		p.Field = "body"
 		return p
 	}
+	if errors.Is(err, api.CodeBusy) {
+		return err
+	}
 	// A JSON text may start with a byte-order mark, and one saved on Windows often does.
 	c.body = bytes.TrimPrefix(c.body, []byte("\ufeff"))
 	return spec.Within("body", err)
+}
+
+// readWithin reads past a small body's worth only once there is room for all that may follow.
+func (c *call) readWithin(limit int64, large *lane) ([]byte, error) {
+	body := http.MaxBytesReader(c.w, c.r.Body, limit)
+	start, err := io.ReadAll(io.LimitReader(body, smallBodyBytes+1))
+	if err != nil || len(start) <= smallBodyBytes {
+		return start, err
+	}
+	if c.r.ContentLength > 0 {
+		limit = c.r.ContentLength
+	}
+	if err := large.enter(c, limit); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
 }
 
 // decodeOptional is for routes whose body may be empty.

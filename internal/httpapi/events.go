@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
@@ -22,7 +23,7 @@ func (a *API) events(c *call) error {
 	if err != nil {
 		return err
 	}
-	s := eventStream{out: bufio.NewWriterSize(c, streamBufferBytes), call: c, position: st.Horizon()}
+	s := eventStream{out: bufio.NewWriterSize(c, streamBufferBytes), call: c, fsm: a.fsm, position: st.Horizon()}
 	if c.after != nil {
 		s.position = *c.after
 	}
@@ -32,12 +33,15 @@ func (a *API) events(c *call) error {
 	c.begin(http.StatusOK, streamType)
 	if _, ok := s.catchUp(st); ok && c.follow {
 		a.follow(&s)
+	} else if !ok && !c.follow {
+		panic(http.ErrAbortHandler) // the caller must not take some of the events for all of them
 	}
 	return nil
 }
 
 type eventStream struct {
 	call     *call
+	fsm      *fsm.FSM
 	out      *bufio.Writer
 	position uint64
 }
@@ -77,6 +81,11 @@ func (s *eventStream) catchUp(st *state.State) (sent, ok bool) {
 		return false, false
 	}
 	for r := range st.RevisionsAfter(s.position) {
+		// A watcher that trickles would otherwise keep an old state in memory for as long as it liked.
+		if newest, _ := s.fsm.State(); st.Revision < newest.Horizon() {
+			s.flush() // the stream ends either way, but on a whole line
+			return sent, false
+		}
 		if line := view.Revision(r, s.call.filter); len(line.Events) > 0 {
 			if sent = true; !s.send(line) {
 				return sent, false

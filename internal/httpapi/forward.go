@@ -32,12 +32,18 @@ const (
 type attempts struct {
 	here  func(context.Context) error
 	there func(context.Context, cluster.Member) error
+	// unhurried lifts answerWait, for work that grows with the size of the state.
+	unhurried bool
 }
 
 // reachLeader tries until a leader answers, through as many elections as fit in leaderWait.
 func (a *API) reachLeader(c *call, try attempts) error {
-	ctx, cancel := context.WithTimeout(c.r.Context(), answerWait)
-	defer cancel()
+	ctx := c.r.Context()
+	if !try.unhurried {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, answerWait)
+		defer cancel()
+	}
 	if from := c.r.Header.Get(forwardedHeader); from != "" {
 		return a.serveForwarded(ctx, from, try)
 	}
@@ -50,9 +56,12 @@ func (a *API) reachLeader(c *call, try attempts) error {
 		} else if member.ID != "" {
 			err = during(ctx, tenure, func(ctx context.Context) error { return try.there(ctx, member) })
 		}
-		if errors.Is(err, leader.ErrUnknown) {
+		switch {
+		case errors.Is(err, leader.ErrUnknown):
 			mayBeDone = c.r.Method != http.MethodGet && !c.dryRun
-		} else if !errors.Is(err, leader.ErrNotDone) {
+		case mayBeDone && errors.Is(err, api.CodeBusy):
+			return unavailable(true) // "busy" would say that nothing was done
+		case !errors.Is(err, leader.ErrNotDone):
 			return err
 		}
 		if ctx.Err() != nil || time.Now().After(giveUp) {
@@ -106,12 +115,12 @@ type relayed struct {
 	body   []byte
 }
 
-func (a *API) sendTo(ctx context.Context, to cluster.Member, method, target string, header http.Header, body []byte) (*relayed, error) {
+func (a *API) sendTo(ctx context.Context, to cluster.Member, method, target string, header http.Header, body io.Reader) (*relayed, error) {
 	// When a connection breaks, net/http may send the request again on another. The answer then does
 	// not speak for the first copy.
 	var copies atomic.Int32
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { copies.Add(1) }})
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+to.Address+target, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+to.Address+target, body)
 	if err != nil {
 		return nil, err
 	}
@@ -131,8 +140,11 @@ func (a *API) sendTo(ctx context.Context, to cluster.Member, method, target stri
 	if copies.Load() > 1 && (answer.status == http.StatusMisdirectedRequest || answer.status == http.StatusTooManyRequests) {
 		return nil, leader.ErrUnknown
 	}
-	if answer.status == http.StatusMisdirectedRequest {
+	switch answer.status {
+	case http.StatusMisdirectedRequest:
 		return nil, leader.ErrNotDone
+	case http.StatusTooManyRequests:
+		return nil, problem.New(api.CodeBusy, "the leader, %s, has all the work it can take, so nothing was done; try again shortly", to.Name())
 	}
 	return answer, nil
 }
@@ -140,15 +152,19 @@ func (a *API) sendTo(ctx context.Context, to cluster.Member, method, target stri
 // relay passes a request to the leader, and the leader's answer back.
 func (a *API) relay(c *call) func(context.Context, cluster.Member) error {
 	return func(ctx context.Context, to cluster.Member) error {
-		header := http.Header{}
-		copyHeaders(header, c.r.Header, keyHeader, "If-Match")
-		answer, err := a.sendTo(ctx, to, c.r.Method, c.r.URL.RequestURI(), header, c.body)
-		if err == nil {
-			copyHeaders(c.w.Header(), answer.header, "ETag", "Location")
-			c.send(answer.status, answer.header.Get("Content-Type"), answer.body)
-		}
-		return err
+		return a.relayWith(ctx, c, to, bytes.NewReader(c.body))
 	}
+}
+
+func (a *API) relayWith(ctx context.Context, c *call, to cluster.Member, body io.Reader) error {
+	header := http.Header{}
+	copyHeaders(header, c.r.Header, keyHeader, "If-Match")
+	answer, err := a.sendTo(ctx, to, c.r.Method, c.r.URL.RequestURI(), header, body)
+	if err == nil {
+		copyHeaders(c.w.Header(), answer.header, "ETag", "Location")
+		c.send(answer.status, answer.header.Get("Content-Type"), answer.body)
+	}
+	return err
 }
 
 func copyHeaders(to, from http.Header, names ...string) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestWriteResentByTheTransportIsNotCalledUndone(t *testing.T) {
 	defer deposed.Close()
 	a, to := follower(t), cluster.Member{Address: deposed.Listener.Addr().String()}
 	for _, want := range []error{leader.ErrNotDone, leader.ErrUnknown} {
-		_, err := a.sendTo(t.Context(), to, http.MethodPost, "/v1/placements", http.Header{keyHeader: {"k"}}, []byte("{}"))
+		_, err := a.sendTo(t.Context(), to, http.MethodPost, "/v1/placements", http.Header{keyHeader: {"k"}}, strings.NewReader("{}"))
 		if !errors.Is(err, want) {
 			t.Fatalf("after %d requests: got %q, want %q", requests.Load(), err, want)
 		}

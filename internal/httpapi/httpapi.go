@@ -25,6 +25,7 @@ type API struct {
 	fsm     *fsm.FSM
 	logger  hclog.Logger
 	router  *mux.Router
+	lanes   lanes
 
 	// auditing admits one audit at a time, since each is a pass over everything.
 	auditing chan struct{}
@@ -49,7 +50,7 @@ var (
 func (a *API) routes() []route {
 	return []route{
 		{"POST", "/v1/placements", writeParameters, a.place},
-		{"POST", "/v1/hosts/{name}/heartbeat", nil, a.heartbeat},
+		{"POST", heartbeatPath, []string{"registered"}, a.heartbeat},
 		{"GET", readRevisionPath, nil, a.serveReadRevision},
 
 		{"PUT", "/v1/workloads/{name}", writeParameters, a.write(putWorkload)},
@@ -79,6 +80,8 @@ func (a *API) routes() []route {
 		{"POST", "/v1/peers", nil, a.addPeer},
 		{"DELETE", "/v1/peers/{name}", nil, a.removePeer},
 		{"POST", "/v1/leader/transfer", nil, a.transfer},
+		{"GET", snapshotPath, readParameters, a.saveSnapshot},
+		{"PUT", snapshotPath, nil, a.restoreSnapshot},
 		{"GET", "/healthz", nil, a.healthz},
 		{"GET", "/readyz", nil, a.readyz},
 	}
@@ -86,10 +89,10 @@ func (a *API) routes() []route {
 
 // New returns the handler for a server's one port.
 func New(c *cluster.Cluster, l *leader.Leader, f *fsm.FSM, logger hclog.Logger) *API {
-	a := &API{cluster: c, leader: l, fsm: f, logger: logger, router: mux.NewRouter().SkipClean(true), auditing: make(chan struct{}, 1)}
+	a := &API{cluster: c, leader: l, fsm: f, logger: logger, router: mux.NewRouter().SkipClean(true), lanes: newLanes(), auditing: make(chan struct{}, 1)}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.routes() {
-		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r.parameters, r.serve))
+		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r))
 	}
 	for _, r := range c.Routes() {
 		a.router.Methods(r.Method).Path(r.Path).Handler(r.Handler)
@@ -104,12 +107,20 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) { a.router.Serve
 // EndStreams closes the event streams, which would otherwise hold up a shutdown.
 func (a *API) EndStreams() { a.endStreams() }
 
-func (a *API) handler(parameters []string, serve func(*call) error) http.HandlerFunc {
+func (a *API) handler(route route) http.HandlerFunc {
+	lane := a.lanes.of(route)
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := &call{w: w, r: r}
-		err := c.parse(parameters)
+		defer c.leaveLanes()
+		err := lane.enter(c, 1)
 		if err == nil {
-			err = serve(c)
+			err = c.parse(route.parameters)
+		}
+		if err == nil && r.Method != http.MethodGet && route.path != snapshotPath {
+			err = c.readBody(a.lanes.largeBodies)
+		}
+		if err == nil {
+			err = route.serve(c)
 		}
 		if err == nil {
 			return

@@ -13,7 +13,12 @@ import (
 // freshnessWait is how long a route that speaks for this server alone waits to be up to date.
 const freshnessWait = time.Second
 
-func (a *API) status(c *call) error { return c.respond(http.StatusOK, a.cluster.Status(c.r.Context())) }
+func (a *API) status(c *call) error {
+	status := a.cluster.Status(c.r.Context())
+	st, _ := a.fsm.State()
+	status.Cluster = st.ClusterOr(status.Cluster)
+	return c.respond(http.StatusOK, status)
+}
 
 // catchUp briefly tries to bring this server up to date, and reports whether it could.
 func (a *API) catchUp(c *call) bool {

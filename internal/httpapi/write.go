@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/strictjson"
@@ -148,8 +149,11 @@ func (a *API) heartbeat(c *call) error {
 		if err != nil {
 			return err
 		}
-		result := api.HeartbeatResult{Interval: interval.String()}
 		committed, _ := a.fsm.State()
+		if c.registered != nil && *c.registered < committed.Restored {
+			return problem.New(api.CodeNotFound, "the cluster was restored after %s registered, and may hold an older report; register it again", c.name)
+		}
+		result := api.HeartbeatResult{Interval: interval.String()}
 		if h := committed.Host(c.name); h != nil {
 			result.Overridden = view.Overridden(h)
 		}

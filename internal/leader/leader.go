@@ -58,9 +58,10 @@ type term struct {
 	caughtUp atomic.Bool
 }
 
-// job is a write, or with no request, a read that waits for proof that this server still leads.
+// job is a write, a restore, or with neither, a read that waits for proof that this server still leads.
 type job struct {
 	request *engine.Request
+	restore *Restore
 	// claimed is set by the writer as it starts the job, or by a caller that gives up first.
 	claimed atomic.Bool
 	done    chan struct{}
@@ -90,11 +91,15 @@ func (l *Leader) Lead(ctx context.Context) {
 
 // Write carries out a request, and returns once its outcome is committed.
 func (l *Leader) Write(ctx context.Context, request *engine.Request) (*engine.Outcome, error) {
+	return l.submit(ctx, &job{request: request})
+}
+
+func (l *Leader) submit(ctx context.Context, j *job) (*engine.Outcome, error) {
 	t := l.current.Load()
 	if t == nil {
 		return nil, ErrNotDone
 	}
-	j := &job{request: request, done: make(chan struct{})}
+	j.done = make(chan struct{})
 	select {
 	case t.queue <- j:
 	default:
@@ -107,6 +112,7 @@ func (l *Leader) Write(ctx context.Context, request *engine.Request) (*engine.Ou
 	case <-ctx.Done():
 	}
 	if j.claimed.CompareAndSwap(false, true) {
+		j.request, j.restore = nil, nil // the job stays queued, where nothing counts its memory any more
 		return nil, ErrNotDone
 	}
 	return nil, ErrUnknown

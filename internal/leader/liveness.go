@@ -45,6 +45,14 @@ func (l *liveness) hear(host string) {
 	l.heard[host] = l.clock(l.wall())
 }
 
+// restart begins every host's period afresh.
+func (l *liveness) restart() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lastSweep, l.elapsed = l.wall(), 0
+	clear(l.heard)
+}
+
 // overdue returns the hosts that should now become suspect, and the suspects that should be lost.
 func (l *liveness) overdue(st *state.State, suspectAfter, lostAfter time.Duration) (suspect, lost []*state.Host) {
 	l.mu.Lock()

@@ -31,6 +31,7 @@ type writer struct {
 	engine    *engine.Engine
 	jobs      []*job
 	deciding  *job
+	restoring *job // waits for the batch before it
 	sweepDue  bool
 }
 
@@ -44,6 +45,12 @@ func (w *writer) run(ctx context.Context) (err error) {
 	w.engine = engine.New(w.committed.Fork(), w.Engine)
 	w.caughtUp.Store(true)
 	defer w.contain(&err)
+	defer func() {
+		if w.restoring != nil {
+			w.restoring.err = ErrNotDone
+			close(w.restoring.done)
+		}
+	}()
 
 	ticker := time.NewTicker(w.liveness.sweepInterval())
 	defer ticker.Stop()
@@ -51,6 +58,11 @@ func (w *writer) run(ctx context.Context) (err error) {
 		w.decide(w.await(ctx, ticker.C))
 		if err := w.commit(ctx); err != nil {
 			return err
+		}
+		if w.restoring != nil {
+			if err := w.restore(ctx); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -116,6 +128,10 @@ func (w *writer) decide(j *job) {
 	}
 	for started := time.Now(); j != nil; j = w.poll() {
 		if now = time.Now(); j.claimed.CompareAndSwap(false, true) {
+			if j.restore != nil {
+				w.restoring = j
+				return
+			}
 			w.deciding = j
 			j.outcome = w.do(now, j.request)
 			w.deciding, w.jobs = nil, append(w.jobs, j)
@@ -156,21 +172,27 @@ func (w *writer) commit(ctx context.Context) error {
 		w.finish(fmt.Errorf("encode a log entry: %w", err))
 		return err
 	}
-	switch err := w.Log.Append(ctx, entry); {
-	case errors.Is(err, cluster.ErrNotAppended), errors.Is(err, fsm.ErrFenced):
-		w.finish(ErrNotDone)
-		return err
-	case err != nil:
-		w.finish(ErrUnknown)
+	err = w.Log.Append(ctx, entry)
+	if w.finish(answerTo(err)); err != nil {
 		return err
 	}
-	w.finish(nil)
 	w.committed, _ = w.FSM.State()
 	// A later leader's entries may have been applied by now, and the engine knows nothing of them.
 	if w.Log.Term() != w.number {
 		return errors.New("the term has ended")
 	}
 	w.engine.Rebase(w.committed.Fork())
+	return nil
+}
+
+// answerTo says what the outcome of an append means for the requests behind it.
+func answerTo(err error) error {
+	switch {
+	case errors.Is(err, cluster.ErrNotAppended), errors.Is(err, fsm.ErrFenced):
+		return ErrNotDone
+	case err != nil:
+		return ErrUnknown
+	}
 	return nil
 }
 

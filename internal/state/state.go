@@ -34,13 +34,17 @@ type State struct {
 	receiptQueue btree.Map[uint64, *Receipt]
 }
 
-// Counters only rise, apart from LastEntry.
+// Counters only rise, apart from LastEntry and Cluster.
 type Counters struct {
 	Revision      uint64 `cbor:"1,keyasint"`
 	LastPlacement uint64 `cbor:"2,keyasint"`
 	LastWorkload  uint64 `cbor:"3,keyasint"`
 	// LastEntry identifies the log entry that led to this state.
 	LastEntry uint64 `cbor:"4,keyasint"`
+	// Restored is the revision that the last restore or recovery went on from, and Cluster is the id
+	// that it kept for agents to know the cluster by. Both are zero until there has been one.
+	Restored uint64 `cbor:"5,keyasint,omitempty"`
+	Cluster  string `cbor:"6,keyasint,omitempty"`
 }
 
 // degree is small because each batch copies every node on the way to each item it touches.

@@ -1,0 +1,122 @@
+// Package backup writes and reads backups.
+//
+// A backup is a line that names the format, a version byte, and then checksummed frames. The frames
+// hold a header as one line of JSON, and the state in the format of a snapshot.
+package backup
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/audit"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+const (
+	magic          = "berth backup\n"
+	formatVersion  = 1
+	maxHeaderBytes = 4 << 10
+)
+
+// Backup is a cluster's state at one revision.
+type Backup struct {
+	Header
+	State *state.State
+}
+
+// Header says where a backup came from.
+type Header struct {
+	// Cluster is the id that the status shows, and that a restore brings back.
+	Cluster string    `json:"cluster"`
+	Taken   time.Time `json:"taken"`
+	// Version is of the server that wrote it.
+	Version string `json:"version"`
+}
+
+// Write streams a backup. It leaves out the kept events, since no watch outlasts a restore.
+func (b *Backup) Write(w io.Writer) error {
+	if _, err := w.Write(append([]byte(magic), formatVersion)); err != nil {
+		return err
+	}
+	frames := newFrameWriter(w)
+	if err := json.NewEncoder(frames).Encode(b.Header); err != nil {
+		return err
+	}
+	if err := fsm.WriteSnapshot(frames, b.State.WithoutEvents()); err != nil {
+		return err
+	}
+	return frames.Close()
+}
+
+// Read reads a backup to its end, and returns it only if it is whole and keeps every hard rule.
+func Read(r io.Reader) (*Backup, error) {
+	var start [len(magic) + 1]byte
+	n, err := io.ReadFull(r, start[:])
+	switch seen := min(n, len(magic)); {
+	case string(start[:seen]) != magic[:seen]:
+		return nil, errors.New("it is not a Berth backup")
+	case err != nil:
+		return nil, explainEnd(err)
+	case start[len(magic)] != formatVersion:
+		return nil, fmt.Errorf("it has format version %d and this build reads %d; use a newer build", start[len(magic)], formatVersion)
+	}
+	frames := newFrameReader(r)
+	b, err := decode(bufio.NewReaderSize(frames, maxHeaderBytes))
+	if err != nil {
+		return nil, cmp.Or(frames.failure, err) // a bad frame is the cause of whatever came of it
+	}
+	return b, nil
+}
+
+func decode(content *bufio.Reader) (*Backup, error) {
+	b := new(Backup)
+	line, err := content.ReadSlice('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &b.Header)
+	}
+	if err = cmp.Or(err, spec.CheckName(b.Cluster)); err != nil {
+		return nil, fmt.Errorf("its header is not valid: %w", err)
+	}
+	if b.State, err = fsm.ReadSnapshot(content); err != nil {
+		return nil, err
+	}
+	if _, err := io.Copy(io.Discard, content); err != nil { // to check the last frames
+		return nil, err
+	}
+	return b, check(b.State)
+}
+
+// check refuses a state that no cluster could have been in. A checksum shows only that it is as it
+// was written.
+func check(st *state.State) error {
+	for h := range st.Hosts() {
+		if err := spec.CheckName(h.Name); err != nil {
+			return fmt.Errorf("it has a host with a bad name: %w", err)
+		}
+	}
+	for w := range st.Workloads() {
+		if err := spec.CheckName(w.Name); err != nil {
+			return fmt.Errorf("it has a workload with a bad name: %w", err)
+		}
+		if w.Serial > st.LastWorkload || w.Spec.Replicas < 0 || w.Spec.Replicas > spec.MaxReplicas {
+			return fmt.Errorf("its workload %s has an impossible serial number or count of replicas", w.Name)
+		}
+	}
+	for p := range st.Placements() {
+		if p.ID > st.LastPlacement {
+			return fmt.Errorf("its placement %d is above the last id issued", p.ID)
+		}
+	}
+	if violations := audit.Check(st); len(violations) > 0 {
+		v := violations[0]
+		return fmt.Errorf("its placement %d of %s on %s breaks a hard rule: %s", v.Placement, v.Workload, v.Host, v.Message)
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/recovery"
+	"github.com/berth/berth/server"
+)
+
+func recoverCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "recover",
+		Short: "Bring a cluster back from one stopped server, when a majority is lost for good",
+		Long: `Bring a cluster back from one stopped server, when a majority is lost for good.
+
+The server becomes a cluster of one, with all that its data directory holds. Writes that had not
+reached it are lost. With several survivors, use --dry-run on each and recover only the one with
+the highest revision. The others must be emptied before they can join it.`,
+		Example: "  berth recover --data-dir /var/lib/berth --dry-run\n  berth recover --data-dir /var/lib/berth",
+		Args:    arguments(0, 0),
+	}
+	var dataDir string
+	addWithVariables(cmd, func(flags *pflag.FlagSet) {
+		flags.StringVar(&dataDir, "data-dir", server.DefaultDataDir, "the survivor's data `directory`")
+	})
+	dryRun := cmd.Flags().Bool("dry-run", false, "say what the server holds, and change nothing")
+	return offline(cmd, "json or yaml", func(s *session) error {
+		report, err := recovery.Run(cmd.Context(), dataDir, *dryRun)
+		if err != nil {
+			return err
+		}
+		return s.show(report, func() { s.out.recovery(report, *dryRun) })
+	})
+}
+
+func (p printer) recovery(r *recovery.Report, dryRun bool) {
+	when, others := "", strings.Join(r.Dropped, ", ")
+	if !r.LastChange.IsZero() {
+		when = ", made at " + timestamp(r.LastChange)
+	}
+	p.line("%s holds the cluster %s up to revision %d%s.", r.Server, r.Cluster, r.LastRevision, when)
+	if others != "" {
+		p.line("What may have been lost: any later write, which only %s had.", others)
+	}
+	p.line("Its last writes may include some that were never acknowledged.")
+	if dryRun {
+		p.line("This was a dry run, and nothing was changed.")
+		return
+	}
+	p.line("%s is now a cluster of one, and goes on from revision %d. Start it with its usual flags.", r.Server, r.Revision)
+	if others != "" {
+		p.line("Do not start %s with their old data. Empty their data directories, and they will rejoin.", others)
+	}
+}

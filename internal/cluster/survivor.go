@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/raft"
+)
+
+// Survivor is the data directory of a stopped server, opened to carry its cluster on alone.
+type Survivor struct {
+	cluster *Cluster
+	members []Member
+	last    raft.Log
+}
+
+// OpenSurvivor locks a data directory, and gives an FSM everything in it, committed or not.
+func OpenSurvivor(dir string, fsm raft.FSM) (*Survivor, error) {
+	if _, err := os.Stat(filepath.Join(dir, logFile)); err != nil {
+		return nil, fmt.Errorf("%s is not a server's data directory; check --data-dir: %w", dir, err)
+	}
+	config := Config{DataDir: dir, Stop: func(error) {}} // every fault is returned as well
+	st, err := openStore(config)
+	if err != nil {
+		return nil, err
+	}
+	s := &Survivor{cluster: newCluster(config, st)}
+	if err := s.replay(fsm); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Survivor) replay(fsm raft.FSM) error {
+	st := s.cluster.store
+	lastIndex, err := st.LastIndex()
+	if err != nil {
+		return err
+	}
+	snapshot := st.snapshots.newest()
+	if max(lastIndex, snapshot.Index) == 0 {
+		return fmt.Errorf("%s holds nothing of any cluster; recover from another server, or restore a backup", st.dir)
+	}
+	id, err := st.readIdentity()
+	if err != nil {
+		return fmt.Errorf("read this server's identity: %w", err)
+	}
+	s.cluster.identity.Store(id)
+	s.cluster.config.Name = nameOf(id.Member)
+	s.members, s.last = membersOf(snapshot.Configuration), raft.Log{Index: snapshot.Index, Term: snapshot.Term}
+	if snapshot.ID != "" {
+		_, content, err := st.snapshots.Open(snapshot.ID)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(fsm.Restore(content), content.Close()); err != nil {
+			return err
+		}
+	}
+	for index := snapshot.Index + 1; index <= lastIndex; index++ {
+		if err := st.GetLog(index, &s.last); err != nil {
+			return err
+		}
+		switch s.last.Type {
+		case raft.LogCommand:
+			fsm.Apply(&s.last)
+		case raft.LogConfiguration:
+			s.members = membersOf(raft.DecodeConfiguration(s.last.Data))
+		}
+	}
+	return nil
+}
+
+// Name returns the server's name.
+func (s *Survivor) Name() string { return s.cluster.config.Name }
+
+// FormedAs returns the id that the cluster formed with.
+func (s *Survivor) FormedAs() string {
+	id := s.cluster.identity.Load()
+	return append(slices.Clone(id.Supersedes), id.Cluster)[0]
+}
+
+// Others returns the other members, as the server last knew them.
+func (s *Survivor) Others() (others []Member) {
+	for _, m := range s.members {
+		if m.Name() != s.Name() {
+			m.Address = s.cluster.locate(m.Name(), m.Address)
+			others = append(others, m)
+		}
+	}
+	return others
+}
+
+// CheckAlone refuses to recover a cluster that is working, or that has been recovered already.
+func (s *Survivor) CheckAlone(ctx context.Context) error {
+	id := s.cluster.ID()
+	for _, p := range s.cluster.probeAll(ctx, s.Others()) {
+		if slices.Contains(p.Supersedes, id) {
+			return fmt.Errorf("the cluster has already been recovered, and %s is running it at %s; empty this data directory and join that one", nameOf(p.Member), p.at)
+		}
+		if p.Cluster == id && p.Leader.ID != "" {
+			return fmt.Errorf("the cluster needs no recovery: %s, at %s, says that %s leads it; start this server as usual", nameOf(p.Member), p.at, p.Leader.Name())
+		}
+	}
+	return nil
+}
+
+// CarryOn makes the server the only member of a cluster with a state. The cluster gets a new id for
+// Raft's connections, so the old members can neither follow this server nor vote with it.
+//
+// If it is interrupted it can be run again: the id changes first, and the members last.
+func (s *Survivor) CarryOn(state raft.FSMSnapshot) error {
+	c, fresh := s.cluster, make([]byte, clusterIDBytes)
+	old := c.identity.Load()
+	rand.Read(fresh)
+	err := c.saveIdentity(identity{
+		Format: directoryFormat, Member: old.Member, Cluster: hex.EncodeToString(fresh), Supersedes: append(slices.Clone(old.Supersedes), old.Cluster),
+	})
+	if err != nil {
+		return err
+	}
+	self, _ := named(s.members, s.Name())
+	// Raft wants some address. The server records its true one once it is running.
+	alone := configurationOf([]Member{{ID: old.Member, Address: cmp.Or(self.Address, s.Name())}})
+	_, encoder := raft.NewInmemTransport("")
+	sink, err := c.store.snapshots.Create(raft.SnapshotVersionMax, s.last.Index+1, s.last.Term, alone, s.last.Index+1, encoder)
+	if err != nil {
+		return err
+	}
+	if err := state.Persist(sink); err != nil {
+		return err
+	}
+	return c.store.DeleteRange(0, s.last.Index)
+}
+
+// Close unlocks the data directory.
+func (s *Survivor) Close() error {
+	s.cluster.client.CloseIdleConnections()
+	return s.cluster.store.Close()
+}

@@ -1,0 +1,94 @@
+package httpapi
+
+import (
+	"io"
+	"net/http"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+)
+
+// A server bounds its memory by what it takes on, whether it leads or forwards. Each kind of request
+// has a lane of its own, so that a flood of one kind starves no other. Raft's routes need none.
+const (
+	maxRequests   = 2048
+	maxHeartbeats = 4096
+	maxChecks     = 256 // status, health and membership: what an operator needs during an overload
+	maxWatchers   = 16384
+	maxSaves      = 4
+	maxRestores   = 1
+
+	// A body up to smallBodyBytes is paid for by its place in a lane. Larger ones share a budget, so
+	// they cannot crowd out the small.
+	smallBodyBytes    = 16 << 10
+	maxLargeBodyBytes = 2 * maxApplyBodyBytes
+)
+
+// lane admits a bounded amount at a time, and refuses the rest at once.
+type lane struct {
+	room  *semaphore.Weighted
+	limit int64
+	unit  string
+}
+
+func newLane(limit int64, unit string) *lane { return &lane{semaphore.NewWeighted(limit), limit, unit} }
+
+// enter holds room in the lane until the call has been answered.
+func (l *lane) enter(c *call, amount int64) error {
+	if !l.room.TryAcquire(amount) {
+		c.discardBody()
+		return problem.New(api.CodeBusy, "this server is at its limit of %d %s at a time, so nothing was done; try again shortly", l.limit, l.unit)
+	}
+	c.held = append(c.held, holding{l, amount})
+	return nil
+}
+
+type holding struct {
+	lane   *lane
+	amount int64
+}
+
+func (c *call) leaveLanes() {
+	for _, h := range c.held {
+		h.lane.room.Release(h.amount)
+	}
+}
+
+// discardBody lets a caller that is still sending read its refusal, where closing the connection
+// would show it only a reset.
+func (c *call) discardBody() { _, _ = io.CopyN(io.Discard, c.r.Body, maxApplyBodyBytes) }
+
+type lanes struct {
+	requests, heartbeats, checks, watchers, saves, restores, largeBodies *lane
+}
+
+func newLanes() lanes {
+	return lanes{
+		requests:    newLane(maxRequests, "requests"),
+		heartbeats:  newLane(maxHeartbeats, "heartbeats"),
+		checks:      newLane(maxChecks, "requests about the cluster"),
+		watchers:    newLane(maxWatchers, "event streams"),
+		saves:       newLane(maxSaves, "backups"),
+		restores:    newLane(maxRestores, "restore"),
+		largeBodies: newLane(maxLargeBodyBytes, "bytes of large requests"),
+	}
+}
+
+func (l lanes) of(r route) *lane {
+	switch r.path {
+	case heartbeatPath:
+		return l.heartbeats
+	case "/v1/status", "/healthz", "/readyz", "/v1/peers", "/v1/peers/{name}", "/v1/leader/transfer":
+		return l.checks
+	case "/v1/events":
+		return l.watchers
+	case snapshotPath:
+		if r.method == http.MethodGet {
+			return l.saves
+		}
+		return l.restores
+	}
+	return l.requests
+}

@@ -1,0 +1,67 @@
+package leader
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/state"
+)
+
+var errRestored = errors.New("the state was restored from a backup")
+
+// Restore asks for the whole state to be replaced.
+type Restore struct {
+	State *state.State
+	// Cluster is the id that the cluster takes on.
+	Cluster string
+	// Key makes the restore take effect once. Fingerprint stands for the backup.
+	Key, Fingerprint state.Hash
+}
+
+// Restore replaces the state, and returns the revision that the cluster goes on from. Other
+// requests wait meanwhile.
+func (l *Leader) Restore(ctx context.Context, restore *Restore) (uint64, error) {
+	out, err := l.submit(ctx, &job{restore: restore})
+	if err != nil {
+		return 0, err
+	}
+	return out.Revision, nil
+}
+
+// restore runs between two batches, and ends this run of the writer if it may have changed anything.
+func (w *writer) restore(ctx context.Context) error {
+	j, request, now := w.restoring, w.restoring.restore, time.Now()
+	w.jobs, w.restoring = []*job{j}, nil
+	if receipt := w.committed.Receipt(request.Key); receipt != nil && receipt.Request == request.Fingerprint {
+		j.outcome = &engine.Outcome{Revision: receipt.Revision}
+		w.finish(nil)
+		return nil
+	} else if receipt != nil {
+		w.finish(problem.New(api.CodeKeyReused, "this Idempotency-Key was used for another request; use a new key for each"))
+		return nil
+	}
+	next, err := request.State.Resumed(request.Cluster, w.committed.Counters, now)
+	if err == nil && next.Receipt(request.Key) != nil {
+		err = problem.New(api.CodeKeyReused, "this Idempotency-Key was used for a request in the backup; use a new key for each")
+	}
+	if err != nil {
+		w.finish(problem.From(err))
+		return nil
+	}
+	next.AddReceipt(&state.Receipt{Key: request.Key, Request: request.Fingerprint, Time: now.UnixMilli(), Revision: next.Revision})
+	j.outcome = &engine.Outcome{Revision: next.Revision}
+
+	w.Logger.Warn("restoring a backup", "backup-revision", request.State.Revision, "replaces-revision", w.committed.Revision, "goes-on-from", next.Revision)
+	err = fsm.EncodeRestore(w.number, w.committed, next, func(entry []byte) error { return w.Log.Append(ctx, entry) })
+	// The hosts in a backup had no way to be heard until now.
+	w.liveness.restart()
+	if w.finish(answerTo(err)); err != nil {
+		return err
+	}
+	return errRestored
+}

@@ -1,0 +1,61 @@
+// Package recovery brings a cluster back from one server's data directory, offline.
+package recovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/cluster"
+)
+
+// Report says what a recovery kept, and so what it may have lost.
+type Report struct {
+	Server  string `json:"server"`
+	Cluster string `json:"cluster"`
+	// Dropped are the other servers, which are members no more.
+	Dropped []string `json:"dropped"`
+	// LastRevision is the newest that the server held. LastChange is its time, if that is known.
+	LastRevision uint64    `json:"lastRevision"`
+	LastChange   time.Time `json:"lastChange,omitzero"`
+	// Revision is the one that the cluster goes on from.
+	Revision uint64 `json:"revision"`
+}
+
+// Run makes a stopped server a cluster of one, with all the state that it holds.
+func Run(ctx context.Context, dataDir string, dryRun bool) (report *Report, err error) {
+	var unreadable error
+	machine := fsm.New(func(err error) { unreadable = err })
+	survivor, err := cluster.OpenSurvivor(dataDir, machine)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, survivor.Close()) }()
+	if unreadable != nil {
+		return nil, fmt.Errorf("read %s: %w", dataDir, unreadable)
+	}
+	if err := survivor.CheckAlone(ctx); err != nil {
+		return nil, err
+	}
+	held, _ := machine.State()
+	next, err := held.Resumed(held.ClusterOr(survivor.FormedAs()), held.Counters, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	report = &Report{Server: survivor.Name(), Cluster: next.Cluster, Dropped: []string{}, LastRevision: held.Revision, Revision: next.Revision}
+	for _, m := range survivor.Others() {
+		report.Dropped = append(report.Dropped, m.Name())
+	}
+	if last := held.Kept(held.Revision); last != nil {
+		report.LastChange = time.UnixMilli(last.Time).UTC()
+	}
+	if dryRun {
+		return report, nil
+	}
+	if err := survivor.CarryOn(fsm.SnapshotOf(next)); err != nil {
+		return nil, fmt.Errorf("write to %s, which needs 'berth recover' again before its server starts: %w", dataDir, err)
+	}
+	return report, nil
+}
