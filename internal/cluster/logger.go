@@ -13,13 +13,14 @@ const repeatAfter = 30 * time.Second
 // once in a while, where a peer that is down would otherwise fill the log.
 type raftLogger struct {
 	hclog.Logger
+	stream *streamLayer
 
 	mu       sync.Mutex
 	lastSaid map[string]time.Time
 }
 
 func (c *Cluster) raftLogger() hclog.Logger {
-	return &raftLogger{Logger: c.config.Logger.Named("raft"), lastSaid: map[string]time.Time{}}
+	return &raftLogger{Logger: c.config.Logger.Named("raft"), stream: c.stream, lastSaid: map[string]time.Time{}}
 }
 
 func (l *raftLogger) Info(message string, args ...any)  { l.Debug(message, args...) }
@@ -30,7 +31,8 @@ func (l *raftLogger) Error(message string, args ...any) { l.Log(l.levelFor(messa
 func (l *raftLogger) levelFor(message string) hclog.Level {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if time.Since(l.lastSaid[message]) < repeatAfter {
+	// Connections that fail as the server stops must not bury the reason that it stopped for.
+	if l.stream.closed.Err() != nil || time.Since(l.lastSaid[message]) < repeatAfter {
 		return hclog.Debug
 	}
 	l.lastSaid[message] = time.Now()
