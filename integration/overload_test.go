@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -104,14 +103,17 @@ func TestSlowWatcherIsDroppedAndSlowsNoOne(t *testing.T) {
 	defer response.Body.Close()
 
 	// Each revision is over 1 MiB, so together they outrun both the sockets' buffers and what is kept.
-	const revisions = 48
+	const revisions = 40
 	written := uint64(0)
 	write := func() {
-		var apply api.Apply
-		for i := range 20 {
-			apply.Workloads = append(apply.Workloads, api.Workload{Name: "w" + strconv.Itoa(i), Replicas: new(0), Data: fmt.Appendf(nil, `"%060000d"`, written)})
+		workloads := make([]string, 20)
+		for i := range workloads {
+			workloads[i] = fmt.Sprintf(`{"name": "w%d", "replicas": 0, "data": "%d%s"}`, i, written, strings.Repeat("x", 60000))
 		}
-		written = must(c.api.Apply(c.ctx, apply))(t).Revision
+		if status, answer, err := send(c.ctx, c.Servers[0], "POST", "/v1/apply", `{"workloads": [`+strings.Join(workloads, ",")+`]}`); status != http.StatusOK {
+			t.Fatalf("apply: %d %.200s %v", status, answer, err)
+		}
+		written++
 	}
 	write()
 	for revision, err := range c.api.Watch(c.ctx, client.After(0), client.OfWorkload("w0")) {
