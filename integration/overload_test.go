@@ -83,6 +83,7 @@ func TestOverloadIsRefusedAndStarvesNeitherHeartbeatsNorRaft(t *testing.T) {
 		check(t, c.isBusy(s, "GET", "/v1/hosts", ""))
 		wantServed(s, "POST", "/v1/hosts/h1/heartbeat", "")
 		wantServed(s, "GET", "/v1/status", "")
+		wantServed(s, "GET", "/readyz", "")
 	}
 	must(c.api.TransferLeadership(c.ctx, followers[0].Name))(t)
 	wantServed(followers[0], "PUT", "/v1/hosts/committed", "{}")

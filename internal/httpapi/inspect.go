@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -20,7 +21,7 @@ func (a *API) status(c *call) error {
 	return c.respond(http.StatusOK, status)
 }
 
-// catchUp briefly tries to bring this server up to date, and reports whether it could.
+// catchUp briefly tries to bring this server up to date, and reports whether the leader is in reach.
 func (a *API) catchUp(c *call) bool {
 	if leader, _, _ := a.cluster.Leader(); leader.ID == "" {
 		return false
@@ -28,7 +29,8 @@ func (a *API) catchUp(c *call) bool {
 	ctx, cancel := context.WithTimeout(c.r.Context(), freshnessWait)
 	defer cancel()
 	_, err := a.read(&call{r: c.r.WithContext(ctx), stale: c.stale})
-	return err == nil
+	// If a busy leader made every follower unready, a load balancer would send their callers to it.
+	return err == nil || errors.Is(err, api.CodeBusy)
 }
 
 // audit answers with or without a quorum, since it names the revision that it checked.
