@@ -44,9 +44,11 @@ type Client struct {
 	timeout time.Duration
 	http    *http.Client
 
-	// preferred is the server that answered last, and reached whether any ever has.
+	// preferred is the server to ask first, and reached whether any has ever answered.
 	preferred atomic.Int32
 	reached   atomic.Bool
+	// failedAt is when, in Unix nanoseconds, each server was last asked first and did not answer.
+	failedAt []atomic.Int64
 }
 
 // New checks a Config and returns a Client. It does not connect.
@@ -70,7 +72,26 @@ func New(config Config) (*Client, error) {
 		}
 		c.servers = append(c.servers, base)
 	}
+	c.failedAt = make([]atomic.Int64, len(c.servers))
 	return c, nil
+}
+
+// shunFor is how long a leader that this client could not reach is left to the other servers.
+const shunFor = 30 * time.Second
+
+// prefer chooses the server to ask first next time: the leader, which saves a hop, or else the one
+// that answered.
+func (c *Client) prefer(answered attempt, askedFirst int) {
+	next := answered.server
+	if next != askedFirst {
+		c.failedAt[askedFirst].Store(time.Now().UnixNano())
+	}
+	for i := 0; answered.leader != "" && i < len(c.servers); i++ {
+		if strings.HasSuffix(c.servers[i], "//"+answered.leader) && time.Since(time.Unix(0, c.failedAt[i].Load())) > shunFor {
+			next = i
+		}
+	}
+	c.preferred.Store(int32(next))
 }
 
 func baseURL(address string) (string, error) {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -70,6 +71,12 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 		if r.body, err = json.Marshal(body); err != nil {
 			return nil, fmt.Errorf("encode the request: %w", err)
 		}
+		// The encoder writes this escape in place of bytes that are not UTF-8, and says nothing.
+		if bytes.Contains(r.body, []byte(`\ufffd`)) {
+			if text, found := invalidText(reflect.ValueOf(body)); found {
+				return nil, &api.Problem{Status: http.StatusBadRequest, Code: api.CodeInvalid, Detail: fmt.Sprintf("%.64q is not valid UTF-8", text)}
+			}
+		}
 		r.header.Set("Content-Type", "application/json")
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, errTimedOut)
@@ -108,7 +115,8 @@ type attempt struct {
 	server int
 	body   io.ReadCloser // of a success
 	err    error
-	sent   bool // the server may have received the request
+	leader string // the address that the server forwarded the request to
+	sent   bool   // the server may have received the request
 	// resent means that net/http sent it again when a connection broke, so the answer does not
 	// speak for the first copy.
 	resent bool
@@ -132,7 +140,7 @@ func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
 		return attempt{server: server, err: wrapped.Err, sent: copies.Load() > 0}
 	}
 	if response.StatusCode/100 == 2 {
-		return attempt{server: server, body: response.Body, sent: true}
+		return attempt{server: server, body: response.Body, leader: response.Header.Get("Berth-Leader"), sent: true}
 	}
 	defer response.Body.Close()
 	problem := new(api.Problem)

@@ -32,15 +32,15 @@ var errTimedOut = errors.New("timed out")
 
 // retries is the course of one call over the servers.
 type retries struct {
-	client   *Client
-	request  *request
-	began    time.Time
-	giveUp   time.Time
-	attempts chan attempt
-	cancels  []context.CancelFunc // of each server's attempt in flight
-	spent    []bool
-	next     int
-	failures int
+	client      *Client
+	request     *request
+	began       time.Time
+	giveUp      time.Time
+	attempts    chan attempt
+	cancels     []context.CancelFunc // of each server's attempt in flight
+	spent       []bool
+	first, next int
+	failures    int
 
 	mayBeDone bool
 	refusal   *api.Problem // the last that was worth retrying
@@ -55,6 +55,7 @@ func (c *Client) exchange(ctx context.Context, r *request, consume func(io.Reade
 		client: c, request: r, began: time.Now(), giveUp: time.Now().Add(c.timeout), next: int(c.preferred.Load()),
 		attempts: make(chan attempt, n), cancels: make([]context.CancelFunc, n), spent: make([]bool, n),
 	}
+	t.first = t.next
 	if deadline, ok := ctx.Deadline(); ok && deadline.Before(t.giveUp) {
 		t.giveUp = deadline
 	}
@@ -118,7 +119,7 @@ func (t *retries) settle(a attempt, consume func(io.Reader) error) (final bool, 
 	}
 	switch {
 	case a.err == nil:
-		t.client.preferred.Store(int32(a.server))
+		t.client.prefer(a, t.first)
 		t.cancelAllBut(a.server)
 		a.err = consume(stallGuard{a.body, t.request.stallLimit, hangUp})
 		if _ = a.body.Close(); a.err == nil {
@@ -130,7 +131,7 @@ func (t *retries) settle(a attempt, consume func(io.Reader) error) (final bool, 
 	case problem.Code == api.CodeNoQuorum, problem.Code == api.CodeUnknown, problem.Code == api.CodeBusy:
 		t.refusal, t.mayBeDone = problem, t.mayBeDone || a.resent || problem.Code == api.CodeUnknown
 	default:
-		t.client.preferred.Store(int32(a.server))
+		t.client.prefer(a, t.first)
 		return true, problem
 	}
 	// An attempt cut off by the deadline would turn a sure "not done" into "unknown".
@@ -164,11 +165,9 @@ func (t *retries) verdict(cause error) error {
 	}
 	switch {
 	case (t.mayBeDone || t.inFlight()) && t.request.changesState() && t.request.header.Get(keyHeader) != "":
-		why := t.failure
-		if problem != nil {
-			why = problem
+		if problem == nil || problem.Code != api.CodeUnknown {
+			problem = &api.Problem{Code: api.CodeUnknown, Detail: fmt.Sprintf("a server did not answer, so the request may or may not take effect: %v", t.failure)}
 		}
-		problem = &api.Problem{Code: api.CodeUnknown, Detail: fmt.Sprintf("the request may or may not take effect: %v", why)}
 	case problem == nil:
 		problem = &api.Problem{Code: api.CodeUnreachable, Detail: fmt.Sprintf("no server answered at %s: %v", strings.Join(t.client.servers, ", "), t.failure)}
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -96,5 +97,42 @@ func TestABadAddressIsRefused(t *testing.T) {
 		if _, err := client.New(client.Config{Servers: []string{address}}); err == nil {
 			t.Errorf("%q was accepted", address)
 		}
+	}
+}
+
+func TestTheClientGoesStraightToALeaderThatItCanReach(t *testing.T) {
+	var forwarded, direct atomic.Int32
+	var cutOff atomic.Bool
+	leader := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if direct.Add(1); cutOff.Load() {
+			refuses(503, api.CodeNoQuorum)(w, r)
+			return
+		}
+		succeeds(w, r)
+	}))
+	defer leader.Close()
+	follower := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		forwarded.Add(1)
+		w.Header().Set("Berth-Leader", leader.Listener.Addr().String())
+		succeeds(w, r)
+	}))
+	defer follower.Close()
+	c, _ := client.New(client.Config{Servers: []string{follower.URL, leader.URL}})
+	for i := range 20 {
+		cutOff.Store(i >= 10)
+		if _, err := c.Cordon(t.Context(), "h"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// A slow machine may add a hedged attempt or two.
+	if direct.Load() < 2 || direct.Load() > 15 || forwarded.Load() < 11 {
+		t.Errorf("%d requests went to the leader, and %d to the follower", direct.Load(), forwarded.Load())
+	}
+}
+
+func TestTextThatIsNotUTF8IsRefusedRatherThanRewritten(t *testing.T) {
+	c, _ := client.New(client.Config{Servers: []string{closedPort(t)}})
+	if _, err := c.EditLabels(t.Context(), "h", map[string]string{"k": "\xff"}, nil); !errors.Is(err, api.CodeInvalid) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -113,6 +113,9 @@ func (c *call) readBody(large *lane) (err error) {
 		c.body, err = c.readWithin(limit, large)
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || c.r.ContentLength > limit {
+		if c.r.Header.Get("Expect") == "" { // otherwise the caller is waiting to be told to send
+			c.discardBody()
+		}
 		p := problem.New(api.CodeTooLarge, "body: the limit is %d MiB", limit>>20)
 		p.Field = "body"
 		return p

@@ -24,7 +24,9 @@ const (
 
 	// forwardedHeader carries the cluster's id on a request that another server has forwarded.
 	forwardedHeader = "Berth-Forwarded"
-	keyHeader       = "Idempotency-Key"
+	// leaderHeader tells the caller of a forwarded request where to send the next one.
+	leaderHeader = "Berth-Leader"
+	keyHeader    = "Idempotency-Key"
 )
 
 // attempts are the two ways of reaching the leader. Each returns leader.ErrNotDone or
@@ -162,6 +164,7 @@ func (a *API) relayWith(ctx context.Context, c *call, to cluster.Member, body io
 	answer, err := a.sendTo(ctx, to, c.r.Method, c.r.URL.RequestURI(), header, body)
 	if err == nil {
 		copyHeaders(c.w.Header(), answer.header, "ETag", "Location")
+		c.w.Header().Set(leaderHeader, to.Address)
 		c.send(answer.status, answer.header.Get("Content-Type"), answer.body)
 	}
 	return err
