@@ -39,8 +39,15 @@ func (t *transaction) declareHost(d *spec.Declaration, stack string) error {
 	if t.PutHost(h, state.Requested, "declared"); old == nil {
 		t.warnOfNamesake(d.Name)
 	}
+	t.warnIfUnwatched(old, &h)
 	t.warnOfRancherLabels(d.Name, d.Side.Labels)
 	return nil
+}
+
+func (t *transaction) warnIfUnwatched(old, h *state.Host) {
+	if old != nil && old.Agentless && h.Liveness() == state.NoAgent {
+		t.out.warn("%s is no longer agentless and has no agent: it takes no new work, and what is on it stays, until one registers", h.Name)
+	}
 }
 
 func setAvailability(h *state.Host, to api.Availability) {

@@ -113,6 +113,7 @@ func (op PatchHost) edit(t *transaction) error {
 	if h.Declared != nil && len(h.Declared.Resources) > spec.MaxResources {
 		return spec.Invalid("resources", "would come to %d; the limit is %d", len(h.Declared.Resources), spec.MaxResources)
 	}
+	t.warnIfUnwatched(t.st.Host(h.Name), &h)
 	t.PutHost(h, state.Requested, "patched")
 	t.warnOfRancherLabels(h.Name, op.set.Side.Labels)
 	return nil
@@ -150,7 +151,8 @@ func (op PatchHost) editLabels(h *state.Host) {
 	beneath := h.Unedited().Labels
 	for _, key := range op.unsetLabels {
 		h.SetLabels = h.SetLabels.Without(key)
-		if _, present := beneath.Get(key); present {
+		// An absent label needs no record, unless it is an agent that has yet to report it.
+		if _, present := beneath.Get(key); present || h.Reported == nil && beneath == nil {
 			unset = append(unset, key)
 		}
 	}

@@ -69,9 +69,10 @@ func (op Place) edit(t *transaction) error {
 		return problem.New(api.CodeExists, "the workload %s exists; choose another name, or scale or delete that one", op.Name)
 	}
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
-	t.warnOfRancherLabels(op.Name, op.Spec.Labels)
 	t.mayStrand, t.out.Created, t.out.name = true, true, op.Name
-	t.settled = func() error { return t.requireWhole(op.Name) }
+	t.adviseWhenSettled(PutWorkload(op))
+	advise := t.settled
+	t.settled = func() error { return cmp.Or(t.requireWhole(op.Name), advise()) }
 	return nil
 }
 
@@ -100,8 +101,9 @@ func (t *transaction) requireWhole(name string) error {
 
 // PatchWorkload is a merge patch of a workload.
 type PatchWorkload struct {
-	name  string
-	patch []byte
+	name    string
+	patch   []byte
+	perHost bool
 }
 
 // ParseWorkloadPatch checks a merge patch's fields. Their values are checked once they are merged.
@@ -110,7 +112,7 @@ func ParseWorkloadPatch(name string, body []byte) (PatchWorkload, error) {
 	if err := strictjson.DecodePatch(body, &patch); err != nil {
 		return PatchWorkload{}, err
 	}
-	return PatchWorkload{name, body}, ResolveName(&patch.Name, name)
+	return PatchWorkload{name, body, patch.PerHost}, ResolveName(&patch.Name, name)
 }
 
 func (op PatchWorkload) subject() subject { return subject{workload: op.name} }
@@ -121,7 +123,9 @@ func (op PatchWorkload) edit(t *transaction) error {
 		return problem.NotFound("workload", op.name)
 	}
 	current := old.Spec.API(op.name)
-	current.Stack = old.Stack
+	if current.Stack = old.Stack; op.perHost {
+		current.Replicas = nil
+	}
 	document, err := json.Marshal(&current)
 	if err != nil {
 		return err

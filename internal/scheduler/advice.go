@@ -22,7 +22,7 @@ func (s *Scheduler) Advice(w *state.Workload) (advice []string) {
 		case room >= w.Spec.Replicas:
 		case hosts > 0:
 			advice = append(advice, fmt.Sprintf("%s, with room for %d of %d replicas; it is no pin, so the rest go elsewhere",
-				countHosts(hosts, "meets the rule "+r.rule.String()), room, w.Spec.Replicas))
+				countHosts(hosts, "meets the rule "+r.rule.Brief()), room, w.Spec.Replicas))
 		case len(s.fleet.unknownLabels(r.rule)) == 0:
 			advice = append(advice, fmt.Sprintf("no host meets the rule %s, so it has no effect", r.rule))
 		}
@@ -69,11 +69,11 @@ func (f *fleet) unknownLabelAdvice(w *spec.Workload) (advice []string) {
 	}
 	for _, rule := range w.Rules {
 		if rule.Kind != spec.HostRule {
-			checkDomain(rule.By, "the rule "+rule.String())
+			checkDomain(rule.By, "the rule "+rule.Brief())
 			continue
 		}
 		for _, label := range f.unknownLabels(rule) {
-			tell(label, "the rule "+rule.String())
+			tell(label, "the rule "+rule.Brief())
 		}
 	}
 	for _, c := range w.MaxPer {

@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"slices"
-
 	"github.com/tidwall/btree"
 
 	"github.com/berth/berth/internal/spec"
@@ -28,10 +26,7 @@ func precedes(a, b *state.Workload) bool {
 type schedule struct {
 	required *agenda // put or displaced in this revision, so tried whatever the cost
 	optional *agenda // woken; those beyond the budget go on the backlog
-	// offered hosts have gained room. They are shown to each waiting workload after the cursor when
-	// its turn comes, so once the room is taken the rest cost a glance each.
-	offered []slot
-	cursor  *state.Workload
+	offer    offer
 }
 
 // disturbance is what has changed since the waiting workloads were last woken. The order in which
@@ -55,6 +50,8 @@ func (d *disturbance) depart(w *state.Workload) { include(&d.departed, w) }
 func (s *Scheduler) isRequired(name string) bool {
 	return s.rev.requested[name] || len(s.rev.displaced[name]) > 0
 }
+
+func (s *Scheduler) withinBudget() bool { return s.rev.spent < s.tuning.workBudget }
 
 func (s *Scheduler) wake(w *state.Workload) {
 	if s.isRequired(w.Name) {
@@ -88,7 +85,7 @@ func (s *Scheduler) wakeDisturbed() {
 		}
 	}
 	if len(d.freed) > 0 {
-		s.offer(d.freed)
+		s.offerHosts(d.freed)
 	}
 }
 
@@ -127,72 +124,13 @@ func (s *Scheduler) wakeSelected(rule spec.Rule) {
 	}
 }
 
-func (s *Scheduler) offer(hosts map[string]bool) {
-	// A displaced replica may return to a host that takes nothing new.
-	for name, homeless := range s.rev.displaced {
-		if slices.ContainsFunc(homeless, func(d displaced) bool { return hosts[d.placement.Host] }) {
-			s.wake(s.st.Workload(name))
-		}
-	}
-	plan := &s.rev.schedule
-	for name := range hosts {
-		if at, ok := s.fleet.slots[name]; ok && s.fleet.open.has(at) && len(plan.offered) <= s.tuning.maxOfferedHosts {
-			if plan.cursor = nil; !slices.Contains(plan.offered, at) {
-				plan.offered = append(plan.offered, at)
-			}
-		}
-	}
-	if len(plan.offered) > s.tuning.maxOfferedHosts {
-		plan.offered = nil
-		for w := range s.st.Waiting() {
-			s.wake(w)
-		}
-	}
-}
-
-// nextTaker wakes the first waiting workload, ahead of a bound, that could use an offered host.
-func (s *Scheduler) nextTaker(bound *state.Workload) (woke bool) {
-	plan := &s.rev.schedule
-	if len(plan.offered) == 0 {
-		return false
-	}
-	for w := range s.st.WaitingAfter(plan.cursor) {
-		if !precedes(w, bound) {
-			return false
-		}
-		plan.cursor = w
-		if slices.ContainsFunc(plan.offered, func(at slot) bool { return s.mayUse(w, at) }) {
-			s.wake(w)
-			return true
-		}
-	}
-	plan.offered, plan.cursor = nil, nil
-	return false
-}
-
-// mayUse turns most workloads away before it builds their checker. An unreachable replica may stand
-// in its own way, so only trying to move it can tell.
-func (s *Scheduler) mayUse(w *state.Workload, at slot) bool {
-	for _, r := range w.Spec.Resources {
-		if s.fleet.freeColumn(r.Name)[at] < r.Millis {
-			return false
-		}
-	}
-	for _, r := range w.Spec.Rules {
-		if r.Kind == spec.HostRule && r.Hard() && !r.Matches(s.fleet.hosts[at].Visible) {
-			return false
-		}
-	}
-	return s.mayEvacuate(w) || s.checker(w).fits(at)
-}
-
 // next returns the workload to try next, or nil. Beyond the budget it returns only required ones.
-func (s *Scheduler) next(withinBudget bool) *state.Workload {
+func (s *Scheduler) next() *state.Workload {
 	plan := &s.rev.schedule
 	for s.wakeDisturbed(); ; {
 		from := plan.required
 		first, _ := from.Min()
-		if woken, _ := plan.optional.Min(); withinBudget && precedes(woken, first) {
+		if woken, _ := plan.optional.Min(); s.withinBudget() && precedes(woken, first) {
 			from, first = plan.optional, woken
 		}
 		if s.nextTaker(first) {

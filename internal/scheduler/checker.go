@@ -183,6 +183,19 @@ func (c *checker) candidates() bitset {
 	return hosts
 }
 
+// boundColumns returns the labels in whose domains the workload's own replicas bind each other.
+func (c *checker) boundColumns() (columns []*column) {
+	for _, l := range c.caps {
+		columns = append(columns, l.own.column)
+	}
+	for _, r := range c.relations {
+		if r.own != nil {
+			columns = append(columns, r.own.column)
+		}
+	}
+	return slices.DeleteFunc(columns, func(byLabel *column) bool { return byLabel == nil })
+}
+
 // holderOf returns a placement other than self that reserves a port on a host, or nil.
 func (c *checker) holderOf(port spec.Port, at slot, self uint64) *state.PortHolder {
 	holders := c.s.fleet.ports[at]

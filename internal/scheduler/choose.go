@@ -3,6 +3,7 @@ package scheduler
 import (
 	"container/heap"
 	"iter"
+	"slices"
 
 	"github.com/berth/berth/internal/state"
 )
@@ -45,9 +46,15 @@ func (sc *scorer) best() (at slot, found bool) {
 		hosts.intersect(sc.roomiest)
 	}
 	var best candidate
+	flawless := false // if so, only a host with less load, or as much and an earlier name, can be better
 	for at := range hosts.all() {
+		if flawless {
+			if load := sc.loadOf(at); load > best.load || load == best.load && sc.ranks[at] > best.rank {
+				continue
+			}
+		}
 		if next := sc.candidate(at); (!found || sc.compare(&next, &best) < 0) && sc.fits(at) {
-			best, found = next, true
+			best, found, flawless = next, true, sc.isFlawless(&next)
 		}
 	}
 	return best.at, found
@@ -76,19 +83,22 @@ func (sc *scorer) ranked() iter.Seq[slot] {
 				(*h)[0] = sc.candidate(at)
 				heap.Fix(h, 0)
 			} else if heap.Pop(h); len(*h) == 0 {
-				heaps[top] = heaps[len(heaps)-1]
+				heaps[top], heaps[len(heaps)-1] = heaps[len(heaps)-1], heaps[top]
 				heaps = heaps[:len(heaps)-1]
 			}
 		}
 	}
 }
 
+// maxSpareHeaps bounds the memory kept from one choice for the next.
+const maxSpareHeaps = 64
+
 func (sc *scorer) heaps() []hostHeap {
 	columns := sc.spreadColumns()
 	for _, r := range sc.shifting {
 		columns = append(columns, r.own.column)
 	}
-	var heaps []hostHeap
+	heaps := sc.s.spareHeaps[:0]
 	groups := newGrouper(columns)
 	for at := range sc.candidates().all() {
 		if !sc.fits(at) {
@@ -96,12 +106,18 @@ func (sc *scorer) heaps() []hostHeap {
 		}
 		group := groups.of(at)
 		if group == len(heaps) {
-			heaps = append(heaps, nil)
+			heaps = slices.Grow(heaps, 1)[:group+1]
+			heaps[group] = heaps[group][:0]
 		}
 		heaps[group] = append(heaps[group], sc.candidate(at))
 	}
 	for i := range heaps {
 		heap.Init(&heaps[i])
+	}
+	if len(heaps) <= maxSpareHeaps {
+		sc.s.spareHeaps = heaps
+	} else {
+		sc.s.spareHeaps = nil
 	}
 	return heaps
 }

@@ -20,11 +20,11 @@ func (c *checker) predicate(at slot, f failure) string {
 	case api.ObstacleCordoned:
 		return "is cordoned"
 	case api.ObstacleRequireAny:
-		return "admits only " + strings.Join(spec.Strings(h.InForce.RequireAny), " or ")
+		return "admits only " + spec.Abridge(strings.Join(spec.Strings(h.InForce.RequireAny), " or "))
 	case api.ObstacleTaint:
-		return fmt.Sprintf("has the taint %s, which is not tolerated", h.InForce.Taints[f.index])
+		return fmt.Sprintf("has the taint %s, which is not tolerated", spec.Abridge(h.InForce.Taints[f.index].String()))
 	case api.ObstacleHostRule:
-		return fmt.Sprintf("fails the rule %s", c.hostRules[f.index].rule)
+		return fmt.Sprintf("fails the rule %s", c.hostRules[f.index].rule.Brief())
 	case api.ObstacleMaxPer:
 		return c.capPredicate(at, f)
 	case api.ObstaclePort:
@@ -64,15 +64,15 @@ func (c *checker) capPredicate(at slot, f failure) string {
 func (c *checker) relationPredicate(at slot, f failure) string {
 	switch r := c.relations[f.index]; {
 	case c.unlabelled(at, f):
-		return fmt.Sprintf("lacks the label %s, which the rule %s names", r.rule.By, r.rule)
+		return fmt.Sprintf("lacks the label %s, which the rule %s names", r.rule.By, r.rule.Brief())
 	case r.kind == near:
-		return fmt.Sprintf("has no neighbour for the rule %s", r.rule)
+		return fmt.Sprintf("has no neighbour for the rule %s", r.rule.Brief())
 	case r.kind == together:
-		return fmt.Sprintf("is away from the other replicas, against the rule %s", r.rule)
+		return fmt.Sprintf("is away from the other replicas, against the rule %s", r.rule.Brief())
 	case r.kind == apart:
-		return fmt.Sprintf("is barred by the rule %s", r.rule)
+		return fmt.Sprintf("is barred by the rule %s", r.rule.Brief())
 	default:
-		return fmt.Sprintf("is barred by another workload's rule %s", r.rule)
+		return fmt.Sprintf("is barred by another workload's rule %s", r.rule.Brief())
 	}
 }
 

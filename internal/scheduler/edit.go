@@ -75,7 +75,7 @@ func (s *Scheduler) DeleteHost(name string) {
 }
 
 // Reissue ends every placement on a host that another machine has taken over. A replica gets a new
-// id there if the host would take it as a newcomer, and is otherwise placed anew.
+// id there if it is pinned or the host would take it as a newcomer, and is otherwise placed anew.
 func (s *Scheduler) Reissue(host string) {
 	s.repair()
 	for _, homeless := range s.rev.displaced {
@@ -87,7 +87,7 @@ func (s *Scheduler) Reissue(host string) {
 	at := s.fleet.slots[host]
 	for _, p := range slices.Collect(s.st.PlacementsOn(host)) {
 		w := s.st.Workload(p.Workload)
-		if !s.checker(w).welcomes(at) {
+		if w.Spec.MoveAfter != spec.Never && !s.checker(w).welcomes(at) {
 			s.displace(p, why, false)
 			continue
 		}

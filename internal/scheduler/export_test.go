@@ -6,5 +6,5 @@ func (s *Scheduler) OnChoice(check func(w *state.Workload, host string)) { s.onC
 
 // Shrink makes a fleet of a few hosts take the paths meant for thousands.
 func (s *Scheduler) Shrink() {
-	s.tuning = tuning{workBudget: 2, maxOfferedHosts: 1, keptTallySize: 1, maxColumns: 2}
+	s.tuning = tuning{workBudget: 2, maxHostsSeen: 1, maxShapesSeen: 2, keptTallySize: 1, maxColumns: 2}
 }

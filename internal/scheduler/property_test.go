@@ -134,10 +134,11 @@ func (r *run) checkAlike(a, b *state.State) {
 	describe := func(st *state.State) []any {
 		all := []any{st.Revision, st.Demand(), slices.Collect(st.Waiting()), slices.Collect(st.Placements())}
 		for h := range st.Hosts() {
-			all = append(all, h, fmt.Sprint(st.Usage(h.Name)))
+			usage := st.Usage(h.Name)
+			all = append(all, h, fmt.Sprint(usage.Placements, usage.Resources, usage.Ports), slices.Collect(st.PlacementsOn(h.Name)))
 		}
 		for w := range st.Workloads() {
-			all = append(all, w, st.Progress(w.Name))
+			all = append(all, w, st.Progress(w.Name), slices.Collect(st.PlacementsOf(w.Name)))
 		}
 		return all
 	}
@@ -162,7 +163,8 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 		if e.Type == state.Moved && e.From.Replica != e.Placement.Replica {
 			r.failf("a replica changed its number as it moved")
 		}
-		if p := e.Placement; (e.Type == state.Moved || e.Type == state.Placed) && (p.ID <= before.LastPlacement || !after.Host(p.Host).Open()) {
+		reissued := e.Type == state.Moved && e.From.Host == e.Placement.Host && after.Workload(e.From.Workload).Spec.MoveAfter == spec.Never
+		if p := e.Placement; (e.Type == state.Moved || e.Type == state.Placed) && (p.ID <= before.LastPlacement || !after.Host(p.Host).Open() && !reissued) {
 			r.failf("placement %d repeats an id, or is on a host that takes no work", p.ID)
 		}
 	}

@@ -26,6 +26,7 @@ type revision struct {
 	disturbance disturbance
 	schedule    schedule
 	work        int
+	spent       int // the part of the work that counts against the budget
 }
 
 // note is the reason for a change.
@@ -58,7 +59,8 @@ const (
 // Begin starts a revision at a time.
 func (s *Scheduler) Begin(now int64) {
 	if s.fleet.worn() {
-		s.fleet, s.tallies, s.current = newFleet(s.st), nil, nil
+		s.fleet, s.tallies = newFleet(s.st), nil
+		s.trimCaches()
 	}
 	s.rev = &revision{
 		number: s.st.Revision + 1, now: now, before: s.st.Counters,

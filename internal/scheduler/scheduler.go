@@ -13,10 +13,13 @@ import (
 
 // Scheduler works on one State. It belongs to one goroutine, even when it only explains.
 type Scheduler struct {
-	st      *state.State
-	fleet   *fleet
-	tallies []*tally
-	current *checker // the only one whose tallies are sure to be up to date
+	st          *state.State
+	fleet       *fleet
+	tallies     []*tally // oldest first
+	talliesByID map[tallyID]*tally
+	current     *checker // the only one whose tallies are sure to be up to date
+
+	spareHeaps []hostHeap
 
 	rev *revision // nil between revisions
 
@@ -33,22 +36,22 @@ type Scheduler struct {
 type tuning struct {
 	// workBudget bounds what one revision spends on workloads that its caller did not touch.
 	workBudget int
-	// With more freed hosts than this, it is cheaper to try each waiting workload on the whole fleet.
-	maxOfferedHosts int
+	// A glance at whether freed hosts suit the waiting workloads takes in this many of each.
+	maxHostsSeen, maxShapesSeen int
 	// A tally of fewer placements is cheaper to count again than to keep up to date. A larger one is
 	// kept, so that no decision costs a pass over many placements.
 	keptTallySize int
 	maxColumns    int
 }
 
-var defaultTuning = tuning{workBudget: 2000, maxOfferedHosts: 32, keptTallySize: 256, maxColumns: 64}
+var defaultTuning = tuning{workBudget: 2000, maxHostsSeen: 8, maxShapesSeen: 256, keptTallySize: 256, maxColumns: 64}
 
 const never = math.MaxInt64
 
 // New returns a Scheduler for a state, at the cost of one pass over its hosts. It changes the state
 // only between Begin and Commit.
 func New(st *state.State) *Scheduler {
-	return &Scheduler{st: st, fleet: newFleet(st), backlog: newAgenda(), nextDue: never, tuning: defaultTuning}
+	return &Scheduler{st: st, fleet: newFleet(st), talliesByID: map[tallyID]*tally{}, backlog: newAgenda(), nextDue: never, tuning: defaultTuning}
 }
 
 // State returns the state that the Scheduler works on.

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/berth/berth/internal/spec"
 )
@@ -80,14 +81,27 @@ func (c *checker) missedByHost(at slot) (weight int) {
 }
 
 func (sc *scorer) candidate(at slot) candidate {
-	c := candidate{missed: sc.missedByHost(at) + sc.missedAmong(sc.steady, at), load: sc.s.fleet.load[at], rank: sc.ranks[at], at: at}
+	c := candidate{load: sc.loadOf(at), rank: sc.ranks[at], at: at}
+	if len(sc.softHostRules)+len(sc.steady) > 0 || sc.s.fleet.guarded.has(at) {
+		c.missed = sc.missedByHost(at) + sc.missedAmong(sc.steady, at)
+	}
 	if sc.countsOnHost {
 		c.onHost = sc.onHost.around(at)
 	}
-	if sc.w.Spec.Pack {
-		c.load = ^c.load
-	}
 	return c
+}
+
+// loadOf is lower for the host that the strategy prefers.
+func (sc *scorer) loadOf(at slot) load {
+	if sc.w.Spec.Pack {
+		return ^sc.s.fleet.load[at]
+	}
+	return sc.s.fleet.load[at]
+}
+
+// isFlawless reports whether no host can beat a candidate on anything that counts before load.
+func (sc *scorer) isFlawless(c *candidate) bool {
+	return sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *tally) bool { return t.around(c.at) > 0 })
 }
 
 func (sc *scorer) missedAmong(relations []*relation, at slot) (weight int) {

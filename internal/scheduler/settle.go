@@ -19,13 +19,12 @@ func (s *Scheduler) Settle() {
 	}
 	// Orphans are evicted only after placing, since a new neighbour may arrive in time to keep them.
 	// The loop ends because whatever is placed after a round of evictions has a sound neighbour.
-	spent := 0
 	for again := true; again; again = s.evictOrphans() {
 		s.restoreAll()
-		for w := s.next(spent < s.tuning.workBudget); w != nil; w = s.next(spent < s.tuning.workBudget) {
+		for w := s.next(); w != nil; w = s.next() {
 			before, required := s.rev.work, s.isRequired(w.Name)
 			if s.place(w); !required {
-				spent += s.rev.work - before
+				s.rev.spent += s.rev.work - before
 			}
 		}
 	}
@@ -153,8 +152,8 @@ func (s *Scheduler) mayEvacuate(w *state.Workload) bool {
 }
 
 // evacuate moves the replicas on lost hosts that have somewhere to go. It tries them all at once,
-// which costs one pass and lets replicas that must be together move. If only some fit, it moves them
-// one by one, so that those that stay are counted against those that go.
+// which costs one pass and lets replicas that must be together move. If only some fit, it tries that
+// many, and then one by one, so that those that stay are counted against those that go.
 func (s *Scheduler) evacuate(w *state.Workload) {
 	if !s.mayEvacuate(w) {
 		return
@@ -170,9 +169,15 @@ func (s *Scheduler) evacuate(w *state.Workload) {
 			due = append(due, p)
 		}
 	}
-	if fitted := s.moveAllOrNone(w, due); fitted > 0 && fitted < len(due) {
-		for i := range due {
-			s.moveAllOrNone(w, due[i:i+1])
+	fitted := s.moveAllOrNone(w, due)
+	if fitted == 0 || fitted == len(due) || s.moveAllOrNone(w, due[:fitted]) == fitted {
+		return // a move wakes the workload again, for those that are left
+	}
+	// Which replica goes matters only by the domains that it leaves.
+	groups, stuck := newGrouper(s.checker(w).boundColumns()), map[int]bool{}
+	for i, p := range due {
+		if group := groups.of(s.fleet.slots[p.Host]); !stuck[group] {
+			stuck[group] = s.moveAllOrNone(w, due[i:i+1]) == 0
 		}
 	}
 }

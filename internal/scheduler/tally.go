@@ -90,15 +90,13 @@ func (s *Scheduler) selectedTally(rule spec.Rule) *tally {
 // holderTally counts the placements of the workloads that have a rule.
 func (s *Scheduler) holderTally(held state.HeldRule) *tally {
 	rule := held.Rule
-	return s.tally(tallyID{ruleHolders, rule.String(), rule.By}, held.Holders(),
+	return s.tally(tallyID{ruleHolders, held.ID, rule.By}, held.Holders(),
 		func(w *state.Workload) bool { return slices.ContainsFunc(w.Spec.Rules, rule.Equal) })
 }
 
 func (s *Scheduler) tally(id tallyID, members iter.Seq[*state.Workload], picks func(*state.Workload) bool) *tally {
-	for _, t := range s.tallies {
-		if t.id == id {
-			return t
-		}
+	if t := s.talliesByID[id]; t != nil {
+		return t
 	}
 	t := &tally{id: id, column: s.fleet.domainColumn(id.by), counts: map[domain]int{}, picks: picks}
 	for w := range members {
@@ -106,7 +104,7 @@ func (s *Scheduler) tally(id tallyID, members iter.Seq[*state.Workload], picks f
 			t.add(s.fleet.slots[p.Host], 1)
 		}
 	}
-	s.tallies = append(s.tallies, t)
+	s.tallies, s.talliesByID[id] = append(s.tallies, t), t
 	return t
 }
 
@@ -134,6 +132,12 @@ func (s *Scheduler) trimCaches() {
 	if len(s.fleet.columns) > s.tuning.maxColumns {
 		clear(s.fleet.columns)
 		s.tallies = nil
+	}
+	if len(s.tallies) != len(s.talliesByID) {
+		s.talliesByID = make(map[tallyID]*tally, len(s.tallies))
+		for _, t := range s.tallies {
+			s.talliesByID[t.id] = t
+		}
 	}
 	if len(s.fleet.free) > s.tuning.maxColumns {
 		clear(s.fleet.free)

@@ -13,6 +13,7 @@ const (
 	maxKeyBytes      = 512
 	maxValueBytes    = 4096
 	maxSelectorBytes = 8192
+	maxSelectorTerms = 64
 	maxListItems     = 64 // gates, taints, tolerations, facts
 	maxPorts         = 256
 	maxDomainKeys    = 8 // in maxPer and in spreadBy

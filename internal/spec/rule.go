@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/berth/berth/api"
 )
@@ -43,8 +45,22 @@ func (r Rule) Equal(other Rule) bool {
 }
 
 // String describes the rule. Two rules are Equal exactly when their descriptions are.
-func (r Rule) String() string {
-	text := fmt.Sprintf("%s %q", r.Kind, r.Selector.text)
+func (r Rule) String() string { return r.describe(r.Selector.text) }
+
+// Brief describes the rule for a message, which may be repeated for every replica and every host.
+func (r Rule) Brief() string { return r.describe(Abridge(r.Selector.text)) }
+
+// Abridge cuts a long text short.
+func Abridge(text string) string {
+	const most = 160
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
+func (r Rule) describe(selector string) string {
+	text := string(r.Kind) + " " + strconv.Quote(selector)
 	if r.By != "" && r.By != ByHost {
 		text += " by " + Quote(r.By)
 	}

@@ -25,7 +25,10 @@ func ParseSelector(text string) (*Selector, error) {
 	p := selectorParser{text: text, rest: text}
 	selector := &Selector{text: text}
 	var branch []Requirement
-	for {
+	for terms := 1; ; terms++ {
+		if terms > maxSelectorTerms {
+			return nil, fmt.Errorf("the selector has more than %d terms; list values with \"in\" or \"notin\"", maxSelectorTerms)
+		}
 		requirement, err := p.requirement()
 		if err != nil {
 			return nil, err

@@ -43,6 +43,7 @@ func TestBrokenSelectorsSayWhere(t *testing.T) {
 		"cores>=4": "a whole number", `zone="a`: "a closed string", "zone=a | b": "at column 8", "a=1 && b=2": "at column 5",
 		"zone=“a”": "straight double quotes", "zone='a'": "straight double quotes", "!zone=a": "at column 6", "zone=\xff": "UTF-8",
 		"zone=a\u200b": "at column 7", strings.Repeat("a,", 5000): "the limit is 8192",
+		strings.Repeat("a,", 64) + "a": "more than 64 terms",
 	} {
 		if _, err := ParseSelector(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %s", text, err, want)

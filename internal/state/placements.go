@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strings"
+
+	"github.com/tidwall/btree"
 
 	"github.com/berth/berth/internal/spec"
 )
@@ -14,6 +15,9 @@ type Usage struct {
 	Placements int
 	Resources  spec.Resources
 	Ports      []PortHolder // by placement id
+
+	// group is the host's number in byHost: the id of the placement that first occupied it.
+	group uint64
 }
 
 // PortHolder is a placement that reserves ports.
@@ -23,14 +27,22 @@ type PortHolder struct {
 	Ports    []spec.Port
 }
 
-func byWorkloadThenID(a, b *Placement) bool {
-	order := strings.Compare(a.Workload, b.Workload)
-	return order < 0 || order == 0 && a.ID < b.ID
+// grouped files a placement under a number that stands for its workload or its host. Numbers held in
+// the tree's own nodes spare each comparison two cache misses.
+type grouped struct {
+	group, id uint64
+	placement *Placement
 }
 
-func byHostThenID(a, b *Placement) bool {
-	order := strings.Compare(a.Host, b.Host)
-	return order < 0 || order == 0 && a.ID < b.ID
+func lessGrouped(a, b grouped) bool { return a.group < b.group || a.group == b.group && a.id < b.id }
+
+// members yields a group's placements. Group 0 has none.
+func members(tree *btree.BTreeG[grouped], group uint64) iter.Seq[*Placement] {
+	return func(yield func(*Placement) bool) {
+		if group != 0 {
+			tree.Ascend(grouped{group: group}, func(g grouped) bool { return g.group == group && yield(g.placement) })
+		}
+	}
 }
 
 // Placement returns the placement with an id, or nil.
@@ -47,18 +59,16 @@ func (s *State) PlacementCount() int { return s.placements.Len() }
 
 // PlacementsOf yields a workload's placements by id.
 func (s *State) PlacementsOf(workload string) iter.Seq[*Placement] {
-	return func(yield func(*Placement) bool) {
-		s.byWorkload.Ascend(&Placement{Workload: workload}, func(p *Placement) bool {
-			return p.Workload == workload && yield(p)
-		})
+	var serial uint64
+	if c, _ := s.workloads.Get(workload); c.Placed > 0 {
+		serial = c.workload.Serial
 	}
+	return members(&s.byWorkload, serial)
 }
 
 // PlacementsOn yields a host's placements by id.
 func (s *State) PlacementsOn(host string) iter.Seq[*Placement] {
-	return func(yield func(*Placement) bool) {
-		s.byHost.Ascend(&Placement{Host: host}, func(p *Placement) bool { return p.Host == host && yield(p) })
-	}
+	return members(&s.byHost, s.Usage(host).group)
 }
 
 // Usage returns what a host's placements reserve.
@@ -70,18 +80,29 @@ func (s *State) Usage(host string) Usage {
 // AddPlacement stores a placement whose id is free and whose workload exists.
 func (s *State) AddPlacement(p *Placement) {
 	s.LastPlacement = max(s.LastPlacement, p.ID)
-	s.placements.Set(p.ID, p)
-	s.byWorkload.Set(p)
-	s.byHost.Set(p)
-	s.reserve(p, s.count(p, 1))
+	s.placements.Load(p.ID, p) // quick when the id is the highest, as it mostly is
+	w, u := s.count(p, 1), s.Usage(p.Host)
+	if u.Placements++; u.Placements == 1 {
+		u.group = p.ID
+	}
+	u.reserve(p, w)
+	s.usage.Set(p.Host, u)
+	s.byWorkload.Load(grouped{w.Serial, p.ID, p})
+	s.byHost.Set(grouped{u.group, p.ID, p})
 }
 
 // RemovePlacement forgets a stored placement.
 func (s *State) RemovePlacement(p *Placement) {
 	s.placements.Delete(p.ID)
-	s.byWorkload.Delete(p)
-	s.byHost.Delete(p)
-	s.release(p, s.count(p, -1))
+	w, u := s.count(p, -1), s.Usage(p.Host)
+	s.byWorkload.Delete(grouped{group: w.Serial, id: p.ID})
+	s.byHost.Delete(grouped{group: u.group, id: p.ID})
+	if u.Placements--; u.Placements == 0 {
+		s.usage.Delete(p.Host)
+		return
+	}
+	u.release(p, w)
+	s.usage.Set(p.Host, u)
 }
 
 func (s *State) count(p *Placement, sign int) *Workload {
@@ -95,29 +116,20 @@ func (s *State) count(p *Placement, sign int) *Workload {
 	return after.workload
 }
 
-func (s *State) reserve(p *Placement, w *Workload) {
-	u := s.Usage(p.Host)
-	u.Placements++
+func (u *Usage) reserve(p *Placement, w *Workload) {
 	u.Resources = u.Resources.Plus(w.Spec.Resources, 1)
 	if len(w.Spec.Ports) > 0 {
 		i := u.holderIndex(p.ID)
 		u.Ports = slices.Concat(u.Ports[:i], []PortHolder{{p.ID, w.Name, w.Spec.Ports}}, u.Ports[i:])
 	}
-	s.usage.Set(p.Host, u)
 }
 
-func (s *State) release(p *Placement, w *Workload) {
-	u := s.Usage(p.Host)
-	if u.Placements--; u.Placements == 0 {
-		s.usage.Delete(p.Host)
-		return
-	}
+func (u *Usage) release(p *Placement, w *Workload) {
 	u.Resources = u.Resources.Plus(w.Spec.Resources, -1)
 	if len(w.Spec.Ports) > 0 {
 		i := u.holderIndex(p.ID)
 		u.Ports = slices.Concat(u.Ports[:i], u.Ports[i+1:])
 	}
-	s.usage.Set(p.Host, u)
 }
 
 func (u *Usage) holderIndex(id uint64) int {

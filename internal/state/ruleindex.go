@@ -11,19 +11,24 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// ruleIndex answers the reverse of a selector: whose rules pick these labels? It files each rule
-// under anchors, at least one of which any match must carry: "key=value", "key", or "" for a rule
-// that could match a workload with no labels.
+// ruleIndex answers the reverse of a selector: whose rules pick these labels? It files each distinct
+// rule under anchors, at least one of which any match must carry: "key=value", "key", or "" for a
+// rule that could match a workload with no labels.
 type ruleIndex struct {
-	tree   btree.BTreeG[filing]
-	covers func(*Workload, spec.Rule) bool
+	filings  btree.BTreeG[filing]
+	holdings btree.BTreeG[holding]
+	covers   func(*Workload, spec.Rule) bool
 }
 
+// A rule's id is its description.
 type filing struct {
-	anchor string
-	id     string // the rule's description
+	anchor, id string
+	rule       spec.Rule
+}
+
+type holding struct {
+	id     string
 	holder *Workload
-	rule   *spec.Rule
 }
 
 func isApart(_ *Workload, r spec.Rule) bool { return r.Kind == spec.ApartRule }
@@ -35,107 +40,139 @@ func needsNeighbour(w *Workload, r spec.Rule) bool {
 func isHardRelation(_ *Workload, r spec.Rule) bool { return r.Kind != spec.HostRule && r.Hard() }
 
 func newRuleIndex(covers func(*Workload, spec.Rule) bool) ruleIndex {
-	return ruleIndex{covers: covers, tree: newTree(func(a, b filing) bool {
-		if order := cmp.Or(strings.Compare(a.anchor, b.anchor), strings.Compare(a.id, b.id)); order != 0 {
-			return order < 0
-		}
-		return a.holder.Serial < b.holder.Serial
-	})}
-}
-
-func anchorsOf(selector *spec.Selector) []string {
-	var anchors []string
-	for _, branch := range selector.Branches() {
-		// People write the general before the specific, so the last requirement is the best guess.
-		best := []string{""}
-		byValue := false
-		for _, r := range branch {
-			if r.Negated {
-				continue
-			}
-			if r.Operator == spec.In {
-				best, byValue = nil, true
-				for _, value := range r.Values {
-					best = append(best, spec.Fold(r.Key+"="+value))
-				}
-			} else if !byValue {
-				best = []string{spec.Fold(r.Key)}
-			}
-		}
-		anchors = append(anchors, best...)
+	return ruleIndex{
+		covers: covers,
+		filings: newTree(func(a, b filing) bool {
+			return cmp.Or(strings.Compare(a.anchor, b.anchor), strings.Compare(a.id, b.id)) < 0
+		}),
+		holdings: newTree(func(a, b holding) bool {
+			return cmp.Or(strings.Compare(a.id, b.id), cmp.Compare(a.holder.Serial, b.holder.Serial)) < 0
+		}),
 	}
-	return anchors
 }
 
-func (x *ruleIndex) filings(w *Workload) (filings []filing) {
-	for i, r := range w.Spec.Rules {
-		if x.covers(w, r) {
-			id := r.String()
-			for _, anchor := range anchorsOf(r.Selector) {
-				filings = append(filings, filing{anchor, id, w, &w.Spec.Rules[i]})
+func (x *ruleIndex) detach() {
+	detach(&x.filings)
+	detach(&x.holdings)
+}
+
+// anchorChoices returns, for each requirement of a branch that can serve, its anchors.
+func anchorChoices(branch []spec.Requirement) (choices [][]string) {
+	for _, r := range branch {
+		switch {
+		case r.Negated:
+		case r.Operator == spec.In:
+			anchors := make([]string, len(r.Values))
+			for i, value := range r.Values {
+				anchors[i] = spec.Fold(r.Key + "=" + value)
 			}
+			choices = append(choices, anchors)
+		default:
+			choices = append(choices, []string{spec.Fold(r.Key)})
 		}
 	}
-	return filings
+	if choices == nil {
+		return [][]string{{""}}
+	}
+	return choices
 }
 
+// crowding counts the rules under some anchors, as far as a short look can tell.
+func (x *ruleIndex) crowding(anchors []string) (count int) {
+	const look = 16
+	for _, anchor := range anchors {
+		for range x.under(anchor) {
+			if count++; count >= look {
+				return look
+			}
+		}
+	}
+	return count
+}
+
+func (x *ruleIndex) under(anchor string) iter.Seq[filing] {
+	return func(yield func(filing) bool) {
+		x.filings.Ascend(filing{anchor: anchor}, func(f filing) bool { return f.anchor == anchor && yield(f) })
+	}
+}
+
+func (x *ruleIndex) holders(id string) iter.Seq[*Workload] {
+	return func(yield func(*Workload) bool) {
+		x.holdings.Ascend(holding{id, firstWorkload}, func(h holding) bool { return h.id == id && yield(h.holder) })
+	}
+}
+
+func (x *ruleIndex) isHeld(id string) bool {
+	for range x.holders(id) {
+		return true
+	}
+	return false
+}
+
+// add files a new rule under its least crowded anchors, so that a term that many rules share, such
+// as env=prod, does not bring them all up for every workload.
 func (x *ruleIndex) add(w *Workload) {
-	for _, f := range x.filings(w) {
-		x.tree.Set(f)
+	for _, r := range w.Spec.Rules {
+		if !x.covers(w, r) {
+			continue
+		}
+		id := r.String()
+		if !x.isHeld(id) {
+			for _, branch := range r.Selector.Branches() {
+				for _, anchor := range slices.MinFunc(anchorChoices(branch), func(a, b []string) int { return x.crowding(a) - x.crowding(b) }) {
+					x.filings.Set(filing{anchor, id, r})
+				}
+			}
+		}
+		x.holdings.Set(holding{id, w})
 	}
 }
 
 func (x *ruleIndex) remove(w *Workload) {
-	for _, f := range x.filings(w) {
-		x.tree.Delete(f)
+	for _, r := range w.Spec.Rules {
+		if !x.covers(w, r) {
+			continue
+		}
+		id := r.String()
+		if x.holdings.Delete(holding{id, w}); x.isHeld(id) {
+			continue
+		}
+		for _, branch := range r.Selector.Branches() {
+			for _, anchor := range slices.Concat(anchorChoices(branch)...) {
+				x.filings.Delete(filing{anchor: anchor, id: id})
+			}
+		}
 	}
 }
 
 // HeldRule is a rule that one or more workloads have.
 type HeldRule struct {
 	spec.Rule
-	index      *ruleIndex
-	anchor, id string
+	// ID is the rule's description.
+	ID    string
+	index *ruleIndex
 }
 
 // Holders yields the workloads that have the rule, oldest first.
-func (h HeldRule) Holders() iter.Seq[*Workload] {
-	return func(yield func(*Workload) bool) {
-		h.index.tree.Ascend(filing{anchor: h.anchor, id: h.id, holder: firstWorkload}, func(f filing) bool {
-			return f.anchor == h.anchor && f.id == h.id && yield(f.holder)
-		})
-	}
-}
+func (h HeldRule) Holders() iter.Seq[*Workload] { return h.index.holders(h.ID) }
 
-func (x *ruleIndex) picking(labels spec.Labels) []HeldRule {
-	if x.tree.Len() == 0 {
+func (x *ruleIndex) picking(labels spec.Labels) (found []HeldRule) {
+	if x.filings.Len() == 0 {
 		return nil
 	}
-	found := x.appendPicking(nil, "", labels)
+	anchors := []string{""}
 	for _, l := range labels {
-		found = x.appendPicking(found, spec.Fold(l.Key), labels)
-		found = x.appendPicking(found, spec.Fold(l.Key+"="+l.Value), labels)
+		anchors = append(anchors, spec.Fold(l.Key), spec.Fold(l.Key+"="+l.Value))
 	}
-	slices.SortStableFunc(found, func(a, b HeldRule) int { return strings.Compare(a.id, b.id) })
-	return slices.CompactFunc(found, func(a, b HeldRule) bool { return a.id == b.id })
-}
-
-// appendPicking visits each distinct rule under an anchor, and seeks past its other holders.
-func (x *ruleIndex) appendPicking(found []HeldRule, anchor string, labels spec.Labels) []HeldRule {
-	lastWorkload := &Workload{Serial: 1<<64 - 1}
-	for at := (filing{anchor: anchor, holder: firstWorkload}); ; at.holder = lastWorkload {
-		more := false
-		x.tree.Ascend(at, func(f filing) bool {
-			at, more = f, f.anchor == anchor
-			return false
-		})
-		if !more {
-			return found
-		}
-		if at.rule.Matches(labels) {
-			found = append(found, HeldRule{*at.rule, x, anchor, at.id})
+	for _, anchor := range anchors {
+		for f := range x.under(anchor) {
+			if f.rule.Matches(labels) {
+				found = append(found, HeldRule{f.rule, f.id, x})
+			}
 		}
 	}
+	slices.SortFunc(found, func(a, b HeldRule) int { return strings.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(found, func(a, b HeldRule) bool { return a.ID == b.ID })
 }
 
 // ApartRulesPicking returns the distinct apart rules, hard and soft, that pick a workload.

@@ -16,15 +16,16 @@ type State struct {
 	workloads btree.Map[string, counted]
 
 	placements btree.Map[uint64, *Placement]
-	byWorkload btree.BTreeG[*Placement]
-	byHost     btree.BTreeG[*Placement]
+	byWorkload btree.BTreeG[grouped]
+	byHost     btree.BTreeG[grouped]
 
-	labels       labelIndex
-	apartRules   ruleIndex
-	nearRules    ruleIndex
-	waiting      btree.BTreeG[*Workload]
-	waitingRules ruleIndex
-	demand       Demand
+	labels        labelIndex
+	apartRules    ruleIndex
+	nearRules     ruleIndex
+	waiting       btree.BTreeG[*Workload]
+	waitingRules  ruleIndex
+	waitingShapes btree.Map[string, shape]
+	demand        Demand
 
 	history   btree.Map[string, []*Move]
 	log       btree.Map[uint64, *Revision]
@@ -61,8 +62,8 @@ func New() *State {
 		usage:        *btree.NewMap[string, Usage](degree),
 		workloads:    *btree.NewMap[string, counted](degree),
 		placements:   *btree.NewMap[uint64, *Placement](degree),
-		byWorkload:   newTree(byWorkloadThenID),
-		byHost:       newTree(byHostThenID),
+		byWorkload:   newTree(lessGrouped),
+		byHost:       newTree(lessGrouped),
 		labels:       labelIndex{newTree(lessPosting)},
 		apartRules:   newRuleIndex(isApart),
 		nearRules:    newRuleIndex(needsNeighbour),
@@ -85,10 +86,11 @@ func (s *State) Fork() *State {
 	detach(&f.byWorkload)
 	detach(&f.byHost)
 	detach(&f.labels.tree)
-	detach(&f.apartRules.tree)
-	detach(&f.nearRules.tree)
+	f.apartRules.detach()
+	f.nearRules.detach()
 	detach(&f.waiting)
-	detach(&f.waitingRules.tree)
+	f.waitingRules.detach()
+	detach(&f.waitingShapes)
 	detach(&f.history)
 	detach(&f.log)
 	detach(&f.receipts)

@@ -83,8 +83,10 @@ func (s *State) PutWorkload(w *Workload) {
 		s.unindex(old)
 		if !slices.Equal(old.Spec.Resources, w.Spec.Resources) || !slices.Equal(old.Spec.Ports, w.Spec.Ports) {
 			for p := range s.PlacementsOf(w.Name) {
-				s.release(p, old)
-				s.reserve(p, w)
+				u := s.Usage(p.Host)
+				u.release(p, old)
+				u.reserve(p, w)
+				s.usage.Set(p.Host, u)
 			}
 		}
 	}
@@ -131,9 +133,11 @@ func (s *State) replaceCounted(before, after counted) {
 	if before.waits() {
 		s.waiting.Delete(before.workload)
 		s.waitingRules.remove(before.workload)
+		s.countShape(before.workload, -1)
 	}
 	if after.waits() {
 		s.waiting.Set(after.workload)
 		s.waitingRules.add(after.workload)
+		s.countShape(after.workload, 1)
 	}
 }

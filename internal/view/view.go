@@ -44,7 +44,7 @@ func (v *View) WorkloadSummary(w *state.Workload) api.Workload {
 	return workload(w, &totals)
 }
 
-// Workload renders a workload with its placements, and the reasons for any that are pending.
+// Workload renders a workload with its placements, and the reasons for any that are pending or cannot move.
 func (v *View) Workload(w *state.Workload) api.Workload {
 	out := v.WorkloadSummary(w)
 	status, ports := out.Status, spec.PortsAPI(w.Spec.Ports)
@@ -53,7 +53,8 @@ func (v *View) Workload(w *state.Workload) api.Workload {
 		status.Placements = append(status.Placements, Placement(p, ports))
 	}
 	slices.SortFunc(status.Placements, func(a, b api.Placement) int { return a.Replica - b.Replica })
-	if status.Pending > 0 || w.Spec.PerHost && status.Placed == 0 {
+	stuck := status.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter == 0
+	if status.Pending > 0 || stuck || w.Spec.PerHost && status.Placed == 0 {
 		status.Reasons = v.explainer().Reasons(w)
 	}
 	return out

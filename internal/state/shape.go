@@ -1,0 +1,53 @@
+package state
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/berth/berth/internal/spec"
+)
+
+// shape is the waiting workloads that have the same resources and hard host rules. However many
+// there are, one look tells whether a host could be of use to any.
+type shape struct {
+	example *Workload
+	count   int
+}
+
+func shapeKey(w *Workload) string {
+	key := make([]byte, 0, 128)
+	field := func(text string, number int64) {
+		key = binary.AppendVarint(append(binary.AppendVarint(key, int64(len(text))), text...), number)
+	}
+	for _, r := range w.Spec.Resources {
+		field(r.Name, r.Millis)
+	}
+	for _, r := range w.Spec.Rules {
+		switch {
+		case r.Kind != spec.HostRule || !r.Hard():
+		case r.IgnoreCase:
+			field(r.Selector.String(), -1) // no amount is negative
+		default:
+			field(r.Selector.String(), -2)
+		}
+	}
+	return string(key)
+}
+
+func (s *State) countShape(w *Workload, sign int) {
+	key := shapeKey(w)
+	old, _ := s.waitingShapes.Get(key)
+	if count := old.count + sign; count > 0 {
+		s.waitingShapes.Set(key, shape{w, count})
+	} else {
+		s.waitingShapes.Delete(key)
+	}
+}
+
+// WaitingShapes yields, for each distinct combination of resources and hard host rules among the
+// Waiting workloads, a workload that has it. That workload may no longer exist.
+func (s *State) WaitingShapes() iter.Seq[*Workload] {
+	return func(yield func(*Workload) bool) {
+		s.waitingShapes.Scan(func(_ string, each shape) bool { return yield(each.example) })
+	}
+}
