@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/berth/berth/internal/version.stamped=$(VERSION)
 FUZZTIME ?= 20s
 
-.PHONY: build demo test lint fuzz clean
+.PHONY: build demo test chaos lint fuzz clean
 
 # Build bin/berth.
 build:
@@ -16,6 +16,11 @@ demo: build
 # One package runs at a time, so that the real clusters have the machine to themselves.
 test:
 	go test -p 1 $(if $(RACE),-race -timeout 15m) ./...
+
+# Inject faults into real clusters for a time (FOR=1h) or up to a count (FAULTS=500): see docs/faults.md.
+chaos: build
+	go run ./integration/chaos -binary bin/berth $(if $(FOR),-for $(FOR)) $(if $(FAULTS),-faults $(FAULTS)) \
+		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(ONLY),-only $(ONLY))
 
 lint: bin/golangci-lint
 	go build ./...

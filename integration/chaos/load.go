@@ -18,7 +18,7 @@ const (
 	roamingWriters = 3
 	roamingReaders = 1
 	// thinkTime is the longest pause between a caller's requests.
-	thinkTime = 60 * time.Millisecond
+	thinkTime = 120 * time.Millisecond
 	// pinnedTimeout lets a server that has no leader say so.
 	pinnedTimeout = 5500 * time.Millisecond
 	drainLimit    = time.Minute

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/internal/localcluster"
+)
+
+func planFor(t *testing.T, buildFlag string, kinds ...string) plan {
+	t.Helper()
+	p := plan{binary: filepath.Join(t.TempDir(), "berth"), servers: 3, seed: 1, faults: len(kinds), progress: t.Output()}
+	var err error
+	if p.kinds, err = faultsNamed(kinds...); err != nil {
+		t.Fatal(err)
+	}
+	if err := localcluster.Build(t.Context(), p.binary, "-ldflags=-w", buildFlag); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// This has a fault of each family, once. The rest are left to make chaos.
+func TestPromisesHoldThroughFaults(t *testing.T) {
+	t.Parallel()
+	p := planFor(t, localcluster.RaceFlag(),
+		"kill-leader", "kill-all", "freeze-leader", "isolate-leader", "one-way", "bridge", "slow-links", "kill-in-install", "wipe", "grow-and-shrink")
+	r, err := playAndCheck(t.Context(), p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var counts tally
+	counts.add(r)
+	counts.print(t.Output())
+}
+
+// mutation replaces one piece of the product's source, for one build.
+type mutation struct{ file, sound, broken string }
+
+// overlay returns the flag for go build.
+func (m mutation) overlay(t *testing.T) string {
+	t.Helper()
+	original, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := os.ReadFile(original)
+	if err != nil || strings.Count(string(source), m.sound) != 1 {
+		t.Fatalf("%s must hold %q exactly once (%v); plant the bug anew", m.file, m.sound, err)
+	}
+	dir := t.TempDir()
+	mutated, overlay := filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
+	replacements, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: mutated}})
+	err = errors.Join(err, os.WriteFile(overlay, replacements, 0o600), os.WriteFile(mutated, []byte(strings.Replace(string(source), m.sound, m.broken, 1)), 0o600))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "-overlay=" + overlay
+}
+
+// maxRounds allows for a bug that shows only if a fault meets a request at the right moment.
+const maxRounds = 20
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	t.Parallel()
+	for _, bug := range []struct {
+		name string
+		mutation
+		fault string
+		check func(*record) error
+		want  error
+	}{
+		{
+			"a server reads its own state without asking the leader",
+			mutation{"internal/httpapi/read.go", "if !c.stale {", "if false {"},
+			"isolate-follower", checkLinearizable, errNotLinearizable,
+		},
+		{
+			"a leader takes a slow commit for a done one",
+			mutation{"internal/cluster/log.go", "err := await(ctx, future)\n", `hurried, cancel := context.WithTimeout(ctx, heartbeatTimeout/10)
+				defer cancel()
+				err := await(hurried, future)
+				if errors.Is(err, context.DeadlineExceeded) {
+					return nil
+				}
+				`},
+			"isolate-leader", checkExactlyOnce, errLostWrite,
+		},
+		{
+			"a retry is carried out again",
+			mutation{"internal/httpapi/write.go", `if key != "" {`, "if false {"},
+			"kill-leader", checkExactlyOnce, errExtraWrite,
+		},
+	} {
+		t.Run(bug.name, func(t *testing.T) {
+			t.Parallel()
+			p := planFor(t, bug.overlay(t), bug.fault, bug.fault)
+			for ; p.seed <= maxRounds; p.seed++ {
+				p.dir = t.TempDir()
+				r, err := play(t.Context(), p)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if breach := bug.check(r); errors.Is(breach, bug.want) {
+					t.Logf("caught in round %d: %v", p.seed, breach)
+					return
+				}
+			}
+			t.Errorf("%d rounds did not catch it", maxRounds)
+		})
+	}
+}
