@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"io"
 	"os"
 	"sync"
 	"syscall"
@@ -92,6 +93,18 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, a
 			return err
 		}
 	}
+}
+
+// InstallSnapshot cannot send its data twice, so it keeps the back-off short another way: it reports
+// a failure only once the peer answers again.
+func (t *transport) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, args *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	err := t.NetworkTransport.InstallSnapshot(id, target, args, resp, data)
+	for open := t.cluster.stream.closed; err != nil && t.stillReplicating(id, args.Term); {
+		if m, _ := t.cluster.member(id); t.cluster.probe(open, m, probeTimeout).err == nil || !pause(open, appendRetryPause) {
+			break
+		}
+	}
+	return err
 }
 
 func (t *transport) stillReplicating(to raft.ServerID, term uint64) bool {
