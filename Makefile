@@ -20,7 +20,7 @@ test:
 # Inject faults into real clusters for a time (FOR=1h) or up to a count (FAULTS=500): see docs/faults.md.
 chaos: build
 	go run ./integration/chaos -binary bin/berth $(if $(FOR),-for $(FOR)) $(if $(FAULTS),-faults $(FAULTS)) \
-		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(ONLY),-only $(ONLY))
+		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(PARALLEL),-parallel $(PARALLEL)) $(if $(ONLY),-only $(ONLY))
 
 lint: bin/golangci-lint
 	go build ./...

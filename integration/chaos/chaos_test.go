@@ -26,7 +26,6 @@ func planFor(t *testing.T, buildFlag string, kinds ...string) plan {
 
 // This has a fault of each family, once. The rest are left to make chaos.
 func TestPromisesHoldThroughFaults(t *testing.T) {
-	t.Parallel()
 	p := planFor(t, localcluster.RaceFlag(),
 		"kill-leader", "kill-all", "freeze-leader", "isolate-leader", "one-way", "bridge", "slow-links", "kill-in-install", "wipe", "grow-and-shrink")
 	r, err := playAndCheck(t.Context(), p)
@@ -66,7 +65,6 @@ func (m mutation) overlay(t *testing.T) string {
 const maxRounds = 20
 
 func TestPlantedBugsAreCaught(t *testing.T) {
-	t.Parallel()
 	for _, bug := range []struct {
 		name string
 		mutation

@@ -19,7 +19,9 @@ import (
 
 // A host is lost sooner than the longest fault ends, so one that is not heard through it shows.
 // Raft's reports on snapshots, which are the evidence for some faults, are debug lines.
-var serverFlags = []string{"--host-suspect-after", "2s", "--host-lost-after", "5s", "--snapshot-every", "256", "--log-level", "debug"}
+var serverFlags = []string{
+	"--host-suspect-after", "2s", "--host-lost-after", "5s", "--snapshot-every", "256", "--snapshot-bytes", "262144", "--log-level", "debug",
+}
 
 const exitLimit = time.Minute
 

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -28,6 +30,7 @@ type options struct {
 	seed     uint64
 	servers  int
 	faults   int
+	parallel int
 	duration time.Duration
 	kinds    []fault
 }
@@ -39,6 +42,7 @@ func main() {
 	flag.IntVar(&o.servers, "servers", 0, "3 or 5 (default: 3 for an odd seed, 5 for an even one)")
 	flag.IntVar(&o.faults, "faults", 0, "stop after this many faults")
 	flag.DurationVar(&o.duration, "for", 0, "stop after this long (default: 5m, unless -faults is given)")
+	flag.IntVar(&o.parallel, "parallel", 1, "how many rounds to play at once; allow a core for each")
 	flag.Func("only", "inject only these `kinds` of fault, as a comma list", func(list string) (err error) {
 		o.kinds, err = faultsNamed(strings.Split(list, ",")...)
 		return err
@@ -63,46 +67,71 @@ func faultsNamed(names ...string) (kinds []fault, err error) {
 	return kinds, nil
 }
 
-func run(ctx context.Context, o options, out io.Writer) error {
-	if o.servers != 0 && o.servers != 3 && o.servers != 5 {
+func (o *options) fillIn() error {
+	switch {
+	case o.servers != 0 && o.servers != 3 && o.servers != 5:
 		return errors.New("-servers must be 3 or 5")
+	case o.faults < 0 || o.duration < 0 || o.parallel < 1:
+		return errors.New("-faults, -for and -parallel must be above zero")
+	case o.faults == 0:
+		o.faults, o.duration = math.MaxInt, cmp.Or(o.duration, 5*time.Minute)
 	}
-	if o.faults < 0 || o.duration < 0 {
-		return errors.New("-faults and -for must not be negative")
-	}
+	o.seed = cmp.Or(o.seed, 1+rand.Uint64N(1e9))
+	return nil
+}
+
+// plans yields rounds until the faults or the time are used up.
+func (o *options) plans(yield func(plan) bool) {
 	p := plan{binary: o.binary, seed: o.seed, kinds: o.kinds}
-	if p.seed == 0 {
-		p.seed = 1 + rand.Uint64N(1e9)
-	}
-	if o.faults == 0 && o.duration == 0 {
-		o.duration = 5 * time.Minute
-	}
 	if o.duration > 0 {
 		p.deadline = time.Now().Add(o.duration)
 	}
-	if o.faults == 0 {
-		o.faults = math.MaxInt
-	}
-	var total tally
-	for left := o.faults; left > 0 && (p.deadline.IsZero() || time.Now().Before(p.deadline)); p.seed++ {
-		if p.servers = o.servers; p.servers == 0 {
-			p.servers = 5 - 2*int(p.seed%2)
+	for left := o.faults; left > 0 && !p.overdue(); left, p.seed = left-p.faults, p.seed+1 {
+		p.servers, p.faults = cmp.Or(o.servers, 5-2*int(p.seed%2)), min(left, decksPerRound*len(faults))
+		if !yield(p) {
+			return
 		}
-		p.faults = min(left, decksPerRound*len(faults))
-		fmt.Fprintf(out, "seed %d, %d servers: ", p.seed, p.servers)
-		began := time.Now()
-		r, err := playAndCheck(ctx, p)
-		if err != nil {
-			fmt.Fprintln(out, "FAILED")
-			return err
-		}
-		fmt.Fprintf(out, "%d faults and %d operations in %s; all %d checks hold\n", len(r.injections), len(r.operations), time.Since(began).Round(time.Second), len(checks))
-		total.add(r)
-		left -= p.faults
 	}
+}
+
+// run plays every round, whether or not an earlier one failed, and counts those that passed.
+func run(ctx context.Context, o options, out io.Writer) (failures error) {
+	if err := o.fillIn(); err != nil {
+		return err
+	}
+	var (
+		playing sync.WaitGroup
+		mu      sync.Mutex
+		total   tally
+	)
+	fmt.Fprintln(out, "starting with seed", o.seed)
+	finished, running := make(chan struct{}, o.parallel), 0
+	for p := range o.plans {
+		playing.Go(func() {
+			began := time.Now()
+			r, err := playAndCheck(ctx, p)
+			mu.Lock()
+			defer mu.Unlock()
+			if finished <- struct{}{}; err != nil {
+				failures = errors.New("a round failed")
+				fmt.Fprintf(out, "seed %d, %d servers: FAILED: %v\n", p.seed, p.servers, err)
+				return
+			}
+			total.add(r)
+			fmt.Fprintf(out, "seed %d, %d servers: %d faults and %d operations in %s; every check holds\n",
+				p.seed, p.servers, len(r.injections), len(r.operations), time.Since(began).Round(time.Second))
+		})
+		if running++; running >= o.parallel {
+			<-finished
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	playing.Wait()
 	fmt.Fprintln(out)
 	total.print(out)
-	return nil
+	return failures
 }
 
 // playAndCheck keeps the round's directory if it fails.

@@ -34,6 +34,8 @@ type plan struct {
 	progress io.Writer
 }
 
+func (p plan) overdue() bool { return !p.deadline.IsZero() && time.Now().After(p.deadline) }
+
 // record is all that the checks look at.
 type record struct {
 	operations  []*operation
@@ -98,7 +100,7 @@ func play(ctx context.Context, p plan) (_ *record, err error) {
 
 func (r *round) injectAll(ctx context.Context) error {
 	for i, f := range schedule(rand.New(rand.NewPCG(r.seed, scheduleStream)), r.kinds, r.faults) {
-		if i > 0 && !r.deadline.IsZero() && time.Now().After(r.deadline) {
+		if i > 0 && r.overdue() {
 			break
 		}
 		if err := r.inject(ctx, f, rand.New(rand.NewPCG(r.seed, trialStreams+uint64(i)))); err != nil {
