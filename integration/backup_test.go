@@ -195,3 +195,24 @@ func TestOldPeersStopWhenTheyMeetARecoveredServer(t *testing.T) {
 		survivor.Kill()
 	}
 }
+
+func TestARestartedServerWithNoLeaderWillNotSaveAnEmptyBackup(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	c.declare("h1")
+	c.audit()
+	leader, followers := c.leader()
+	leader.Kill()
+	followers[0].Kill()
+	survivor, file := followers[1], filepath.Join(t.TempDir(), "backup")
+	save := []string{"snapshot", "save", file, "--stale", "--server", survivor.Address, "--timeout", "5s"}
+	c.berth(save...)
+	survivor.Kill()
+	check(t, survivor.Start())
+	c.await(func() error {
+		_, err := survivor.Status(c.ctx)
+		return err
+	})
+	wantText(t, c.run(save...).stderr, "berth recover")
+	wantText(t, c.berth("snapshot", "inspect", file), "1 host")
+}

@@ -18,7 +18,7 @@ func recoverCommand() *cobra.Command {
 
 The server becomes a cluster of one, with all that its data directory holds. Writes that had not
 reached it are lost. With several survivors, use --dry-run on each and recover only the one with
-the highest revision. The others must be emptied before they can join it.`,
+the highest term, and then the highest index. The others must be emptied before they can join it.`,
 		Example: "  berth recover --data-dir /var/lib/berth --dry-run\n  berth recover --data-dir /var/lib/berth",
 		Args:    arguments(0, 0),
 	}
@@ -42,6 +42,7 @@ func (p printer) recovery(r *recovery.Report, dryRun bool) {
 		when = ", made at " + timestamp(r.LastChange)
 	}
 	p.line("%s holds the cluster %s up to revision %d%s.", r.Server, r.Cluster, r.LastRevision, when)
+	p.line("Its log ends in term %d, at index %d.", r.LastTerm, r.LastIndex)
 	if others != "" {
 		p.line("What may have been lost: any later write, which only %s had.", others)
 	}
@@ -52,6 +53,6 @@ func (p printer) recovery(r *recovery.Report, dryRun bool) {
 	}
 	p.line("%s is now a cluster of one, and goes on from revision %d. Start it with its usual flags.", r.Server, r.Revision)
 	if others != "" {
-		p.line("Do not start %s with their old data. Empty their data directories, and they will rejoin.", others)
+		p.line("Do not start %s with their old data. Empty their data directories, and start them with --join and %s's address.", others, r.Server)
 	}
 }

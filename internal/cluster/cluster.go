@@ -23,6 +23,9 @@ const (
 	heartbeatTimeout = 500 * time.Millisecond
 )
 
+// cachedEntries spares the disk a read of each entry for each follower. One entry is in flight, so few will do.
+const cachedEntries = 8
+
 // Config describes one server's place in a cluster.
 type Config struct {
 	Name    string
@@ -151,7 +154,11 @@ func (c *Cluster) startRaft(transport *transport) (*raft.Raft, error) {
 			return nil, fmt.Errorf("form the cluster: %w", err)
 		}
 	}
-	r, err := raft.NewRaft(config, c.config.FSM, st, st, st.snapshots, transport)
+	cached, err := raft.NewLogCache(cachedEntries, st)
+	if err != nil {
+		return nil, err
+	}
+	r, err := raft.NewRaft(config, c.config.FSM, cached, st, st.snapshots, transport)
 	if err != nil {
 		return nil, fmt.Errorf("load %s: %w", c.config.DataDir, err)
 	}

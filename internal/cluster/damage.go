@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -60,7 +61,7 @@ func (s *store) checkPages() (indexes []uint64, err error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
+		return nil, createLog(path)
 	case err != nil:
 		return nil, err
 	case info.Size() == 0:
@@ -80,6 +81,9 @@ func (s *store) checkPages() (indexes []uint64, err error) {
 		if tx.Size() > info.Size() {
 			return errors.New("it is cut short")
 		}
+		if err := checkMetaPages(path, db.Info().PageSize); err != nil {
+			return err
+		}
 		return tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
 			var previous []byte
 			return bucket.ForEach(func(key, _ []byte) error {
@@ -97,6 +101,41 @@ func (s *store) checkPages() (indexes []uint64, err error) {
 		return nil, damaged(s.dir, fmt.Errorf("%s: %w", logFile, err))
 	}
 	return indexes, nil
+}
+
+// createLog makes the file appear whole, or a kill during the first start would leave it looking damaged.
+func createLog(path string) error {
+	draft := path + ".new"
+	_ = os.Remove(draft) // left by such a kill, if it is there
+	db, err := bbolt.Open(draft, 0o600, &bbolt.Options{Timeout: lockTimeout})
+	if err == nil {
+		err = errors.Join(db.Close(), os.Link(draft, path), os.Remove(draft))
+	}
+	if err != nil {
+		return fmt.Errorf("create %s: %w", path, err)
+	}
+	return nil
+}
+
+// checkMetaPages wants both of bolt's first two pages intact. If the newer is not, bolt falls back
+// to the older without a word, and so forgets the last entry or vote.
+func checkMetaPages(path string, pageSize int) error {
+	const headerBytes, summedBytes, sumBytes = 16, 56, 8
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for page := range 2 {
+		meta, sum := make([]byte, summedBytes+sumBytes), fnv.New64a()
+		if _, err := file.ReadAt(meta, int64(page*pageSize+headerBytes)); err != nil {
+			return err
+		}
+		if sum.Write(meta[:summedBytes]); sum.Sum64() != binary.NativeEndian.Uint64(meta[summedBytes:]) {
+			return fmt.Errorf("page %d does not match its checksum", page)
+		}
+	}
+	return nil
 }
 
 // checkEntries wants every entry intact, and none missing after the snapshot.

@@ -54,3 +54,10 @@ func await(ctx context.Context, future raft.Future) error {
 		return ctx.Err()
 	}
 }
+
+// KnowsWhatIsCommitted reports whether a leader has told this server how much of its log to apply.
+// Until then its state is only its last snapshot.
+func (c *Cluster) KnowsWhatIsCommitted() bool {
+	r := c.raft.Load()
+	return r != nil && r.CommitIndex() > 0
+}

@@ -69,6 +69,10 @@ func (c *Cluster) checkForStrangers(members []Member, probes []probe) error {
 		if p.Cluster == "" || p.Cluster == id.Cluster || slices.Contains(id.Supersedes, p.Cluster) || slices.Contains(p.Supersedes, id.Cluster) {
 			continue
 		}
+		if len(members) == 1 && len(id.Supersedes) > 0 {
+			return fmt.Errorf("the data directory %s holds the recovered cluster, so keep it; the server at %s belongs to another, %s: empty that cluster's servers, and start them with --join %s",
+				c.config.DataDir, p.at, p.Cluster, c.config.Address)
+		}
 		if len(members) == 1 {
 			return fmt.Errorf("the data directory %s belongs to the cluster %s, but the server at %s belongs to another cluster, %s; to join that one, use an empty --data-dir",
 				c.config.DataDir, id.Cluster, p.at, p.Cluster)
@@ -105,8 +109,10 @@ func (c *Cluster) recordAddresses(ctx context.Context, r *raft.Raft, probes []pr
 			continue
 		}
 		err := c.change(ctx, func(r *raft.Raft, members []Member) error {
-			if i := slices.IndexFunc(members, func(m Member) bool { return m.ID == s.ID }); i >= 0 {
-				return c.record(ctx, r, members[i])
+			if j := slices.IndexFunc(members, func(m Member) bool { return m.ID == s.ID }); j >= 0 {
+				moved := members[j]
+				moved.Address = probes[i].at
+				return c.record(ctx, r, moved)
 			}
 			return nil
 		})

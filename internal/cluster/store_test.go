@@ -1,6 +1,11 @@
 package cluster
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
 
 func TestAVotesTermIsNotStoredBeforeItsCandidate(t *testing.T) {
 	s, err := openStore(Config{DataDir: t.TempDir(), Stop: func(err error) { t.Error(err) }})
@@ -19,5 +24,27 @@ func TestAVotesTermIsNotStoredBeforeItsCandidate(t *testing.T) {
 	}
 	if term, _ := s.GetUint64([]byte(voteTermKey)); term != 7 {
 		t.Fatalf("the vote is stored for term %d", term)
+	}
+}
+
+func TestDamageToEitherMetaPageIsRefused(t *testing.T) {
+	for page := range 2 {
+		config := Config{DataDir: t.TempDir(), Stop: func(err error) { t.Error(err) }}
+		s, err := openStore(config)
+		if err != nil || s.Close() != nil {
+			t.Fatal(err)
+		}
+		path := filepath.Join(config.DataDir, logFile)
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		data[page*os.Getpagesize()+64] ^= 1 // in the transaction's number
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := openStore(config); err == nil || !strings.Contains(err.Error(), "is damaged") {
+			t.Errorf("page %d: got %v", page, err)
+		}
 	}
 }

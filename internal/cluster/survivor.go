@@ -145,3 +145,7 @@ func (s *Survivor) Close() error {
 	s.cluster.client.CloseIdleConnections()
 	return s.cluster.store.Close()
 }
+
+// LastEntry returns where the survivor's log ends. Of two survivors, the one with the higher term,
+// and then the higher index, has every acknowledged write that the other has.
+func (s *Survivor) LastEntry() (term, index uint64) { return s.last.Term, s.last.Index }

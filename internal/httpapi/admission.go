@@ -61,7 +61,7 @@ func (c *call) leaveLanes() {
 func (c *call) discardBody() { _, _ = io.CopyN(io.Discard, c.r.Body, maxApplyBodyBytes) }
 
 type lanes struct {
-	requests, heartbeats, checks, watchers, saves, restores, largeBodies *lane
+	requests, heartbeats, checks, liveness, watchers, peerReads, saves, restores, largeBodies *lane
 }
 
 func newLanes() lanes {
@@ -70,6 +70,8 @@ func newLanes() lanes {
 		heartbeats:  newLane(maxHeartbeats, "heartbeats"),
 		checks:      newLane(maxChecks, "requests about the cluster"),
 		watchers:    newLane(maxWatchers, "event streams"),
+		liveness:    newLane(maxChecks, "liveness checks"),
+		peerReads:   newLane(maxWatchers, "reads for other servers"),
 		saves:       newLane(maxSaves, "backups"),
 		restores:    newLane(maxRestores, "restore"),
 		largeBodies: newLane(maxLargeBodyBytes, "bytes of large requests"),
@@ -80,7 +82,11 @@ func (l lanes) of(r route) *lane {
 	switch r.path {
 	case heartbeatPath:
 		return l.heartbeats
-	case "/v1/status", "/healthz", "/readyz", "/v1/peers", "/v1/peers/{name}", "/v1/leader/transfer":
+	case readRevisionPath:
+		return l.peerReads
+	case "/healthz":
+		return l.liveness
+	case "/v1/status", "/readyz", "/v1/peers", "/v1/peers/{name}", "/v1/leader/transfer":
 		return l.checks
 	case "/v1/events":
 		return l.watchers

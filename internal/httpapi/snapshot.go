@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/backup"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/version"
 )
@@ -29,6 +30,9 @@ func (a *API) saveSnapshot(c *call) error {
 	}
 	if a.cluster.ID() == "" {
 		return unavailable(false)
+	}
+	if c.stale && !a.cluster.KnowsWhatIsCommitted() {
+		return problem.New(api.CodeNoQuorum, "this server has seen no leader since it started, so it has not applied its log and its backup would lack recent writes; bring a majority back, or run 'berth recover'")
 	}
 	b := backup.Backup{State: st, Header: backup.Header{
 		Cluster: st.ClusterOr(a.cluster.ID()), Taken: time.Now().UTC().Truncate(time.Millisecond), Version: version.String(),

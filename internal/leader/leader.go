@@ -24,7 +24,8 @@ var (
 )
 
 const (
-	maxQueued    = 4096
+	// maxQueued is above all that the HTTP lanes admit, so that one kind of request cannot fill the queue.
+	maxQueued    = 1 << 16
 	restartPause = 20 * time.Millisecond
 )
 

@@ -20,6 +20,9 @@ type Report struct {
 	// LastRevision is the newest that the server held. LastChange is its time, if that is known.
 	LastRevision uint64    `json:"lastRevision"`
 	LastChange   time.Time `json:"lastChange,omitzero"`
+	// LastTerm and LastIndex say where its log ends. They, not the revision, tell the best survivor.
+	LastTerm  uint64 `json:"lastTerm"`
+	LastIndex uint64 `json:"lastIndex"`
 	// Revision is the one that the cluster goes on from.
 	Revision uint64 `json:"revision"`
 }
@@ -45,6 +48,7 @@ func Run(ctx context.Context, dataDir string, dryRun bool) (report *Report, err 
 		return nil, err
 	}
 	report = &Report{Server: survivor.Name(), Cluster: next.Cluster, Dropped: []string{}, LastRevision: held.Revision, Revision: next.Revision}
+	report.LastTerm, report.LastIndex = survivor.LastEntry()
 	for _, m := range survivor.Others() {
 		report.Dropped = append(report.Dropped, m.Name())
 	}
