@@ -1,0 +1,226 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+)
+
+const (
+	largeFleet     = 10_000
+	largeWorkloads = 100_000
+	largePending   = 5000
+	largeTrials    = 5
+)
+
+// largeCluster has 10,000 hosts sending heartbeats, 500,000 placements and 5,000 pending replicas.
+type largeCluster struct {
+	*cluster
+	*bench
+	zoneIsDown atomic.Bool
+}
+
+func large(name, unit string) measure { return measure{"Large: " + name, unit} }
+
+func (b *bench) large(ctx context.Context) error {
+	return b.withCluster(ctx, func(c *cluster) error {
+		l := &largeCluster{cluster: c, bench: b}
+		beating, stop := context.WithCancel(ctx)
+		defer stop()
+		agents, err := l.startAgents(beating)
+		for _, step := range []func(context.Context) error{l.populate, l.rates, l.listEverything, l.placeAndRelease, l.killLeaders, l.loseZone} {
+			if err == nil {
+				err = step(ctx)
+			}
+		}
+		stop()
+		return errors.Join(err, agents.Wait())
+	})
+}
+
+// startAgents registers the hosts, and sends their heartbeats at the interval that the leader asks for.
+func (l *largeCluster) startAgents(ctx context.Context) (*errgroup.Group, error) {
+	agents, through := new(errgroup.Group), l.Client()
+	return agents, inParallel(ctx, largeFleet, func(_ context.Context, i int) error {
+		h := host(i, 64)
+		if _, err := through.Register(ctx, h.Name, api.Report{Labels: h.Labels, Resources: h.Resources}); err != nil {
+			return err
+		}
+		agents.Go(func() error {
+			for first := true; i%zones != 0 || !l.zoneIsDown.Load(); first = false {
+				interval, _, err := through.Heartbeat(ctx, h.Name, "")
+				if err != nil && ctx.Err() == nil {
+					return fmt.Errorf("heartbeat of %s: %w", h.Name, err)
+				}
+				if first { // spread the fleet over the interval
+					interval = interval * time.Duration(i) / largeFleet
+				}
+				select {
+				case <-ctx.Done():
+					return nil
+				case <-time.After(interval):
+				}
+			}
+			return nil
+		})
+		return nil
+	})
+}
+
+func (l *largeCluster) populate(ctx context.Context) error {
+	const perApply = 500
+	for done := 0; done < largeWorkloads+largePending; done += perApply {
+		var body api.Apply
+		for range perApply {
+			w := job(5)
+			if done >= largeWorkloads {
+				w.Replicas, w.Resources["cpu"] = nil, "60" // a host could take it, but none has that much free
+			}
+			body.Workloads = append(body.Workloads, w)
+		}
+		if _, err := l.api.Apply(ctx, body); err != nil {
+			return err
+		}
+	}
+	return l.noteMemory(ctx, "memory per server")
+}
+
+func (l *largeCluster) noteMemory(ctx context.Context, name string) error {
+	memory, err := l.memoryMiB(ctx)
+	l.results.add(berth, large(name, "MiB"), memory)
+	return err
+}
+
+func (l *largeCluster) rates(ctx context.Context) error {
+	ownSelector := func(w *api.Workload) {
+		n, _ := strconv.Atoi(w.Name[len("job-"):])
+		w.Rules[0].Host += ", berth/host!=" + hostName(n%largeFleet) + ", tier!=" + w.Name
+	}
+	apart := func(w *api.Workload) {
+		w.Labels, w.MaxPer, w.Rules = map[string]string{"app": w.Name}, nil, append(w.Rules, api.Rule{Apart: "app=" + w.Name})
+	}
+	for range l.runs {
+		for name, adjust := range map[string]shape{"": plain, ", own selectors": ownSelector, ", apart rules": apart} {
+			for _, work := range []struct {
+				name           string
+				jobs, replicas int
+			}{{"bulk", 100, 100}, {"single", 3000, 1}} {
+				rate, names, err := placeJobs(ctx, l.api, work.jobs, work.replicas, adjust)
+				if err != nil {
+					return err
+				}
+				l.results.add(berth, large(work.name+name, "/s"), rate)
+				if _, err := l.api.Apply(ctx, api.Apply{Delete: api.Deletions{Workloads: names}}); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// whileWatching does something while another caller makes a request every 10 ms. It records that
+// caller's longest wait, and the elections.
+func (l *largeCluster) whileWatching(ctx context.Context, name string, do func() error) error {
+	before, err := l.api.Status(ctx)
+	if err != nil {
+		return err
+	}
+	var over atomic.Bool
+	var longest time.Duration
+	var caller errgroup.Group
+	caller.Go(func() error {
+		for through := l.Client(); !over.Load(); time.Sleep(requestEvery) {
+			began := time.Now()
+			if _, err := through.Place(ctx, job(1), client.DryRun()); err != nil {
+				return err
+			}
+			longest = max(longest, time.Since(began))
+		}
+		return nil
+	})
+	err = do()
+	over.Store(true)
+	if err = errors.Join(err, caller.Wait()); err != nil {
+		return err
+	}
+	after, err := l.api.Status(ctx)
+	if err == nil {
+		l.results.add(berth, large(name+", longest wait of another caller", "ms"), milliseconds(longest))
+		l.results.add(berth, large(name+", elections", ""), float64(after.Term-before.Term))
+	}
+	return err
+}
+
+func (l *largeCluster) killLeaders(ctx context.Context) error {
+	for range min(l.trials, largeTrials) {
+		pause, err := l.pauseAfter(ctx, syscall.SIGKILL)
+		if err != nil {
+			return err
+		}
+		l.results.add(berth, large("pause after kill -9", "ms"), milliseconds(pause))
+		began := time.Now()
+		if err := l.heal(ctx); err != nil {
+			return err
+		}
+		l.results.add(berth, large("restart until it serves reads", "s"), time.Since(began).Seconds())
+	}
+	return nil
+}
+
+// loseZone times from the revision that loses the first host to the one that moves the last replica.
+func (l *largeCluster) loseZone(ctx context.Context) error {
+	hosts, err := l.api.Hosts(ctx, client.Selector("zone=z0"))
+	if err != nil {
+		return err
+	}
+	left := 0
+	for _, h := range hosts.Items {
+		left += h.Status.Placements
+	}
+	l.zoneIsDown.Store(true)
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	return l.whileWatching(ctx, "losing a zone", func() error {
+		var firstLost time.Time
+		for revision, err := range l.api.Watch(ctx, client.After(hosts.Revision)) {
+			if err != nil {
+				return fmt.Errorf("with %d replicas left to move: %w", left, err)
+			}
+			for _, e := range revision.Events {
+				if e.Type == api.EventHostChanged && e.Reason == api.CauseHostLost && firstLost.IsZero() {
+					firstLost = revision.Time
+				} else if e.Type == api.EventMoved {
+					left--
+				}
+			}
+			if left == 0 {
+				l.results.add(berth, large("losing a zone, repaired in", "s"), revision.Time.Sub(firstLost).Seconds())
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// huge makes 2,000,000 placements on 6,100 hosts.
+func (b *bench) huge(ctx context.Context) error {
+	const hosts, jobs, replicas = 6100, 2000, 1000
+	return b.withCluster(ctx, func(c *cluster) error {
+		if err := c.declareHosts(ctx, hosts, 192); err != nil {
+			return err
+		}
+		rate, _, err := placeJobs(ctx, c.leader.Client(), jobs, replicas, plain)
+		b.results.add(berth, measure{"2,000,000 placements on 6,100 hosts", "s"}, jobs*replicas/rate)
+		return err
+	})
+}

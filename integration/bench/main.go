@@ -1,0 +1,70 @@
+// Bench measures three real Berth servers over HTTP, back to back with whichever peers are installed.
+// docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type bench struct {
+	binary  string
+	drivers string
+	runs    int
+	trials  int
+	soak    time.Duration
+	results results
+}
+
+type suite struct {
+	name string
+	run  func(context.Context) error
+}
+
+func (b *bench) suites() []suite {
+	return []suite{{"throughput", b.throughput}, {"failover", b.failover}, {"peers", b.peers}, {"large", b.large}, {"huge", b.huge}}
+}
+
+func main() {
+	b := &bench{results: results{}}
+	flag.StringVar(&b.binary, "binary", "bin/berth", "the binary to measure")
+	flag.StringVar(&b.drivers, "drivers", "", "a folder with the peers' drivers, peerbench and swarmbench")
+	flag.IntVar(&b.runs, "runs", 3, "runs of each rate, of which the median counts")
+	flag.IntVar(&b.trials, "trials", 20, "failovers of each kind")
+	flag.DurationVar(&b.soak, "soak", 10*time.Minute, "how long the large cluster places and releases")
+	only := flag.String("only", "throughput,failover,peers,large,huge", "the suites to run")
+	chart := flag.String("chart", "", "an SVG file to draw the comparison in")
+	flag.Parse()
+	debug.SetGCPercent(400) // as the peers' drivers do: the driver shares the machine with what it measures
+	if err := b.run(strings.Split(*only, ","), *chart); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(only []string, chart string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	for _, name := range only {
+		i := slices.IndexFunc(b.suites(), func(s suite) bool { return s.name == name })
+		if i < 0 {
+			return fmt.Errorf("there is no suite %q", name)
+		}
+		if err := b.suites()[i].run(ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	b.results.print(os.Stdout)
+	if chart == "" {
+		return nil
+	}
+	return os.WriteFile(chart, b.results.chart(), 0o644)
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	smallFleet = 1000
+	singleJobs = 20_000
+)
+
+func (b *bench) throughput(ctx context.Context) error {
+	rate := func(m measure, jobs, replicas int, adjust shape, viaFollower bool) func(*cluster) error {
+		return func(c *cluster) error {
+			through := c.leader
+			if viaFollower {
+				through = c.followers[0]
+			}
+			rate, _, err := placeJobs(ctx, through.Client(), jobs, replicas, adjust)
+			if err != nil {
+				return err
+			}
+			if b.results.add(berth, m, rate); m != bulk {
+				return nil
+			}
+			memory, err := c.memoryMiB(ctx)
+			b.results.add(berth, bulkMemory, memory)
+			return err
+		}
+	}
+	for range b.runs {
+		for _, measure := range []func(*cluster) error{
+			rate(bulk, 100, 100, plain, false),
+			rate(spread, 100, 100, overZones, false),
+			rate(single, singleJobs, 1, plain, false),
+			rate(measure{"Single requests through a follower", "/s"}, singleJobs, 1, plain, true),
+			func(c *cluster) error { return b.idleLatency(ctx, c) },
+		} {
+			if err := b.withSmallFleet(ctx, measure); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *bench) withSmallFleet(ctx context.Context, measure func(*cluster) error) error {
+	return b.withCluster(ctx, func(c *cluster) error {
+		if err := c.declareHosts(ctx, smallFleet, 64); err != nil {
+			return err
+		}
+		return measure(c)
+	})
+}
+
+// idleLatency sends one request after another, as etcd's driver does, and then with the 20 ms
+// between them that the other drivers leave.
+func (b *bench) idleLatency(ctx context.Context, c *cluster) error {
+	through := c.leader.Client()
+	for _, series := range []struct {
+		measure
+		count int
+		gap   time.Duration
+	}{{idleLatency, 1000, 0}, {spacedLatency, 100, 20 * time.Millisecond}} {
+		var samples []float64
+		for range series.count {
+			time.Sleep(series.gap)
+			began := time.Now()
+			if _, err := through.Place(ctx, job(1)); err != nil {
+				return err
+			}
+			samples = append(samples, milliseconds(time.Since(began)))
+		}
+		b.results.add(berth, series.measure, median(samples))
+	}
+	return nil
+}
