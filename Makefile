@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/berth/berth/internal/version.stamped=$(VERSION)
 FUZZTIME ?= 20s
 
-.PHONY: build demo test chaos lint fuzz clean
+.PHONY: build demo test chaos bench lint fuzz clean
 
 # Build bin/berth.
 build:
@@ -21,6 +21,10 @@ test:
 chaos: build
 	go run ./integration/chaos -binary bin/berth $(if $(FOR),-for $(FOR)) $(if $(FAULTS),-faults $(FAULTS)) \
 		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(PARALLEL),-parallel $(PARALLEL)) $(if $(ONLY),-only $(ONLY))
+
+# Measure three real servers: see docs/performance.md. DRIVERS is a folder with the peers' drivers.
+bench: build
+	go run ./integration/bench -binary bin/berth $(if $(DRIVERS),-drivers $(DRIVERS) -chart docs/performance.svg) $(if $(ONLY),-only $(ONLY))
 
 lint: bin/golangci-lint
 	go build ./...

@@ -16,12 +16,12 @@ import (
 	"github.com/berth/berth/internal/engine/enginetest"
 )
 
-// decide returns the entry that a leader of some term would propose on the committed state.
-func decide(t *testing.T, l *enginetest.Leader, term uint64, command string) []byte {
+// decide returns the entry that the leader of term 1 would propose on the committed state.
+func decide(t *testing.T, l *enginetest.Leader, command string) []byte {
 	t.Helper()
 	l.Elect(engine.Options{})
 	l.Do(command)
-	entry, err := fsm.Encode(term, l.State(), l.Engine.TakeBatch())
+	entry, err := fsm.Encode(1, l.State(), l.Engine.TakeBatch())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,23 +41,23 @@ func TestFenceRefusesAStaleDecision(t *testing.T) {
 	}
 
 	// Each gives away the host's only CPU.
-	first, second := decide(t, l, 1, "place a {resources: {cpu: 1}}"), decide(t, l, 1, "place b {resources: {cpu: 1}}")
+	first, second := decide(t, l, "place a {resources: {cpu: 1}}"), decide(t, l, "place b {resources: {cpu: 1}}")
 	wantFenced("decided in one term and appended in the next", &raft.Log{Term: 2, Data: first})
 	enginetest.Apply(t, l.FSM, first)
 	wantFenced("decided without knowing of the last entry", &raft.Log{Term: 1, Data: second})
 	wantFenced("appended twice", &raft.Log{Term: 1, Data: first})
 
-	stale := decide(t, l, 1, "delete a")
-	enginetest.Apply(t, l.FSM, decide(t, l, 1, "key=k uncordon h"))
+	stale := decide(t, l, "delete a")
+	enginetest.Apply(t, l.FSM, decide(t, l, "key=k uncordon h"))
 	wantFenced("overtaken by an entry that made no revision", &raft.Log{Term: 1, Data: stale})
 
 	l.FSM = enginetest.Restored(t, l.FSM)
 	wantFenced("after a snapshot", &raft.Log{Term: 1, Data: stale})
-	enginetest.Apply(t, l.FSM, decide(t, l, 1, "delete a"))
+	enginetest.Apply(t, l.FSM, decide(t, l, "delete a"))
 }
 
 func TestAnEntryItCannotReadStopsTheServer(t *testing.T) {
-	good := decide(t, enginetest.New(t), 1, "register h")
+	good := decide(t, enginetest.New(t), "register h")
 	for want, entry := range map[string][]byte{
 		"format version 2": append([]byte{2}, good[1:]...),
 		"does not know":    {1, 0xa1, 0x18, 0x63, 0x01}, // {99: 1}

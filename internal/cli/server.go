@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"runtime"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/server"
 )
+
+const gcSlackBytes = 48 << 20
 
 func serverCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -51,6 +55,10 @@ by itself, with the flags it always had.`,
 		if err != nil {
 			return err
 		}
+		// A small heap would be collected many times a second. These bytes are never touched, so they
+		// take no memory, and they let as much garbage gather before each collection.
+		ballast := make([]byte, gcSlackBytes)
+		defer runtime.KeepAlive(ballast)
 		return s.Run(cmd.Context())
 	}
 	return cmd

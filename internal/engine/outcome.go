@@ -35,26 +35,23 @@ func (o *Outcome) warn(format string, args ...any) {
 	}
 }
 
-// events returns false if the outcome is a replay of a revision that is no longer kept.
-func (o *Outcome) events(committed *state.State) (events []api.Event, kept bool) {
-	change := o.change
-	if o.replayed != nil && o.replayed.Changed {
-		if change = committed.Kept(o.Revision); change == nil {
-			return nil, false
-		}
+// revision returns the change made, if any. kept is false for a replay of one that is no longer kept.
+func (o *Outcome) revision(committed *state.State) (change *state.Revision, kept bool) {
+	if o.replayed == nil || !o.replayed.Changed {
+		return o.change, true
 	}
-	if change == nil {
-		return nil, true
-	}
-	return view.Revision(change, view.Filter{}).Events, true
+	change = committed.Kept(o.Revision)
+	return change, change != nil
 }
 
 const forgottenWarning = "this repeats an earlier request, whose events are no longer kept"
 
 // Result renders the answer to a write.
 func (o *Outcome) Result(committed *state.State) api.Result {
-	events, kept := o.events(committed)
-	if !kept {
+	var events []api.Event
+	if change, kept := o.revision(committed); change != nil {
+		events = view.Revision(change, view.Filter{}).Events
+	} else if !kept {
 		o.warn(forgottenWarning)
 	}
 	return api.Result{Revision: o.Revision, Events: events, Warnings: o.warnings, Host: o.host, Workload: o.workload}
@@ -63,14 +60,12 @@ func (o *Outcome) Result(committed *state.State) api.Result {
 // PlaceResult renders the answer to a placement request.
 func (o *Outcome) PlaceResult(committed *state.State) api.PlaceResult {
 	result := api.PlaceResult{Revision: o.Revision, Name: o.name}
-	events, kept := o.events(committed)
-	for _, e := range events {
-		if e.Placement != nil && e.Placement.Workload == o.name {
-			result.Placements = append(result.Placements, *e.Placement)
-		}
+	change, kept := o.revision(committed)
+	if change != nil {
+		result.Placements = view.PlacedBy(change, o.name)
 	}
 	if o.dryRun {
-		result.Events = events
+		result.Events = view.Revision(change, view.Filter{}).Events
 	}
 	if !kept {
 		o.warn(forgottenWarning + "; a placement that has since ended is listed without its host")

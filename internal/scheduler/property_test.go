@@ -176,7 +176,7 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 			continue
 		}
 		w, h, was := after.Workload(p.Workload), after.Host(p.Host), before.Host(p.Host)
-		cause, justified := causes[p.ID]
+		cause, justified := causes[p.ID], false
 		switch cause {
 		case state.Released:
 			justified = w == nil
@@ -189,7 +189,6 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 		case state.RuleBroken:
 			justified = !wasLegal(before, after, p, causes) || was.Reported != nil && h.Reported != nil && was.Reported.Instance != h.Reported.Instance
 		default:
-			justified = false
 		}
 		if !justified {
 			r.failf("placement %d of %s on %s ended for no true reason (cause %d)", p.ID, p.Workload, p.Host, cause)

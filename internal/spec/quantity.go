@@ -36,6 +36,33 @@ func countsBytes(resource string) bool {
 
 // ParseQuantity returns an amount of a resource, exactly, in thousandths.
 func ParseQuantity(resource string, q api.Quantity) (millis int64, err error) {
+	if millis, ok := parseCommonQuantity(resource, string(q)); ok {
+		return millis, nil
+	}
+	return parseAnyQuantity(resource, q)
+}
+
+// parseCommonQuantity reads a small whole number and its suffix, without the cost of exact fractions.
+func parseCommonQuantity(resource, text string) (millis int64, ok bool) {
+	number := strings.TrimRight(text, "mMGi")
+	n, err := strconv.ParseUint(number, 10, 20)
+	if err != nil || len(text) > maxQuantityBytes {
+		return 0, false
+	}
+	switch text[len(number):] {
+	case "":
+		return int64(n) * 1000, true
+	case "m":
+		return int64(n), !countsBytes(resource)
+	case "Mi":
+		return int64(n) * 1000 << 20, true
+	case "Gi":
+		return int64(n) * 1000 << 30, true
+	}
+	return 0, false
+}
+
+func parseAnyQuantity(resource string, q api.Quantity) (millis int64, err error) {
 	var parts []string
 	if len(q) <= maxQuantityBytes {
 		parts = quantityPattern.FindStringSubmatch(string(q))

@@ -83,11 +83,16 @@ func roundTrip[T comparable](t *testing.T, text string, parse func(string) (T, e
 }
 
 func FuzzValues(f *testing.F) {
-	for _, seed := range []string{"1.5Gi", "250m", "1e3", "[::1]:80-90/udp", "k=v:NoSchedule", "*", "k="} {
+	for _, seed := range []string{"1.5Gi", "1048575Gi", "7Mi", "12", "250m", "1e3", "[::1]:80-90/udp", "k=v:NoSchedule", "*", "k="} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, resource := range []string{"cpu", "memory"} {
+			if quick, ok := parseCommonQuantity(resource, text); ok {
+				if exact, err := parseAnyQuantity(resource, api.Quantity(text)); err != nil || exact != quick {
+					t.Errorf("%q is %d the quick way, and %d, %v the exact way", text, quick, exact, err)
+				}
+			}
 			roundTrip(t, text, func(s string) (int64, error) { return ParseQuantity(resource, api.Quantity(s)) },
 				func(millis int64) string { return string(FormatQuantity(resource, millis)) })
 		}

@@ -74,6 +74,19 @@ func Revision(r *state.Revision, filter Filter) api.Revision {
 	return out
 }
 
+// PlacedBy renders the placements of a workload that a revision created.
+func PlacedBy(r *state.Revision, workload string) (placements []api.Placement) {
+	var ports []api.Port
+	for i := range r.Events {
+		if e := &r.Events[i]; e.Workload != nil && e.Workload.Name == workload {
+			ports, placements = spec.PortsAPI(e.Workload.Spec.Ports), make([]api.Placement, 0, e.Totals.Placed)
+		} else if e.Placement != nil && e.Placement.Workload == workload {
+			placements = append(placements, Placement(e.Placement, ports))
+		}
+	}
+	return placements
+}
+
 func event(e *state.Event, ports []api.Port) api.Event {
 	out := api.Event{Type: eventTypes[e.Type], Reason: causes[e.Cause], Message: e.Message}
 	switch {
