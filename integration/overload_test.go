@@ -80,7 +80,11 @@ func TestOverloadIsRefusedAndStarvesNeitherHeartbeatsNorRaft(t *testing.T) {
 	release = c.stallRequests(leader, 2048, 1, 2, "{}")
 	for _, s := range c.Servers {
 		check(t, c.isBusy(s, "PUT", "/v1/hosts/refused", "{}"))
-		check(t, c.isBusy(s, "GET", "/v1/hosts", ""))
+		if s == leader {
+			check(t, c.isBusy(s, "GET", "/v1/hosts", ""))
+		} else { // a follower does the work of a read itself
+			wantServed(s, "GET", "/v1/hosts", "")
+		}
 		wantServed(s, "POST", "/v1/hosts/h1/heartbeat", "")
 		wantServed(s, "GET", "/v1/status", "")
 		wantServed(s, "GET", "/readyz", "")

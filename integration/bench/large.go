@@ -27,6 +27,7 @@ type largeCluster struct {
 	*cluster
 	*bench
 	zoneIsDown atomic.Bool
+	heartbeats atomic.Int64
 }
 
 func large(name, unit string) measure { return measure{"Large: " + name, unit} }
@@ -47,32 +48,37 @@ func (b *bench) large(ctx context.Context) error {
 	})
 }
 
-// startAgents registers the hosts, and sends their heartbeats at the interval that the leader asks for.
+// startAgents registers the hosts, and sends their heartbeats from a few connections, each of which
+// takes its hosts in turn at the interval that the leader asks for.
 func (l *largeCluster) startAgents(ctx context.Context) (*errgroup.Group, error) {
+	const senders = 100
 	agents, through := new(errgroup.Group), l.Client()
-	return agents, inParallel(ctx, largeFleet, func(_ context.Context, i int) error {
-		h := host(i, 64)
-		if _, err := through.Register(ctx, h.Name, api.Report{Labels: h.Labels, Resources: h.Resources}); err != nil {
-			return err
-		}
+	registered := make([]atomic.Bool, largeFleet)
+	for first := range senders {
 		agents.Go(func() error {
-			for first := true; i%zones != 0 || !l.zoneIsDown.Load(); first = false {
-				interval, _, err := through.Heartbeat(ctx, h.Name, "")
-				if err != nil && ctx.Err() == nil {
-					return fmt.Errorf("heartbeat of %s: %w", h.Name, err)
+			due, gap := time.Now(), time.Millisecond
+			for i := first; ctx.Err() == nil; i = (i + senders) % largeFleet {
+				if registered[i].Load() && (i%zones != 0 || !l.zoneIsDown.Load()) {
+					interval, _, err := through.Heartbeat(ctx, hostName(i), "")
+					if err != nil && ctx.Err() == nil {
+						return fmt.Errorf("heartbeat of %s: %w", hostName(i), err)
+					}
+					gap = interval * senders / largeFleet
+					l.heartbeats.Add(1)
 				}
-				if first { // spread the fleet over the interval
-					interval = interval * time.Duration(i) / largeFleet
+				if due = due.Add(gap); time.Until(due) < 0 {
+					due = time.Now() // an agent that is late does not make up for it
 				}
-				select {
-				case <-ctx.Done():
-					return nil
-				case <-time.After(interval):
-				}
+				time.Sleep(time.Until(due))
 			}
 			return nil
 		})
-		return nil
+	}
+	return agents, inParallel(ctx, largeFleet, func(ctx context.Context, i int) error {
+		h := host(i, 64)
+		_, err := through.Register(ctx, h.Name, api.Report{Labels: h.Labels, Resources: h.Resources})
+		registered[i].Store(err == nil)
+		return err
 	})
 }
 
