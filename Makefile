@@ -13,9 +13,10 @@ demo: build
 	go run ./scripts/demo bin/berth
 
 # Run every test. RACE=1 adds the race detector, which needs a C compiler.
-# One package runs at a time, so that the real clusters have the machine to themselves.
+# The real clusters come last, one package at a time, so that they have the machine to themselves.
 test:
-	go test -p 1 $(if $(RACE),-race -timeout 15m) ./...
+	go test $(if $(RACE),-race) $$(go list ./... | grep -v /integration)
+	go test -p 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
 
 # Inject faults into real clusters for a time (FOR=1h) or up to a count (FAULTS=500): see docs/faults.md.
 chaos: build

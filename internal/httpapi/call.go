@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"maps"
@@ -60,7 +61,7 @@ func (c *call) parseQuery(known []string) error {
 	for _, key := range slices.Sorted(maps.Keys(query)) {
 		switch {
 		case !slices.Contains(known, key):
-			return spec.Invalid(key[:min(len(key), 64)], "unknown query parameter%s", strictjson.Suggest(key, known))
+			return spec.Invalid(cmp.Or(key[:min(len(key), 64)], `""`), "unknown query parameter%s", strictjson.Suggest(key, known))
 		case len(query[key]) > 1:
 			return spec.Invalid(key, "is given twice")
 		}

@@ -105,7 +105,9 @@ func locate(pointer jsontext.Pointer, t reflect.Type) (path string, parent refle
 			parent = nil
 			break
 		}
-		parent = t
+		if parent = t; step == "" {
+			step = `""`
+		}
 		switch t.Kind() {
 		case reflect.Slice:
 			steps, t = append(steps, "["+step+"]"), t.Elem()
