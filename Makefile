@@ -14,9 +14,10 @@ demo: build
 
 # Run every test. RACE=1 adds the race detector, which needs a C compiler.
 # The real clusters come last, one package at a time, so that they have the machine to themselves.
+# They are never cached, since Go cannot tell that they depend on the binary that they build.
 test:
 	go test $(if $(RACE),-race) $$(go list ./... | grep -v /integration)
-	go test -p 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
+	go test -p 1 -count 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
 
 # Inject faults into real clusters for a time (FOR=1h) or up to a count (FAULTS=500): see docs/faults.md.
 chaos: build
