@@ -270,3 +270,19 @@ func TestAllServersMoveToNewAddressesTogether(t *testing.T) {
 	c.awaitVoters(c.Servers...)
 	c.audit()
 }
+
+func TestMemberChangesAddressBackAndForth(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2)
+	leader, followers := c.leader()
+	mover := followers[0]
+	for range 5 {
+		for _, address := range []string{strings.Replace(mover.Address, "127.0.0.1", "localhost", 1), mover.Address} {
+			must(c.api.AddPeer(c.ctx, mover.Name, address))(t)
+			peers := must(leader.Status(c.ctx))(t).Peers
+			if !slices.ContainsFunc(peers, func(p api.Peer) bool { return p.Address == address && p.Voter }) {
+				t.Fatalf("no voter is at %s: %+v", address, peers)
+			}
+		}
+	}
+}

@@ -86,7 +86,7 @@ func (c *Cluster) admit(ctx context.Context, r *raft.Raft, members []Member, new
 	case occupant >= 0:
 		return problem.New(api.CodeExists, "%s is the address of the member %s; if that one is gone for good, remove it first", newcomer.Address, members[occupant].Name())
 	case old.ID == newcomer.ID:
-		return c.record(ctx, r, newcomer)
+		return c.readdress(ctx, r, newcomer)
 	case taken && old.Address != newcomer.Address:
 		// Silence would not do as proof that the old one is gone: it may only be restarting.
 		return problem.New(api.CodeNameTaken, "%s is already a member, at %s; choose another name, or if that one is gone for good, remove it first", name, old.Address)
@@ -101,12 +101,7 @@ func (c *Cluster) admit(ctx context.Context, r *raft.Raft, members []Member, new
 		}
 	}
 	c.config.Logger.Info("adding a server, which will vote once it has caught up", "server", name, "address", newcomer.Address)
-	return c.record(ctx, r, newcomer)
-}
-
-// record adds a member with no vote, or changes the address of one and leaves its vote alone.
-func (c *Cluster) record(ctx context.Context, r *raft.Raft, m Member) error {
-	return await(ctx, r.AddNonvoter(m.ID, c.recordOf(m), 0, rpcTimeout))
+	return await(ctx, r.AddNonvoter(newcomer.ID, c.recordOf(newcomer), 0, rpcTimeout))
 }
 
 // Remove takes a server out of the cluster. A leader does not remove itself: it hands over, and

@@ -112,7 +112,7 @@ func (c *Cluster) recordAddresses(ctx context.Context, r *raft.Raft, probes []pr
 			if j := slices.IndexFunc(members, func(m Member) bool { return m.ID == s.ID }); j >= 0 {
 				moved := members[j]
 				moved.Address = probes[i].at
-				return c.record(ctx, r, moved)
+				return c.readdress(ctx, r, moved)
 			}
 			return nil
 		})

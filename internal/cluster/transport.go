@@ -24,6 +24,7 @@ type transport struct {
 	cluster *Cluster
 	inbox   chan raft.RPC
 	relay   sync.WaitGroup
+	calls   calls
 }
 
 func newTransport(c *Cluster) *transport {
@@ -87,6 +88,9 @@ func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
 // would stall writes for that long if the peer returned just as another failed.
 func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, args *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
 	heartbeat := args.PrevLogEntry == 0 && len(args.Entries) == 0 && args.LeaderCommitIndex == 0
+	if !heartbeat {
+		defer t.calls.enter(id)()
+	}
 	for {
 		err := t.NetworkTransport.AppendEntries(id, target, args, resp)
 		if err == nil || heartbeat || !t.stillReplicating(id, args.Term) || !pause(t.cluster.stream.closed, appendRetryPause) {
@@ -98,6 +102,7 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, a
 // InstallSnapshot cannot send its data twice, so it keeps the back-off short another way: it reports
 // a failure only once the peer answers again.
 func (t *transport) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, args *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	defer t.calls.enter(id)()
 	err := t.NetworkTransport.InstallSnapshot(id, target, args, resp, data)
 	for open := t.cluster.stream.closed; err != nil && t.stillReplicating(id, args.Term); {
 		if m, _ := t.cluster.member(id); t.cluster.probe(open, m, probeTimeout).err == nil || !pause(open, appendRetryPause) {

@@ -49,7 +49,7 @@ func TestPeerThatIsDownFailsOnlyOneInstall(t *testing.T) {
 	}))
 	defer peer.Close()
 	c, m := leadAlone(t), Member{ID: "s2/x", Address: peer.Listener.Addr().String()}
-	if err := c.record(t.Context(), c.raft.Load(), m); err != nil {
+	if err := c.raft.Load().AddNonvoter(m.ID, c.recordOf(m), 0, 0).Error(); err != nil {
 		t.Fatal(err)
 	}
 
