@@ -11,7 +11,7 @@ type Revision struct {
 	Events   []Event   `json:"events,omitzero"`
 }
 
-// Event is a change to one placement, host or workload. It carries the object as the revision
+// Event is a change to one placement, host, workload or token. It carries the object as the revision
 // left it, or as it was when removed.
 type Event struct {
 	Type      EventType  `json:"type"`
@@ -20,6 +20,7 @@ type Event struct {
 	From     *Placement `json:"from,omitzero"`
 	Host     *Host      `json:"host,omitzero"`
 	Workload *Workload  `json:"workload,omitzero"`
+	Token    *Token     `json:"token,omitzero"`
 	Reason   Cause      `json:"reason"`
 	Message  string     `json:"message,omitzero"`
 }
@@ -37,6 +38,8 @@ const (
 	EventHostDeleted      EventType = "host-deleted"
 	EventWorkloadChanged  EventType = "workload-changed"
 	EventWorkloadDeleted  EventType = "workload-deleted"
+	EventTokenCreated     EventType = "token-created"
+	EventTokenRevoked     EventType = "token-revoked"
 )
 
 // Cause says why an event happened.

@@ -28,6 +28,8 @@ func (c Code) Error() string { return string(c) }
 // The codes, with their HTTP statuses.
 const (
 	CodeInvalid          Code = "invalid"             // 400
+	CodeUnauthorized     Code = "unauthorized"        // 401: no token, or one that is unknown, revoked or expired
+	CodeForbidden        Code = "forbidden"           // 403
 	CodeNotFound         Code = "not-found"           // 404
 	CodeMethodNotAllowed Code = "method-not-allowed"  // 405
 	CodeNoFit            Code = "no-fit"              // 409
@@ -37,6 +39,7 @@ const (
 	CodeClusterFull      Code = "cluster-full"        // 409
 	CodeWouldLoseQuorum  Code = "would-lose-quorum"   // 409
 	CodePeerUnfit        Code = "peer-unfit"          // 409: that server cannot join, or cannot lead
+	CodeLastAdmin        Code = "last-admin"          // 409: no other admin token would be left
 	CodeGone             Code = "gone"                // 410: those events are no longer kept
 	CodeChanged          Code = "precondition-failed" // 412: If-Match named another revision
 	CodeTooLarge         Code = "too-large"           // 413

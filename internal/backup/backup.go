@@ -109,6 +109,11 @@ func check(st *state.State) error {
 			return fmt.Errorf("its workload %s has an impossible serial number or count of replicas", w.Name)
 		}
 	}
+	for t := range st.Tokens() {
+		if err := spec.CheckName(t.Name); err != nil {
+			return fmt.Errorf("it has a token with a bad name: %w", err)
+		}
+	}
 	for p := range st.Placements() {
 		if p.ID > st.LastPlacement {
 			return fmt.Errorf("its placement %d is above the last id issued", p.ID)

@@ -90,6 +90,10 @@ func whatHappened(e *api.Event) string {
 		return fmt.Sprintf("workload %s set, with replicas: %s", e.Workload.Name, replicas(e.Workload))
 	case api.EventWorkloadDeleted:
 		return fmt.Sprintf("workload %s deleted", e.Workload.Name)
+	case api.EventTokenCreated:
+		return fmt.Sprintf("token %s created, with the role %s", e.Token.Name, e.Token.Role)
+	case api.EventTokenRevoked:
+		return fmt.Sprintf("token %s revoked", e.Token.Name)
 	}
 	return string(e.Type)
 }

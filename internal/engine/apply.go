@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
 )
 
@@ -17,6 +18,8 @@ type Apply struct {
 	deletions api.Deletions
 	// named has every host and workload that the request mentions.
 	named map[subject]bool
+	// workloadsOnly refuses a prune that would delete a host.
+	workloadsOnly bool
 }
 
 // ParseApply validates the body of an apply.
@@ -36,6 +39,15 @@ func ParseApply(in *api.Apply) (*Apply, error) {
 		eachItem("delete.hosts", in.Delete.Hosts, func(name *string) error { return op.mention(subject{host: *name}) }),
 		eachItem("delete.workloads", in.Delete.Workloads, func(name *string) error { return op.mention(subject{workload: *name}) }),
 	)
+}
+
+// LimitToWorkloads refuses an apply that names a host. Whether a prune reaches one depends on the
+// state, so that is refused when it is decided.
+func (op *Apply) LimitToWorkloads() error {
+	if op.workloadsOnly = true; len(op.hosts)+len(op.deletions.Hosts) > 0 {
+		return problem.New(api.CodeForbidden, "only an admin may declare or delete hosts; leave them out, or use an admin token")
+	}
+	return nil
 }
 
 func eachItem[T any](field string, items []T, add func(*T) error) error {
@@ -119,6 +131,9 @@ func (op *Apply) remove(t *transaction) error {
 				hosts = append(hosts, h.Name)
 			}
 		}
+	}
+	if op.workloadsOnly && len(hosts) > 0 {
+		return problem.New(api.CodeForbidden, "pruning %s would delete the host %s, which only an admin may do", op.stack, hosts[0])
 	}
 	for _, name := range workloads {
 		if w := t.st.Workload(name); w == nil {

@@ -30,12 +30,16 @@ type Engine struct {
 type Options struct {
 	// DeclaredOnly makes a host that nobody declared register cordoned.
 	DeclaredOnly bool
+	// FirstToken, if set, becomes an admin token in a cluster that has never had a token.
+	FirstToken *state.SecretHash
 }
 
 // Request is an operation and the terms it is asked on.
 type Request struct {
-	Op     Op
-	Actor  string
+	Op    Op
+	Actor string
+	// Token, if set, must still be good when the request is decided.
+	Token  *state.Token
 	DryRun bool
 	Force  bool
 	// IfMatch, if set, is the revision that the operation's subject must have; 0 if it must not exist.
@@ -59,8 +63,11 @@ type transaction struct {
 	*scheduler.Scheduler
 	st      *state.State
 	options Options
+	now     time.Time
 	force   bool
 	out     *Outcome
+	// tokenEvent is set by an operation that creates or revokes a token, and does nothing else.
+	tokenEvent *state.Event
 	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.
 	mayStrand bool
 	// settled, if set, runs once the placements have settled, and may still refuse.
@@ -93,6 +100,11 @@ func (e *Engine) Rebase(fork *state.State) { e.scheduler.Rebase(fork) }
 
 // Do carries out a request as one revision, or refuses it and changes nothing.
 func (e *Engine) Do(now time.Time, req *Request) *Outcome {
+	if st := e.scheduler.State(); req.Token != nil {
+		if refusal := CheckToken(st, req.Token, now); refusal != nil {
+			return &Outcome{Revision: st.Revision, Refusal: refusal}
+		}
+	}
 	if req.Key == (state.Hash{}) || req.DryRun {
 		return e.decide(now, req)
 	}
@@ -108,7 +120,7 @@ func (e *Engine) decide(now time.Time, req *Request) *Outcome {
 	st := e.scheduler.State()
 	out := &Outcome{Revision: st.Revision, dryRun: req.DryRun}
 	e.scheduler.Begin(now.UnixMilli())
-	t := &transaction{Scheduler: e.scheduler, st: st, options: e.options, force: req.Force, out: out}
+	t := &transaction{Scheduler: e.scheduler, st: st, options: e.options, now: now, force: req.Force, out: out}
 	if err := t.run(req); err != nil {
 		e.scheduler.Rollback()
 		return &Outcome{Revision: st.Revision, Refusal: problem.From(err)}
@@ -118,6 +130,7 @@ func (e *Engine) decide(now time.Time, req *Request) *Outcome {
 		e.scheduler.Rollback()
 		return out
 	}
+	t.storeToken()
 	e.commit(out.change)
 	out.Revision = st.Revision
 	return out
@@ -130,6 +143,10 @@ func (t *transaction) run(req *Request) error {
 	before := sizeOf(t.st)
 	if err := req.Op.edit(t); err != nil {
 		return err
+	}
+	if t.tokenEvent != nil {
+		t.out.change = t.tokenRevision(req.Actor)
+		return nil
 	}
 	if err := checkGrowth(before, sizeOf(t.st)); err != nil {
 		return err
@@ -206,10 +223,15 @@ func (t *transaction) wouldStrand(stranded []*state.Placement) error {
 }
 
 // HasBacklog reports whether WorkOnBacklog has anything to try.
-func (e *Engine) HasBacklog(now time.Time) bool { return e.scheduler.HasBacklog(now.UnixMilli()) }
+func (e *Engine) HasBacklog(now time.Time) bool {
+	return e.scheduler.HasBacklog(now.UnixMilli()) || e.firstTokenIsDue()
+}
 
 // WorkOnBacklog spends one bounded revision on pending and unreachable replicas.
 func (e *Engine) WorkOnBacklog(now time.Time) {
+	if e.firstTokenIsDue() {
+		e.createFirstToken(now)
+	}
 	e.scheduler.Begin(now.UnixMilli())
 	e.scheduler.SettleBacklog()
 	r, _ := e.scheduler.Result(SchedulerActor)

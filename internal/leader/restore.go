@@ -17,8 +17,8 @@ var errRestored = errors.New("the state was restored from a backup")
 // Restore asks for the whole state to be replaced.
 type Restore struct {
 	State *state.State
-	// Cluster is the id that the cluster takes on.
-	Cluster string
+	// Cluster is the id that the cluster takes on, and FormedAs the one that it formed with.
+	Cluster, FormedAs string
 	// Key makes the restore take effect once. Fingerprint stands for the backup.
 	Key, Fingerprint state.Hash
 }
@@ -53,6 +53,7 @@ func (w *writer) restore(ctx context.Context) error {
 		w.finish(problem.From(err))
 		return nil
 	}
+	next.CarryTokens(w.committed, w.committed.ClusterOr(request.FormedAs) == request.Cluster)
 	next.AddReceipt(&state.Receipt{Key: request.Key, Request: request.Fingerprint, Time: now.UnixMilli(), Revision: next.Revision})
 	j.outcome = &engine.Outcome{Revision: next.Revision}
 

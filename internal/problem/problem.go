@@ -12,6 +12,8 @@ import (
 
 var statuses = map[api.Code]int{
 	api.CodeInvalid:          http.StatusBadRequest,
+	api.CodeUnauthorized:     http.StatusUnauthorized,
+	api.CodeForbidden:        http.StatusForbidden,
 	api.CodeNotFound:         http.StatusNotFound,
 	api.CodeMethodNotAllowed: http.StatusMethodNotAllowed,
 	api.CodeNoFit:            http.StatusConflict,
@@ -21,6 +23,7 @@ var statuses = map[api.Code]int{
 	api.CodeClusterFull:      http.StatusConflict,
 	api.CodeWouldLoseQuorum:  http.StatusConflict,
 	api.CodePeerUnfit:        http.StatusConflict,
+	api.CodeLastAdmin:        http.StatusConflict,
 	api.CodeGone:             http.StatusGone,
 	api.CodeChanged:          http.StatusPreconditionFailed,
 	api.CodeTooLarge:         http.StatusRequestEntityTooLarge,

@@ -56,6 +56,10 @@ func (s *State) applyEvent(e *Event) error {
 		return errors.Join(s.removeByID(e.From.ID), s.addDecoded(e.Placement))
 	case e.Type == PlacementChanged && e.Placement != nil:
 		return errors.Join(s.removeByID(e.Placement.ID), s.addDecoded(e.Placement))
+	case e.Type == TokenCreated && e.Token != nil:
+		return s.AddToken(e.Token)
+	case e.Type == TokenRevoked && e.Token != nil:
+		s.DeleteToken(e.Token.Name)
 	default:
 		return fmt.Errorf("cannot apply this event of type %d", e.Type)
 	}

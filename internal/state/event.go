@@ -30,6 +30,7 @@ type Event struct {
 	Host      *Host      `cbor:"6,keyasint,omitempty"`
 	Workload  *Workload  `cbor:"7,keyasint,omitempty"`
 	Totals    *Totals    `cbor:"8,keyasint,omitempty"`
+	Token     *Token     `cbor:"9,keyasint,omitempty"`
 }
 
 // Totals are a host's or workload's figures at the end of a revision.
@@ -53,6 +54,8 @@ const (
 	HostDeleted
 	WorkloadChanged
 	WorkloadDeleted
+	TokenCreated
+	TokenRevoked
 )
 
 // Cause says why an Event happened.
@@ -101,6 +104,8 @@ func (r *Revision) Size() int {
 			size += e.Host.size()
 		case e.Workload != nil:
 			size += e.Workload.size()
+		case e.Token != nil:
+			size += len(e.Token.Name) + len(e.Token.Host)
 		}
 	}
 	return size

@@ -13,16 +13,18 @@ type Record struct {
 	History   []*Move    `cbor:"4,keyasint,omitempty"`
 	Revision  *Revision  `cbor:"5,keyasint,omitempty"`
 	Receipt   *Receipt   `cbor:"6,keyasint,omitempty"`
+	Token     *Token     `cbor:"7,keyasint,omitempty"`
 }
 
-// Objects yields the records that the revision number determines: hosts, workloads, placements and
-// histories.
+// Objects yields the records that the revision number determines: hosts, workloads, placements,
+// histories and tokens.
 func (s *State) Objects() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		_ = emit(s.Hosts(), yield, func(h *Host) Record { return Record{Host: h} }) &&
 			emit(s.Workloads(), yield, func(w *Workload) Record { return Record{Workload: w} }) &&
 			emit(s.Placements(), yield, func(p *Placement) Record { return Record{Placement: p} }) &&
-			emit(values(&s.history, ""), yield, func(moves []*Move) Record { return Record{History: moves} })
+			emit(values(&s.history, ""), yield, func(moves []*Move) Record { return Record{History: moves} }) &&
+			emit(s.Tokens(), yield, func(t *Token) Record { return Record{Token: t} })
 	}
 }
 
@@ -62,6 +64,8 @@ func (s *State) Load(r Record) error {
 		s.keep(r.Revision)
 	case r.Receipt != nil:
 		s.AddReceipt(r.Receipt)
+	case r.Token != nil:
+		return s.AddToken(r.Token)
 	default:
 		return errors.New("a record is of no known kind")
 	}

@@ -33,6 +33,8 @@ type State struct {
 
 	receipts     btree.BTreeG[*Receipt]
 	receiptQueue btree.Map[uint64, *Receipt]
+
+	tokens, tokensByHash btree.Map[string, *Token]
 }
 
 // Counters only rise, apart from LastEntry and Cluster.
@@ -46,6 +48,8 @@ type Counters struct {
 	// that it kept for agents to know the cluster by. Both are zero until there has been one.
 	Restored uint64 `cbor:"5,keyasint,omitempty"`
 	Cluster  string `cbor:"6,keyasint,omitempty"`
+	// HadTokens stays true once there has been a token.
+	HadTokens bool `cbor:"7,keyasint,omitempty"`
 }
 
 // degree is small because each batch copies every node on the way to each item it touches.
@@ -73,6 +77,8 @@ func New() *State {
 		log:          *btree.NewMap[uint64, *Revision](degree),
 		receipts:     newTree(lessReceipt),
 		receiptQueue: *btree.NewMap[uint64, *Receipt](degree),
+		tokens:       *btree.NewMap[string, *Token](degree),
+		tokensByHash: *btree.NewMap[string, *Token](degree),
 	}
 }
 
@@ -95,6 +101,8 @@ func (s *State) Fork() *State {
 	detach(&f.log)
 	detach(&f.receipts)
 	detach(&f.receiptQueue)
+	detach(&f.tokens)
+	detach(&f.tokensByHash)
 	return &f
 }
 

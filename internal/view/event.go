@@ -11,6 +11,7 @@ var eventTypes = [...]api.EventType{
 	state.PlacementChanged: api.EventPlacementChanged,
 	state.HostChanged:      api.EventHostChanged, state.HostDeleted: api.EventHostDeleted,
 	state.WorkloadChanged: api.EventWorkloadChanged, state.WorkloadDeleted: api.EventWorkloadDeleted,
+	state.TokenCreated: api.EventTokenCreated, state.TokenRevoked: api.EventTokenRevoked,
 }
 
 var causes = [...]api.Cause{
@@ -34,6 +35,8 @@ func (f Filter) picksEvent(e *state.Event, labels spec.Labels) bool {
 		host, labels = e.Host.Name, e.Host.Visible
 	case e.Workload != nil:
 		workload, labels = e.Workload.Name, e.Workload.Visible
+	case e.Token != nil:
+		return f == Filter{}
 	default:
 		host, workload = e.Placement.Host, e.Placement.Workload
 	}
@@ -94,6 +97,8 @@ func event(e *state.Event, ports []api.Port) api.Event {
 		out.Host = new(host(e.Host, e.Totals))
 	case e.Workload != nil:
 		out.Workload = new(workload(e.Workload, e.Totals))
+	case e.Token != nil:
+		out.Token = new(Token(e.Token))
 	default:
 		out.Placement = new(Placement(e.Placement, ports))
 	}

@@ -1,0 +1,57 @@
+package api
+
+import "time"
+
+// TokenRole says what a token may do.
+type TokenRole string
+
+// The roles of tokens.
+const (
+	// TokenViewer reads everything but tokens and backups.
+	TokenViewer TokenRole = "viewer"
+	// TokenAgent registers a host, and reads only that host, its placements and its events.
+	TokenAgent TokenRole = "agent"
+	// TokenOrchestrator is a viewer that also changes workloads and placements.
+	TokenOrchestrator TokenRole = "orchestrator"
+	// TokenAdmin may do anything.
+	TokenAdmin TokenRole = "admin"
+)
+
+// Token describes a bearer token. It never holds the secret, or a hash of it.
+type Token struct {
+	Name string    `json:"name"`
+	Role TokenRole `json:"role"`
+	// Host is the one host that an agent's token may speak for. Left out, it is any.
+	Host    string    `json:"host,omitzero"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// NewToken asks for a token.
+type NewToken struct {
+	Name string    `json:"name"`
+	Role TokenRole `json:"role"`
+	Host string    `json:"host,omitzero"`
+	// TTL is how long the token lasts, such as "720h". Left out, it lasts until it is revoked.
+	TTL string `json:"ttl,omitzero"`
+	// Secret lets a caller draw the secret itself, so that a lost answer loses nothing. It is
+	// SecretPrefix and then SecretLength random characters of A-Z and 2-7.
+	Secret string `json:"secret,omitzero"`
+}
+
+// The form of a token's secret.
+const (
+	SecretPrefix = "berth_"
+	SecretLength = 52
+)
+
+// TokenResult answers a request for a token.
+type TokenResult struct {
+	Revision uint64 `json:"revision"`
+	Token    Token  `json:"token"`
+	// Secret is shown this once. It is left out after a dry run, and when the request repeats one
+	// that had another secret.
+	Secret   string   `json:"secret,omitzero"`
+	Events   []Event  `json:"events"`
+	Warnings []string `json:"warnings"`
+}

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
+)
+
+const (
+	// FirstTokenName names the admin token that a cluster starts with.
+	FirstTokenName = "admin"
+	// maxTokens allows one for each host, twice over while they are being replaced.
+	maxTokens   = 2*maxHosts + 1000
+	minTokenTTL = time.Second
+)
+
+// CheckToken says why a state does not honour a token that a request came with.
+func CheckToken(st *state.State, t *state.Token, now time.Time) *api.Problem {
+	switch current := st.TokenByHash(t.Hash); {
+	case current == nil, current.Name != t.Name, current.Role != t.Role, current.Host != t.Host:
+		return problem.New(api.CodeUnauthorized, "the token %s has been revoked", t.Name)
+	case current.Expired(now.UnixMilli()):
+		return problem.New(api.CodeUnauthorized, "the token %s expired at %s", t.Name, view.Token(current).Expires.Format(time.RFC3339))
+	}
+	return nil
+}
+
+// CreateToken stores a new token.
+type CreateToken struct {
+	token state.Token
+	ttl   time.Duration
+}
+
+// ParseToken validates a request for a token, apart from its secret.
+func ParseToken(in *api.NewToken, hash state.SecretHash) (CreateToken, error) {
+	op := CreateToken{token: state.Token{Name: in.Name, Role: in.Role, Host: in.Host, Hash: hash}}
+	if err := CheckTokenFields(&op.token); err != nil || in.TTL == "" {
+		return op, err
+	}
+	var err error
+	if op.ttl, err = time.ParseDuration(in.TTL); err != nil || op.ttl < minTokenTTL {
+		return op, spec.Invalid("ttl", "must be a duration of at least %s, as in 720h, not %.64q", minTokenTTL, in.TTL)
+	}
+	return op, nil
+}
+
+// CheckTokenFields says why a name, a role and a host make no token.
+func CheckTokenFields(t *state.Token) error {
+	var err error
+	switch {
+	case t.Role != api.TokenViewer && t.Role != api.TokenAgent && t.Role != api.TokenOrchestrator && t.Role != api.TokenAdmin:
+		err = spec.Invalid("role", "must be viewer, agent, orchestrator or admin, not %.64q", t.Role)
+	case t.Host != "" && t.Role != api.TokenAgent:
+		err = spec.Invalid("host", "only an agent's token can be bound to a host")
+	case t.Host != "":
+		err = spec.Within("host", spec.CheckName(t.Host))
+	}
+	return cmp.Or(spec.Within("name", spec.CheckName(t.Name)), err)
+}
+
+func (CreateToken) subject() subject { return subject{} }
+
+func (op CreateToken) edit(t *transaction) error {
+	switch {
+	case t.st.Token(op.token.Name) != nil:
+		return problem.New(api.CodeExists, "the token %s exists; choose another name, or revoke that one", op.token.Name)
+	case t.st.TokenByHash(op.token.Hash) != nil:
+		return spec.Invalid("secret", "is another token's; draw a new one for each")
+	case t.st.TokenCount() >= maxTokens:
+		return problem.New(api.CodeClusterFull, "a cluster holds at most %d tokens, expired ones included; revoke some first", maxTokens)
+	}
+	if op.token.Created = t.now.UnixMilli(); op.ttl > 0 {
+		op.token.Expires = op.token.Created + op.ttl.Milliseconds()
+	}
+	t.out.Created, t.tokenEvent = true, &state.Event{Type: state.TokenCreated, Token: &op.token}
+	return nil
+}
+
+// RevokeToken forgets a token.
+type RevokeToken struct{ Name string }
+
+func (RevokeToken) subject() subject { return subject{} }
+
+func (op RevokeToken) edit(t *transaction) error {
+	token := t.st.Token(op.Name)
+	if token == nil {
+		return problem.NotFound("token", op.Name)
+	}
+	if !t.force && t.isLastAdmin(token) {
+		return problem.New(api.CodeLastAdmin, "%s is the only admin token that works; create another first, or force it", op.Name)
+	}
+	t.tokenEvent = &state.Event{Type: state.TokenRevoked, Token: token}
+	return nil
+}
+
+func (t *transaction) isLastAdmin(token *state.Token) bool {
+	isLiveAdmin := func(other *state.Token) bool {
+		return other.Role == api.TokenAdmin && !other.Expired(t.now.UnixMilli())
+	}
+	if !isLiveAdmin(token) {
+		return false
+	}
+	for other := range t.st.Tokens() {
+		if other != token && isLiveAdmin(other) {
+			return false
+		}
+	}
+	return true
+}
+
+// tokenRevision makes a revision of a token's event. Tokens are no concern of the scheduler, so they
+// stay out of its journal, and reach the working state only once the revision is kept.
+func (t *transaction) tokenRevision(actor string) *state.Revision {
+	return &state.Revision{Number: t.st.Revision + 1, Time: t.now.UnixMilli(), Actor: actor, Events: []state.Event{*t.tokenEvent}}
+}
+
+func (t *transaction) storeToken() {
+	switch e := t.tokenEvent; {
+	case e == nil:
+	case e.Type == state.TokenRevoked:
+		t.st.DeleteToken(e.Token.Name)
+	default:
+		_ = t.st.AddToken(e.Token) // edit found its name and its secret free
+	}
+}
+
+// firstTokenIsDue holds once in a cluster's life, so that a first token that was revoked stays so.
+func (e *Engine) firstTokenIsDue() bool {
+	return e.options.FirstToken != nil && !e.scheduler.State().HadTokens
+}
+
+func (e *Engine) createFirstToken(now time.Time) {
+	first := state.Token{Name: FirstTokenName, Role: api.TokenAdmin, Hash: *e.options.FirstToken}
+	e.decide(now, &Request{Op: CreateToken{token: first}, Actor: SchedulerActor})
+}
+
+// TokenResult renders the answer to a request for a token. It has the secret only if that opens the
+// token, which a repeated request's new secret does not.
+func (o *Outcome) TokenResult(committed *state.State, op CreateToken, secret string) api.TokenResult {
+	token := committed.Token(op.token.Name)
+	if change, _ := o.revision(committed); change != nil {
+		token = change.Events[0].Token
+	}
+	result := api.TokenResult{Revision: o.Revision, Token: api.Token{Name: op.token.Name, Role: op.token.Role, Host: op.token.Host}}
+	if token != nil {
+		result.Token = view.Token(token)
+	}
+	switch {
+	case o.dryRun:
+	case token != nil && token.Hash == op.token.Hash:
+		result.Secret = secret
+	default:
+		o.warn("this repeats an earlier request, and a secret is shown only once; if that answer was lost, revoke %s and create it again", op.token.Name)
+	}
+	told := o.Result(committed)
+	result.Events, result.Warnings = told.Events, told.Warnings
+	return result
+}
