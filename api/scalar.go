@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 )
@@ -25,6 +26,10 @@ func (p *Port) UnmarshalJSON(data []byte) error { return unmarshalText(data, (*s
 func unmarshalText(data []byte, text *string) error {
 	if len(data) > 0 && (data[0] == '-' || '0' <= data[0] && data[0] <= '9') {
 		*text = string(data)
+		return nil
+	}
+	if n := len(data); n > 1 && data[0] == '"' && !bytes.ContainsRune(data, '\\') {
+		*text = string(data[1 : n-1])
 		return nil
 	}
 	if json.Unmarshal(data, text) != nil {

@@ -1,6 +1,9 @@
 package client
 
-import "strconv"
+import (
+	"strconv"
+	"time"
+)
 
 // Option adjusts one call. A server refuses, by name, a filter that the call does not take.
 type Option func(*request)
@@ -44,3 +47,7 @@ func After(revision uint64) Option { return parameter("after", strconv.FormatUin
 func Registered(revision uint64) Option {
 	return parameter("registered", strconv.FormatUint(revision, 10))
 }
+
+// HedgeAfter lets a server be silent for longer than the usual 300 ms before another is asked as
+// well. Give it to calls that a whole fleet makes, or a leader that is slow will be asked twice as much.
+func HedgeAfter(d time.Duration) Option { return func(r *request) { r.hedgeAfter = d } }

@@ -2,18 +2,22 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"reflect"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth/berth/api"
 )
@@ -31,6 +35,7 @@ type request struct {
 	query        url.Values
 	header       http.Header
 	body         []byte
+	hedgeAfter   time.Duration
 	// stallLimit, if set, is how long an answer that has begun may pause before another server is asked.
 	stallLimit time.Duration
 	// upload, if set, takes the place of body, and may take longer than the timeout.
@@ -68,14 +73,8 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 	r.stallLimit = answerStallLimit
 	if body != nil {
 		var err error
-		if r.body, err = json.Marshal(body); err != nil {
-			return nil, fmt.Errorf("encode the request: %w", err)
-		}
-		// The encoder writes this escape in place of bytes that are not UTF-8, and says nothing.
-		if bytes.Contains(r.body, []byte(`\ufffd`)) {
-			if text, found := invalidText(reflect.ValueOf(body)); found {
-				return nil, &api.Problem{Status: http.StatusBadRequest, Code: api.CodeInvalid, Detail: fmt.Sprintf("%.64q is not valid UTF-8", text)}
-			}
+		if r.body, err = json.Marshal(body, json.Deterministic(true)); err != nil {
+			return nil, unencodable(err)
 		}
 		r.header.Set("Content-Type", "application/json")
 	}
@@ -94,6 +93,18 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 		return nil, err
 	}
 	return result, nil
+}
+
+// unencodable refuses, as a server would, a request with text that is not UTF-8 or data that is not JSON.
+func unencodable(err error) error {
+	var pointer jsontext.Pointer
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		pointer, err = syntax.JSONPointer, syntax.Err
+	} else if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		pointer, err = semantic.JSONPointer, semantic.Err
+	}
+	field := cmp.Or(strings.Join(slices.Collect(pointer.Tokens()), "."), "body")
+	return &api.Problem{Status: http.StatusBadRequest, Code: api.CodeInvalid, Field: field, Detail: fmt.Sprintf("%s: %v", field, err)}
 }
 
 // stallGuard hangs up on an answer that pauses for longer than a limit.

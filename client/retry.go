@@ -61,7 +61,7 @@ func (c *Client) exchange(ctx context.Context, r *request, consume func(io.Reade
 	}
 	defer t.cancelAllBut(-1)
 	_, size := r.open()
-	hedge := hedgeAfter + hedgeAfterPerMB*time.Duration(size>>10)>>10
+	hedge := max(hedgeAfter, r.hedgeAfter) + hedgeAfterPerMB*time.Duration(size>>10)>>10
 	t.launch(ctx)
 	timer := time.NewTimer(hedge)
 	defer timer.Stop()

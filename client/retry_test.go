@@ -136,3 +136,11 @@ func TestTextThatIsNotUTF8IsRefusedRatherThanRewritten(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTextThatIsNotUTF8IsRefusedByField(t *testing.T) {
+	c, _ := client.New(client.Config{HTTPClient: &http.Client{Transport: http.NewFileTransport(http.Dir(t.TempDir()))}})
+	_, err := c.Place(t.Context(), api.Workload{Labels: map[string]string{"team": "\xff"}})
+	if p, _ := errors.AsType[*api.Problem](err); p == nil || p.Code != api.CodeInvalid || p.Field != "labels.team" {
+		t.Fatalf("got %#v", err)
+	}
+}

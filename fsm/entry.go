@@ -22,9 +22,30 @@ type entry struct {
 	Part *part `cbor:"5,keyasint,omitempty"`
 }
 
-// Encode returns the log entry for a batch that was decided in a term, on a state.
-func Encode(term uint64, on *state.State, batch *state.Batch) ([]byte, error) {
-	return (&entry{Term: term, Previous: on.LastEntry, ID: rand.Uint64(), Batch: *batch}).encode()
+// proposal is an entry of this server's own, with the state that it leads to.
+type proposal struct {
+	data   []byte
+	entry  *entry
+	result *state.State
+}
+
+// Propose returns the log entry for a batch that was decided in a term, on one state, and led to
+// another. If the entry lands, this FSM publishes the result as it is, which spares the leader doing
+// the work twice. The caller must not change the result again.
+func (f *FSM) Propose(term uint64, on *state.State, batch *state.Batch, result *state.State) ([]byte, error) {
+	e := &entry{Term: term, Previous: on.LastEntry, ID: rand.Uint64(), Batch: *batch}
+	data, err := e.encode()
+	f.proposed.Store(&proposal{data, e, result})
+	return data, err
+}
+
+// read returns an entry, and its result if it is the last that this server proposed.
+func (f *FSM) read(data []byte) (*entry, *state.State, error) {
+	if p := f.proposed.Swap(nil); p != nil && bytes.Equal(p.data, data) {
+		return p.entry, p.result, nil
+	}
+	e, err := decodeEntry(data)
+	return e, nil, err
 }
 
 func (e *entry) encode() ([]byte, error) {

@@ -20,9 +20,10 @@ var ErrFenced = errors.New("the entry was decided on stale state")
 
 // FSM holds one server's committed state.
 type FSM struct {
-	current atomic.Pointer[published]
-	failed  atomic.Pointer[error]
-	stop    func(error)
+	current  atomic.Pointer[published]
+	failed   atomic.Pointer[error]
+	stop     func(error)
+	proposed atomic.Pointer[proposal]
 	// parts are those of a restore that has not ended. Raft calls the FSM from one goroutine.
 	parts []io.Reader
 }
@@ -50,6 +51,7 @@ func (f *FSM) State() (*state.State, <-chan struct{}) {
 }
 
 func (f *FSM) publish(st *state.State) {
+	st.Seal()
 	if old := f.current.Swap(&published{st, make(chan struct{})}); old != nil {
 		close(old.superseded)
 	}
@@ -70,7 +72,7 @@ func (f *FSM) Apply(log *raft.Log) any {
 }
 
 func (f *FSM) apply(log *raft.Log) error {
-	e, err := decodeEntry(log.Data)
+	e, next, err := f.read(log.Data)
 	if err != nil {
 		return err
 	}
@@ -78,11 +80,13 @@ func (f *FSM) apply(log *raft.Log) error {
 	if e.Term != log.Term || e.Previous != committed.LastEntry {
 		return ErrFenced
 	}
-	var next *state.State
-	if e.Part != nil {
+	switch {
+	case e.Part != nil:
 		next, err = f.applyPart(committed, e.Part)
-	} else {
-		next, f.parts = committed.Fork(), nil // any restore was given up
+	case next != nil:
+		f.parts = nil // any restore was given up
+	default:
+		next, f.parts = committed.Fork(), nil
 		err = next.ApplyBatch(&e.Batch)
 	}
 	if err != nil {

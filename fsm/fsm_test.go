@@ -21,7 +21,7 @@ func decide(t *testing.T, l *enginetest.Leader, command string) []byte {
 	t.Helper()
 	l.Elect(engine.Options{})
 	l.Do(command)
-	entry, err := fsm.Encode(1, l.State(), l.Engine.TakeBatch())
+	entry, err := l.FSM.Propose(1, l.State(), l.Engine.TakeBatch(), l.Engine.Scheduler().State())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,7 +28,7 @@ func TestRestoreTakesEffectWholeOrNotAtAll(t *testing.T) {
 			if _, err := f.Snapshot(); err == nil {
 				t.Error("a snapshot was taken without the parts so far, which it would compact away")
 			}
-			other, _ := Encode(1, committed(), &state.Batch{})
+			other, _ := f.Propose(1, committed(), &state.Batch{}, committed().Fork())
 			if err := apply(other); err != nil {
 				t.Fatal(err)
 			}

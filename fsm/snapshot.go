@@ -75,6 +75,7 @@ func ReadSnapshot(r io.Reader) (*state.State, error) {
 			return nil, explainDecoding(err)
 		case next.End != nil:
 			st.Counters = *next.End
+			st.Seal()
 			return st, nil
 		}
 		if err := st.Load(next.Record); err != nil {

@@ -48,40 +48,6 @@ func (b *bench) large(ctx context.Context) error {
 	})
 }
 
-// startAgents registers the hosts, and sends their heartbeats from a few connections, each of which
-// takes its hosts in turn at the interval that the leader asks for.
-func (l *largeCluster) startAgents(ctx context.Context) (*errgroup.Group, error) {
-	const senders = 100
-	agents, through := new(errgroup.Group), l.Client()
-	registered := make([]atomic.Bool, largeFleet)
-	for first := range senders {
-		agents.Go(func() error {
-			due, gap := time.Now(), time.Millisecond
-			for i := first; ctx.Err() == nil; i = (i + senders) % largeFleet {
-				if registered[i].Load() && (i%zones != 0 || !l.zoneIsDown.Load()) {
-					interval, _, err := through.Heartbeat(ctx, hostName(i), "")
-					if err != nil && ctx.Err() == nil {
-						return fmt.Errorf("heartbeat of %s: %w", hostName(i), err)
-					}
-					gap = interval * senders / largeFleet
-					l.heartbeats.Add(1)
-				}
-				if due = due.Add(gap); time.Until(due) < 0 {
-					due = time.Now() // an agent that is late does not make up for it
-				}
-				time.Sleep(time.Until(due))
-			}
-			return nil
-		})
-	}
-	return agents, inParallel(ctx, largeFleet, func(ctx context.Context, i int) error {
-		h := host(i, 64)
-		_, err := through.Register(ctx, h.Name, api.Report{Labels: h.Labels, Resources: h.Resources})
-		registered[i].Store(err == nil)
-		return err
-	})
-}
-
 func (l *largeCluster) populate(ctx context.Context) error {
 	const perApply = 500
 	for done := 0; done < largeWorkloads+largePending; done += perApply {

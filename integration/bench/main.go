@@ -20,6 +20,7 @@ type bench struct {
 	drivers string
 	runs    int
 	trials  int
+	senders int
 	soak    time.Duration
 	results results
 }
@@ -39,6 +40,7 @@ func main() {
 	flag.StringVar(&b.drivers, "drivers", "", "a folder with the peers' drivers, peerbench and swarmbench")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each rate, of which the median counts")
 	flag.IntVar(&b.trials, "trials", 20, "failovers of each kind")
+	flag.IntVar(&b.senders, "senders", 100, "connections that the large cluster's heartbeats share")
 	flag.DurationVar(&b.soak, "soak", 10*time.Minute, "how long the large cluster places and releases")
 	only := flag.String("only", "throughput,failover,peers,large,huge", "the suites to run")
 	chart := flag.String("chart", "", "an SVG file to draw the comparison in")

@@ -62,7 +62,7 @@ func (a *Agent) beat(ctx context.Context) error {
 			return err
 		}
 	}
-	interval, overridden, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, client.Registered(a.revision))
+	interval, overridden, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, client.Registered(a.revision), client.HedgeAfter(a.interval/2))
 	if errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeNameTaken) {
 		a.registered = false
 	}

@@ -122,8 +122,9 @@ func (op Heartbeat) edit(t *transaction) error {
 
 // The most that one revision marks silent, so that losing a zone does not stall callers.
 const (
-	maxSilentHosts      = 256
-	maxSilentPlacements = 1000
+	MaxSilentHosts = 256
+	// So few can also move in the same revision, which spares each a spell as unreachable.
+	maxSilentPlacements = 200
 )
 
 // MarkSilent makes hosts suspect or lost after a silence, as many as fit in one bounded revision.
@@ -131,7 +132,7 @@ const (
 func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
 	s := e.scheduler
 	s.Begin(now.UnixMilli())
-	for placements := 0; marked < min(len(hosts), maxSilentHosts) && placements < maxSilentPlacements; marked++ {
+	for placements := 0; marked < min(len(hosts), MaxSilentHosts) && placements < maxSilentPlacements; marked++ {
 		h, cause := *hosts[marked], state.HostWentSilent
 		if h.Agent = to; to == state.Lost {
 			cause = state.HostWasLost

@@ -39,8 +39,7 @@ func fleetOf(b *testing.B, hosts int) *enginetest.Leader {
 			}
 			l.Engine.Do(l.Now, &engine.Request{Op: op})
 			l.Commit()
-			l.Engine.Rebase(l.State().Fork())
-			body, l.Entries = api.Apply{}, nil
+			body = api.Apply{}
 		}
 	}
 	return l

@@ -94,8 +94,7 @@ func (e *Engine) TakeBatch() *state.Batch {
 	return &batch
 }
 
-// Rebase continues on a fork of the state that the last batch was committed to. The working state
-// then shares its records with the committed one, rather than doubling the leader's memory.
+// Rebase continues on a fork of the state that the last batch was committed to.
 func (e *Engine) Rebase(fork *state.State) { e.scheduler.Rebase(fork) }
 
 // Do carries out a request as one revision, or refuses it and changes nothing.
@@ -166,7 +165,7 @@ func (t *transaction) run(req *Request) error {
 }
 
 func (e *Engine) commit(r *state.Revision) {
-	e.scheduler.Commit(r != nil)
+	e.scheduler.Commit(r)
 	if r != nil {
 		e.batch.Revisions = append(e.batch.Revisions, r)
 		e.batchSize += r.Size()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
 )
@@ -80,8 +81,7 @@ func recall(receipt *state.Receipt, committed *state.State) (placements []api.Pl
 		for id := ids.First; id <= ids.Last; id++ {
 			placement := api.Placement{ID: id, Workload: receipt.Name, Replica: len(placements)}
 			if p := committed.Placement(id); p != nil {
-				placement = view.Of(committed).PlacementWithData(p)
-				placement.Data = nil
+				placement = view.Placement(p, spec.PortsAPI(committed.Workload(p.Workload).Spec.Ports))
 			}
 			placements = append(placements, placement)
 		}

@@ -72,7 +72,12 @@ func (op Place) edit(t *transaction) error {
 	t.mayStrand, t.out.Created, t.out.name = true, true, op.Name
 	t.adviseWhenSettled(PutWorkload(op))
 	advise := t.settled
-	t.settled = func() error { return cmp.Or(t.requireWhole(op.Name), advise()) }
+	t.settled = func() error {
+		if err := t.requireWhole(op.Name); err != nil {
+			return err
+		}
+		return advise()
+	}
 	return nil
 }
 

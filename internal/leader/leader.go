@@ -75,7 +75,7 @@ func New(config Config) *Leader { return &Leader{config: config} }
 
 // Lead does the work of one term, until ctx ends.
 func (l *Leader) Lead(ctx context.Context) {
-	t := &term{queue: make(chan *job, maxQueued), ended: ctx.Done(), liveness: newLiveness(l.config.SuspectAfter, time.Now)}
+	t := &term{queue: make(chan *job, maxQueued), ended: ctx.Done(), liveness: newLiveness(l.config.SuspectAfter, l.config.LostAfter, time.Now)}
 	l.current.Store(t)
 	defer l.current.Store(nil)
 	for {
@@ -132,9 +132,10 @@ func (l *Leader) ReadRevision(ctx context.Context) (uint64, error) {
 // Heartbeat notes that a host is alive, and returns the interval to keep. Only a change of state,
 // or a refusal, goes through the log.
 func (l *Leader) Heartbeat(ctx context.Context, beat engine.Heartbeat, actor string) (time.Duration, error) {
-	interval := l.config.SuspectAfter / heartbeatsPerPeriod
+	committed, _ := l.config.FSM.State()
+	interval := heartbeatInterval(l.config.SuspectAfter, committed.HostCount())
 	if t := l.current.Load(); t != nil && t.caughtUp.Load() {
-		committed, _ := l.config.FSM.State()
+		committed, _ = l.config.FSM.State()
 		if h := committed.Host(beat.Name); beat.Check(h) == nil {
 			if t.liveness.hear(h.Name); h.Agent == state.Ready {
 				return interval, nil

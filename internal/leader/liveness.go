@@ -5,38 +5,52 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/state"
 )
 
 const (
-	heartbeatsPerPeriod = 4
-	sweepsPerPeriod     = 40
-	// maxSweepsMissed is how long a gap between sweeps may count as the hosts' silence.
-	maxSweepsMissed = 8
+	ticksPerPeriod = 40
+	// maxTickInterval is how late a lease or a handover can end, however patient liveness is.
+	maxTickInterval = 250 * time.Millisecond
+	// maxTicksMissed is how long a gap between ticks may count as the hosts' silence.
+	maxTicksMissed = 8
 )
+
+// heartbeatInterval is a quarter of the period. A large fleet is slowed towards a thousand heartbeats
+// a second, but only so far that a host can still miss one and stay ready.
+func heartbeatInterval(suspectAfter time.Duration, hosts int) time.Duration {
+	return min(max(suspectAfter/4, time.Duration(hosts)*time.Millisecond), suspectAfter*2/5)
+}
 
 // liveness knows how long each host has been silent in this term.
 //
 // It keeps its own clock, which starts with the term and stands still while the leader does. So
 // neither an election nor a frozen leader is held against the hosts.
 type liveness struct {
-	period time.Duration
-	wall   func() time.Time
+	suspectAfter, lostAfter time.Duration
+	wall                    func() time.Time
 
-	mu        sync.Mutex
-	lastSweep time.Time
-	elapsed   time.Duration // the clock at lastSweep
-	heard     map[string]time.Duration
+	mu       sync.Mutex
+	lastTick time.Time
+	elapsed  time.Duration // the clock at lastTick
+	heard    map[string]time.Duration
+	// reprieve is when hosts may be lost again after the brake. It comes off while a fleet is still
+	// returning, and the last to return must not be lost for that.
+	reprieve time.Duration
+	overdue  [state.Lost + 1][]string // by the stage that each was due for at the last sweep
 }
 
-func newLiveness(suspectAfter time.Duration, wall func() time.Time) *liveness {
-	return &liveness{period: suspectAfter, wall: wall, lastSweep: wall(), heard: map[string]time.Duration{}}
+func newLiveness(suspectAfter, lostAfter time.Duration, wall func() time.Time) *liveness {
+	return &liveness{suspectAfter: suspectAfter, lostAfter: lostAfter, wall: wall, lastTick: wall(), heard: map[string]time.Duration{}}
 }
 
-func (l *liveness) sweepInterval() time.Duration { return l.period / sweepsPerPeriod }
+func (l *liveness) tickInterval() time.Duration {
+	return min(l.suspectAfter/ticksPerPeriod, maxTickInterval)
+}
 
 func (l *liveness) clock(now time.Time) time.Duration {
-	return l.elapsed + min(now.Sub(l.lastSweep), maxSweepsMissed*l.sweepInterval())
+	return l.elapsed + min(now.Sub(l.lastTick), maxTicksMissed*l.tickInterval())
 }
 
 func (l *liveness) hear(host string) {
@@ -49,25 +63,60 @@ func (l *liveness) hear(host string) {
 func (l *liveness) restart() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.lastSweep, l.elapsed = l.wall(), 0
+	l.lastTick, l.elapsed, l.reprieve = l.wall(), 0, 0
 	clear(l.heard)
 }
 
-// overdue returns the hosts that should now become suspect, and the suspects that should be lost.
-func (l *liveness) overdue(st *state.State, suspectAfter, lostAfter time.Duration) (suspect, lost []*state.Host) {
+// sweep moves the clock on, and notes the hosts that should now become suspect or lost. It returns
+// for how long the clock stood still since the last sweep.
+func (l *liveness) sweep(st *state.State) (stood time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.wall()
-	l.elapsed, l.lastSweep = l.clock(now), now
+	stood = now.Sub(l.lastTick) - (l.clock(now) - l.elapsed)
+	if l.elapsed, l.lastTick = l.clock(now), now; st.Braked() {
+		l.reprieve = l.elapsed + l.suspectAfter
+	}
+	clear(l.overdue[:])
 	for h := range st.Hosts() {
-		if h.Agent == state.Ready && l.elapsed-l.heard[h.Name] >= suspectAfter {
-			suspect = append(suspect, h)
-		} else if h.Agent == state.Suspect && l.elapsed-l.heard[h.Name] >= lostAfter {
-			lost = append(lost, h)
+		if l.isOverdue(st, h) {
+			l.overdue[h.Agent+1] = append(l.overdue[h.Agent+1], h.Name)
 		}
 	}
 	if len(l.heard) > st.HostCount() {
 		maps.DeleteFunc(l.heard, func(name string, _ time.Duration) bool { return st.Host(name) == nil })
 	}
-	return suspect, lost
+	return stood
+}
+
+func (l *liveness) isOverdue(st *state.State, h *state.Host) bool {
+	silence := l.elapsed - l.heard[h.Name]
+	if h.Agent == state.Suspect {
+		return h.Forsaken || silence >= l.lostAfter && l.elapsed >= l.reprieve && !st.Braked()
+	}
+	return h.Agent == state.Ready && silence >= l.suspectAfter
+}
+
+// next returns some of the hosts that the last sweep noted and that are still overdue. Suspects go
+// first, so that no replica moves to a host that is about to be lost as well.
+func (l *liveness) next(st *state.State) (hosts []*state.Host, stage state.Liveness, silence time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if hosts = l.stillDue(st, state.Suspect); len(hosts) > 0 {
+		return hosts, state.Suspect, l.suspectAfter
+	}
+	return l.stillDue(st, state.Lost), state.Lost, l.lostAfter
+}
+
+func (l *liveness) stillDue(st *state.State, stage state.Liveness) (hosts []*state.Host) {
+	for _, name := range l.overdue[stage] {
+		if h := st.Host(name); h != nil && h.Agent+1 == stage && l.isOverdue(st, h) {
+			if hosts = append(hosts, h); len(hosts) == engine.MaxSilentHosts {
+				break
+			}
+		} else if hosts == nil {
+			l.overdue[stage] = l.overdue[stage][1:]
+		}
+	}
+	return hosts
 }

@@ -1,10 +1,12 @@
 package leader
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/state"
 )
 
 func TestOnlyTimeThatTheLeaderWasAwakeCountsAsSilence(t *testing.T) {
@@ -17,19 +19,13 @@ func TestOnlyTimeThatTheLeaderWasAwakeCountsAsSilence(t *testing.T) {
 	cluster.Commit()
 
 	now := time.Now()
-	l := newLiveness(10*time.Second, func() time.Time { return now })
+	l := newLiveness(10*time.Second, 30*time.Second, func() time.Time { return now })
 	awake := func(d time.Duration) (suspect, lost string) {
 		for end := now.Add(d); now.Before(end); {
-			now = now.Add(l.sweepInterval())
+			now = now.Add(l.tickInterval())
 			l.hear("heard")
-			suspects, losts := l.overdue(cluster.State(), 10*time.Second, 30*time.Second)
-			suspect, lost = "", ""
-			for _, h := range suspects {
-				suspect += h.Name
-			}
-			for _, h := range losts {
-				lost += h.Name
-			}
+			l.sweep(cluster.State())
+			suspect, lost = strings.Join(l.overdue[state.Suspect], " "), strings.Join(l.overdue[state.Lost], " ")
 		}
 		return suspect, lost
 	}

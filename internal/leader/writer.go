@@ -32,7 +32,8 @@ type writer struct {
 	jobs      []*job
 	deciding  *job
 	restoring *job // waits for the batch before it
-	sweepDue  bool
+	sweeping  bool // there may be silent hosts left to mark
+	braked    bool
 }
 
 func (w *writer) run(ctx context.Context) (err error) {
@@ -52,7 +53,7 @@ func (w *writer) run(ctx context.Context) (err error) {
 		}
 	}()
 
-	ticker := time.NewTicker(w.liveness.sweepInterval())
+	ticker := time.NewTicker(w.liveness.tickInterval())
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		w.decide(w.await(ctx, ticker.C))
@@ -86,10 +87,10 @@ func (w *writer) contain(err *error) {
 
 // await returns once there is something to do, with the job that arrived if one did.
 func (w *writer) await(ctx context.Context, ticks <-chan time.Time) *job {
-	if w.sweepDue || w.engine.HasBacklog(time.Now()) {
+	if w.sweeping || w.engine.HasBacklog(time.Now()) {
 		select {
 		case <-ticks:
-			w.sweepDue = true
+			w.tick()
 		default:
 		}
 		return w.poll()
@@ -98,7 +99,7 @@ func (w *writer) await(ctx context.Context, ticks <-chan time.Time) *job {
 	case j := <-w.queue:
 		return j
 	case <-ticks:
-		w.sweepDue = true
+		w.tick()
 	case <-ctx.Done():
 	}
 	return nil
@@ -119,10 +120,7 @@ func (w *writer) decide(j *job) {
 	if j != nil {
 		w.engine.ForgetOldKeys(now)
 	}
-	w.deciding = nil
-	if w.sweepDue {
-		w.sweepDue = w.sweep(now)
-	}
+	w.sweeping = w.sweeping && w.markSilent(now)
 	if w.engine.HasBacklog(now) {
 		w.engine.WorkOnBacklog(now)
 	}
@@ -167,7 +165,7 @@ func (w *writer) commit(ctx context.Context) error {
 	if len(w.jobs) == 0 && len(batch.Revisions) == 0 && batch.Forget == 0 {
 		return nil
 	}
-	entry, err := fsm.Encode(w.number, w.committed, batch)
+	entry, err := w.FSM.Propose(w.number, w.committed, batch, w.engine.Scheduler().State())
 	if err != nil {
 		w.finish(fmt.Errorf("encode a log entry: %w", err))
 		return err
@@ -204,19 +202,26 @@ func (w *writer) finish(err error) {
 	w.jobs = nil
 }
 
-// sweep marks one bounded revision's worth of silent hosts, and reports whether more are due.
-// Suspects go first, so that no replica moves to a host that is about to be lost as well.
-func (w *writer) sweep(now time.Time) (more bool) {
-	suspect, lost := w.liveness.overdue(w.engine.Scheduler().State(), w.SuspectAfter, w.LostAfter)
-	if len(suspect) > 0 {
-		marked := w.engine.MarkSilent(now, suspect, state.Suspect, w.SuspectAfter)
-		w.Logger.Warn("hosts are suspect", "count", marked, "first", suspect[0].Name)
-		return true
+// markSilent marks one bounded revision's worth of silent hosts, and reports whether there were any.
+func (w *writer) markSilent(now time.Time) bool {
+	hosts, stage, silence := w.liveness.next(w.engine.Scheduler().State())
+	if len(hosts) > 0 {
+		marked := w.engine.MarkSilent(now, hosts, stage, silence)
+		w.Logger.Warn("hosts are "+map[state.Liveness]string{state.Suspect: "suspect", state.Lost: "lost"}[stage], "count", marked, "first", hosts[0].Name)
 	}
-	if len(lost) > 0 {
-		marked := w.engine.MarkSilent(now, lost, state.Lost, w.LostAfter)
-		w.Logger.Warn("hosts are lost", "count", marked, "first", lost[0].Name)
-		return marked < len(lost)
+	return len(hosts) > 0
+}
+
+// tick moves the term's clock on, and looks for what has run out.
+func (w *writer) tick() {
+	st := w.engine.Scheduler().State()
+	w.liveness.sweep(st)
+	if w.sweeping = true; st.Braked() == w.braked {
+		return
 	}
-	return false
+	if w.braked = !w.braked; w.braked {
+		w.Logger.Warn("the brake is on: most hosts are silent, so none becomes lost; if they are really gone, run 'berth brake release'")
+	} else {
+		w.Logger.Info("the brake is off")
+	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // A unit of work is one placement, or a look at this many hosts: about ten microseconds.
-const hostsPerWorkUnit = 500
+const hostsPerWorkUnit = 2500
 
 // agenda is a set of workloads to try, in placing order. An item may be an old version.
 type agenda = btree.BTreeG[*state.Workload]

@@ -148,7 +148,7 @@ func (s *Scheduler) cycle(w *state.Workload, rule spec.Rule) string {
 				return nil
 			}
 			for _, r := range next.Spec.Rules {
-				if r.Kind == spec.NearRule && r.Hard() && !next.Together(r) {
+				if next.NeedsNeighbour(r) {
 					if path := search(r); path != nil {
 						return slices.Insert(path, 0, next.Name)
 					}

@@ -18,7 +18,7 @@ func (s *Scheduler) PutHost(h state.Host, cause state.Cause, message string) {
 		}
 	}
 	if h.Revision = s.rev.number; old == nil || old.Agent != h.Agent {
-		h.Since = s.rev.now
+		h.Since, h.Forsaken = s.rev.now, false
 	}
 	s.replaceHost(h.Name, &h, &note{cause: cause, message: message})
 	s.rev.disturbance.free(h.Name)

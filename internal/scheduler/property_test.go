@@ -28,7 +28,7 @@ func TestRandomChangesKeepEveryPromise(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			g := generator{rand.New(rand.NewPCG(uint64(seed), 0))}
-			r := &run{Leader: enginetest.New(t), follower: enginetest.NewFSM(t), shrunk: seed%2 == 1}
+			r := &run{Leader: enginetest.New(t), shrunk: seed%2 == 1}
 			r.elect()
 			for i := range 5 {
 				r.step(g.register(fmt.Sprint("h", i)))
@@ -39,9 +39,7 @@ func TestRandomChangesKeepEveryPromise(t *testing.T) {
 				case 0:
 					r.elect()
 				case 1, 2:
-					r.follower = enginetest.Restored(t, r.FSM)
-				case 3, 4, 5, 6, 7, 8:
-					r.Engine.Rebase(r.State().Fork())
+					r.Follower = enginetest.Restored(t, r.FSM)
 				}
 			}
 		})
@@ -50,7 +48,6 @@ func TestRandomChangesKeepEveryPromise(t *testing.T) {
 
 type run struct {
 	*enginetest.Leader
-	follower *fsm.FSM // restored from snapshots now and then
 	shrunk   bool
 	commands []string
 }
@@ -118,8 +115,7 @@ func (r *run) commit() {
 	for revision := range after.RevisionsAfter(before.Revision) {
 		r.checkEachChangeIsJustified(before, after, revision)
 	}
-	enginetest.Apply(r.T, r.follower, r.Entries[len(r.Entries)-1])
-	followed, _ := r.follower.State()
+	followed, _ := r.Follower.State()
 	want, err := fsm.Digest(after)
 	if got, _ := fsm.Digest(followed); err != nil || got != want {
 		r.failf("the restored state has another digest (%v)", err)

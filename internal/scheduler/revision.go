@@ -69,10 +69,12 @@ func (s *Scheduler) Begin(now int64) {
 	}
 }
 
-// Commit keeps the revision. It takes a number only if it changed something.
-func (s *Scheduler) Commit(changed bool) {
-	if changed {
-		s.st.Revision = s.rev.number
+// Commit keeps the revision, given its Result.
+func (s *Scheduler) Commit(result *state.Revision) {
+	if result != nil {
+		s.st.Record(result, s.rev.before)
+	} else {
+		s.st.Counters = s.rev.before
 	}
 	if left := s.rev.schedule.optional; left != s.backlog {
 		left.Scan(func(w *state.Workload) bool {
@@ -124,8 +126,8 @@ func (s *Scheduler) remove(p *state.Placement, why *note) {
 
 // amend replaces a placement with one of the same id.
 func (s *Scheduler) amend(p *state.Placement, amended state.Placement, why *note) {
-	s.remove(p, nil)
-	s.add(&amended, 0, why)
+	s.rev.journal = append(s.rev.journal, step{kind: removed, placement: p}, step{kind: added, placement: &amended, note: why})
+	s.st.ReplacePlacement(p, &amended)
 }
 
 // replaceHost stores a host, or deletes it if h is nil.

@@ -20,19 +20,32 @@ func (s *State) Apply(r *Revision) error {
 		return fmt.Errorf("revision %d does not follow %d", r.Number, s.Revision)
 	}
 	for i := range r.Events {
-		e := &r.Events[i]
-		if err := s.applyEvent(e); err != nil {
+		if err := s.applyEvent(&r.Events[i]); err != nil {
 			return fmt.Errorf("revision %d, event %d: %w", r.Number, i, err)
 		}
-		if e.isMove() {
+	}
+	s.Record(r, s.Counters)
+	return nil
+}
+
+// Record completes a revision whose events have taken effect, given the counters before it. A State
+// that the scheduler edited is then the same as one that was given the revision to Apply.
+func (s *State) Record(r *Revision, before Counters) {
+	s.Revision, s.LastPlacement = r.Number, before.LastPlacement // ids that no event shows were never issued
+	for i := range r.Events {
+		e := &r.Events[i]
+		if e.Placement != nil {
+			s.LastPlacement = max(s.LastPlacement, e.Placement.ID)
+		}
+		if e.Type == WorkloadDeleted {
+			s.history.Delete(e.Workload.Name)
+		} else if e.isMove() {
 			moves := s.History(e.Placement.Workload)
 			moves = moves[max(0, len(moves)+1-MaxHistory):]
 			s.history.Set(e.Placement.Workload, append(slices.Clip(moves), &Move{r.Number, r.Time, r.Actor, *e}))
 		}
 	}
-	s.Revision = r.Number
 	s.keep(r)
-	return nil
 }
 
 func (s *State) applyEvent(e *Event) error {
@@ -40,22 +53,24 @@ func (s *State) applyEvent(e *Event) error {
 	switch {
 	case e.Type == HostChanged && e.Host != nil:
 		s.PutHost(e.Host)
-	case e.Type == HostDeleted && e.Host != nil:
+	case e.Type == HostDeleted && e.Host != nil && s.Usage(e.Host.Name).Placements == 0:
 		s.DeleteHost(e.Host.Name)
 	case e.Type == WorkloadChanged && e.Workload != nil:
 		s.LastWorkload = max(s.LastWorkload, e.Workload.Serial)
 		s.PutWorkload(e.Workload)
-	case e.Type == WorkloadDeleted && e.Workload != nil && s.Progress(e.Workload.Name).Placed == 0:
+	case e.Type == WorkloadDeleted && e.Workload != nil && s.Progress(e.Workload.Name) == Progress{}:
 		s.DeleteWorkload(e.Workload.Name)
-		s.history.Delete(e.Workload.Name)
 	case e.Type == Placed && e.Placement != nil:
 		return s.addDecoded(e.Placement)
 	case e.Type == Removed && e.Placement != nil:
 		return s.removeByID(e.Placement.ID)
 	case e.Type == Moved && e.Placement != nil && e.From != nil:
+		if s.Placement(e.Placement.ID) != nil {
+			return errors.Join(s.removeByID(e.From.ID), s.replaceDecoded(e.Placement))
+		}
 		return errors.Join(s.removeByID(e.From.ID), s.addDecoded(e.Placement))
 	case e.Type == PlacementChanged && e.Placement != nil:
-		return errors.Join(s.removeByID(e.Placement.ID), s.addDecoded(e.Placement))
+		return s.replaceDecoded(e.Placement)
 	case e.Type == TokenCreated && e.Token != nil:
 		return s.AddToken(e.Token)
 	case e.Type == TokenRevoked && e.Token != nil:
@@ -83,6 +98,16 @@ func (s *State) addDecoded(p *Placement) error {
 	}
 	p.Workload, p.Host = w.Name, h.Name // share the names' bytes
 	s.AddPlacement(p)
+	return nil
+}
+
+func (s *State) replaceDecoded(p *Placement) error {
+	old := s.Placement(p.ID)
+	if old == nil || old.Workload != p.Workload || old.Host != p.Host {
+		return fmt.Errorf("there is no placement %d of %s on %s", p.ID, p.Workload, p.Host)
+	}
+	p.Workload, p.Host = old.Workload, old.Host
+	s.ReplacePlacement(old, p)
 	return nil
 }
 

@@ -20,7 +20,8 @@ type Owner struct {
 	Ports   []spec.Port `cbor:"3,keyasint,omitempty"`
 }
 
-// Event puts or deletes the one record it carries. A move also deletes From.
+// Event puts or deletes the one record it carries. A move also deletes From; the placement that it
+// puts exists already if it ends a handover.
 type Event struct {
 	Type      EventType  `cbor:"1,keyasint"`
 	Cause     Cause      `cbor:"2,keyasint,omitempty"`
@@ -72,6 +73,10 @@ const (
 	HostWasLost
 	HostReturned
 	HostWasDeleted
+	Expired
+	Drained
+	Rebalanced
+	Failed
 )
 
 // Move is an event in a workload's history.
@@ -85,7 +90,7 @@ type Move struct {
 // isMove picks what a workload's owner did not ask for. Scaling is left out, or it would push the
 // events that need explaining out of the history.
 func (e *Event) isMove() bool {
-	return e.Type == Moved || e.Type == Removed && e.Cause != ScaledDown && e.Cause != Released
+	return e.Type == Moved || e.Type == Removed && e.Cause != ScaledDown && e.Cause != Released && e.Cause != Expired
 }
 
 // Size estimates the bytes that a revision takes up, encoded or in memory.
@@ -139,7 +144,7 @@ func sideSize(s *spec.Side) int {
 }
 
 func (w *Workload) size() int {
-	size := 2*recordOverhead + labelsSize(w.Visible) + len(w.Spec.Data) + 8*len(w.Gaps) +
+	size := 2*recordOverhead + labelsSize(w.Visible) + len(w.Spec.Data) + 8*len(w.Gaps) + len(w.Backoffs)*recordOverhead +
 		(len(w.Spec.Ports)+len(w.Spec.Resources))*itemOverhead
 	for _, r := range w.Spec.Rules {
 		size += recordOverhead + len(r.Selector.String())

@@ -24,6 +24,7 @@ type Availability uint8
 const (
 	Active Availability = iota
 	Cordoned
+	Draining
 )
 
 // Host keeps what the agent reports apart from what the operator declares, so that each can
@@ -40,6 +41,8 @@ type Host struct {
 	Agentless    bool         `cbor:"9,keyasint,omitempty"`
 	Agent        Liveness     `cbor:"10,keyasint,omitempty"`
 	Since        int64        `cbor:"11,keyasint,omitempty"` // when Agent last changed
+	// Forsaken marks a suspect that is about to be lost, because the brake was released.
+	Forsaken bool `cbor:"12,keyasint,omitempty"`
 
 	// Derive fills in the rest.
 	InForce spec.Side   `cbor:"-"`

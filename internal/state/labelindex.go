@@ -29,22 +29,37 @@ func lessPosting(a, b posting) bool {
 	return a.workload.Serial < b.workload.Serial
 }
 
+// postings leaves out a name that is its own folding, which the tree of workloads finds.
+func postings(w *Workload) iter.Seq[posting] {
+	return func(yield func(posting) bool) {
+		for _, l := range w.Visible {
+			p := posting{spec.Fold(l.Key), spec.Fold(l.Value), w}
+			if (p.key != spec.WorkloadLabel || p.value != w.Name) && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
 func (x *labelIndex) add(w *Workload) {
-	for _, l := range w.Visible {
-		x.tree.Set(posting{spec.Fold(l.Key), spec.Fold(l.Value), w})
+	for p := range postings(w) {
+		x.tree.Set(p)
 	}
 }
 
 func (x *labelIndex) remove(w *Workload) {
-	for _, l := range w.Visible {
-		x.tree.Delete(posting{spec.Fold(l.Key), spec.Fold(l.Value), w})
+	for p := range postings(w) {
+		x.tree.Delete(p)
 	}
 }
 
 // carriers yields at least the workloads that meet a requirement that is not negated.
-func (x *labelIndex) carriers(r spec.Requirement) iter.Seq[*Workload] {
+func (s *State) carriers(r spec.Requirement) iter.Seq[*Workload] {
+	x, key := &s.labels, spec.Fold(r.Key)
+	if key == spec.WorkloadLabel && r.Operator != spec.In {
+		return s.Workloads()
+	}
 	return func(yield func(*Workload) bool) {
-		key := spec.Fold(r.Key)
 		if r.Operator != spec.In {
 			x.tree.Ascend(posting{key, "", firstWorkload}, func(p posting) bool { return p.key == key && yield(p.workload) })
 			return
@@ -52,6 +67,9 @@ func (x *labelIndex) carriers(r spec.Requirement) iter.Seq[*Workload] {
 		more := true
 		for i := 0; more && i < len(r.Values); i++ {
 			value := spec.Fold(r.Values[i])
+			if key == spec.WorkloadLabel && s.Workload(value) != nil && !yield(s.Workload(value)) {
+				return
+			}
 			x.tree.Ascend(posting{key, value, firstWorkload}, func(p posting) bool {
 				if p.key != key || p.value != value {
 					return false
@@ -65,14 +83,14 @@ func (x *labelIndex) carriers(r spec.Requirement) iter.Seq[*Workload] {
 
 // narrowest returns the carriers of the branch's rarest requirement, as far as a short look can
 // tell, or nil if all its requirements are negated.
-func (x *labelIndex) narrowest(branch []spec.Requirement) (best iter.Seq[*Workload]) {
+func (s *State) narrowest(branch []spec.Requirement) (best iter.Seq[*Workload]) {
 	const look = 128
 	fewest := look + 1
 	for _, r := range branch {
 		if r.Negated {
 			continue
 		}
-		carriers, count := x.carriers(r), 0
+		carriers, count := s.carriers(r), 0
 		for range carriers {
 			if count++; count == look || len(branch) == 1 {
 				break
@@ -90,7 +108,7 @@ func (s *State) Matching(rule spec.Rule) iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
 		seen := map[*Workload]bool{}
 		for _, branch := range rule.Selector.Branches() {
-			candidates := s.labels.narrowest(branch)
+			candidates := s.narrowest(branch)
 			everyOne := candidates == nil
 			if everyOne {
 				candidates = s.Workloads()

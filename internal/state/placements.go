@@ -1,138 +1,124 @@
 package state
 
-import (
-	"cmp"
-	"iter"
-	"slices"
+import "iter"
 
-	"github.com/tidwall/btree"
-
-	"github.com/berth/berth/internal/spec"
-)
-
-// Usage is what a host's placements reserve.
-type Usage struct {
-	Placements int
-	Resources  spec.Resources
-	Ports      []PortHolder // by placement id
-
-	// group is the host's number in byHost: the id of the placement that first occupied it.
-	group uint64
+// Placement is a replica on a host.
+type Placement struct {
+	ID           uint64 `cbor:"1,keyasint"`
+	Workload     string `cbor:"2,keyasint"`
+	Replica      int    `cbor:"3,keyasint,omitempty"`
+	Host         string `cbor:"4,keyasint"`
+	Since        int64  `cbor:"5,keyasint"`
+	SpecRevision uint64 `cbor:"6,keyasint"`
+	Unreachable  bool   `cbor:"7,keyasint,omitempty"`
+	// Former has the last ids that the replica had before it moved, oldest first. It is a pointer so
+	// that placements can be compared.
+	Former *[]uint64 `cbor:"8,keyasint,omitempty"`
+	// Handover is set on both placements of a replica that is being handed over.
+	Handover *Handover `cbor:"9,keyasint,omitempty"`
 }
 
-// PortHolder is a placement that reserves ports.
-type PortHolder struct {
-	ID       uint64
-	Workload string
-	Ports    []spec.Port
+// Handover is a placement's part in the one handover that its workload may have in flight.
+type Handover struct {
+	Starting bool  `cbor:"1,keyasint,omitempty"` // or else it is leaving
+	Cause    Cause `cbor:"2,keyasint,omitempty"`
+	// Retries is how many more hosts may be tried, if it is not a drain that asks for the move.
+	Retries int `cbor:"3,keyasint,omitempty"`
 }
 
-// grouped files a placement under a number that stands for its workload or its host. Numbers held in
-// the tree's own nodes spare each comparison two cache misses.
-type grouped struct {
-	group, id uint64
-	placement *Placement
+// maxFormerIDs is how many moves back an id still leads to its replica.
+const maxFormerIDs = 8
+
+// Starting reports whether the placement is the successor in a handover.
+func (p *Placement) Starting() bool { return p.Handover != nil && p.Handover.Starting }
+
+// Lineage returns the Former of a placement that succeeds this one.
+func (p *Placement) Lineage() *[]uint64 {
+	ids := p.formerIDs()
+	ids = ids[max(0, len(ids)+1-maxFormerIDs):]
+	return new(append(ids[:len(ids):len(ids)], p.ID))
 }
 
-func lessGrouped(a, b grouped) bool { return a.group < b.group || a.group == b.group && a.id < b.id }
-
-// members yields a group's placements. Group 0 has none.
-func members(tree *btree.BTreeG[grouped], group uint64) iter.Seq[*Placement] {
-	return func(yield func(*Placement) bool) {
-		if group != 0 {
-			tree.Ascend(grouped{group: group}, func(g grouped) bool { return g.group == group && yield(g.placement) })
-		}
+func (p *Placement) formerIDs() []uint64 {
+	if p.Former == nil {
+		return nil
 	}
+	return *p.Former
 }
 
 // Placement returns the placement with an id, or nil.
 func (s *State) Placement(id uint64) *Placement {
+	if p := s.Successor(id); p != nil && p.ID == id {
+		return p
+	}
+	return nil
+}
+
+// Successor returns the placement that has an id, or that had it before it moved, or else nil.
+func (s *State) Successor(id uint64) *Placement {
 	p, _ := s.placements.Get(id)
 	return p
 }
 
 // Placements yields all placements by id.
-func (s *State) Placements() iter.Seq[*Placement] { return values(&s.placements, 0) }
+func (s *State) Placements() iter.Seq[*Placement] {
+	return func(yield func(*Placement) bool) {
+		s.placements.Scan(func(id uint64, p *Placement) bool { return id != p.ID || yield(p) })
+	}
+}
 
 // PlacementCount returns the number of placements.
-func (s *State) PlacementCount() int { return s.placements.Len() }
+func (s *State) PlacementCount() int { return s.placementCount }
 
 // PlacementsOf yields a workload's placements by id.
 func (s *State) PlacementsOf(workload string) iter.Seq[*Placement] {
-	var serial uint64
-	if c, _ := s.workloads.Get(workload); c.Placed > 0 {
-		serial = c.workload.Serial
-	}
-	return members(&s.byWorkload, serial)
+	return values(&s.workloadEntry(workload).placements, 0)
 }
 
 // PlacementsOn yields a host's placements by id.
 func (s *State) PlacementsOn(host string) iter.Seq[*Placement] {
-	return members(&s.byHost, s.Usage(host).group)
+	return values(&s.hostEntry(host).placements, 0)
 }
 
-// Usage returns what a host's placements reserve.
-func (s *State) Usage(host string) Usage {
-	u, _ := s.usage.Get(host)
-	return u
-}
-
-// AddPlacement stores a placement whose id is free and whose workload exists.
+// AddPlacement stores a placement whose id is free, and whose workload and host exist.
 func (s *State) AddPlacement(p *Placement) {
+	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
 	s.LastPlacement = max(s.LastPlacement, p.ID)
-	s.placements.Load(p.ID, p) // quick when the id is the highest, as it mostly is
-	w, u := s.count(p, 1), s.Usage(p.Host)
-	if u.Placements++; u.Placements == 1 {
-		u.group = p.ID
+	s.placementCount++
+	s.file(p, w, h)
+	w.count(p, h.host, 1)
+	h.usage.reserve(p, w.workload)
+}
+
+// ReplacePlacement stores a placement in place of one that has the same id, workload and host, and
+// no former ids that it lacks.
+func (s *State) ReplacePlacement(old, p *Placement) {
+	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
+	s.file(p, w, h)
+	w.count(old, h.host, -1)
+	w.count(p, h.host, 1)
+}
+
+// file uses Load, which is quick when the id is the highest, as it mostly is.
+func (s *State) file(p *Placement, w *workloadEntry, h *hostEntry) {
+	s.placements.Load(p.ID, p)
+	w.placements.Load(p.ID, p)
+	h.placements.Load(p.ID, p)
+	for _, id := range p.formerIDs() {
+		s.placements.Set(id, p)
 	}
-	u.reserve(p, w)
-	s.usage.Set(p.Host, u)
-	s.byWorkload.Load(grouped{w.Serial, p.ID, p})
-	s.byHost.Set(grouped{u.group, p.ID, p})
 }
 
 // RemovePlacement forgets a stored placement.
 func (s *State) RemovePlacement(p *Placement) {
+	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
+	s.placementCount--
 	s.placements.Delete(p.ID)
-	w, u := s.count(p, -1), s.Usage(p.Host)
-	s.byWorkload.Delete(grouped{group: w.Serial, id: p.ID})
-	s.byHost.Delete(grouped{group: u.group, id: p.ID})
-	if u.Placements--; u.Placements == 0 {
-		s.usage.Delete(p.Host)
-		return
+	w.placements.Delete(p.ID)
+	h.placements.Delete(p.ID)
+	for _, id := range p.formerIDs() {
+		s.placements.Delete(id)
 	}
-	u.release(p, w)
-	s.usage.Set(p.Host, u)
-}
-
-func (s *State) count(p *Placement, sign int) *Workload {
-	before, _ := s.workloads.Get(p.Workload)
-	after := before
-	after.Placed += sign
-	if p.Unreachable {
-		after.Unreachable += sign
-	}
-	s.replaceCounted(before, after)
-	return after.workload
-}
-
-func (u *Usage) reserve(p *Placement, w *Workload) {
-	u.Resources = u.Resources.Plus(w.Spec.Resources, 1)
-	if len(w.Spec.Ports) > 0 {
-		i := u.holderIndex(p.ID)
-		u.Ports = slices.Concat(u.Ports[:i], []PortHolder{{p.ID, w.Name, w.Spec.Ports}}, u.Ports[i:])
-	}
-}
-
-func (u *Usage) release(p *Placement, w *Workload) {
-	u.Resources = u.Resources.Plus(w.Spec.Resources, -1)
-	if len(w.Spec.Ports) > 0 {
-		i := u.holderIndex(p.ID)
-		u.Ports = slices.Concat(u.Ports[:i], u.Ports[i+1:])
-	}
-}
-
-func (u *Usage) holderIndex(id uint64) int {
-	i, _ := slices.BinarySearchFunc(u.Ports, id, func(h PortHolder, id uint64) int { return cmp.Compare(h.ID, id) })
-	return i
+	w.count(p, h.host, -1)
+	h.usage.release(p, w.workload)
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
 )
 
@@ -36,12 +37,22 @@ func (r *Receipt) Size() int {
 	return recordOverhead*(1+len(r.Warnings)) + len(r.Name) + 16*len(r.IDs) + len(r.Refusal)
 }
 
-func lessReceipt(a, b *Receipt) bool { return bytes.Compare(a.Key[:], b.Key[:]) < 0 }
+// filedReceipt holds the start of its key in the tree's own nodes, which spares each comparison a cache miss.
+type filedReceipt struct {
+	prefix  uint64
+	receipt *Receipt
+}
+
+func (r *Receipt) filed() filedReceipt { return filedReceipt{binary.BigEndian.Uint64(r.Key[:]), r} }
+
+func lessReceipt(a, b filedReceipt) bool {
+	return a.prefix < b.prefix || a.prefix == b.prefix && bytes.Compare(a.receipt.Key[:], b.receipt.Key[:]) < 0
+}
 
 // Receipt returns the receipt under a key, or nil.
 func (s *State) Receipt(key Hash) *Receipt {
-	r, _ := s.receipts.Get(&Receipt{Key: key})
-	return r
+	found, _ := s.receipts.Get((&Receipt{Key: key}).filed())
+	return found.receipt
 }
 
 // Receipts yields the receipts, oldest first.
@@ -54,13 +65,13 @@ func (s *State) ReceiptCount() int { return s.receipts.Len() }
 func (s *State) AddReceipt(r *Receipt) {
 	newest, _, _ := s.receiptQueue.Max()
 	s.receiptQueue.Load(newest+1, r)
-	s.receipts.Set(r)
+	s.receipts.Set(r.filed())
 }
 
 // ForgetReceipts drops the oldest receipts.
 func (s *State) ForgetReceipts(count int) {
 	for range min(count, s.receiptQueue.Len()) {
 		_, r, _ := s.receiptQueue.PopMin()
-		s.receipts.Delete(r)
+		s.receipts.Delete(r.filed())
 	}
 }

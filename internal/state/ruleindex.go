@@ -33,8 +33,8 @@ type holding struct {
 
 func isApart(_ *Workload, r spec.Rule) bool { return r.Kind == spec.ApartRule }
 
-func needsNeighbour(w *Workload, r spec.Rule) bool {
-	return r.Kind == spec.NearRule && r.Hard() && !w.Together(r)
+func wantsNeighbour(w *Workload, r spec.Rule) bool {
+	return r.Kind == spec.NearRule && !r.Hard() && !w.Together(r)
 }
 
 func isHardRelation(_ *Workload, r spec.Rule) bool { return r.Kind != spec.HostRule && r.Hard() }
@@ -181,6 +181,7 @@ func (s *State) ApartRulesPicking(w *Workload) []HeldRule { return s.apartRules.
 // NearRulesPicking returns the distinct hard near rules that a workload's placements can meet.
 func (s *State) NearRulesPicking(w *Workload) []HeldRule { return s.nearRules.picking(w.Visible) }
 
-// WaitingRulesPicking returns the distinct hard near and apart rules of Waiting workloads that pick
-// a workload.
-func (s *State) WaitingRulesPicking(w *Workload) []HeldRule { return s.waitingRules.picking(w.Visible) }
+// SoftNearRulesPicking is NearRulesPicking for the soft rules.
+func (s *State) SoftNearRulesPicking(w *Workload) []HeldRule {
+	return s.softNearRules.picking(w.Visible)
+}

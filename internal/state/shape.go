@@ -47,6 +47,7 @@ func (s *State) countShape(w *Workload, sign int) {
 // WaitingShapes yields, for each distinct combination of resources and hard host rules among the
 // Waiting workloads, a workload that has it. That workload may no longer exist.
 func (s *State) WaitingShapes() iter.Seq[*Workload] {
+	s.Seal()
 	return func(yield func(*Workload) bool) {
 		s.waitingShapes.Scan(func(_ string, each shape) bool { return yield(each.example) })
 	}

@@ -2,26 +2,29 @@ package state
 
 import (
 	"iter"
+	"sync/atomic"
 
 	"github.com/tidwall/btree"
 )
 
 // State is the cluster at one revision. Any number of goroutines may read and fork a State that
-// is no longer being changed; one that is being changed belongs to a single goroutine.
+// has been sealed and is no longer changed; one that is being changed belongs to a single goroutine.
 type State struct {
 	Counters
 
-	hosts     btree.Map[string, *Host]
-	usage     btree.Map[string, Usage]
-	workloads btree.Map[string, counted]
+	fork      uint64 // marks the entries that are this State's own
+	hosts     btree.Map[string, *hostEntry]
+	agents    agents
+	workloads btree.Map[string, *workloadEntry]
+	unlisted  []*workloadEntry // changed since Seal
 
-	placements btree.Map[uint64, *Placement]
-	byWorkload btree.BTreeG[grouped]
-	byHost     btree.BTreeG[grouped]
+	placements     btree.Map[uint64, *Placement] // under their former ids too
+	placementCount int
 
 	labels        labelIndex
 	apartRules    ruleIndex
 	nearRules     ruleIndex
+	softNearRules ruleIndex
 	waiting       btree.BTreeG[*Workload]
 	waitingRules  ruleIndex
 	waitingShapes btree.Map[string, shape]
@@ -31,7 +34,7 @@ type State struct {
 	log       btree.Map[uint64, *Revision]
 	logWeight int
 
-	receipts     btree.BTreeG[*Receipt]
+	receipts     btree.BTreeG[filedReceipt]
 	receiptQueue btree.Map[uint64, *Receipt]
 
 	tokens, tokensByHash btree.Map[string, *Token]
@@ -59,41 +62,42 @@ func newTree[T any](less func(a, b T) bool) btree.BTreeG[T] {
 	return *btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
 }
 
+var forks atomic.Uint64
+
 // New returns an empty State.
 func New() *State {
 	return &State{
-		hosts:        *btree.NewMap[string, *Host](degree),
-		usage:        *btree.NewMap[string, Usage](degree),
-		workloads:    *btree.NewMap[string, counted](degree),
-		placements:   *btree.NewMap[uint64, *Placement](degree),
-		byWorkload:   newTree(lessGrouped),
-		byHost:       newTree(lessGrouped),
-		labels:       labelIndex{newTree(lessPosting)},
-		apartRules:   newRuleIndex(isApart),
-		nearRules:    newRuleIndex(needsNeighbour),
-		waiting:      newTree(func(a, b *Workload) bool { return PlacingOrder(a, b) < 0 }),
-		waitingRules: newRuleIndex(isHardRelation),
-		history:      *btree.NewMap[string, []*Move](degree),
-		log:          *btree.NewMap[uint64, *Revision](degree),
-		receipts:     newTree(lessReceipt),
-		receiptQueue: *btree.NewMap[uint64, *Receipt](degree),
-		tokens:       *btree.NewMap[string, *Token](degree),
-		tokensByHash: *btree.NewMap[string, *Token](degree),
+		fork:          forks.Add(1),
+		hosts:         *btree.NewMap[string, *hostEntry](degree),
+		workloads:     *btree.NewMap[string, *workloadEntry](degree),
+		placements:    *btree.NewMap[uint64, *Placement](degree),
+		labels:        labelIndex{newTree(lessPosting)},
+		apartRules:    newRuleIndex(isApart),
+		nearRules:     newRuleIndex((*Workload).NeedsNeighbour),
+		softNearRules: newRuleIndex(wantsNeighbour),
+		waiting:       newTree(func(a, b *Workload) bool { return PlacingOrder(a, b) < 0 }),
+		waitingRules:  newRuleIndex(isHardRelation),
+		history:       *btree.NewMap[string, []*Move](degree),
+		log:           *btree.NewMap[uint64, *Revision](degree),
+		receipts:      newTree(lessReceipt),
+		receiptQueue:  *btree.NewMap[uint64, *Receipt](degree),
+		tokens:        *btree.NewMap[string, *Token](degree),
+		tokensByHash:  *btree.NewMap[string, *Token](degree),
 	}
 }
 
 // Fork returns a copy to change. The receiver must never be changed again.
 func (s *State) Fork() *State {
+	s.Seal()
 	f := *s
+	f.fork = forks.Add(1)
 	detach(&f.hosts)
-	detach(&f.usage)
 	detach(&f.workloads)
 	detach(&f.placements)
-	detach(&f.byWorkload)
-	detach(&f.byHost)
 	detach(&f.labels.tree)
 	f.apartRules.detach()
 	f.nearRules.detach()
+	f.softNearRules.detach()
 	detach(&f.waiting)
 	f.waitingRules.detach()
 	detach(&f.waitingShapes)
@@ -120,24 +124,3 @@ func values[K string | uint64, V any](m *btree.Map[K, V], from K) iter.Seq[V] {
 		m.Ascend(from, func(_ K, v V) bool { return yield(v) })
 	}
 }
-
-// Host returns the named host, or nil.
-func (s *State) Host(name string) *Host {
-	h, _ := s.hosts.Get(name)
-	return h
-}
-
-// Hosts yields the hosts by name.
-func (s *State) Hosts() iter.Seq[*Host] { return s.HostsFrom("") }
-
-// HostsFrom yields the hosts by name, from the first that is not before name.
-func (s *State) HostsFrom(name string) iter.Seq[*Host] { return values(&s.hosts, name) }
-
-// HostCount returns the number of hosts.
-func (s *State) HostCount() int { return s.hosts.Len() }
-
-// PutHost stores a host in place of any of its name.
-func (s *State) PutHost(h *Host) { s.hosts.Set(h.Name, h) }
-
-// DeleteHost forgets a host. Its placements must go in the same revision.
-func (s *State) DeleteHost(name string) { s.hosts.Delete(name) }

@@ -17,10 +17,23 @@ type Workload struct {
 	Spec         spec.Workload `cbor:"6,keyasint"`
 	// Gaps are the replica numbers that scaling down left unused, in order.
 	Gaps []int `cbor:"7,keyasint,omitempty"`
+	// Backoffs are the hosts where a placement has failed since the workload last changed, oldest first.
+	Backoffs []Backoff `cbor:"8,keyasint,omitempty"`
 
 	// Visible is what selectors see: the labels, and the name. Derive fills it in.
 	Visible spec.Labels `cbor:"-"`
 }
+
+// Backoff keeps a workload's new placements off a host for a time.
+type Backoff struct {
+	Host     string `cbor:"1,keyasint"`
+	Failures int    `cbor:"2,keyasint"`
+	// Until becomes zero in a revision of its own, so that no rule depends on a clock.
+	Until int64 `cbor:"3,keyasint,omitempty"`
+}
+
+// InForce reports whether the back-off has yet to end.
+func (b Backoff) InForce() bool { return b.Until != 0 }
 
 // Derive works out Visible. Call it after the last edit and before the workload is stored.
 func (w *Workload) Derive() { w.Visible = w.Spec.Labels.With(spec.WorkloadLabel, w.Name) }
@@ -44,6 +57,11 @@ func (w *Workload) Numbers() iter.Seq[int] {
 // Together reports whether a rule of the workload asks for its own replicas to share a domain.
 func (w *Workload) Together(r spec.Rule) bool { return r.Kind == spec.NearRule && r.Matches(w.Visible) }
 
+// NeedsNeighbour reports whether a rule of the workload ties its replicas to another workload's.
+func (w *Workload) NeedsNeighbour(r spec.Rule) bool {
+	return r.Kind == spec.NearRule && r.Hard() && !w.Together(r)
+}
+
 // PlacingOrder puts per-host workloads first, then higher priority, then the older.
 func PlacingOrder(a, b *Workload) int {
 	if a.Spec.PerHost != b.Spec.PerHost {
@@ -53,15 +71,4 @@ func PlacingOrder(a, b *Workload) int {
 		return 1
 	}
 	return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), cmp.Compare(a.Serial, b.Serial))
-}
-
-// Placement is a replica on a host.
-type Placement struct {
-	ID           uint64 `cbor:"1,keyasint"`
-	Workload     string `cbor:"2,keyasint"`
-	Replica      int    `cbor:"3,keyasint,omitempty"`
-	Host         string `cbor:"4,keyasint"`
-	Since        int64  `cbor:"5,keyasint"`
-	SpecRevision uint64 `cbor:"6,keyasint"`
-	Unreachable  bool   `cbor:"7,keyasint,omitempty"`
 }

@@ -1,14 +1,20 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 	"slices"
+
+	"github.com/tidwall/btree"
 )
 
-// Progress counts a workload's placements.
+// Progress counts a workload's placed replicas. One that is being handed over counts once.
 type Progress struct {
 	Placed      int
 	Unreachable int // among those placed
+	Draining    int // among those placed: on a host that is draining
+	// Leaving and Starting are the ids in the handover that is in flight, or zero.
+	Leaving, Starting uint64
 }
 
 // Demand is how many replicas the workloads ask for.
@@ -17,32 +23,67 @@ type Demand struct {
 	PerHost  int // the number of per-host workloads
 }
 
-type counted struct {
+// workloadEntry is a workload and its placements. Only the fork that made it may change it.
+type workloadEntry struct {
+	fork     uint64
 	workload *Workload
 	Progress
+	placements btree.Map[uint64, *Placement]
+
+	listed   *Workload // the version in the waiting indexes, if any
+	unlisted bool      // it is in State.unlisted
 }
 
-// waits reports whether a change elsewhere could let the workload place or move a replica.
-func (c counted) waits() bool {
-	return c.workload != nil && (c.workload.Spec.PerHost || c.Placed < c.workload.Spec.Replicas || c.Unreachable > 0)
+var noWorkload workloadEntry
+
+func (e *workloadEntry) count(p *Placement, on *Host, sign int) {
+	if p.Handover != nil {
+		id := p.ID * uint64(max(sign, 0))
+		if p.Handover.Starting {
+			e.Starting = id
+			return
+		}
+		e.Leaving = id
+	}
+	e.Placed += sign
+	if p.Unreachable {
+		e.Unreachable += sign
+	}
+	if on.Availability == Draining {
+		e.Draining += sign
+	}
+}
+
+func (s *State) workloadEntry(name string) *workloadEntry {
+	e, _ := s.workloads.Get(name)
+	return cmp.Or(e, &noWorkload)
+}
+
+// editWorkload returns this fork's own entry for a workload, which it makes if there is none.
+func (s *State) editWorkload(name string) *workloadEntry {
+	e := s.workloadEntry(name)
+	if e.fork != s.fork {
+		e = new(*e)
+		e.fork = s.fork
+		detach(&e.placements)
+		s.workloads.Set(name, e)
+	}
+	if !e.unlisted {
+		e.unlisted, s.unlisted = true, append(s.unlisted, e)
+	}
+	return e
 }
 
 // Workload returns the named workload, or nil.
-func (s *State) Workload(name string) *Workload {
-	c, _ := s.workloads.Get(name)
-	return c.workload
-}
+func (s *State) Workload(name string) *Workload { return s.workloadEntry(name).workload }
 
-// Progress counts the named workload's placements.
-func (s *State) Progress(name string) Progress {
-	c, _ := s.workloads.Get(name)
-	return c.Progress
-}
+// Progress counts the named workload's placed replicas.
+func (s *State) Progress(name string) Progress { return s.workloadEntry(name).Progress }
 
 // Workloads yields the workloads by name.
 func (s *State) Workloads() iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
-		s.workloads.Scan(func(_ string, c counted) bool { return yield(c.workload) })
+		s.workloads.Scan(func(_ string, e *workloadEntry) bool { return yield(e.workload) })
 	}
 }
 
@@ -52,53 +93,32 @@ func (s *State) WorkloadCount() int { return s.workloads.Len() }
 // Demand returns how many replicas the workloads ask for.
 func (s *State) Demand() Demand { return s.demand }
 
-// Waiting yields, in PlacingOrder, the workloads that are per-host or have a replica that is
-// pending or unreachable.
-func (s *State) Waiting() iter.Seq[*Workload] { return s.waiting.Scan }
-
-// WaitingAfter yields the Waiting workloads that come after one, or all of them if it is nil.
-func (s *State) WaitingAfter(last *Workload) iter.Seq[*Workload] {
-	if last == nil {
-		return s.Waiting()
-	}
-	return func(yield func(*Workload) bool) {
-		s.waiting.Ascend(last, func(w *Workload) bool { return w.Serial == last.Serial || yield(w) })
-	}
-}
-
-// WaitingCount returns the number of Waiting workloads.
-func (s *State) WaitingCount() int { return s.waiting.Len() }
-
-// Waits reports whether the named workload is among the Waiting.
-func (s *State) Waits(name string) bool {
-	c, _ := s.workloads.Get(name)
-	return c.waits()
-}
-
 // PutWorkload stores a workload in place of any of its name. Its placements stay, and reserve what
 // it now needs.
 func (s *State) PutWorkload(w *Workload) {
-	before, _ := s.workloads.Get(w.Name)
-	if old := before.workload; old != nil {
+	e := s.editWorkload(w.Name)
+	if old := e.workload; old != nil {
 		s.unindex(old)
 		if !slices.Equal(old.Spec.Resources, w.Spec.Resources) || !slices.Equal(old.Spec.Ports, w.Spec.Ports) {
-			for p := range s.PlacementsOf(w.Name) {
-				u := s.Usage(p.Host)
-				u.release(p, old)
-				u.reserve(p, w)
-				s.usage.Set(p.Host, u)
+			for p := range values(&e.placements, 0) {
+				usage := &s.editHost(p.Host).usage
+				usage.release(p, old)
+				usage.reserve(p, w)
 			}
 		}
 	}
 	s.index(w)
-	s.replaceCounted(before, counted{w, before.Progress})
+	e.workload = w
 }
 
 // DeleteWorkload forgets a workload that has no placements.
 func (s *State) DeleteWorkload(name string) {
-	if before, ok := s.workloads.Delete(name); ok {
-		s.unindex(before.workload)
-		s.replaceCounted(before, counted{})
+	if s.Workload(name) != nil {
+		e := s.editWorkload(name)
+		s.unindex(e.workload)
+		s.workloads.Delete(name)
+		e.workload = nil
+		s.list(e) // now, since its serial may be given out again after a rollback
 	}
 }
 
@@ -106,6 +126,7 @@ func (s *State) index(w *Workload) {
 	s.labels.add(w)
 	s.apartRules.add(w)
 	s.nearRules.add(w)
+	s.softNearRules.add(w)
 	s.demand.add(w, 1)
 }
 
@@ -113,6 +134,7 @@ func (s *State) unindex(w *Workload) {
 	s.labels.remove(w)
 	s.apartRules.remove(w)
 	s.nearRules.remove(w)
+	s.softNearRules.remove(w)
 	s.demand.add(w, -1)
 }
 
@@ -120,24 +142,5 @@ func (d *Demand) add(w *Workload, sign int) {
 	d.Replicas += sign * w.Spec.Replicas
 	if w.Spec.PerHost {
 		d.PerHost += sign
-	}
-}
-
-func (s *State) replaceCounted(before, after counted) {
-	if after.workload != nil {
-		s.workloads.Set(after.workload.Name, after)
-	}
-	if before.workload == after.workload && before.waits() == after.waits() {
-		return
-	}
-	if before.waits() {
-		s.waiting.Delete(before.workload)
-		s.waitingRules.remove(before.workload)
-		s.countShape(before.workload, -1)
-	}
-	if after.waits() {
-		s.waiting.Set(after.workload)
-		s.waitingRules.add(after.workload)
-		s.countShape(after.workload, 1)
 	}
 }

@@ -21,14 +21,14 @@ type Leader struct {
 	T      testing.TB
 	Engine *engine.Engine
 	FSM    *fsm.FSM
-	Now    time.Time
-	// Entries has every log entry so far.
-	Entries [][]byte
+	// Follower decodes and applies each entry, which the leader's own FSM does not.
+	Follower *fsm.FSM
+	Now      time.Time
 }
 
 // New returns the Leader of an empty cluster.
 func New(t testing.TB) *Leader {
-	l := &Leader{T: t, FSM: NewFSM(t), Now: time.Date(2026, 1, 1, 10, 0, 0, 0, time.UTC)}
+	l := &Leader{T: t, FSM: NewFSM(t), Follower: NewFSM(t), Now: time.Date(2026, 1, 1, 10, 0, 0, 0, time.UTC)}
 	l.Elect(engine.Options{})
 	return l
 }
@@ -50,12 +50,13 @@ func (l *Leader) State() *state.State {
 // Commit appends the engine's batch to the log.
 func (l *Leader) Commit() {
 	l.T.Helper()
-	entry, err := fsm.Encode(1, l.State(), l.Engine.TakeBatch())
+	entry, err := l.FSM.Propose(1, l.State(), l.Engine.TakeBatch(), l.Engine.Scheduler().State())
 	if err != nil {
 		l.T.Fatal(err)
 	}
-	l.Entries = append(l.Entries, entry)
 	Apply(l.T, l.FSM, entry)
+	Apply(l.T, l.Follower, entry)
+	l.Engine.Rebase(l.State().Fork())
 }
 
 // Apply gives an FSM an entry that it must accept.

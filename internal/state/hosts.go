@@ -1,0 +1,136 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/berth/berth/internal/spec"
+)
+
+// hostEntry is a host and what is placed on it. Only the fork that made it may change it.
+type hostEntry struct {
+	fork       uint64
+	host       *Host
+	usage      Usage
+	placements btree.Map[uint64, *Placement]
+}
+
+var noHost hostEntry
+
+func (s *State) hostEntry(name string) *hostEntry {
+	e, _ := s.hosts.Get(name)
+	return cmp.Or(e, &noHost)
+}
+
+// editHost returns this fork's own entry for a host, which it makes if there is none.
+func (s *State) editHost(name string) *hostEntry {
+	e := s.hostEntry(name)
+	if e.fork != s.fork {
+		e = new(*e)
+		e.fork = s.fork
+		detach(&e.placements)
+		s.hosts.Set(name, e)
+	}
+	return e
+}
+
+// Host returns the named host, or nil.
+func (s *State) Host(name string) *Host { return s.hostEntry(name).host }
+
+// Hosts yields the hosts by name.
+func (s *State) Hosts() iter.Seq[*Host] { return s.HostsFrom("") }
+
+// HostsFrom yields the hosts by name, from the first that is not before name.
+func (s *State) HostsFrom(name string) iter.Seq[*Host] {
+	return func(yield func(*Host) bool) {
+		s.hosts.Ascend(name, func(_ string, e *hostEntry) bool { return yield(e.host) })
+	}
+}
+
+// HostCount returns the number of hosts.
+func (s *State) HostCount() int { return s.hosts.Len() }
+
+// PutHost stores a host in place of any of its name.
+func (s *State) PutHost(h *Host) {
+	e := s.editHost(h.Name)
+	if old := e.host; old != nil && (old.Availability == Draining) != (h.Availability == Draining) {
+		for p := range values(&e.placements, 0) {
+			w := s.editWorkload(p.Workload)
+			w.count(p, old, -1)
+			w.count(p, h, 1)
+		}
+	}
+	s.agents.count(e.host, -1)
+	s.agents.count(h, 1)
+	e.host = h
+}
+
+// DeleteHost forgets a host that has no placements.
+func (s *State) DeleteHost(name string) {
+	if e, ok := s.hosts.Delete(name); ok {
+		s.agents.count(e.host, -1)
+	}
+}
+
+// agents counts the hosts that the brake goes by.
+type agents struct{ ready, suspect int }
+
+func (a *agents) count(h *Host, sign int) {
+	switch {
+	case h == nil, h.Agentless, h.Forsaken:
+	case h.Agent == Ready:
+		a.ready += sign
+	case h.Agent == Suspect:
+		a.suspect += sign
+	}
+}
+
+// Braked reports whether so many hosts are silent that the fault is probably on Berth's side of the
+// network: at least three, and more than half of those that are ready or suspect.
+func (s *State) Braked() bool { return s.agents.suspect >= 3 && s.agents.suspect > s.agents.ready }
+
+// Usage is what a host's placements reserve.
+type Usage struct {
+	Placements int
+	Resources  spec.Resources
+	Ports      []PortHolder // by placement id
+}
+
+// PortHolder is a placement that reserves ports.
+type PortHolder struct {
+	ID       uint64
+	Workload string
+	Ports    []spec.Port
+}
+
+// Usage returns what a host's placements reserve.
+func (s *State) Usage(host string) Usage { return s.hostEntry(host).usage }
+
+func (u *Usage) reserve(p *Placement, w *Workload) {
+	u.Placements++
+	u.Resources = u.Resources.Plus(w.Spec.Resources, 1)
+	if len(w.Spec.Ports) > 0 {
+		i := u.holderIndex(p.ID)
+		u.Ports = slices.Concat(u.Ports[:i], []PortHolder{{p.ID, w.Name, w.Spec.Ports}}, u.Ports[i:])
+	}
+}
+
+func (u *Usage) release(p *Placement, w *Workload) {
+	if u.Placements--; u.Placements == 0 {
+		*u = Usage{}
+		return
+	}
+	u.Resources = u.Resources.Plus(w.Spec.Resources, -1)
+	if len(w.Spec.Ports) > 0 {
+		i := u.holderIndex(p.ID)
+		u.Ports = slices.Concat(u.Ports[:i], u.Ports[i+1:])
+	}
+}
+
+func (u *Usage) holderIndex(id uint64) int {
+	i, _ := slices.BinarySearchFunc(u.Ports, id, func(h PortHolder, id uint64) int { return cmp.Compare(h.ID, id) })
+	return i
+}

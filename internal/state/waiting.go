@@ -1,0 +1,77 @@
+package state
+
+import (
+	"iter"
+	"slices"
+)
+
+// waits reports whether time, or a change elsewhere, could let the workload place or move a replica.
+func (e *workloadEntry) waits() bool {
+	w := e.workload
+	return w != nil && (w.Spec.PerHost || e.Placed < w.Spec.Replicas || e.Unreachable+e.Draining > 0 || e.Starting != 0 ||
+		slices.ContainsFunc(w.Backoffs, Backoff.InForce))
+}
+
+// Seal brings the waiting indexes up to date, which must be done before a State is shared. They are
+// left until then, or until they are read, because most workloads wait only within one revision.
+func (s *State) Seal() {
+	if s.unlisted == nil {
+		return
+	}
+	for _, e := range s.unlisted {
+		e.unlisted = false
+		s.list(e)
+	}
+	s.unlisted = nil
+}
+
+func (s *State) list(e *workloadEntry) {
+	var w *Workload
+	if e.waits() {
+		w = e.workload
+	}
+	if w == e.listed {
+		return
+	}
+	if e.listed != nil {
+		s.waiting.Delete(e.listed)
+		s.waitingRules.remove(e.listed)
+		s.countShape(e.listed, -1)
+	}
+	if e.listed = w; w != nil {
+		s.waiting.Set(w)
+		s.waitingRules.add(w)
+		s.countShape(w, 1)
+	}
+}
+
+// Waits reports whether the named workload is among the Waiting.
+func (s *State) Waits(name string) bool { return s.workloadEntry(name).waits() }
+
+// Waiting yields, in PlacingOrder, the workloads that are per-host, are backed off a host, or have a
+// replica that is pending, unreachable, draining or being handed over.
+func (s *State) Waiting() iter.Seq[*Workload] { return s.WaitingAfter(nil) }
+
+// WaitingAfter yields the Waiting workloads that come after one, or all of them if it is nil.
+func (s *State) WaitingAfter(last *Workload) iter.Seq[*Workload] {
+	s.Seal()
+	if last == nil {
+		return s.waiting.Scan
+	}
+	return func(yield func(*Workload) bool) {
+		s.waiting.Ascend(last, func(w *Workload) bool { return w.Serial == last.Serial || yield(w) })
+	}
+}
+
+// WaitingCount returns the number of Waiting workloads.
+func (s *State) WaitingCount() int {
+	s.Seal()
+	return s.waiting.Len()
+}
+
+// WaitingRulesPicking returns the distinct hard near and apart rules of Waiting workloads that pick
+// a workload.
+func (s *State) WaitingRulesPicking(w *Workload) []HeldRule {
+	s.Seal()
+	return s.waitingRules.picking(w.Visible)
+}
