@@ -31,10 +31,12 @@ type proposal struct {
 
 // Propose returns the log entry for a batch that was decided in a term, on one state, and led to
 // another. If the entry lands, this FSM publishes the result as it is, which spares the leader doing
-// the work twice. The caller must not change the result again.
+// the work twice. The caller may fork the result, but must not change it again.
 func (f *FSM) Propose(term uint64, on *state.State, batch *state.Batch, result *state.State) ([]byte, error) {
 	e := &entry{Term: term, Previous: on.LastEntry, ID: rand.Uint64(), Batch: *batch}
 	data, err := e.encode()
+	result.Seal()
+	result.LastEntry = e.ID
 	f.proposed.Store(&proposal{data, e, result})
 	return data, err
 }

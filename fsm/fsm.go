@@ -81,10 +81,12 @@ func (f *FSM) apply(log *raft.Log) error {
 		return ErrFenced
 	}
 	switch {
-	case e.Part != nil:
-		next, err = f.applyPart(committed, e.Part)
 	case next != nil:
 		f.parts = nil // any restore was given up
+		f.publish(next)
+		return nil
+	case e.Part != nil:
+		next, err = f.applyPart(committed, e.Part)
 	default:
 		next, f.parts = committed.Fork(), nil
 		err = next.ApplyBatch(&e.Batch)

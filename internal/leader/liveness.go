@@ -38,7 +38,9 @@ type liveness struct {
 	// reprieve is when hosts may be lost again after the brake. It comes off while a fleet is still
 	// returning, and the last to return must not be lost for that.
 	reprieve time.Duration
-	overdue  [state.Lost + 1][]string // by the stage that each was due for at the last sweep
+	// calmUntil is the soonest that a host can be overdue, which spares most sweeps their pass.
+	calmUntil time.Duration
+	overdue   [state.Lost + 1][]string // by the stage that each was due for at the last sweep
 }
 
 func newLiveness(suspectAfter, lostAfter time.Duration, wall func() time.Time) *liveness {
@@ -63,7 +65,7 @@ func (l *liveness) hear(host string) {
 func (l *liveness) restart() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.lastTick, l.elapsed, l.reprieve = l.wall(), 0, 0
+	l.lastTick, l.elapsed, l.reprieve, l.calmUntil = l.wall(), 0, 0, 0
 	clear(l.heard)
 }
 
@@ -77,8 +79,17 @@ func (l *liveness) sweep(st *state.State) (stood time.Duration) {
 	if l.elapsed, l.lastTick = l.clock(now), now; st.Braked() {
 		l.reprieve = l.elapsed + l.suspectAfter
 	}
+	if l.elapsed < l.calmUntil {
+		return stood
+	}
 	clear(l.overdue[:])
+	l.calmUntil = l.elapsed + l.suspectAfter
 	for h := range st.Hosts() {
+		if h.Agent == state.Ready {
+			l.calmUntil = min(l.calmUntil, l.heard[h.Name]+l.suspectAfter)
+		} else if h.Agent == state.Suspect {
+			l.calmUntil = 0
+		}
 		if l.isOverdue(st, h) {
 			l.overdue[h.Agent+1] = append(l.overdue[h.Agent+1], h.Name)
 		}

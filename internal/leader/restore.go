@@ -36,13 +36,16 @@ func (l *Leader) Restore(ctx context.Context, restore *Restore) (uint64, error) 
 // restore runs between two batches, and ends this run of the writer if it may have changed anything.
 func (w *writer) restore(ctx context.Context) error {
 	j, request, now := w.restoring, w.restoring.restore, time.Now()
-	w.jobs, w.restoring = []*job{j}, nil
+	answer := func(err error) {
+		finish([]*job{j}, err)
+		w.restoring = nil
+	}
 	if receipt := w.committed.Receipt(request.Key); receipt != nil && receipt.Request == request.Fingerprint {
 		j.outcome = &engine.Outcome{Revision: receipt.Revision}
-		w.finish(nil)
+		answer(nil)
 		return nil
 	} else if receipt != nil {
-		w.finish(problem.New(api.CodeKeyReused, "this Idempotency-Key was used for another request; use a new key for each"))
+		answer(problem.New(api.CodeKeyReused, "this Idempotency-Key was used for another request; use a new key for each"))
 		return nil
 	}
 	next, err := request.State.Resumed(request.Cluster, w.committed.Counters, now)
@@ -50,7 +53,7 @@ func (w *writer) restore(ctx context.Context) error {
 		err = problem.New(api.CodeKeyReused, "this Idempotency-Key was used for a request in the backup; use a new key for each")
 	}
 	if err != nil {
-		w.finish(problem.From(err))
+		answer(problem.From(err))
 		return nil
 	}
 	next.CarryTokens(w.committed, w.committed.ClusterOr(request.FormedAs) == request.Cluster)
@@ -61,7 +64,7 @@ func (w *writer) restore(ctx context.Context) error {
 	err = fsm.EncodeRestore(w.number, w.committed, next, func(entry []byte) error { return w.Log.Append(ctx, entry) })
 	// The hosts in a backup had no way to be heard until now.
 	w.liveness.restart()
-	if w.finish(answerTo(err)); err != nil {
+	if answer(answerTo(err)); err != nil {
 		return err
 	}
 	return errRestored

@@ -21,7 +21,8 @@ const (
 	maxBatchTime  = 20 * time.Millisecond
 )
 
-// writer is the one goroutine that owns the working state. It has one batch in flight at a time.
+// writer is the one goroutine that owns the working state. It has one batch in flight at a time,
+// and decides the next meanwhile.
 type writer struct {
 	Config
 	*term
@@ -29,11 +30,24 @@ type writer struct {
 	number    uint64
 	committed *state.State
 	engine    *engine.Engine
+	flight    *flight // nil if there is none
+
+	// The batch that is being decided.
 	jobs      []*job
+	spent     time.Duration
+	stepped   bool // it has had its step of background work
 	deciding  *job
-	restoring *job // waits for the batch before it
-	sweeping  bool // there may be silent hosts left to mark
-	braked    bool
+	restoring *job // waits for the batches before it
+
+	sweeping bool // there may be silent hosts left to mark
+	braked   bool
+}
+
+// flight is a batch on its way into the log.
+type flight struct {
+	jobs   []*job
+	result *state.State
+	landed chan error
 }
 
 func (w *writer) run(ctx context.Context) (err error) {
@@ -45,28 +59,39 @@ func (w *writer) run(ctx context.Context) (err error) {
 	w.committed, _ = w.FSM.State()
 	w.engine = engine.New(w.committed.Fork(), w.Engine)
 	w.caughtUp.Store(true)
+	defer w.abandon()
 	defer w.contain(&err)
-	defer func() {
-		if w.restoring != nil {
-			w.restoring.err = ErrNotDone
-			close(w.restoring.done)
-		}
-	}()
 
 	ticker := time.NewTicker(w.liveness.tickInterval())
 	defer ticker.Stop()
-	for ctx.Err() == nil {
-		w.decide(w.await(ctx, ticker.C))
-		if err := w.commit(ctx); err != nil {
-			return err
+	for err == nil && ctx.Err() == nil {
+		if !w.stepped && w.restoring == nil {
+			w.workInBackground()
 		}
-		if w.restoring != nil {
-			if err := w.restore(ctx); err != nil {
-				return err
+		switch {
+		case w.flight != nil, len(w.jobs) == 0 && w.engine.BatchSize() == 0 && w.restoring == nil:
+			err = w.await(ctx, ticker.C)
+		case len(w.jobs) > 0 || w.engine.BatchSize() > 0:
+			for w.hasRoom() && len(w.queue) > 0 {
+				w.decide(<-w.queue)
 			}
+			err = w.launch(ctx)
+		default:
+			err = w.restore(ctx)
 		}
 	}
-	return nil
+	return err
+}
+
+// abandon answers what is left when the writer stops. What it has not launched is surely not done.
+func (w *writer) abandon() {
+	if w.flight != nil {
+		finish(w.flight.jobs, answerTo(<-w.flight.landed))
+	}
+	if w.restoring != nil {
+		w.jobs = append(w.jobs, w.restoring)
+	}
+	finish(w.jobs, ErrNotDone)
 }
 
 // contain turns a panic into a refusal of the request that caused it. Left to kill this server, the
@@ -82,61 +107,68 @@ func (w *writer) contain(err *error) {
 		w.deciding.err = problem.New(api.CodeInternal, "the leader failed on this request, which changed nothing; its log has the details")
 		close(w.deciding.done)
 	}
-	w.finish(ErrNotDone)
 }
 
-// await returns once there is something to do, with the job that arrived if one did.
-func (w *writer) await(ctx context.Context, ticks <-chan time.Time) *job {
-	if w.sweeping || w.engine.HasBacklog(time.Now()) {
-		select {
-		case <-ticks:
-			w.tick()
-		default:
-		}
-		return w.poll()
+func (w *writer) hasRoom() bool {
+	return w.restoring == nil && w.engine.BatchSize() < maxBatchBytes && w.spent < maxBatchTime
+}
+
+// await deals with the next thing to happen.
+func (w *writer) await(ctx context.Context, ticks <-chan time.Time) error {
+	var queue <-chan *job
+	var landed <-chan error
+	var more <-chan struct{}
+	if w.hasRoom() {
+		queue = w.queue
+	}
+	if w.flight != nil {
+		landed = w.flight.landed
+	} else if w.stepped { // it changed nothing, but the next step may
+		more = always
 	}
 	select {
-	case j := <-w.queue:
-		return j
+	case j := <-queue:
+		w.decide(j)
+	case err := <-landed:
+		return w.land(err)
 	case <-ticks:
 		w.tick()
+	case <-more:
+		w.stepped = false
 	case <-ctx.Done():
 	}
 	return nil
 }
 
-func (w *writer) poll() *job {
-	select {
-	case j := <-w.queue:
-		return j
-	default:
-		return nil
-	}
-}
+var always = func() chan struct{} {
+	closed := make(chan struct{})
+	close(closed)
+	return closed
+}()
 
-// decide fills a batch: a bounded step of background work, and then whatever is queued.
-func (w *writer) decide(j *job) {
+// workInBackground gives the batch one bounded step of the work that nobody asked for.
+func (w *writer) workInBackground() {
 	now := time.Now()
-	if j != nil {
-		w.engine.ForgetOldKeys(now)
-	}
 	w.sweeping = w.sweeping && w.markSilent(now)
-	if w.engine.HasBacklog(now) {
+	backlog := w.engine.HasBacklog(now)
+	if backlog {
 		w.engine.WorkOnBacklog(now)
 	}
-	for started := time.Now(); j != nil; j = w.poll() {
-		if now = time.Now(); j.claimed.CompareAndSwap(false, true) {
-			if j.restore != nil {
-				w.restoring = j
-				return
-			}
-			w.deciding = j
-			j.outcome = w.do(now, j.request)
-			w.deciding, w.jobs = nil, append(w.jobs, j)
+	w.stepped = w.sweeping || backlog
+}
+
+func (w *writer) decide(j *job) {
+	switch now := time.Now(); {
+	case !j.claimed.CompareAndSwap(false, true):
+	case j.restore != nil:
+		w.restoring = j
+	default:
+		if len(w.jobs) == 0 {
+			w.engine.ForgetOldKeys(now)
 		}
-		if w.engine.BatchSize() >= maxBatchBytes || now.Sub(started) >= maxBatchTime {
-			return
-		}
+		w.deciding = j
+		j.outcome = w.do(now, j.request)
+		w.deciding, w.jobs, w.spent = nil, append(w.jobs, j), w.spent+time.Since(now)
 	}
 }
 
@@ -144,6 +176,10 @@ func (w *writer) do(now time.Time, request *engine.Request) *engine.Outcome {
 	if request == nil {
 		// A follower learns that an entry is committed only from the next, so the revision before
 		// this batch is the newest that it will have without waiting for a timer.
+		// The batch in flight counts, since another reader may have seen it already.
+		if w.flight != nil {
+			return &engine.Outcome{Revision: w.flight.result.Revision}
+		}
 		return &engine.Outcome{Revision: w.committed.Revision}
 	}
 	out := w.engine.Do(now, request)
@@ -158,29 +194,28 @@ func (w *writer) do(now time.Time, request *engine.Request) *engine.Outcome {
 	return out
 }
 
-// commit appends the batch, and only then answers. Refusals, replays and reads wait too: they were
-// decided on a state that a deposed leader cannot tell from the current one.
-func (w *writer) commit(ctx context.Context) error {
-	batch := w.engine.TakeBatch()
-	if len(w.jobs) == 0 && len(batch.Revisions) == 0 && batch.Forget == 0 {
-		return nil
-	}
-	entry, err := w.FSM.Propose(w.number, w.committed, batch, w.engine.Scheduler().State())
+// launch sends the batch to the log, and carries on from the state that it leads to.
+func (w *writer) launch(ctx context.Context) error {
+	result := w.engine.Scheduler().State()
+	entry, err := w.FSM.Propose(w.number, w.committed, w.engine.TakeBatch(), result)
 	if err != nil {
-		w.finish(fmt.Errorf("encode a log entry: %w", err))
+		finish(w.jobs, fmt.Errorf("encode a log entry: %w", err))
+		w.jobs = nil
 		return err
 	}
-	err = w.Log.Append(ctx, entry)
-	if w.finish(answerTo(err)); err != nil {
-		return err
-	}
-	w.committed, _ = w.FSM.State()
-	// A later leader's entries may have been applied by now, and the engine knows nothing of them.
-	if w.Log.Term() != w.number {
-		return errors.New("the term has ended")
-	}
-	w.engine.Rebase(w.committed.Fork())
+	w.engine.Rebase(result.Fork())
+	f := &flight{w.jobs, result, make(chan error, 1)}
+	w.flight, w.jobs, w.spent, w.stepped = f, nil, 0, false
+	go func() { f.landed <- w.Log.Append(ctx, entry) }()
 	return nil
+}
+
+// land answers a batch once its entry has committed. Refusals, replays and reads wait for that too:
+// they were decided on a state that a deposed leader cannot tell from the current one.
+func (w *writer) land(err error) error {
+	finish(w.flight.jobs, answerTo(err))
+	w.committed, w.flight = w.flight.result, nil
+	return err
 }
 
 // answerTo says what the outcome of an append means for the requests behind it.
@@ -194,12 +229,11 @@ func answerTo(err error) error {
 	return nil
 }
 
-func (w *writer) finish(err error) {
-	for _, j := range w.jobs {
+func finish(jobs []*job, err error) {
+	for _, j := range jobs {
 		j.err = err
 		close(j.done)
 	}
-	w.jobs = nil
 }
 
 // markSilent marks one bounded revision's worth of silent hosts, and reports whether there were any.

@@ -132,3 +132,22 @@ func TestARequestThatPanicsIsRefusedAndTheLeaderCarriesOn(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatIsDecidedBehindAnEntryDependsOnIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log, write := lead(t)
+		first, read := write(request("put", "a", 1)), write(nil)
+		log.fates <- fate{commits: true}
+		<-first
+		behind := write(request("put", "b", 2))
+		log.fates <- fate{commits: true}
+		if a := <-read; a.err != nil || a.Revision != 1 {
+			t.Fatalf("a read got %+v, %v; it must cover the write that was in flight, which others can see", a.Outcome, a.err)
+		}
+		last := write(request("delete", "b", 3))
+		log.fates <- fate{false, raft.ErrLeadershipLost}
+		if a, b := <-behind, <-last; !errors.Is(a.err, leader.ErrUnknown) || !errors.Is(b.err, leader.ErrNotDone) {
+			t.Fatalf("a failed entry gave %v, and what was decided on top of it %v", a.err, b.err)
+		}
+	})
+}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"container/heap"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/berth/berth/internal/state"
@@ -31,7 +32,7 @@ func (s *Scheduler) choose(w *state.Workload, n int) iter.Seq[slot] {
 			}
 			sc = sc.scorer()
 		}
-		for at := range sc.ranked() {
+		for at := range sc.ranked(n) {
 			if !take(at) {
 				return
 			}
@@ -46,28 +47,44 @@ func (sc *scorer) best() (at slot, found bool) {
 		hosts.intersect(sc.roomiest)
 	}
 	var best candidate
-	flawless := false // if so, only a host with less load, or as much and an earlier name, can be better
-	for at := range hosts.all() {
-		if flawless {
-			if load := sc.loadOf(at); load > best.load || load == best.load && sc.ranks[at] > best.rank {
-				continue
-			}
-		}
+	bar := noBar
+	for at := range sc.within(hosts, &bar) {
 		if next := sc.candidate(at); (!found || sc.compare(&next, &best) < 0) && sc.fits(at) {
-			best, found, flawless = next, true, sc.isFlawless(&next)
+			if best, found = next, true; sc.isFlawless(&next) {
+				bar = next
+			}
 		}
 	}
 	return best.at, found
 }
 
-// ranked yields the best host again and again, for as long as one fits.
+var noBar = candidate{load: math.MaxUint64, rank: math.MaxInt32}
+
+// within yields the hosts that have less load than a bar, or as much and no later name. Only those
+// can beat a bar that has no other flaw. Most of a pass over the hosts is this loop.
+func (sc *scorer) within(hosts bitset, bar *candidate) iter.Seq[slot] {
+	return func(yield func(slot) bool) {
+		loads, ranks, flip := sc.s.fleet.load, sc.ranks, sc.flip
+		for at := range hosts.all() {
+			if load := loads[at] ^ flip; (load < bar.load || load == bar.load && ranks[at] <= bar.rank) && !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+// ranked yields the best host up to n times, for as long as one fits.
 //
 // Hosts that share every domain that counts go in one heap: a placement shifts their scores alike,
 // so only the chosen host moves within it. Placing a workload's replicas can only tighten its hard
 // rules, so a host that stops fitting is dropped for good.
-func (sc *scorer) ranked() iter.Seq[slot] {
+func (sc *scorer) ranked(n int) iter.Seq[slot] {
 	return func(yield func(slot) bool) {
-		heaps := sc.heaps()
+		// Each group's n best hosts are enough, unless a placement on one can rule out another.
+		if len(sc.boundColumns()) > 0 || slices.ContainsFunc(sc.relations, func(r relation) bool { return r.kind == together }) {
+			n = len(sc.ranks)
+		}
+		heaps := sc.heaps(n)
 		for len(heaps) > 0 {
 			top := 0
 			for i := 1; i < len(heaps); i++ {
@@ -93,23 +110,38 @@ func (sc *scorer) ranked() iter.Seq[slot] {
 // maxSpareHeaps bounds the memory kept from one choice for the next.
 const maxSpareHeaps = 64
 
-func (sc *scorer) heaps() []hostHeap {
+// heaps returns, for each group, at least its n best hosts among those that fit.
+func (sc *scorer) heaps(n int) []hostHeap {
 	columns := sc.spreadColumns()
 	for _, r := range sc.shifting {
 		columns = append(columns, r.own.column)
 	}
-	heaps := sc.s.spareHeaps[:0]
-	groups := newGrouper(columns)
-	for at := range sc.candidates().all() {
-		if !sc.fits(at) {
-			continue
-		}
-		group := groups.of(at)
+	heaps, groups := sc.s.spareHeaps[:0], newGrouper(columns)
+	var bars []candidate // the nth best so far
+	sharedBar := noBar
+	for at := range sc.within(sc.candidates(), &sharedBar) {
+		group, next := groups.of(at), sc.candidate(at)
 		if group == len(heaps) {
-			heaps = slices.Grow(heaps, 1)[:group+1]
+			heaps, bars = slices.Grow(heaps, 1)[:group+1], append(bars, candidate{missed: math.MaxInt})
 			heaps[group] = heaps[group][:0]
 		}
-		heaps[group] = append(heaps[group], sc.candidate(at))
+		if compareInGroup(next, bars[group]) > 0 || !sc.fits(at) {
+			continue
+		}
+		if heaps[group] = append(heaps[group], next); len(heaps[group]) < 2*n {
+			continue
+		}
+		slices.SortFunc(heaps[group], compareInGroup)
+		heaps[group], bars[group] = heaps[group][:n], heaps[group][n-1]
+		if bar := bars[group]; len(columns) == 0 && bar.missed+bar.onHost == 0 {
+			sharedBar = bar
+		}
+	}
+	for i := len(heaps) - 1; i >= 0; i-- { // by swapping, so that no two spare heaps share memory
+		if last := len(heaps) - 1; len(heaps[i]) == 0 {
+			heaps[i], heaps[last] = heaps[last], heaps[i]
+			heaps = heaps[:last]
+		}
 	}
 	for i := range heaps {
 		heap.Init(&heaps[i])
@@ -128,11 +160,13 @@ func (h hostHeap) Len() int      { return len(h) }
 func (h hostHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *hostHeap) Push(c any)   { *h = append(*h, c.(candidate)) }
 
-func (h hostHeap) Less(i, j int) bool {
-	if h[i].missed != h[j].missed {
-		return h[i].missed < h[j].missed
+func (h hostHeap) Less(i, j int) bool { return compareInGroup(h[i], h[j]) < 0 }
+
+func compareInGroup(a, b candidate) int {
+	if a.missed != b.missed {
+		return a.missed - b.missed
 	}
-	return compareHosts(&h[i], &h[j]) < 0
+	return compareHosts(&a, &b)
 }
 
 // Pop discards the item, which spares boxing it.

@@ -15,7 +15,8 @@ const noDomain domain = 0
 type column struct {
 	domains []domain // by slot
 	byValue map[string]domain
-	members [][]slot // by domain
+	members [][]slot          // by domain
+	large   map[domain]bitset // the members of large domains, as they are asked for
 }
 
 func (c *column) domainOf(at slot) domain {
@@ -32,6 +33,27 @@ func (c *column) membersOf(d domain) []slot {
 	return c.members[d]
 }
 
+// addMembers adds a domain's hosts to a bitset that has room for all hosts.
+func (c *column) addMembers(hosts bitset, d domain) {
+	if len(c.members[d]) <= len(hosts) { // so at most 64 domains are large
+		for _, at := range c.members[d] {
+			hosts.set(at, true)
+		}
+		return
+	}
+	if c.large[d] == nil {
+		var members bitset
+		for _, at := range c.members[d] {
+			members.set(at, true)
+		}
+		if c.large == nil {
+			c.large = map[domain]bitset{}
+		}
+		c.large[d] = members
+	}
+	hosts.add(c.large[d])
+}
+
 func (c *column) assign(at slot, value string, labelled bool) {
 	d := noDomain
 	if labelled {
@@ -44,6 +66,7 @@ func (c *column) assign(at slot, value string, labelled bool) {
 	if c.domains[at] = d; old == d {
 		return
 	}
+	c.large = nil
 	if old != noDomain {
 		c.members[old] = slices.DeleteFunc(c.members[old], func(member slot) bool { return member == at })
 	}
@@ -116,11 +139,6 @@ func (f *fleet) domainNamed(by, value string) domain {
 // carriers returns the hosts with a label that passes a requirement's test, before any negation.
 func (f *fleet) carriers(r *spec.Requirement, ignoreCase bool) bitset {
 	hosts := make(bitset, len(f.present))
-	add := func(members []slot) {
-		for _, at := range members {
-			hosts[at>>6] |= 1 << (at & 63)
-		}
-	}
 	for _, key := range f.spellings[spec.Fold(r.Key)] {
 		if !ignoreCase && key != r.Key {
 			continue
@@ -128,13 +146,13 @@ func (f *fleet) carriers(r *spec.Requirement, ignoreCase bool) bitset {
 		c := f.labelColumn(key)
 		if r.Operator == spec.In && !ignoreCase {
 			for _, value := range r.Values {
-				add(c.members[c.byValue[value]])
+				c.addMembers(hosts, c.byValue[value])
 			}
 			continue
 		}
 		for value, d := range c.byValue {
 			if r.Accepts(value, ignoreCase) {
-				add(c.members[d])
+				c.addMembers(hosts, d)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ type scorer struct {
 	*checker
 	ranks  []int32
 	spread []*tally
+	flip   load // turns a load into one that is lower for the host that the strategy prefers
 	// countsOnHost is false for pack, unless spreadBy asks for it.
 	countsOnHost bool
 	// steady and shifting divide the soft relations: see relation.shifts.
@@ -36,6 +37,9 @@ type candidate struct {
 
 func (c *checker) scorer() *scorer {
 	sc := &scorer{checker: c, ranks: c.s.fleet.rankColumn(), countsOnHost: !c.w.Spec.Pack}
+	if c.w.Spec.Pack {
+		sc.flip = ^sc.flip
+	}
 	for i, by := range c.w.Spec.SpreadBy {
 		if by == spec.ByHost && i == len(c.w.Spec.SpreadBy)-1 {
 			sc.countsOnHost = true
@@ -81,7 +85,7 @@ func (c *checker) missedByHost(at slot) (weight int) {
 }
 
 func (sc *scorer) candidate(at slot) candidate {
-	c := candidate{load: sc.loadOf(at), rank: sc.ranks[at], at: at}
+	c := candidate{load: sc.s.fleet.load[at] ^ sc.flip, rank: sc.ranks[at], at: at}
 	if len(sc.softHostRules)+len(sc.steady) > 0 || sc.s.fleet.guarded.has(at) {
 		c.missed = sc.missedByHost(at) + sc.missedAmong(sc.steady, at)
 	}
@@ -89,14 +93,6 @@ func (sc *scorer) candidate(at slot) candidate {
 		c.onHost = sc.onHost.around(at)
 	}
 	return c
-}
-
-// loadOf is lower for the host that the strategy prefers.
-func (sc *scorer) loadOf(at slot) load {
-	if sc.w.Spec.Pack {
-		return ^sc.s.fleet.load[at]
-	}
-	return sc.s.fleet.load[at]
 }
 
 // isFlawless reports whether no host can beat a candidate on anything that counts before load.
