@@ -56,6 +56,10 @@ const (
 	CauseHostLost     Cause = "host-lost"
 	CauseHostReturned Cause = "host-returned"
 	CauseHostDeleted  Cause = "host-deleted"
+	CauseExpired      Cause = "expired"
+	CauseDrained      Cause = "drained"
+	CauseRebalanced   Cause = "rebalanced"
+	CauseFailed       Cause = "failed"
 )
 
 // Move is an item of a workload's history: a replica that changed host, or lost the one it had.

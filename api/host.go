@@ -31,7 +31,8 @@ type Availability string
 // The availabilities of a host.
 const (
 	Active   Availability = "active"
-	Cordoned Availability = "cordoned"
+	Cordoned Availability = "cordoned" // it takes no new work
+	Draining Availability = "draining" // its work moves off as well
 )
 
 // HostState says whether a host's agent is being heard from.
@@ -59,6 +60,9 @@ type HostStatus struct {
 	Edits map[string]*string `json:"edits,omitzero"`
 	// Overridden describes each part of the agent's report that is not in force.
 	Overridden []string `json:"overridden"`
+	// Blockers say why the first 20 placements on a draining host are still there. Lists and events
+	// leave them out for such a host.
+	Blockers []Blocker `json:"blockers,omitzero"`
 }
 
 // HostSide is what one source, the agent or the operator, says about a host.

@@ -13,6 +13,8 @@ type Problem struct {
 	Reasons []Reason `json:"reasons,omitzero"`
 	// Stranded comes with CodeWouldStrand.
 	Stranded []Placement `json:"stranded,omitzero"`
+	// Successor comes with CodeMoved.
+	Successor *Placement `json:"successor,omitzero"`
 }
 
 func (p *Problem) Error() string { return p.Detail }
@@ -35,6 +37,8 @@ const (
 	CodeNoFit            Code = "no-fit"              // 409
 	CodeWouldStrand      Code = "would-strand"        // 409
 	CodeExists           Code = "exists"              // 409
+	CodeMoved            Code = "moved"               // 409: that replica has another placement now
+	CodeBlocked          Code = "blocked"             // 409: it is pinned, per-host or in a handover, or has no ttl to renew
 	CodeNameTaken        Code = "name-taken"          // 409
 	CodeClusterFull      Code = "cluster-full"        // 409
 	CodeWouldLoseQuorum  Code = "would-lose-quorum"   // 409

@@ -12,6 +12,8 @@ type Status struct {
 	Quorum   bool   `json:"quorum"`
 	// CanLose is how many more servers can fail before the quorum does.
 	CanLose int `json:"canLose"`
+	// Brake is true while so many hosts are silent that none is marked lost.
+	Brake bool `json:"brake"`
 	// Peers includes the server that answered.
 	Peers []Peer `json:"peers"`
 }

@@ -28,9 +28,10 @@ type Workload struct {
 	Priority int      `json:"priority,omitzero"`
 	// MoveAfter is how long to wait for a lost host, such as "5m", or "never".
 	MoveAfter string `json:"moveAfter,omitzero"`
-	// Handover and TTL must be zero or left out.
+	// Handover, such as "2m", has a planned move start the successor first, and wait that long for it.
 	Handover string `json:"handover,omitzero"`
-	TTL      string `json:"ttl,omitzero"`
+	// TTL, such as "30s", releases the workload unless it is renewed or written again in that time.
+	TTL string `json:"ttl,omitzero"`
 	// Data is handed, unread, to whoever runs the placements.
 	Data json.RawMessage `json:"data,omitzero"`
 	// Stack names the set of files that owns the workload.
@@ -75,6 +76,8 @@ type WorkloadStatus struct {
 	Unreachable int         `json:"unreachable,omitzero"`
 	Placements  []Placement `json:"placements,omitzero"`
 	Reasons     []Reason    `json:"reasons,omitzero"`
+	// Backoffs are the hosts that it is kept off for now.
+	Backoffs []Backoff `json:"backoffs,omitzero"`
 }
 
 // Placement is a replica on a host.
@@ -93,11 +96,13 @@ type Placement struct {
 	SpecRevision uint64 `json:"specRevision"`
 }
 
-// PlacementState says whether a placement's host can be reached.
+// PlacementState says whether a placement's host can be reached, and its part in a handover.
 type PlacementState string
 
 // The states of a placement.
 const (
 	PlacementActive      PlacementState = "active"
+	PlacementStarting    PlacementState = "starting" // the successor, until it is reported ready
+	PlacementLeaving     PlacementState = "leaving"  // it keeps running until then
 	PlacementUnreachable PlacementState = "unreachable"
 )

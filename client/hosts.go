@@ -80,3 +80,29 @@ func (c *Client) Heartbeat(ctx context.Context, name, instance string, options .
 	}
 	return interval, result.Overridden, nil
 }
+
+// Drain has a host's work move off it, as room appears. The answer's host says what blocks that.
+// Uncordon or Cordon cancels it.
+func (c *Client) Drain(ctx context.Context, name string, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPost, hostPath(name)+"/drain", nil, options)
+}
+
+// DrainHosts is Drain for many hosts in one revision, so that no replica moves from one to another.
+func (c *Client) DrainHosts(ctx context.Context, hosts api.HostSet, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPost, "/v1/drain", hosts, options)
+}
+
+// CordonHosts is Cordon for many hosts in one revision.
+func (c *Client) CordonHosts(ctx context.Context, hosts api.HostSet, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPost, "/v1/cordon", hosts, options)
+}
+
+// UncordonHosts is Uncordon for many hosts in one revision.
+func (c *Client) UncordonHosts(ctx context.Context, hosts api.HostSet, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPost, "/v1/uncordon", hosts, options)
+}
+
+// ReleaseBrake marks the silent hosts lost, if there are so many that the brake has held that back.
+func (c *Client) ReleaseBrake(ctx context.Context, options ...Option) (*api.Result, error) {
+	return write[api.Result](ctx, c, http.MethodPost, "/v1/brake/release", nil, options)
+}

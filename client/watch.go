@@ -42,14 +42,13 @@ func (c *Client) stream(ctx context.Context, options []Option, follow bool) iter
 		w := watcher{client: c, options: options, follow: follow, yield: yield}
 		for {
 			err := w.connect(ctx)
-			outage := errors.Is(err, api.CodeUnreachable) || errors.Is(err, api.CodeNoQuorum) || errors.Is(err, api.CodeBusy)
 			switch {
 			case w.finished:
 				return
 			case ctx.Err() != nil:
 				yield(api.Revision{}, ctx.Err())
 				return
-			case err != nil && (!outage || !follow || !w.connected):
+			case err != nil && (!isOutage(err) || !follow || !w.connected):
 				yield(api.Revision{}, err)
 				return
 			}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"strconv"
 
 	"github.com/berth/berth/api"
 )
@@ -25,7 +24,7 @@ func (c *Client) Placements(ctx context.Context, options ...Option) (*api.List[a
 
 // Placement returns one placement, with its workload's data.
 func (c *Client) Placement(ctx context.Context, id uint64, options ...Option) (*api.Placement, error) {
-	return read[api.Placement](ctx, c, "/v1/placements/"+strconv.FormatUint(id, 10), options)
+	return read[api.Placement](ctx, c, placementPath(id), options)
 }
 
 // PutWorkload creates or replaces a workload, and keeps it placed. What does not fit is pending.

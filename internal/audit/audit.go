@@ -88,14 +88,14 @@ func (a *auditor) in(d domain) []resident {
 	return a.grouped[d.by][d.value]
 }
 
-// matching returns up to two residents of a domain that a rule picks: enough to find one other
-// than the rule's own placement.
+// matching returns up to three residents of a domain that a rule picks: enough to find one of
+// another replica, even during a handover.
 func (a *auditor) matching(rule spec.Rule, d domain) []resident {
 	key := match{rule.String(), d}
 	found, known := a.matches[key]
 	if !known {
 		for _, r := range a.in(d) {
-			if len(found) < 2 && rule.Matches(r.workload.Visible) {
+			if len(found) < 3 && rule.Matches(r.workload.Visible) {
 				found = append(found, r)
 			}
 		}
@@ -140,20 +140,40 @@ func (a *auditor) checkCounts(w *state.Workload, replicas []resident) {
 		caps = append([]spec.Cap{{By: spec.ByHost, Limit: 1}}, caps...)
 	}
 	for _, c := range caps {
-		counts := map[domain]int{}
+		numbers := map[domain]map[int]bool{}
 		for _, r := range replicas {
 			d, ok := r.domain(c.By)
-			if counts[d]++; !ok || counts[d] > c.Limit {
+			if numbers[d] == nil {
+				numbers[d] = map[int]bool{}
+			}
+			if numbers[d][r.Replica] = true; !ok || len(numbers[d]) > c.Limit {
 				a.report(r, "maxPer %s: %d is broken", c.By, c.Limit)
 			}
 		}
 	}
 	numbers := map[int]bool{}
-	for i, r := range replicas {
-		if numbers[r.Replica] || !w.Spec.PerHost && i >= w.Spec.Replicas {
+	var handingOver []resident
+	for _, r := range replicas {
+		if r.Handover != nil {
+			if handingOver = append(handingOver, r); r.Handover.Starting {
+				continue
+			}
+		}
+		if numbers[r.Replica] || !w.Spec.PerHost && len(numbers) >= w.Spec.Replicas {
 			a.report(r, "replica %d is placed twice, or is one too many", r.Replica)
 		}
 		numbers[r.Replica] = true
+	}
+	a.checkHandover(handingOver)
+}
+
+func (a *auditor) checkHandover(parts []resident) {
+	if len(parts) == 0 {
+		return
+	}
+	first, last := parts[0], parts[len(parts)-1]
+	if len(parts) != 2 || first.Handover.Starting || !last.Handover.Starting || first.Replica != last.Replica || first.Host == last.Host {
+		a.report(last, "a workload may have one handover, from one placement of a replica to one on another host")
 	}
 }
 
@@ -187,7 +207,7 @@ func (a *auditor) checkRule(rule spec.Rule, replicas []resident) {
 			holds = rule.Matches(r.host.Visible)
 		case !holds:
 		case rule.Kind == spec.ApartRule:
-			holds = !slices.ContainsFunc(a.matching(rule, d), func(other resident) bool { return other.ID != r.ID })
+			holds = !slices.ContainsFunc(a.matching(rule, d), func(other resident) bool { return other.Workload != r.Workload || other.Replica != r.Replica })
 		case rule.Matches(r.workload.Visible):
 			first, _ := replicas[0].domain(rule.By)
 			holds = d == first

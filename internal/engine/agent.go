@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"fmt"
 	"net/netip"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
@@ -118,30 +116,4 @@ func (op Heartbeat) edit(t *transaction) error {
 	h.Agent = state.Ready
 	t.PutHost(h, state.HostReturned, op.Name+" sent a heartbeat again")
 	return nil
-}
-
-// The most that one revision marks silent, so that losing a zone does not stall callers.
-const (
-	MaxSilentHosts = 256
-	// So few can also move in the same revision, which spares each a spell as unreachable.
-	maxSilentPlacements = 200
-)
-
-// MarkSilent makes hosts suspect or lost after a silence, as many as fit in one bounded revision.
-// It returns how many that was.
-func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
-	s := e.scheduler
-	s.Begin(now.UnixMilli())
-	for placements := 0; marked < min(len(hosts), MaxSilentHosts) && placements < maxSilentPlacements; marked++ {
-		h, cause := *hosts[marked], state.HostWentSilent
-		if h.Agent = to; to == state.Lost {
-			cause = state.HostWasLost
-			placements += s.State().Usage(h.Name).Placements
-		}
-		s.PutHost(h, cause, fmt.Sprintf("%s sent no heartbeat for %s", h.Name, silence))
-	}
-	s.Settle()
-	r, _ := s.Result(SchedulerActor)
-	e.commit(r)
-	return marked
 }

@@ -21,6 +21,7 @@ const SchedulerActor = "scheduler"
 type Engine struct {
 	scheduler *scheduler.Scheduler
 	options   Options
+	leases    leases
 
 	batch     state.Batch
 	batchSize int
@@ -68,6 +69,8 @@ type transaction struct {
 	out     *Outcome
 	// tokenEvent is set by an operation that creates or revokes a token, and does nothing else.
 	tokenEvent *state.Event
+	// written are the workloads whose leases start afresh, or end, if the request is carried out.
+	written []string
 	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.
 	mayStrand bool
 	// settled, if set, runs once the placements have settled, and may still refuse.
@@ -130,6 +133,7 @@ func (e *Engine) decide(now time.Time, req *Request) *Outcome {
 		return out
 	}
 	t.storeToken()
+	e.keepLeases(t)
 	e.commit(out.change)
 	out.Revision = st.Revision
 	return out
@@ -223,16 +227,27 @@ func (t *transaction) wouldStrand(stranded []*state.Placement) error {
 
 // HasBacklog reports whether WorkOnBacklog has anything to try.
 func (e *Engine) HasBacklog(now time.Time) bool {
-	return e.scheduler.HasBacklog(now.UnixMilli()) || e.firstTokenIsDue()
+	_, expired := e.leases.expired()
+	return expired || e.scheduler.HasBacklog(now.UnixMilli()) || e.firstTokenIsDue()
 }
 
-// WorkOnBacklog spends one bounded revision on pending and unreachable replicas.
+// WorkOnBacklog spends one bounded revision on leases that have run out, or on replicas that wait.
 func (e *Engine) WorkOnBacklog(now time.Time) {
 	if e.firstTokenIsDue() {
 		e.createFirstToken(now)
 	}
+	if _, expired := e.leases.expired(); expired {
+		e.releaseExpired(now)
+		return
+	}
 	e.scheduler.Begin(now.UnixMilli())
-	e.scheduler.SettleBacklog()
+	e.scheduler.TakeUpBacklog()
+	e.settleUnasked()
+}
+
+// settleUnasked ends a revision that is the scheduler's own doing.
+func (e *Engine) settleUnasked() {
+	e.scheduler.Settle()
 	r, _ := e.scheduler.Result(SchedulerActor)
 	e.commit(r)
 }

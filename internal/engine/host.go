@@ -50,15 +50,6 @@ func (t *transaction) warnIfUnwatched(old, h *state.Host) {
 	}
 }
 
-func setAvailability(h *state.Host, to api.Availability) {
-	switch to {
-	case api.Active:
-		h.Availability = state.Active
-	case api.Cordoned:
-		h.Availability = state.Cordoned
-	}
-}
-
 // checkOwner refuses to take an object from the stack that owns it, unless forced.
 func (t *transaction) checkOwner(kind, name, owner, claimant string) error {
 	if owner == "" || owner == claimant || t.force {
@@ -72,24 +63,6 @@ func (t *transaction) existingHost(name string) (state.Host, error) {
 		return *h, nil
 	}
 	return state.Host{}, problem.NotFound("host", name)
-}
-
-// SetAvailability cordons or uncordons a host.
-type SetAvailability struct {
-	Name string
-	To   api.Availability
-}
-
-func (op SetAvailability) subject() subject { return subject{host: op.Name} }
-
-func (op SetAvailability) edit(t *transaction) error {
-	h, err := t.existingHost(op.Name)
-	if err != nil {
-		return err
-	}
-	setAvailability(&h, op.To)
-	t.PutHost(h, state.Requested, "now "+string(op.To))
-	return nil
 }
 
 // DeleteHost moves a host's work off it and forgets it.

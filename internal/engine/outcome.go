@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
@@ -25,6 +26,8 @@ type Outcome struct {
 	host     *api.Host
 	workload *api.Workload
 	name     string // of the workload that a placement request made
+
+	rebalancing scheduler.Rebalancing
 }
 
 func (o *Outcome) warn(format string, args ...any) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/audit"
@@ -135,9 +136,16 @@ func (s *script) printEvents(events []api.Event) {
 		case api.EventMoved:
 			s.printf("moved %s from %s #%d (%s)", placementText(e.Placement), e.From.Host, e.From.ID, why)
 		case api.EventPlaced, api.EventRemoved:
+			if e.Placement.State == api.PlacementStarting {
+				e.Type += " starting"
+			}
 			s.printf("%s %s (%s)", e.Type, placementText(e.Placement), why)
 		case api.EventPlacementChanged:
 			s.printf("%s is %s (%s)", placementText(e.Placement), e.Placement.State, why)
+		case api.EventWorkloadChanged:
+			if e.Message != "" {
+				s.printf("%s (%s)", e.Workload.Name, why)
+			}
 		case api.EventHostDeleted:
 			s.printf("deleted %s", e.Host.Name)
 		case api.EventWorkloadDeleted:
@@ -157,6 +165,10 @@ func (s *script) printHost(h api.Host) {
 	for _, part := range h.Status.Overridden {
 		s.printf("overridden %s", part)
 	}
+	for _, b := range h.Status.Blockers {
+		s.printf("%s: %s", b.Code, b.Message)
+		s.printReasons(b.Reasons)
+	}
 }
 
 func (s *script) printWorkload(w api.Workload) {
@@ -165,6 +177,9 @@ func (s *script) printWorkload(w api.Workload) {
 		placed = append(placed, placementText(&p))
 	}
 	s.printf("%d pending; placed %v", w.Status.Pending, strings.Join(placed, ", "))
+	for _, b := range w.Status.Backoffs {
+		s.printf("backed off %s until %s", b.Host, b.Until.Format(time.TimeOnly))
+	}
 	if s.printReasons(w.Status.Reasons); w.Data != nil {
 		s.printf("data %s", w.Data)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/strictjson"
 )
 
@@ -45,6 +46,7 @@ func (t *transaction) putWorkload(op PutWorkload) error {
 		}
 	}
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
+	t.written = append(t.written, op.Name)
 	return nil
 }
 
@@ -69,6 +71,7 @@ func (op Place) edit(t *transaction) error {
 		return problem.New(api.CodeExists, "the workload %s exists; choose another name, or scale or delete that one", op.Name)
 	}
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
+	t.written = append(t.written, op.Name)
 	t.mayStrand, t.out.Created, t.out.name = true, true, op.Name
 	t.adviseWhenSettled(PutWorkload(op))
 	advise := t.settled
@@ -160,6 +163,7 @@ func (op DeleteWorkload) edit(t *transaction) error {
 	if t.st.Workload(op.Name) == nil {
 		return problem.NotFound("workload", op.Name)
 	}
-	t.DeleteWorkload(op.Name)
+	t.DeleteWorkload(op.Name, state.Released, op.Name+" was deleted")
+	t.written = append(t.written, op.Name)
 	return nil
 }

@@ -50,6 +50,7 @@ type Config struct {
 type Leader struct {
 	config  Config
 	current atomic.Pointer[term]
+	stage   chan struct{} // held during a rehearsal
 }
 
 type term struct {
@@ -71,7 +72,7 @@ type job struct {
 }
 
 // New returns a Leader that is not leading yet.
-func New(config Config) *Leader { return &Leader{config: config} }
+func New(config Config) *Leader { return &Leader{config: config, stage: make(chan struct{}, 1)} }
 
 // Lead does the work of one term, until ctx ends.
 func (l *Leader) Lead(ctx context.Context) {
@@ -92,6 +93,13 @@ func (l *Leader) Lead(ctx context.Context) {
 
 // Write carries out a request, and returns once its outcome is committed.
 func (l *Leader) Write(ctx context.Context, request *engine.Request) (*engine.Outcome, error) {
+	if request != nil && request.NeedsRehearsal() {
+		narrowed, outcome, err := l.rehearse(ctx, request)
+		if narrowed == nil {
+			return outcome, err
+		}
+		request = narrowed
+	}
 	return l.submit(ctx, &job{request: request})
 }
 

@@ -69,18 +69,16 @@ func (l *liveness) restart() {
 	clear(l.heard)
 }
 
-// sweep moves the clock on, and notes the hosts that should now become suspect or lost. It returns
-// for how long the clock stood still since the last sweep.
-func (l *liveness) sweep(st *state.State) (stood time.Duration) {
+// sweep moves the clock on, and notes the hosts that should now become suspect or lost. It returns the clock.
+func (l *liveness) sweep(st *state.State) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.wall()
-	stood = now.Sub(l.lastTick) - (l.clock(now) - l.elapsed)
 	if l.elapsed, l.lastTick = l.clock(now), now; st.Braked() {
 		l.reprieve = l.elapsed + l.suspectAfter
 	}
 	if l.elapsed < l.calmUntil {
-		return stood
+		return l.elapsed
 	}
 	clear(l.overdue[:])
 	l.calmUntil = l.elapsed + l.suspectAfter
@@ -97,7 +95,7 @@ func (l *liveness) sweep(st *state.State) (stood time.Duration) {
 	if len(l.heard) > st.HostCount() {
 		maps.DeleteFunc(l.heard, func(name string, _ time.Duration) bool { return st.Host(name) == nil })
 	}
-	return stood
+	return l.elapsed
 }
 
 func (l *liveness) isOverdue(st *state.State, h *state.Host) bool {

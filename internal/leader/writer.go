@@ -249,7 +249,8 @@ func (w *writer) markSilent(now time.Time) bool {
 // tick moves the term's clock on, and looks for what has run out.
 func (w *writer) tick() {
 	st := w.engine.Scheduler().State()
-	w.liveness.sweep(st)
+	clock := w.liveness.sweep(st)
+	w.engine.Tick(time.Now(), clock)
 	if w.sweeping = true; st.Braked() == w.braked {
 		return
 	}

@@ -19,6 +19,8 @@ var statuses = map[api.Code]int{
 	api.CodeNoFit:            http.StatusConflict,
 	api.CodeWouldStrand:      http.StatusConflict,
 	api.CodeExists:           http.StatusConflict,
+	api.CodeMoved:            http.StatusConflict,
+	api.CodeBlocked:          http.StatusConflict,
 	api.CodeNameTaken:        http.StatusConflict,
 	api.CodeClusterFull:      http.StatusConflict,
 	api.CodeWouldLoseQuorum:  http.StatusConflict,

@@ -51,6 +51,8 @@ func (s *Scheduler) isRequired(name string) bool {
 	return s.rev.requested[name] || len(s.rev.displaced[name]) > 0
 }
 
+func (s *Scheduler) passCost() int { return 1 + len(s.fleet.slots)/hostsPerWorkUnit }
+
 func (s *Scheduler) withinBudget() bool { return s.rev.spent < s.tuning.workBudget }
 
 func (s *Scheduler) wake(w *state.Workload) {
@@ -83,6 +85,9 @@ func (s *Scheduler) wakeDisturbed() {
 				s.wakeSelected(rule)
 			}
 		}
+	}
+	for host := range d.freed {
+		s.wakeLastResidents(host)
 	}
 	if len(d.freed) > 0 {
 		s.offerHosts(d.freed)

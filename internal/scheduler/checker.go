@@ -19,6 +19,8 @@ type checker struct {
 	caps                     []limit
 	needs                    []need
 	onHost                   *tally
+	backedOff                bitset
+	handingOver              []slot // the hosts of its handover, if one is in flight
 
 	failures []failure                     // reused from one check to the next
 	blockers map[conflict]*state.Placement // spares an explanation a search for each host
@@ -47,16 +49,34 @@ type failure struct {
 
 // standing says how the replica being checked relates to the host.
 type standing struct {
-	isNew bool   // admission applies
-	id    uint64 // if not zero, it is this placement, and is already counted
+	isNew    bool   // admission applies
+	id       uint64 // if not zero, it is this placement, and is already counted
+	unpaired bool   // it has been lifted out of a handover, whose other half is its own replica
 }
 
-var (
-	newcomer  = standing{isNew: true}
-	returning = standing{} // it was on the host when the revision began, and has been lifted off
-)
+var newcomer = standing{isNew: true}
+
+// returning is for a placement that was on the host when the revision began, and has been lifted off.
+func returning(p *state.Placement) standing { return standing{unpaired: p.Handover != nil} }
 
 func resident(p *state.Placement) standing { return standing{id: p.ID} }
+
+// copies counts the workload's placements in a host's domain that do not count against a replica
+// there: the replica itself, and the second half of a handover.
+func (c *checker) copies(by *column, at slot, as standing) (n int) {
+	for _, half := range c.handingOver {
+		if by.domainOf(half) == by.domainOf(at) {
+			n++
+		}
+	}
+	if n > 0 && !as.unpaired {
+		n--
+	}
+	if as.id != 0 {
+		n++
+	}
+	return n
+}
 
 // checker returns the workload's checker, which is good until another is asked for or a host or
 // workload is edited.
@@ -65,7 +85,13 @@ func (s *Scheduler) checker(w *state.Workload) *checker {
 		return s.current
 	}
 	s.trimCaches()
-	c := &checker{s: s, w: w, onHost: s.ownTally(w, spec.ByHost)}
+	c := &checker{s: s, w: w, onHost: s.ownTally(w, spec.ByHost), backedOff: s.fleet.backedOff(w)}
+	leaving, starting := s.pair(w.Name)
+	for _, p := range []*state.Placement{leaving, starting} {
+		if p != nil {
+			c.handingOver = append(c.handingOver, s.fleet.slots[p.Host])
+		}
+	}
 	for _, rule := range w.Spec.Rules {
 		switch {
 		case rule.Kind != spec.HostRule:
@@ -103,18 +129,21 @@ func (c *checker) fits(at slot) bool { return len(c.check(at, newcomer)) == 0 }
 func (c *checker) check(at slot, as standing) []failure {
 	c.failures = c.failures[:0]
 	c.checkHost(at, as)
+	if as.isNew && c.backedOff.has(at) {
+		c.fail(api.ObstacleBackedOff, 0)
+	}
 	self := 0
 	if as.id != 0 {
 		self = 1
 	}
 	for i := range c.relations {
-		if r := &c.relations[i]; !r.holds(at, self) {
+		if r := &c.relations[i]; !r.holds(at, c.copies(r.others.column, at, as)) {
 			c.fail(r.obstacle(), i)
 		}
 	}
 	for i := range c.caps {
 		own := c.caps[i].own
-		if d := own.column.domainOf(at); d == noDomain || own.in(d)-self >= c.caps[i].Limit {
+		if d := own.column.domainOf(at); d == noDomain || own.in(d)-c.copies(own.column, at, as) >= c.caps[i].Limit {
 			c.fail(api.ObstacleMaxPer, i)
 		}
 	}
@@ -142,8 +171,8 @@ func (c *checker) checkHost(at slot, as standing) {
 		if liveness := f.hosts[at].Liveness(); liveness != state.Ready {
 			c.fail(api.ObstacleNotReady, int(liveness))
 		}
-		if f.hosts[at].Availability != state.Active {
-			c.fail(api.ObstacleCordoned, 0)
+		if availability := f.hosts[at].Availability; availability != state.Active {
+			c.fail(api.ObstacleCordoned, int(availability))
 		}
 	}
 	if f.guarded.has(at) {

@@ -16,10 +16,10 @@ func (s *Scheduler) choose(w *state.Workload, n int) iter.Seq[slot] {
 		if n <= 0 {
 			return
 		}
-		s.rev.work += 1 + len(s.fleet.slots)/hostsPerWorkUnit
+		s.rev.work += s.passCost()
 		take := func(at slot) bool {
 			if s.onChoice != nil {
-				s.onChoice(w, s.fleet.hosts[at].Name)
+				s.onChoice(w, s.fleet.hosts[at].Name, "")
 			}
 			s.rev.work++
 			n--
@@ -46,6 +46,10 @@ func (sc *scorer) best() (at slot, found bool) {
 	if sc.roomiest != nil {
 		hosts.intersect(sc.roomiest)
 	}
+	return sc.bestAmong(hosts)
+}
+
+func (sc *scorer) bestAmong(hosts bitset) (at slot, found bool) {
 	var best candidate
 	bar := noBar
 	for at := range sc.within(hosts, &bar) {
@@ -60,13 +64,16 @@ func (sc *scorer) best() (at slot, found bool) {
 
 var noBar = candidate{load: math.MaxUint64, rank: math.MaxInt32}
 
-// within yields the hosts that have less load than a bar, or as much and no later name. Only those
-// can beat a bar that has no other flaw. Most of a pass over the hosts is this loop.
+// within yields the hosts with room that have less load than a bar, or as much and no later name. Only
+// those can beat a bar that has no other flaw. Most of a pass over the hosts is this loop.
 func (sc *scorer) within(hosts bitset, bar *candidate) iter.Seq[slot] {
 	return func(yield func(slot) bool) {
 		loads, ranks, flip := sc.s.fleet.load, sc.ranks, sc.flip
 		for at := range hosts.all() {
-			if load := loads[at] ^ flip; (load < bar.load || load == bar.load && ranks[at] <= bar.rank) && !yield(at) {
+			if load := loads[at] ^ flip; load > bar.load || load == bar.load && ranks[at] > bar.rank {
+				continue
+			}
+			if !slices.ContainsFunc(sc.needs, func(n need) bool { return n.free[at] < n.Millis }) && !yield(at) {
 				return
 			}
 		}

@@ -125,6 +125,17 @@ func (f *fleet) labelColumn(key string) *column {
 	return c
 }
 
+// domainOf returns the hosts that share a host's domain, which are none if it is in no domain.
+func (f *fleet) domainOf(by string, at slot) bitset {
+	hosts := make(bitset, len(f.present))
+	if c := f.domainColumn(by); c == nil {
+		hosts.set(at, true)
+	} else {
+		c.addMembers(hosts, c.domainOf(at))
+	}
+	return hosts
+}
+
 // domainNamed returns the domain with a value, or noDomain.
 func (f *fleet) domainNamed(by, value string) domain {
 	if by != spec.ByHost {

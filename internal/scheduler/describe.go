@@ -18,7 +18,9 @@ func (c *checker) predicate(at slot, f failure) string {
 	case api.ObstacleNotReady:
 		return map[state.Liveness]string{state.NoAgent: "has no agent yet", state.Suspect: "is suspect", state.Lost: "is lost"}[h.Liveness()]
 	case api.ObstacleCordoned:
-		return "is cordoned"
+		return map[state.Availability]string{state.Cordoned: "is cordoned", state.Draining: "is draining"}[h.Availability]
+	case api.ObstacleBackedOff:
+		return "is backed off, since a placement of this workload failed there"
 	case api.ObstacleRequireAny:
 		return "admits only " + spec.Abridge(strings.Join(spec.Strings(h.InForce.RequireAny), " or "))
 	case api.ObstacleTaint:

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -27,6 +28,13 @@ func (s *Scheduler) PutHost(h state.Host, cause state.Cause, message string) {
 	}
 	if lost := h.Liveness() == state.Lost; lost != (old.Liveness() == state.Lost) {
 		s.markUnreachable(h.Name, lost, message)
+	}
+	if old.Availability != h.Availability {
+		for p := range s.st.PlacementsOn(h.Name) {
+			if s.shake(p, &note{}); h.Availability == state.Draining {
+				s.wake(s.st.Workload(p.Workload))
+			}
+		}
 	}
 	if old.InForce.SameAs(&h.InForce) && slices.Equal(old.Visible, h.Visible) {
 		return
@@ -55,6 +63,7 @@ func (s *Scheduler) markUnreachable(host string, unreachable bool, message strin
 		marked := *p
 		marked.Unreachable = unreachable
 		s.amend(p, marked, why)
+		s.shake(p, why)
 		if unreachable {
 			s.wake(s.st.Workload(p.Workload))
 		}
@@ -87,12 +96,12 @@ func (s *Scheduler) Reissue(host string) {
 	at := s.fleet.slots[host]
 	for _, p := range slices.Collect(s.st.PlacementsOn(host)) {
 		w := s.st.Workload(p.Workload)
-		if w.Spec.MoveAfter != spec.Never && !s.checker(w).welcomes(at) {
+		if w.Spec.MoveAfter != spec.Never && (!s.checker(w).welcomes(at) || s.checker(w).backedOff.has(at)) {
 			s.displace(p, why, false)
 			continue
 		}
 		s.remove(p, &why)
-		s.rev.doubted = append(s.rev.doubted, s.placeOn(at, w, p.Replica, p.ID, nil).ID)
+		s.rev.doubted = append(s.rev.doubted, s.succeed(p, at, w).ID)
 	}
 }
 
@@ -108,13 +117,13 @@ func (s *Scheduler) PutWorkload(name, stack string, wanted *spec.Workload) {
 	} else {
 		w.Serial, w.Gaps = old.Serial, old.Gaps
 		if sameButForCount(old.Spec, w.Spec) {
-			if w.SpecRevision = old.SpecRevision; old.Spec.Replicas == w.Spec.Replicas && old.Stack == stack {
+			if w.SpecRevision, w.Backoffs = old.SpecRevision, old.Backoffs; old.Spec.Replicas == w.Spec.Replicas && old.Stack == stack {
 				return
 			}
 		}
 		s.unschedule(old)
 	}
-	s.replaceWorkload(name, w)
+	s.replaceWorkload(name, w, &note{})
 	s.rev.requested[name] = true
 	s.wake(w)
 	if old == nil {
@@ -141,6 +150,7 @@ func (s *Scheduler) respecify(old, w *state.Workload) {
 		amended := *p
 		amended.SpecRevision = w.SpecRevision
 		s.amend(p, amended, why)
+		s.shake(p, why)
 		s.rev.suspects = append(s.rev.suspects, p.ID)
 		s.noteDeparture(old, s.st.Host(p.Host))
 		s.rev.disturbance.arrive(w)
@@ -151,8 +161,8 @@ func (s *Scheduler) respecify(old, w *state.Workload) {
 }
 
 // DeleteWorkload releases a workload's placements and forgets it.
-func (s *Scheduler) DeleteWorkload(name string) {
-	why := note{cause: state.Released, message: name + " was deleted"}
+func (s *Scheduler) DeleteWorkload(name string, cause state.Cause, message string) {
+	why := note{cause: cause, message: message}
 	for _, p := range slices.Collect(s.st.PlacementsOf(name)) {
 		s.release(p, &why)
 	}
@@ -160,7 +170,24 @@ func (s *Scheduler) DeleteWorkload(name string) {
 		*d.why = why
 	}
 	delete(s.rev.displaced, name)
-	s.replaceWorkload(name, nil)
+	if cause == state.Expired {
+		s.replaceWorkload(name, nil, &why)
+	} else {
+		s.replaceWorkload(name, nil, &note{})
+	}
+}
+
+// Release removes one replica. Its workload shrinks by one, and goes with its last.
+func (s *Scheduler) Release(p *state.Placement) {
+	w, message := *s.st.Workload(p.Workload), fmt.Sprintf("placement %d was released", p.ID)
+	if w.Spec.Replicas == 1 {
+		s.DeleteWorkload(w.Name, state.Released, message)
+		return
+	}
+	s.releaseReplica(p, &note{cause: state.Released, message: message})
+	w.Gaps = gapsAmong(slices.DeleteFunc(slices.Collect(w.Numbers()), func(number int) bool { return number == p.Replica }))
+	w.Spec.Replicas, w.Revision = w.Spec.Replicas-1, s.rev.number
+	s.replaceWorkload(w.Name, &w, &note{cause: state.Released, message: message})
 }
 
 // release removes a placement, and notes whom that may help or hurt.

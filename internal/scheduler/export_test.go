@@ -2,7 +2,7 @@ package scheduler
 
 import "github.com/berth/berth/internal/state"
 
-func (s *Scheduler) OnChoice(check func(w *state.Workload, host string)) { s.onChoice = check }
+func (s *Scheduler) OnChoice(check func(w *state.Workload, host, except string)) { s.onChoice = check }
 
 // Shrink makes a fleet of a few hosts take the paths meant for thousands.
 func (s *Scheduler) Shrink() {

@@ -1,9 +1,13 @@
 package scheduler_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/state"
 )
 
 // generator writes random commands over a few names and labels, so that they often collide.
@@ -53,9 +57,9 @@ func (g generator) rule() string {
 }
 
 func (g generator) workloadFields() []string {
-	count := fmt.Sprint("replicas: ", 1+g.IntN(5))
+	count, handover := fmt.Sprint("replicas: ", 1+g.IntN(5)), g.maybe(50, "handover: 30s", "handover: 5m")
 	if g.IntN(7) == 0 {
-		count = "perHost: true"
+		count, handover = "perHost: true", ""
 	}
 	return []string{
 		count,
@@ -69,6 +73,8 @@ func (g generator) workloadFields() []string {
 		g.maybe(25, "strategy: pack"),
 		g.maybe(30, "priority: 1", "priority: -1"),
 		g.maybe(20, "moveAfter: never", "moveAfter: 1m"),
+		handover,
+		g.maybe(8, "ttl: 1m"),
 	}
 }
 
@@ -110,10 +116,41 @@ func (g generator) command() string {
 		return "place " + g.workload() + " " + join("{", g.workloadFields()...)
 	case n < 88:
 		return force + "patch " + g.workload() + " " + g.one(fmt.Sprintf("{replicas: %d}", g.IntN(8)), fmt.Sprintf("{replicas: %d}", g.IntN(8)),
-			"{labels: {app: a}}", "{labels: {app: b}}", "{resources: {cpu: 2}}", "{resources: {memory: 3Pi}}", "{rules: ["+g.rule()+"]}", "{priority: 2}")
+			"{labels: {app: a}}", "{labels: {app: b}}", "{resources: {cpu: 2}}", "{resources: {memory: 3Pi}}", "{rules: ["+g.rule()+"]}", "{priority: 2}", "{handover: null}")
 	case n < 94:
 		return force + "delete " + g.workload()
 	default:
 		return force + g.apply()
+	}
+}
+
+// fleetCommand is a planned move, a report or a lease, mostly about placements that exist.
+func (g generator) fleetCommand(st *state.State) string {
+	id, starting := fmt.Sprint(g.IntN(50)), ""
+	if all := slices.Collect(st.Placements()); len(all) > 0 && g.IntN(10) > 0 {
+		id = fmt.Sprint(all[g.IntN(len(all))].ID)
+		if i := slices.IndexFunc(all, (*state.Placement).Starting); i >= 0 {
+			starting = g.maybe(80, fmt.Sprint(all[i].ID))
+		}
+	}
+	switch n := g.IntN(100); {
+	case n < 20:
+		return g.maybe(50, "force ") + "drain " + g.one(g.host(), g.host(), g.host(), "{selector: zone=a}")
+	case n < 38:
+		return g.maybe(50, "force ") + "uncordon " + g.host()
+	case n < 56:
+		return "move " + id + g.maybe(40, " {to: "+g.host()+"}")
+	case n < 68:
+		return "ready " + cmp.Or(starting, id)
+	case n < 78:
+		return "fail " + cmp.Or(starting, id)
+	case n < 83:
+		return g.maybe(70, "force ") + "release " + id
+	case n < 96:
+		return "rebalance " + g.maybe(30, "{maxMoves: 1}", "{selector: app=a}")
+	case n < 98:
+		return "renew " + g.workload()
+	default:
+		return "release-brake"
 	}
 }

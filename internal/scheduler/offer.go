@@ -52,7 +52,7 @@ func (s *Scheduler) nextTaker(bound *state.Workload) (woke bool) {
 			}
 			if !s.withinBudget() {
 				s.wake(w)
-			} else if s.mayEvacuate(w) || s.fitsOffer(w) { // an unreachable replica may stand in its own way
+			} else if s.mayEvacuate(w) || s.st.Progress(w.Name).Draining > 0 || s.fitsOffer(w) { // a replica that is to move may stand in its own way
 				s.wake(w)
 				return true
 			}

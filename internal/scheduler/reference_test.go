@@ -32,6 +32,17 @@ func (r reference) count(h *state.Host, by string, picked func(*state.Workload) 
 	return n
 }
 
+// withoutCopiesIn leaves out the successors that share a domain with the placement that they take over from.
+func (r reference) withoutCopiesIn(by string) reference {
+	return r.only(func(p *state.Placement) bool {
+		value, _ := r.st.Host(p.Host).Domain(by)
+		return !p.Starting() || !slices.ContainsFunc(r.placed, func(q *state.Placement) bool {
+			other, _ := r.st.Host(q.Host).Domain(by)
+			return q != p && q.Workload == p.Workload && q.Replica == p.Replica && other == value
+		})
+	})
+}
+
 func is(w *state.Workload) func(*state.Workload) bool {
 	return func(other *state.Workload) bool { return other.Name == w.Name }
 }
@@ -110,7 +121,7 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 		ok = ok && (!rule.Hard() || needsNeighbour(w, rule) || r.meets(w, h, rule))
 	}
 	for _, c := range w.Spec.MaxPer {
-		ok = ok && inDomain(h, c.By) && r.count(h, c.By, is(w)) < c.Limit
+		ok = ok && inDomain(h, c.By) && r.withoutCopiesIn(c.By).count(h, c.By, is(w)) < c.Limit
 	}
 	for _, need := range w.Spec.Resources {
 		ok = ok && (need.Millis == 0 || r.used(h, need.Name).Cmp(big.NewInt(h.InForce.Resources.Get(need.Name)-need.Millis)) <= 0)
@@ -122,7 +133,8 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 }
 
 func (r reference) fits(w *state.Workload, h *state.Host) bool {
-	return h.Open() && untolerated(w, h, spec.NoSchedule) == 0 && r.hasRoom(w, h) && r.hasNeighbours(w, h)
+	backedOff := slices.ContainsFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == h.Name && b.InForce() })
+	return h.Open() && !backedOff && untolerated(w, h, spec.NoSchedule) == 0 && r.hasRoom(w, h) && r.hasNeighbours(w, h)
 }
 
 // room places replicas, in name order, on the hosts that share all of h's domains under some keys.
@@ -198,10 +210,10 @@ func (r reference) score(w *state.Workload, h *state.Host) []int {
 }
 
 // choose returns the best of all the hosts that fit, or "".
-func (r reference) choose(w *state.Workload) (best string) {
+func (r reference) choose(w *state.Workload, except ...string) (best string) {
 	var bestScore []int
 	for h := range r.st.Hosts() {
-		if r.fits(w, h) {
+		if r.fits(w, h) && !slices.Contains(except, h.Name) {
 			if score := r.score(w, h); best == "" || slices.Compare(score, bestScore) < 0 {
 				best, bestScore = h.Name, score
 			}

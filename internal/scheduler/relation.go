@@ -54,8 +54,8 @@ func (s *Scheduler) relationsOf(w *state.Workload) []relation {
 	return relations
 }
 
-// holds reports whether a replica on a host meets the relation. self is 1 if the tallies already
-// count that replica.
+// holds reports whether a replica on a host meets the relation. self is how many of the
+// placements that the tallies count there are only copies: see checker.copies.
 func (r *relation) holds(at slot, self int) bool {
 	d := r.others.column.domainOf(at)
 	if d == noDomain {

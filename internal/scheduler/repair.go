@@ -26,9 +26,11 @@ type vacancy struct {
 const safeGrowth = 1 << 61
 
 func (s *Scheduler) displace(p *state.Placement, why note, mayReturn bool) {
-	why.evicted = true
+	why.evicted = !p.Starting()
 	s.release(p, &why)
-	s.rev.displaced[p.Workload] = append(s.rev.displaced[p.Workload], displaced{p, &why, mayReturn})
+	if s.shake(p, &why); !p.Starting() {
+		s.rev.displaced[p.Workload] = append(s.rev.displaced[p.Workload], displaced{new(steady(p)), &why, mayReturn})
+	}
 	s.wake(s.st.Workload(p.Workload))
 }
 
@@ -51,7 +53,7 @@ func (s *Scheduler) repair() {
 	}
 	for _, p := range contenders {
 		c, at := s.checker(s.st.Workload(p.Workload)), s.fleet.slots[p.Host]
-		failures := slices.DeleteFunc(c.check(at, returning), c.lacksNeighbour)
+		failures := slices.DeleteFunc(c.check(at, returning(p.Placement)), c.lacksNeighbour)
 		var why note
 		if len(failures) > 0 {
 			why = c.brokenRule(at, failures[0])
@@ -60,6 +62,7 @@ func (s *Scheduler) repair() {
 			s.displace(p.Placement, why, true)
 		}
 	}
+	s.reviewHandovers()
 }
 
 func compareBool(a, b bool) int {
@@ -152,6 +155,7 @@ func (s *Scheduler) takeByWorkload(ids *[]uint64) []*state.Placement {
 // one. It reports whether there were any.
 func (s *Scheduler) evictOrphans() (evicted bool) {
 	for {
+		s.reviewHandovers()
 		s.doubtDependents()
 		if len(s.rev.doubted) == 0 {
 			return evicted

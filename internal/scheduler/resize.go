@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -25,17 +26,22 @@ func (s *Scheduler) resize(old *state.Workload) {
 		for number := 0; len(numbers) < w.Spec.Replicas; number++ {
 			numbers[number] = true
 		}
-		next := 0
-		for _, number := range slices.Sorted(maps.Keys(numbers)) {
-			for ; next < number; next++ {
-				w.Gaps = append(w.Gaps, next)
-			}
-			next++
-		}
+		w.Gaps = gapsAmong(slices.Sorted(maps.Keys(numbers)))
 	}
 	if !slices.Equal(w.Gaps, old.Gaps) {
-		s.replaceWorkload(w.Name, &w)
+		s.replaceWorkload(w.Name, &w, &note{})
 	}
+}
+
+func gapsAmong(sorted []int) (gaps []int) {
+	next := 0
+	for _, number := range sorted {
+		for ; next < number; next++ {
+			gaps = append(gaps, next)
+		}
+		next++
+	}
+	return gaps
 }
 
 // numbersInUse returns the numbers of a workload's placed and displaced replicas.
@@ -63,21 +69,32 @@ func (s *Scheduler) shrink(w *state.Workload, numbers map[int]bool) {
 	if len(numbers) <= w.Spec.Replicas {
 		return
 	}
-	sc := s.checker(w).scorer()
-	queues := sc.removalQueues()
-	for len(numbers) > w.Spec.Replicas {
-		top := 0
-		for i := range queues {
-			if sc.compareForRemoval(queues[i][0], queues[top][0]) < 0 {
-				top = i
+	for p := range s.checker(w).scorer().mostDispensable() {
+		s.releaseReplica(p, &why)
+		if delete(numbers, p.Replica); len(numbers) == w.Spec.Replicas {
+			return
+		}
+	}
+}
+
+// mostDispensable yields each replica's placement once, always the one whose going would best keep the spread.
+func (sc *scorer) mostDispensable() iter.Seq[*state.Placement] {
+	return func(yield func(*state.Placement) bool) {
+		for queues := sc.removalQueues(); len(queues) > 0; {
+			top := 0
+			for i := range queues {
+				if sc.compareForRemoval(queues[i][0], queues[top][0]) < 0 {
+					top = i
+				}
+			}
+			p := queues[top][0].Placement
+			if queues[top] = queues[top][1:]; len(queues[top]) == 0 {
+				queues = slices.Delete(queues, top, top+1)
+			}
+			if !yield(p) {
+				return
 			}
 		}
-		p := queues[top][0].Placement
-		if queues[top] = queues[top][1:]; len(queues[top]) == 0 {
-			queues = slices.Delete(queues, top, top+1)
-		}
-		s.release(p, &why)
-		delete(numbers, p.Replica)
 	}
 }
 
@@ -86,17 +103,20 @@ type removable struct {
 	at       slot
 	crowding int // how much its going helps the strategy
 	missed   int
+	draining bool
 }
 
 // removalQueues groups a workload's placements by their spreadBy domains, each group in the order
 // that its placements should go.
 func (sc *scorer) removalQueues() [][]removable {
 	placements := slices.SortedFunc(sc.s.st.PlacementsOf(sc.w.Name), func(a, b *state.Placement) int { return a.Replica - b.Replica })
+	placements = slices.DeleteFunc(placements, (*state.Placement).Starting)
 	var queues [][]removable
 	groups, below := newGrouper(sc.spreadColumns()), map[slot]int{}
 	for _, p := range placements {
 		at := sc.s.fleet.slots[p.Host]
 		r := removable{Placement: p, at: at, crowding: -sc.onHost.around(at), missed: sc.missedWhereItIs(at)}
+		r.draining = sc.s.isDraining(p.Host)
 		if sc.countsOnHost {
 			r.crowding = below[at]
 		}
@@ -124,10 +144,10 @@ func (c *checker) missedWhereItIs(at slot) int {
 	return weight
 }
 
-// compareForRemoval is negative if a should go first: it is unreachable, or in a fuller domain, or
-// on a more crowded host, or meets less soft weight, or has the higher number.
+// compareForRemoval is negative if a should go first: it is unreachable, or on a draining host, or in
+// a fuller domain, or on a more crowded host, or meets less soft weight, or has the higher number.
 func (sc *scorer) compareForRemoval(a, b removable) int {
-	if order := compareBool(b.Unreachable, a.Unreachable); order != 0 {
+	if order := cmp.Or(compareBool(b.Unreachable, a.Unreachable), compareBool(b.draining, a.draining)); order != 0 {
 		return order
 	}
 	for _, t := range sc.spread {

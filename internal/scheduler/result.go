@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth/berth/internal/state"
@@ -45,9 +46,9 @@ func (s *Scheduler) objectEvents() (puts, deletes []state.Event) {
 		} else if w := s.st.Workload(st.name); w != nil {
 			progress := s.st.Progress(w.Name)
 			totals := &state.Totals{Placed: progress.Placed, Unreachable: progress.Unreachable, Pending: s.Pending(w)}
-			puts = append(puts, state.Event{Type: state.WorkloadChanged, Workload: w, Totals: totals})
+			puts = append(puts, state.Event{Type: state.WorkloadChanged, Cause: st.note.cause, Message: st.note.message, Workload: w, Totals: totals})
 		} else {
-			deletes = append(deletes, state.Event{Type: state.WorkloadDeleted, Workload: st.oldWorkload})
+			deletes = append(deletes, state.Event{Type: state.WorkloadDeleted, Cause: st.note.cause, Message: st.note.message, Workload: st.oldWorkload})
 		}
 	}
 	return puts, deletes
@@ -77,11 +78,14 @@ func (s *Scheduler) fates() []*fate {
 		}
 		f := byID[st.placement.ID]
 		if f == nil {
-			f = &fate{predecessor: byID[st.replaces]}
+			f = new(fate)
 			if st.kind == removed {
 				f.before = st.placement
 			}
 			byID[st.placement.ID], fates = f, append(fates, f)
+		}
+		if st.replaces != 0 {
+			f.predecessor = byID[st.replaces]
 		}
 		if st.kind == removed {
 			f.after, f.removed = nil, st.note
@@ -102,9 +106,9 @@ func (s *Scheduler) placementEvents() (events []state.Event, evicted []*state.Pl
 	for _, f := range fates {
 		switch {
 		case f.after == nil:
-		case f.before == nil:
-			first := f
-			for first.predecessor != nil {
+		case f.before == nil || f.predecessor != nil:
+			first := cmp.Or(f.predecessor, f)
+			for first.before == nil && first.predecessor != nil {
 				first = first.predecessor
 			}
 			if first.succeeded = true; first.before != nil {
@@ -112,8 +116,8 @@ func (s *Scheduler) placementEvents() (events []state.Event, evicted []*state.Pl
 			} else {
 				events = append(events, event(state.Placed, first.added, f.after, nil))
 			}
-		case *f.before != *f.after:
-			events = append(events, event(state.PlacementChanged, f.added, f.after, nil))
+		case !samePlacement(*f.before, *f.after):
+			events = append(events, event(state.PlacementChanged, cmp.Or(f.added, f.removed), f.after, nil))
 		}
 	}
 	var removals []state.Event
@@ -125,6 +129,13 @@ func (s *Scheduler) placementEvents() (events []state.Event, evicted []*state.Pl
 		}
 	}
 	return slices.Insert(events, 0, removals...), evicted
+}
+
+func samePlacement(a, b state.Placement) bool {
+	if a.Handover != nil && b.Handover != nil && *a.Handover == *b.Handover {
+		a.Handover = b.Handover
+	}
+	return a == b
 }
 
 func (s *Scheduler) owners(events []state.Event) (owners []state.Owner) {

@@ -23,6 +23,7 @@ type revision struct {
 	doubted     []uint64 // placements that may lack a neighbour
 	vacancies   []vacancy
 	displaced   map[string][]displaced // by workload
+	shaken      map[string]*note       // workloads whose handover may have to end, and why
 	disturbance disturbance
 	schedule    schedule
 	work        int
@@ -62,8 +63,12 @@ func (s *Scheduler) Begin(now int64) {
 		s.fleet, s.tallies = newFleet(s.st), nil
 		s.trimCaches()
 	}
-	s.rev = &revision{
-		number: s.st.Revision + 1, now: now, before: s.st.Counters,
+	s.rev = newRevision(s.st, now)
+}
+
+func newRevision(st *state.State, now int64) *revision {
+	return &revision{
+		number: st.Revision + 1, now: now, before: st.Counters,
 		requested: map[string]bool{}, displaced: map[string][]displaced{},
 		schedule: schedule{required: newAgenda(), optional: newAgenda()},
 	}
@@ -73,6 +78,11 @@ func (s *Scheduler) Begin(now int64) {
 func (s *Scheduler) Commit(result *state.Revision) {
 	if result != nil {
 		s.st.Record(result, s.rev.before)
+		for i := range result.Events {
+			if e := &result.Events[i]; e.Type == state.WorkloadDeleted {
+				s.alarms.Delete(e.Workload.Name)
+			}
+		}
 	} else {
 		s.st.Counters = s.rev.before
 	}
@@ -128,6 +138,9 @@ func (s *Scheduler) remove(p *state.Placement, why *note) {
 func (s *Scheduler) amend(p *state.Placement, amended state.Placement, why *note) {
 	s.rev.journal = append(s.rev.journal, step{kind: removed, placement: p}, step{kind: added, placement: &amended, note: why})
 	s.st.ReplacePlacement(p, &amended)
+	if p.Handover != amended.Handover {
+		s.current = nil
+	}
 }
 
 // replaceHost stores a host, or deletes it if h is nil.
@@ -137,8 +150,8 @@ func (s *Scheduler) replaceHost(name string, h *state.Host, why *note) {
 }
 
 // replaceWorkload stores a workload, or deletes it if w is nil.
-func (s *Scheduler) replaceWorkload(name string, w *state.Workload) {
-	s.rev.journal = append(s.rev.journal, step{kind: workloadReplaced, name: name, oldWorkload: s.st.Workload(name)})
+func (s *Scheduler) replaceWorkload(name string, w *state.Workload, why *note) {
+	s.rev.journal = append(s.rev.journal, step{kind: workloadReplaced, name: name, oldWorkload: s.st.Workload(name), note: why})
 	s.storeWorkload(name, w)
 }
 
@@ -149,6 +162,9 @@ func (s *Scheduler) storePlacement(p *state.Placement, sign int) {
 		s.st.AddPlacement(p)
 	} else {
 		s.st.RemovePlacement(p)
+	}
+	if p.Handover != nil {
+		s.current = nil // a checker knows where its workload's handover is
 	}
 	at := s.fleet.slots[p.Host]
 	s.fleet.weigh(at)

@@ -25,11 +25,12 @@ type Scheduler struct {
 
 	// backlog has the workloads whose retry did not fit in the revision that woke them.
 	backlog *agenda
-	// nextDue is the earliest time at which a replica's moveAfter runs out.
-	nextDue int64
+	// alarms has the next time at which each waiting workload needs a look: a moveAfter, a handover or a
+	// back-off runs out. Each look sets the next, so a new leader gets them all back from WakeAll.
+	alarms Timetable
 
 	tuning   tuning
-	onChoice func(w *state.Workload, host string) // lets tests check each choice as it is made
+	onChoice func(w *state.Workload, host, except string) // lets tests check each choice as it is made
 }
 
 // tuning trades time against memory and delay. Tests shrink it, to reach every path on a small fleet.
@@ -46,12 +47,17 @@ type tuning struct {
 
 var defaultTuning = tuning{workBudget: 2000, maxHostsSeen: 8, maxShapesSeen: 256, keptTallySize: 256, maxColumns: 64}
 
-const never = math.MaxInt64
-
 // New returns a Scheduler for a state, at the cost of one pass over its hosts. It changes the state
 // only between Begin and Commit.
 func New(st *state.State) *Scheduler {
-	return &Scheduler{st: st, fleet: newFleet(st), talliesByID: map[tallyID]*tally{}, backlog: newAgenda(), nextDue: never, tuning: defaultTuning}
+	return &Scheduler{st: st, fleet: newFleet(st), talliesByID: map[tallyID]*tally{}, backlog: newAgenda(), tuning: defaultTuning}
+}
+
+// NewUnbounded returns a Scheduler whose revisions leave nothing for later, however long they take.
+func NewUnbounded(st *state.State) *Scheduler {
+	s := New(st)
+	s.tuning.workBudget = math.MaxInt32
+	return s
 }
 
 // State returns the state that the Scheduler works on.
@@ -68,5 +74,24 @@ func (s *Scheduler) WakeAll() {
 	}
 }
 
-// HasBacklog reports whether SettleBacklog has anything to try.
-func (s *Scheduler) HasBacklog(now int64) bool { return s.backlog.Len() > 0 || s.nextDue <= now }
+// HasBacklog reports whether TakeUpBacklog has anything to try.
+func (s *Scheduler) HasBacklog(now int64) bool {
+	_, due := s.alarms.Due(now)
+	return due || s.backlog.Len() > 0
+}
+
+// TakeUpBacklog has Settle spend the revision's budget on the backlog. The revision must be committed.
+func (s *Scheduler) TakeUpBacklog() {
+	for name, due := s.alarms.Due(s.rev.now); due; name, due = s.alarms.Due(s.rev.now) {
+		if s.alarms.Delete(name); s.st.Waits(name) {
+			s.backlog.Set(s.st.Workload(name))
+		}
+	}
+	s.rev.schedule.optional = s.backlog
+}
+
+func (s *Scheduler) wakeAt(workload string, at int64) {
+	if earlier, set := s.alarms.Get(workload); !set || at < earlier {
+		s.alarms.Set(workload, at)
+	}
+}

@@ -37,8 +37,8 @@ func ParseHost(h *api.Host) (*Declaration, error) {
 	if err := checkHeader(h.Kind, api.KindHost, h.Name, h.Stack); err != nil {
 		return nil, err
 	}
-	if h.Availability != "" && h.Availability != api.Active && h.Availability != api.Cordoned {
-		return nil, Invalid("availability", "must be active or cordoned, not %.64q", h.Availability)
+	if h.Availability != "" && h.Availability != api.Active && h.Availability != api.Cordoned && h.Availability != api.Draining {
+		return nil, Invalid("availability", "must be active, cordoned or draining, not %.64q", h.Availability)
 	}
 	side, err := parseSide(api.HostSide{Labels: h.Labels, RequireAny: h.RequireAny, Taints: h.Taints, Resources: h.Resources})
 	if err != nil {

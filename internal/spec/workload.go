@@ -15,6 +15,8 @@ import (
 // Never is the MoveAfter of a workload whose replicas stay on a lost host.
 const Never time.Duration = -1
 
+const maxDeadline = 365 * 24 * time.Hour
+
 // Workload is a valid workload, without its name. Empty lists are nil, so that equal workloads
 // are deeply equal before and after they are stored.
 type Workload struct {
@@ -31,6 +33,8 @@ type Workload struct {
 	Priority    int           `cbor:"11,keyasint,omitempty"`
 	MoveAfter   time.Duration `cbor:"12,keyasint,omitempty"`
 	Data        []byte        `cbor:"13,keyasint,omitempty"`
+	Handover    time.Duration `cbor:"14,keyasint,omitempty"`
+	TTL         time.Duration `cbor:"15,keyasint,omitempty"`
 }
 
 // Cap is the most replicas of one workload that a domain may hold.
@@ -132,10 +136,14 @@ func (w *Workload) parsePolicy(in *api.Workload) (err error) {
 	} else if w.MoveAfter, err = parseDuration(in.MoveAfter); err != nil {
 		return Invalid("moveAfter", "%v, or never", err)
 	}
-	if err := requireZero("handover", in.Handover); err != nil {
-		return err
+	if w.Handover, err = parseDeadline(in.Handover); err != nil {
+		return Within("handover", err)
 	}
-	return requireZero("ttl", in.TTL)
+	if w.Handover > 0 && w.PerHost {
+		return Invalid("handover", "cannot be given with perHost, whose replicas never move")
+	}
+	w.TTL, err = parseDeadline(in.TTL)
+	return Within("ttl", err)
 }
 
 func parseDuration(text string) (time.Duration, error) {
@@ -149,13 +157,12 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// requireZero refuses a setting that Berth would otherwise accept and not honour.
-func requireZero(field, text string) error {
+func parseDeadline(text string) (time.Duration, error) {
 	d, err := parseDuration(text)
-	if d != 0 {
-		return Invalid(field, "this version of Berth supports only 0s")
+	if d != 0 && (d < time.Second || d > maxDeadline) {
+		return 0, fmt.Errorf("must be from 1s to %.0fh, or 0s for none, not %s", maxDeadline.Hours(), d)
 	}
-	return Within(field, err)
+	return d, err
 }
 
 // parseData sorts members and drops spacing, so that writing the same data again changes nothing.
@@ -206,6 +213,12 @@ func (w *Workload) API(name string) api.Workload {
 	}
 	if w.Pack {
 		out.Strategy = api.Pack
+	}
+	if w.Handover > 0 {
+		out.Handover = w.Handover.String()
+	}
+	if w.TTL > 0 {
+		out.TTL = w.TTL.String()
 	}
 	if w.MoveAfter == Never {
 		out.MoveAfter = "never"

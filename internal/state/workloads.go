@@ -38,12 +38,18 @@ var noWorkload workloadEntry
 
 func (e *workloadEntry) count(p *Placement, on *Host, sign int) {
 	if p.Handover != nil {
-		id := p.ID * uint64(max(sign, 0))
-		if p.Handover.Starting {
-			e.Starting = id
-			return
+		id := &e.Leaving
+		if p.Starting() {
+			id = &e.Starting
 		}
-		e.Leaving = id
+		if sign > 0 {
+			*id = p.ID
+		} else if *id == p.ID { // a revision's events may start one handover before they end another
+			*id = 0
+		}
+	}
+	if p.Starting() {
+		return
 	}
 	e.Placed += sign
 	if p.Unreachable {

@@ -18,6 +18,7 @@ var causes = [...]api.Cause{
 	state.Requested: api.CauseRequested, state.RoomAppeared: api.CauseRoomAppeared, state.ScaledDown: api.CauseScaledDown,
 	state.Released: api.CauseReleased, state.RuleBroken: api.CauseRuleBroken, state.HostWentSilent: api.CauseHostSilent,
 	state.HostWasLost: api.CauseHostLost, state.HostReturned: api.CauseHostReturned, state.HostWasDeleted: api.CauseHostDeleted,
+	state.Expired: api.CauseExpired, state.Drained: api.CauseDrained, state.Rebalanced: api.CauseRebalanced, state.Failed: api.CauseFailed,
 }
 
 // Filter picks placements or events. The zero Filter picks all.

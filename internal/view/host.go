@@ -12,7 +12,7 @@ import (
 
 var (
 	hostStates     = [...]api.HostState{state.NoAgent: api.HostDeclared, state.Ready: api.HostReady, state.Suspect: api.HostSuspect, state.Lost: api.HostLost}
-	availabilities = [...]api.Availability{state.Active: api.Active, state.Cordoned: api.Cordoned}
+	availabilities = [...]api.Availability{state.Active: api.Active, state.Cordoned: api.Cordoned, state.Draining: api.Draining}
 )
 
 func host(h *state.Host, totals *state.Totals) api.Host {
@@ -31,6 +31,9 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	out.Status = &api.HostStatus{
 		State: hostStates[h.Liveness()], Since: instant(h.Since), Availability: out.Availability, Facts: h.Facts().Map(),
 		Used: totals.Used.API(), Placements: totals.Placed, Edits: edits(h), Overridden: Overridden(h),
+	}
+	if h.Availability != state.Draining || totals.Placed == 0 {
+		out.Status.Blockers = []api.Blocker{}
 	}
 	if h.Reported != nil {
 		out.Status.Reported = h.Reported.Side.API()

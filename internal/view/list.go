@@ -12,7 +12,7 @@ import (
 func (v *View) Hosts(selector *spec.Selector) iter.Seq[api.Host] {
 	return func(yield func(api.Host) bool) {
 		for h := range v.st.Hosts() {
-			if selector.Matches(h.Visible, false) && !yield(v.Host(h)) {
+			if selector.Matches(h.Visible, false) && !yield(v.HostSummary(h)) {
 				return
 			}
 		}

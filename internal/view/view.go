@@ -26,13 +26,22 @@ func Through(s *scheduler.Scheduler) *View { return &View{st: s.State(), schedul
 // explainer is built only when needed, since it costs a pass over the hosts.
 func (v *View) explainer() *scheduler.Scheduler {
 	if v.scheduler == nil {
-		v.scheduler = scheduler.New(v.st)
+		v.scheduler = scheduler.New(v.st.Fork())
 	}
 	return v.scheduler
 }
 
-// Host renders a host with its status.
-func (v *View) Host(h *state.Host) api.Host { return host(h, scheduler.HostTotals(v.st, h)) }
+// HostSummary renders a host with its status, but for what blocks its drain.
+func (v *View) HostSummary(h *state.Host) api.Host { return host(h, scheduler.HostTotals(v.st, h)) }
+
+// Host renders a host with its whole status.
+func (v *View) Host(h *state.Host) api.Host {
+	out := v.HostSummary(h)
+	if out.Status.Blockers == nil {
+		out.Status.Blockers = v.explainer().Blockers(h.Name)
+	}
+	return out
+}
 
 // WorkloadSummary renders a workload with its counts.
 func (v *View) WorkloadSummary(w *state.Workload) api.Workload {
@@ -52,7 +61,7 @@ func (v *View) Workload(w *state.Workload) api.Workload {
 	for p := range v.st.PlacementsOf(w.Name) {
 		status.Placements = append(status.Placements, Placement(p, ports))
 	}
-	slices.SortFunc(status.Placements, func(a, b api.Placement) int { return a.Replica - b.Replica })
+	slices.SortStableFunc(status.Placements, func(a, b api.Placement) int { return a.Replica - b.Replica })
 	stuck := status.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter == 0
 	if status.Pending > 0 || stuck || w.Spec.PerHost && status.Placed == 0 {
 		status.Reasons = v.explainer().Reasons(w)
@@ -70,6 +79,11 @@ func workload(w *state.Workload, totals *state.Totals) api.Workload {
 	out.Stack, out.Revision = w.Stack, w.Revision
 	if totals != nil {
 		out.Status = &api.WorkloadStatus{Placed: totals.Placed, Pending: totals.Pending, Unreachable: totals.Unreachable}
+		for _, b := range w.Backoffs {
+			if b.InForce() {
+				out.Status.Backoffs = append(out.Status.Backoffs, api.Backoff{Host: b.Host, Failures: b.Failures, Until: instant(b.Until)})
+			}
+		}
 	}
 	return out
 }
@@ -80,7 +94,12 @@ func Placement(p *state.Placement, ports []api.Port) api.Placement {
 		ID: p.ID, Workload: p.Workload, Replica: p.Replica, Host: p.Host, State: api.PlacementActive,
 		Since: instant(p.Since), Ports: ports, SpecRevision: p.SpecRevision,
 	}
-	if p.Unreachable {
+	switch {
+	case p.Starting():
+		out.State = api.PlacementStarting
+	case p.Handover != nil:
+		out.State = api.PlacementLeaving
+	case p.Unreachable:
 		out.State = api.PlacementUnreachable
 	}
 	return out

@@ -22,7 +22,8 @@ import (
 //
 //	[dry] [force] [key=K] [if=REVISION] VERB [NAME...] [BODY]
 //
-// where the body is YAML in braces. The verbs suspect, lose and wait are the leader's own doing,
+// where the body is YAML in braces, and a placement is named by its id or as WORKLOAD/REPLICA, which
+// is the newer of two. The verbs suspect, lose and wait are the leader's own doing,
 // and have no outcome.
 func (l *Leader) Do(command string) *engine.Outcome {
 	l.T.Helper()
@@ -40,14 +41,35 @@ func (l *Leader) Do(command string) *engine.Outcome {
 	case "wait":
 		d, _ := time.ParseDuration(names[0])
 		l.Now = l.Now.Add(d)
+		l.tick()
 	default:
 		var err error
-		if request.Op, err = ParseOp(verb, append(names, "")[0], l.toJSON("{"+cmp.Or(body, "}"))); err != nil {
+		if request.Op, err = ParseOp(verb, l.resolve(append(names, "")[0]), l.toJSON("{"+cmp.Or(body, "}"))); err != nil {
 			return &engine.Outcome{Refusal: problem.From(err)}
+		}
+		if request.NeedsRehearsal() {
+			var outcome *engine.Outcome
+			if request, outcome = engine.Rehearse(l.State(), l.Now, request); request == nil {
+				return outcome
+			}
 		}
 		return l.Engine.Do(l.Now, request)
 	}
 	return nil
+}
+
+func (l *Leader) resolve(name string) string {
+	workload, replica, isReplica := strings.Cut(name, "/")
+	if !isReplica {
+		return name
+	}
+	id := "0"
+	for p := range l.Engine.Scheduler().State().PlacementsOf(workload) {
+		if strconv.Itoa(p.Replica) == replica {
+			id = strconv.FormatUint(p.ID, 10)
+		}
+	}
+	return id
 }
 
 func takeModifiers(words []string, request *engine.Request) []string {
@@ -116,6 +138,11 @@ func ParseOp(verb, name string, body []byte) (engine.Op, error) {
 		return engine.SetAvailability{Name: name, To: api.Cordoned}, nil
 	case "uncordon":
 		return engine.SetAvailability{Name: name, To: api.Active}, nil
+	case "drain":
+		if name == "" {
+			return decode(body, func(set *api.HostSet) (engine.Op, error) { return engine.ParseHostSet(set, api.Draining) })
+		}
+		return engine.SetAvailability{Name: name, To: api.Draining}, nil
 	case "delete-host":
 		return engine.DeleteHost{Name: name}, nil
 	case "put":
@@ -134,6 +161,30 @@ func ParseOp(verb, name string, body []byte) (engine.Op, error) {
 		return engine.DeleteWorkload{Name: name}, nil
 	case "apply":
 		return decode(body, func(a *api.Apply) (engine.Op, error) { return engine.ParseApply(a) })
+	}
+	return parseFleetOp(verb, name, body)
+}
+
+func parseFleetOp(verb, name string, body []byte) (engine.Op, error) {
+	var target engine.Target
+	target.ID, _ = strconv.ParseUint(name, 10, 64)
+	switch verb {
+	case "release":
+		return engine.Release{Target: target}, nil
+	case "move":
+		return decode(body, func(d *api.Destination) (engine.Op, error) { return engine.Move{Target: target, To: d.To}, nil })
+	case "ready":
+		return engine.Ready{Target: target}, nil
+	case "fail":
+		return decode(body, func(f *api.FailureReport) (engine.Op, error) {
+			return engine.Fail{Target: target, Message: f.Message}, nil
+		})
+	case "rebalance":
+		return decode(body, func(r *api.Rebalance) (engine.Op, error) { return engine.ParseRebalance(r) })
+	case "renew":
+		return engine.Renew{Name: name}, nil
+	case "release-brake":
+		return engine.ReleaseBrake{}, nil
 	}
 	return nil, fmt.Errorf("unknown verb %q", verb)
 }

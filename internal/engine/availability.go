@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+var availabilities = map[api.Availability]state.Availability{api.Active: state.Active, api.Cordoned: state.Cordoned, api.Draining: state.Draining}
+
+func setAvailability(h *state.Host, to api.Availability) {
+	if to != "" {
+		h.Availability = availabilities[to]
+	}
+}
+
+// SetAvailability cordons, uncordons or drains a host.
+type SetAvailability struct {
+	Name string
+	To   api.Availability
+}
+
+func (op SetAvailability) subject() subject { return subject{host: op.Name} }
+
+func (op SetAvailability) edit(t *transaction) error {
+	h, err := t.existingHost(op.Name)
+	if err != nil {
+		return err
+	}
+	setAvailability(&h, op.To)
+	t.PutHost(h, state.Requested, "now "+string(op.To))
+	return nil
+}
+
+// SetAvailabilities is SetAvailability for many hosts in one revision, so that no replica moves to a
+// host that is about to be drained too.
+type SetAvailabilities struct {
+	names    []string
+	selector *spec.Selector
+	to       api.Availability
+}
+
+// ParseHostSet validates a set of hosts.
+func ParseHostSet(in *api.HostSet, to api.Availability) (op SetAvailabilities, err error) {
+	op = SetAvailabilities{names: in.Hosts, to: to}
+	for i, name := range in.Hosts {
+		if err := spec.CheckName(name); err != nil {
+			return op, spec.Within(fmt.Sprintf("hosts[%d]", i), err)
+		}
+	}
+	if in.Selector != "" {
+		op.selector, err = spec.ParseSelector(in.Selector)
+	} else if len(in.Hosts) == 0 {
+		return op, spec.Invalid("body", "needs hosts or a selector")
+	}
+	return op, spec.Within("selector", err)
+}
+
+func (SetAvailabilities) subject() subject { return subject{} }
+
+func (op SetAvailabilities) edit(t *transaction) error {
+	var names []string
+	if op.selector != nil {
+		for h := range t.st.Hosts() {
+			if op.selector.Matches(h.Visible, false) {
+				names = append(names, h.Name)
+			}
+		}
+		if names == nil {
+			return problem.New(api.CodeNotFound, "no host matches the selector %q", spec.Abridge(op.selector.String()))
+		}
+	}
+	for _, name := range append(names, op.names...) {
+		if err := (SetAvailability{name, op.to}).edit(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/state"
+)
+
+// maxExpiredAtOnce bounds the workloads and placements that one revision releases.
+const maxExpiredAtOnce = 500
+
+// leases knows when each workload with a ttl runs out. Like heartbeats, they live in the leader's
+// memory, on a clock that stands still while the leader does, and a new leader starts them all afresh.
+type leases struct {
+	ends     scheduler.Timetable
+	clock    time.Duration
+	tickedAt time.Time // zero until the first tick
+}
+
+// Tick sets the clock that leases run on.
+func (e *Engine) Tick(now time.Time, clock time.Duration) {
+	first := e.leases.tickedAt.IsZero()
+	if e.leases.clock, e.leases.tickedAt = clock, now; first {
+		for w := range e.scheduler.State().Workloads() {
+			e.leases.renew(now, w)
+		}
+	}
+}
+
+func (l *leases) renew(now time.Time, w *state.Workload) {
+	if w.Spec.TTL > 0 && !l.tickedAt.IsZero() {
+		l.ends.Set(w.Name, int64(l.clock+now.Sub(l.tickedAt)+w.Spec.TTL))
+	} else {
+		l.ends.Delete(w.Name)
+	}
+}
+
+// keepLeases follows a request that was carried out.
+func (e *Engine) keepLeases(t *transaction) {
+	for _, name := range t.written {
+		if w := t.st.Workload(name); w != nil {
+			e.leases.renew(t.now, w)
+		} else {
+			e.leases.ends.Delete(name)
+		}
+	}
+}
+
+func (l *leases) expired() (workload string, ok bool) { return l.ends.Due(int64(l.clock)) }
+
+// releaseExpired spends one bounded revision on the workloads whose leases have run out.
+func (e *Engine) releaseExpired(now time.Time) {
+	s := e.scheduler
+	s.Begin(now.UnixMilli())
+	for work := 0; work < maxExpiredAtOnce; work++ {
+		name, ok := e.leases.expired()
+		if !ok {
+			break
+		}
+		e.leases.ends.Delete(name)
+		if w := s.State().Workload(name); w != nil && w.Spec.TTL > 0 {
+			work += s.State().Progress(name).Placed
+			s.DeleteWorkload(name, state.Expired, fmt.Sprintf("%s was not renewed within its ttl of %s", name, w.Spec.TTL))
+		}
+	}
+	e.settleUnasked()
+}
+
+// Renew starts a workload's ttl afresh. It makes no revision.
+type Renew struct{ Name string }
+
+func (op Renew) subject() subject { return subject{workload: op.Name} }
+
+func (op Renew) edit(t *transaction) error {
+	switch w := t.st.Workload(op.Name); {
+	case w == nil:
+		return problem.NotFound("workload", op.Name)
+	case w.Spec.TTL == 0:
+		return problem.New(api.CodeBlocked, "%s has no ttl, so there is nothing to renew", op.Name)
+	}
+	t.written = append(t.written, op.Name)
+	return nil
+}

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
+)
+
+// Target is the placement that an operation concerns.
+type Target struct {
+	ID uint64
+	// OnHost, if set, is the one host that the caller may speak for.
+	OnHost string
+}
+
+func (Target) subject() subject { return subject{} }
+
+// find returns the placement, or says what became of it.
+func (target Target) find(t *transaction) (*state.Placement, error) {
+	p := t.st.Successor(target.ID)
+	switch {
+	case p == nil, p.ID != target.ID && target.OnHost != "":
+		return nil, problem.NotFound("placement", strconv.FormatUint(target.ID, 10))
+	case target.OnHost != "" && p.Host != target.OnHost:
+		return nil, problem.New(api.CodeForbidden, "placement %d is not on %s, the one host that this token speaks for", p.ID, target.OnHost)
+	case p.ID != target.ID:
+		moved := problem.New(api.CodeMoved, "placement %d has moved, and is now %d on %s", target.ID, p.ID, p.Host)
+		moved.Successor = new(view.Placement(p, spec.PortsAPI(t.st.Workload(p.Workload).Spec.Ports)))
+		return nil, moved
+	}
+	return p, nil
+}
+
+// Release removes one replica. Its workload shrinks by one, and goes with its last.
+type Release struct{ Target }
+
+func (op Release) edit(t *transaction) error {
+	p, err := op.find(t)
+	if err != nil {
+		return err
+	}
+	if t.st.Workload(p.Workload).Spec.PerHost {
+		return problem.New(api.CodeBlocked, "%s has a replica on every host that admits it, so one cannot be released; change its rules, or drain %s", p.Workload, p.Host)
+	}
+	t.Release(p)
+	return nil
+}
+
+// Move shifts one replica to a host, or with no name, to the best other.
+type Move struct {
+	Target
+	To string
+}
+
+func (op Move) edit(t *transaction) error {
+	p, err := op.find(t)
+	switch {
+	case err != nil, op.To == p.Host:
+		return err
+	case op.To != "" && t.st.Host(op.To) == nil:
+		return problem.NotFound("host", op.To)
+	}
+	b := t.Move(p, op.To)
+	if b == nil {
+		return nil
+	}
+	refusal := problem.New(api.CodeBlocked, "%s", b.Message)
+	if b.Code == api.BlockerNoFit || b.Code == api.BlockerTied {
+		refusal.Code, refusal.Reasons = api.CodeNoFit, b.Reasons
+	}
+	return refusal
+}
+
+// Ready ends a handover. For a placement that is not starting it changes nothing.
+type Ready struct{ Target }
+
+func (op Ready) edit(t *transaction) error {
+	t.mayStrand = true
+	p, err := op.find(t)
+	if err == nil && p.Starting() {
+		t.Ready(p)
+	}
+	return err
+}
+
+// Fail reports that a placement cannot run on its host.
+type Fail struct {
+	Target
+	Message string
+}
+
+func (op Fail) edit(t *transaction) error {
+	t.mayStrand = true
+	p, err := op.find(t)
+	if err != nil {
+		return err
+	}
+	if w := t.st.Workload(p.Workload); w.Spec.MoveAfter == spec.Never && !w.Spec.PerHost && p.Handover == nil {
+		return problem.New(api.CodeBlocked, "%s is pinned by moveAfter: never, so only a move shifts it", p.Workload)
+	}
+	t.Fail(p, cmp.Or(spec.Abridge(op.Message), "it was reported as failed")+", on "+p.Host)
+	return nil
+}

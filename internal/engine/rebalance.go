@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+const (
+	defaultRebalanceMoves = 100
+	maxRebalanceMoves     = 2000
+)
+
+// Rebalance moves replicas to where they meet more soft rules, or spread more evenly.
+type Rebalance struct {
+	selector *spec.Selector
+	most     int
+	// found, if set, is what a rehearsal did. Only those workloads are then looked at.
+	found *scheduler.Rebalancing
+}
+
+// ParseRebalance validates a request to rebalance.
+func ParseRebalance(in *api.Rebalance) (op Rebalance, err error) {
+	if op.most = cmp.Or(in.MaxMoves, defaultRebalanceMoves); op.most < 0 || op.most > maxRebalanceMoves {
+		return op, spec.Invalid("maxMoves", "must be from 1 to %d, not %d", maxRebalanceMoves, in.MaxMoves)
+	}
+	if in.Selector != "" {
+		op.selector, err = spec.ParseSelector(in.Selector)
+	}
+	return op, spec.Within("selector", err)
+}
+
+func (Rebalance) subject() subject { return subject{} }
+
+func (op Rebalance) edit(t *transaction) error {
+	var workloads []*state.Workload
+	seen := map[*state.Workload]bool{nil: true}
+	include := func(w *state.Workload) {
+		if !seen[w] && op.selector.Matches(w.Visible, false) {
+			seen[w], workloads = true, append(workloads, w)
+		}
+	}
+	if op.found == nil {
+		for w := range t.st.Workloads() {
+			include(w)
+		}
+	} else {
+		for _, names := range [][]string{op.found.Moved, op.found.Waiting} {
+			for _, name := range names {
+				include(t.st.Workload(name))
+			}
+		}
+	}
+	t.out.rebalancing = t.Rebalance(workloads, op.most)
+	if op.selector != nil && cmp.Or(op.found, &t.out.rebalancing).Considered == 0 {
+		t.out.warn("no workload matches the selector %q", spec.Abridge(op.selector.String()))
+	}
+	if t.out.rebalancing.Moves == op.most {
+		t.out.warn("the cap on moves, %d, was reached, so there may be more to gain; run it again", op.most)
+	}
+	for _, name := range t.out.rebalancing.Waiting {
+		t.out.warn("%s hands over one replica at a time, so there may be more to gain; run it again when that has ended", name)
+	}
+	return nil
+}
+
+// NeedsRehearsal reports whether a request looks at too much for the writer: a rebalancing, which
+// looks at every workload, or the dry run of a drain, which shows the moves of many revisions.
+func (r *Request) NeedsRehearsal() bool {
+	switch op := r.Op.(type) {
+	case Rebalance:
+		return true
+	case SetAvailability:
+		return r.DryRun && op.To == api.Draining
+	case SetAvailabilities:
+		return r.DryRun && op.to == api.Draining
+	}
+	return false
+}
+
+// Rehearse runs a request on a copy of a committed state, with no bound on its work. That answers a dry
+// run. Otherwise it returns the request narrowed down to what the rehearsal found.
+func Rehearse(committed *state.State, now time.Time, r *Request) (*Request, *Outcome) {
+	if !r.DryRun && committed.Receipt(r.Key) != nil {
+		return r, nil
+	}
+	dry, e := *r, &Engine{scheduler: scheduler.NewUnbounded(committed.Fork())}
+	dry.DryRun = true
+	out := e.Do(now, &dry)
+	if r.DryRun {
+		return nil, out
+	}
+	narrowed, op := *r, r.Op.(Rebalance)
+	op.found = &out.rebalancing
+	narrowed.Op = op
+	return &narrowed, nil
+}

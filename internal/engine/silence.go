@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/state"
+)
+
+// The most that one revision marks silent, so that losing a zone does not stall callers.
+const (
+	MaxSilentHosts = 256
+	// So few can also move in the same revision, which spares each a spell as unreachable.
+	maxSilentPlacements = 200
+)
+
+// MarkSilent makes hosts suspect or lost after a silence, as many as fit in one bounded revision.
+// It returns how many that was.
+func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
+	e.scheduler.Begin(now.UnixMilli())
+	marked = markSilent(e.scheduler, hosts, to, silence)
+	e.settleUnasked()
+	return marked
+}
+
+func markSilent(s *scheduler.Scheduler, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
+	for placements := 0; marked < min(len(hosts), MaxSilentHosts) && placements < maxSilentPlacements; marked++ {
+		h, cause := *hosts[marked], state.HostWentSilent
+		message := fmt.Sprintf("%s sent no heartbeat for %s", h.Name, silence)
+		if h.Forsaken {
+			message = h.Name + " was silent when the brake was released"
+		}
+		if h.Agent = to; to == state.Lost {
+			cause = state.HostWasLost
+			placements += s.State().Usage(h.Name).Placements
+		}
+		s.PutHost(h, cause, message)
+	}
+	return marked
+}
+
+// ReleaseBrake marks the suspect hosts lost. Those beyond one revision's bound are marked forsaken,
+// which takes the brake off at once, and has this leader or the next see to them.
+type ReleaseBrake struct{}
+
+func (ReleaseBrake) subject() subject { return subject{} }
+
+func (ReleaseBrake) edit(t *transaction) error {
+	if t.mayStrand = true; !t.st.Braked() {
+		t.out.warn("the brake is not on")
+		return nil
+	}
+	var suspects []*state.Host
+	for h := range t.st.Hosts() {
+		if h.Agent == state.Suspect {
+			forsaken := *h
+			forsaken.Forsaken, suspects = true, append(suspects, &forsaken)
+		}
+	}
+	rest := suspects[markSilent(t.Scheduler, suspects, state.Lost, 0):]
+	for _, h := range rest {
+		t.PutHost(*h, state.HostWentSilent, "it is about to be marked lost, since the brake was released")
+	}
+	if len(rest) > 0 {
+		t.out.warn("%d more hosts are marked lost in the revisions that follow", len(rest))
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package scheduler_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
+)
+
+// These are the property test's checks of drains, handovers and rebalancing.
+
+func (r *run) lastVerbIs(verb string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(r.commands[len(r.commands)-1], "force "), verb+" ")
+}
+
+// wasPlanned reports whether a placement's end was asked for, and left its replica a host.
+func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause state.Cause, message string) bool {
+	w, draining := after.Workload(p.Workload), after.Host(p.Host) != nil && after.Host(p.Host).Availability == state.Draining
+	if cause == state.Failed {
+		if !slices.ContainsFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == p.Host && b.Until > r.Now.UnixMilli() }) {
+			return false
+		}
+		return r.lastVerbIs("fail") || p.Starting() && p.Since+w.Spec.Handover.Milliseconds() <= r.Now.UnixMilli()
+	}
+	if p.Starting() {
+		leaving := before.Placement(before.Progress(p.Workload).Leaving)
+		cancelled := p.Handover.Cause == state.Drained && after.Host(leaving.Host).Availability != state.Draining
+		return draining || cancelled || w.SpecRevision != p.SpecRevision
+	}
+	if w.Spec.PerHost {
+		return cause == state.Drained && draining
+	}
+	along := strings.Contains(message, "tied by a near rule")
+	asked := map[state.Cause]bool{
+		state.Requested:  r.lastVerbIs("move") || p.Handover != nil,
+		state.Drained:    (draining || along) && w.Spec.MoveAfter != spec.Never,
+		state.Rebalanced: (r.lastVerbIs("rebalance") || p.Handover != nil) && w.Spec.MoveAfter != spec.Never,
+	}[cause] || along && (r.lastVerbIs("fail") || before.WaitingCount() > 0 && cause != state.Drained)
+	near := slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return rule.Kind == spec.NearRule })
+	tied := along || near || len(after.NearRulesPicking(w)) > 0
+	startedFirst := w.Spec.Handover == 0 || tied || after.Host(p.Host).Liveness() == state.Lost || p.Handover != nil && r.lastVerbIs("ready")
+	return asked && startedFirst && (after.Successor(p.ID) != nil || tied)
+}
+
+func (r *run) checkDrainsGoOn() {
+	st := r.State()
+	all := referenceFor(st)
+	for h := range st.Hosts() {
+		if h.Availability != state.Draining {
+			continue
+		}
+		blockers := view.Of(st).Host(h).Status.Blockers
+		if len(blockers) != min(20, st.Usage(h.Name).Placements) {
+			r.failf("%s has the blockers %+v", h.Name, blockers)
+		}
+		for _, b := range blockers {
+			p, w := st.Placement(b.Placement), st.Workload(b.Workload)
+			untied := len(st.NearRulesPicking(w)) == 0 && !slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return rule.Kind == spec.NearRule })
+			switch elsewhere := all.only(func(q *state.Placement) bool { return q != p }).choose(w); {
+			case p.Starting(), b.Code == api.BlockerQueued && untied:
+				r.failf("placement %d stays on %s, which is draining, for no reason", p.ID, h.Name)
+			case b.Code == api.BlockerNoFit && elsewhere != "":
+				r.failf("placement %d is said not to fit, but fits on %s", p.ID, elsewhere)
+			}
+		}
+	}
+}
+
+// missed is the weight of a placement's own soft rules that it does not meet.
+func missed(st *state.State, p *state.Placement) (weight int) {
+	w, h := st.Workload(p.Workload), st.Host(p.Host)
+	others := referenceFor(st).only(func(q *state.Placement) bool { return q.Workload != p.Workload || q.Replica != p.Replica })
+	for _, rule := range w.Spec.Rules {
+		if !others.meets(w, h, rule) {
+			weight += rule.Weight
+		}
+	}
+	return weight
+}
+
+// checkRebalancingHurtNobody looks at runs that did nothing but rebalance.
+func (r *run) checkRebalancingHurtNobody(before *state.State) {
+	after := r.State()
+	for revision := range after.RevisionsAfter(before.Revision) {
+		if slices.ContainsFunc(revision.Events, func(e state.Event) bool { return e.Cause != state.Rebalanced }) {
+			return
+		}
+	}
+	for p := range before.Placements() {
+		switch now := after.Successor(p.ID); {
+		case now == nil:
+			r.failf("rebalancing left placement %d with no host", p.ID)
+		case now == p && missed(after, now) > missed(before, p):
+			r.failf("rebalancing cost placement %d a soft rule", p.ID)
+		}
+	}
+}
+
+// checkItComesToRest finishes every handover and rebalances, again and again. Only a livelock keeps that going.
+func (r *run) checkItComesToRest() {
+	for rounds, revision := 0, uint64(0); revision != r.State().Revision; rounds++ {
+		if revision = r.State().Revision; rounds == 40 {
+			r.failf("replicas never stop moving")
+		}
+		r.step("wait 5s")
+		r.step("rebalance ")
+		for p := range r.State().Placements() {
+			if p.Starting() {
+				r.step(fmt.Sprint("ready ", p.ID))
+			}
+		}
+	}
+}
