@@ -22,7 +22,7 @@ import (
 // A status is skipped unread, so that what a newer server wrote can be sent back to an older one.
 var options = json.JoinOptions(
 	json.RejectUnknownMembers(true),
-	json.WithUnmarshalers(json.JoinUnmarshalers(skip[*api.HostStatus](), skip[*api.WorkloadStatus]())),
+	json.WithUnmarshalers(json.JoinUnmarshalers(skip[*api.HostStatus](), skip[*api.WorkloadStatus](), boundedLists)),
 )
 
 func skip[T any]() *json.Unmarshalers {
@@ -72,6 +72,10 @@ func refuseNulls(data []byte, root reflect.Type, patch bool) error {
 const maxFieldDepth = 8
 
 func explain(err error, root reflect.Type) error {
+	if early, ok := errors.AsType[*earlyRefusal](err); ok {
+		path, _ := locate(early.at, root)
+		return spec.Invalid(path, "%s", early.message)
+	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		path, _ := locate(syntax.JSONPointer, root)
 		switch {
