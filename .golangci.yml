@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [packaging]
+
 linters:
   default: standard
   enable:
@@ -57,6 +60,17 @@ linters:
           allow:
             - github.com/berth/berth/api
             - github.com/berth/berth/internal/spec
+        keys-and-settings:
+          list-mode: lax
+          files: ["**/internal/credentials/*.go", "**/internal/configfile/*.go", "**/internal/pki/*.go", "**/internal/secret/*.go", "**/internal/textfile/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+            - pkg: math/rand
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/pki
+            - github.com/berth/berth/internal/secret
+            - github.com/berth/berth/internal/textfile
         records:
           list-mode: lax
           files: ["**/internal/state/*.go", "**/internal/audit/*.go", "**/internal/scheduler/*.go", "!$test"]
@@ -103,6 +117,7 @@ linters:
             - github.com/berth/berth/api
             - github.com/berth/berth/internal/spec
             - github.com/berth/berth/internal/problem
+            - github.com/berth/berth/internal/pki
             - github.com/berth/berth/internal/version
         leader:
           list-mode: lax
@@ -118,7 +133,7 @@ linters:
             - github.com/berth/berth/internal/cluster
         operations:
           list-mode: lax
-          files: ["**/internal/backup/*.go", "**/internal/recovery/*.go", "!$test"]
+          files: ["**/internal/backup/*.go", "**/internal/recovery/*.go", "**/internal/setup/*.go", "!$test"]
           deny:
             - pkg: github.com/berth/berth/
           allow:
@@ -127,6 +142,8 @@ linters:
             - github.com/berth/berth/internal/state
             - github.com/berth/berth/internal/audit
             - github.com/berth/berth/internal/cluster
+            - github.com/berth/berth/internal/pki
+            - github.com/berth/berth/internal/secret
         manifest:
           list-mode: lax
           files: ["**/internal/manifest/**", "!$test"]

@@ -14,6 +14,7 @@ package client
 
 import (
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -28,13 +29,21 @@ import (
 // DefaultTimeout is how long a call keeps trying, unless its Config or its context says otherwise.
 const DefaultTimeout = 30 * time.Second
 
+const connectTimeout = 5 * time.Second
+
 // Config says how to reach a cluster. The zero Config reaches one server on api.DefaultAddress.
 type Config struct {
-	// Servers are addresses such as "10.0.0.1:7420" or "http://s1.example.com:7420".
+	// Servers are addresses such as "10.0.0.1:7420" or "https://s1.example.com:7420".
 	Servers []string
 	// Timeout bounds each call, with all its retries.
 	Timeout time.Duration
-	// HTTPClient, if set, carries the requests. It should have no timeout of its own.
+	// Token is the secret of a bearer token. It is never sent in plain HTTP, except over loopback.
+	Token string
+	// TLS, if set, makes an address without a scheme an https one. Its RootCAs should hold the
+	// cluster's CA.
+	TLS *tls.Config
+	// HTTPClient, if set, carries the requests. It should have no timeout of its own, and it must
+	// bring its own TLS configuration.
 	HTTPClient *http.Client
 }
 
@@ -43,6 +52,8 @@ type Client struct {
 	servers []string // base URLs
 	timeout time.Duration
 	http    *http.Client
+	// authorization is the header's value, or nil.
+	authorization []string
 
 	// preferred is the server to ask first, and reached whether any has ever answered.
 	preferred atomic.Int32
@@ -56,17 +67,22 @@ func New(config Config) (*Client, error) {
 	c := &Client{timeout: cmp.Or(config.Timeout, DefaultTimeout), http: config.HTTPClient}
 	if c.http == nil {
 		c.http = &http.Client{Transport: &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSClientConfig:     config.TLS.Clone(),
+			TLSHandshakeTimeout: connectTimeout,
 			MaxIdleConnsPerHost: 256,
 			IdleConnTimeout:     time.Minute,
 			DisableCompression:  true,
 		}}
 	}
+	if config.Token = strings.TrimSpace(config.Token); config.Token != "" {
+		c.authorization = []string{"Bearer " + config.Token}
+	}
 	if len(config.Servers) == 0 {
 		config.Servers = []string{api.DefaultAddress}
 	}
 	for _, address := range config.Servers {
-		base, err := baseURL(strings.TrimSpace(address))
+		base, err := config.baseURL(strings.TrimSpace(address))
 		if err != nil {
 			return nil, err
 		}
@@ -94,15 +110,20 @@ func (c *Client) prefer(answered attempt, askedFirst int) {
 	c.preferred.Store(int32(next))
 }
 
-func baseURL(address string) (string, error) {
+func (c *Config) baseURL(address string) (string, error) {
 	base := strings.TrimSuffix(address, "/")
 	hasScheme := strings.Contains(base, "://")
-	if !hasScheme {
+	if !hasScheme && c.TLS != nil {
+		base = "https://" + base
+	} else if !hasScheme {
 		base = "http://" + base
 	}
 	u, err := url.Parse(base)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || base != u.Scheme+"://"+u.Host || !hasScheme && u.Port() == "" {
 		return "", fmt.Errorf("the server address %q must be HOST:PORT, as in %s", address, api.DefaultAddress)
+	}
+	if c.Token != "" && u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+		return "", fmt.Errorf("a token would cross the network to %s unencrypted; give the cluster's CA, or write the address with https://", u.Host)
 	}
 	return base, nil
 }

@@ -145,7 +145,9 @@ func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
 	if err != nil {
 		return attempt{server: server, err: err}
 	}
-	request.Header = r.header.Clone()
+	if request.Header = r.header.Clone(); c.authorization != nil {
+		request.Header["Authorization"] = c.authorization
+	}
 	response, err := c.http.Do(request)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		return attempt{server: server, err: wrapped.Err, sent: copies.Load() > 0}
@@ -154,6 +156,10 @@ func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
 		return attempt{server: server, body: response.Body, leader: response.Header.Get("Berth-Leader"), sent: true}
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusBadRequest && response.ProtoMinor == 0 && response.TLS == nil {
+		// This is how net/http answers plain text on a TLS port.
+		return attempt{server: server, err: fmt.Errorf("%s speaks TLS, and was called without", request.Host)}
+	}
 	problem := new(api.Problem)
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxProblemBytes))
 	if err != nil || json.Unmarshal(data, problem) != nil || problem.Code == "" {

@@ -55,7 +55,11 @@ type cluster struct {
 // layOut prepares a cluster and its clean-up, and starts nothing.
 func layOut(t testing.TB, servers int, flags ...string) *cluster {
 	t.Helper()
-	c := &cluster{Cluster: must(localcluster.New(binary, t.TempDir(), servers, flags...))(t), t: t, ctx: t.Context()}
+	return adopt(t, must(localcluster.New(binary, t.TempDir(), servers, flags...))(t))
+}
+
+func adopt(t testing.TB, local *localcluster.Cluster) *cluster {
+	c := &cluster{Cluster: local, t: t, ctx: t.Context()}
 	c.api = c.Client()
 	t.Cleanup(func() {
 		c.Close()

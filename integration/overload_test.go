@@ -31,7 +31,7 @@ func (c *cluster) stallRequests(to *localcluster.Process, count, sent, size int,
 	var conns []net.Conn
 	c.await(func() error {
 		for ; count > 0; count-- {
-			conns = append(conns, c.dialRaw(to, fmt.Sprintf("POST /v1/apply HTTP/1.1\r\nHost: berth\r\nContent-Length: %d\r\n\r\n%*s", size, sent, "")))
+			conns = append(conns, c.dialRaw(to, fmt.Sprintf("POST /v1/apply HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%*s", size, sent, "")))
 		}
 		count = 1
 		return c.isBusy(to, "PUT", "/v1/hosts/probe", probe)
@@ -101,7 +101,7 @@ func TestOverloadIsRefusedAndStarvesNeitherHeartbeatsNorRaft(t *testing.T) {
 func TestSlowWatcherIsDroppedAndSlowsNoOne(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1)
-	slow := c.dialRaw(c.Servers[0], "GET /v1/events?follow=true&after=0 HTTP/1.1\r\nHost: berth\r\n\r\n")
+	slow := c.dialRaw(c.Servers[0], "GET /v1/events?follow=true&after=0 HTTP/1.1\r\nHost: localhost\r\n\r\n")
 	check(t, slow.(*net.TCPConn).SetReadBuffer(256<<10))
 	response, err := http.ReadResponse(bufio.NewReader(slow), nil)
 	check(t, err)

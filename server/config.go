@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -24,9 +22,14 @@ const (
 	DefaultHostLostAfter    = 30 * time.Second
 	DefaultSnapshotEvery    = 16384
 	DefaultSnapshotBytes    = 64 << 20
+	DefaultMaxConnections   = 65536
 )
 
-const minSuspectAfter = 100 * time.Millisecond
+const (
+	minSuspectAfter = 100 * time.Millisecond
+	// minConnections leaves room for those of Raft.
+	minConnections = 128
+)
 
 // Config describes a server. The zero Config is a cluster of one on api.DefaultAddress.
 type Config struct {
@@ -46,6 +49,20 @@ type Config struct {
 	// Advertise is where the other servers reach this one. It defaults to this server's address in
 	// Peers, or else to Listen.
 	Advertise string
+
+	// TLSCA, TLSCert and TLSKey are PEM files, which are read again whenever they change. With them the
+	// server speaks only TLS, and every caller needs a token. Without them it listens only on loopback.
+	TLSCA, TLSCert, TLSKey string
+	// TLSPeerName is a DNS name that only this cluster's servers have in their certificates. It
+	// defaults to peer.berth.internal.
+	TLSPeerName string
+	// FirstTokenHash is the SHA-256, in hexadecimal, of a secret. It becomes the token "admin" of a
+	// cluster that has never had a token.
+	FirstTokenHash string
+	// Insecure lets a server without TLS listen on any address. Whoever can reach it may change anything.
+	Insecure bool
+	// MaxConnections is how many may be open before the idlest are closed.
+	MaxConnections int
 
 	// HostSuspectAfter is the silence after which a host takes no new work.
 	HostSuspectAfter time.Duration
@@ -77,6 +94,7 @@ func (c *Config) fillIn() {
 	c.HostLostAfter = cmp.Or(c.HostLostAfter, DefaultHostLostAfter)
 	c.SnapshotEvery = cmp.Or(c.SnapshotEvery, DefaultSnapshotEvery)
 	c.SnapshotBytes = cmp.Or(c.SnapshotBytes, DefaultSnapshotBytes)
+	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
 	if c.Logger == nil {
 		c.Logger = hclog.NewNullLogger()
 	}
@@ -100,6 +118,12 @@ func (c *Config) check() error {
 	}
 	if c.SnapshotBytes < 0 {
 		return errors.New("--snapshot-bytes must be above zero")
+	}
+	if c.MaxConnections < minConnections {
+		return fmt.Errorf("--max-connections must be at least %d", minConnections)
+	}
+	if err := c.checkTLS(); err != nil {
+		return err
 	}
 	if err := c.checkPeers(); err != nil {
 		return fmt.Errorf("--peers: %w", err)
@@ -137,22 +161,5 @@ func (c *Config) checkPeers() error {
 	if _, listed := c.Peers[c.Name]; !listed && len(c.Peers) > 0 {
 		return fmt.Errorf("this server, %s, is not listed; add it, or correct --name", c.Name)
 	}
-	if len(c.Peers) > cluster.MaxMembers {
-		return fmt.Errorf("a cluster has at most %d servers", cluster.MaxMembers)
-	}
-	owners := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(c.Peers)) {
-		address := c.Peers[name]
-		if err := spec.CheckName(name); err != nil {
-			return err
-		}
-		if cluster.CheckAddress(address) != nil {
-			return fmt.Errorf("the address of %s, %q, must be HOST:PORT", name, address)
-		}
-		if other, taken := owners[address]; taken {
-			return fmt.Errorf("%s and %s have the same address", other, name)
-		}
-		owners[address] = name
-	}
-	return nil
+	return cluster.CheckPeers(c.Peers)
 }

@@ -4,6 +4,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -12,29 +13,23 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/httpapi"
 	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/version"
 )
 
-const (
-	headerTimeout  = 10 * time.Second
-	bodyTimeout    = time.Minute
-	idleTimeout    = 2 * time.Minute
-	maxHeaderBytes = 64 << 10
-	// drainTimeout is how long a stopping server waits for the requests it has taken.
-	drainTimeout = 2 * time.Second
-)
+// drainTimeout is how long a stopping server waits for the requests it has taken.
+const drainTimeout = 2 * time.Second
 
 // Server is one member of a cluster.
 type Server struct {
 	config   Config
 	listener net.Listener
+	identity *pki.Identity // nil without TLS
 	cluster  *cluster.Cluster
 	leader   *leader.Leader
 	api      *httpapi.API
@@ -47,16 +42,19 @@ func New(config Config) (*Server, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	listener, err := listen(config)
+	listener, access, err := listen(config)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, listener: listener, faults: make(chan error, 1)}
+	s := &Server{config: config, listener: limitConnections(listener, config.MaxConnections), identity: access.Identity, faults: make(chan error, 1)}
+	if s.identity != nil {
+		s.listener = tls.NewListener(s.listener, s.identity.Listening())
+	}
 	machine := fsm.New(s.fail)
 	s.cluster, err = cluster.Open(cluster.Config{
 		Name: config.Name, Address: config.address(s.Addr()), DataDir: config.DataDir, Join: config.Join,
 		Peers: config.Peers, SnapshotEvery: config.SnapshotEvery, SnapshotBytes: config.SnapshotBytes,
-		FSM: machine, Stop: s.fail, Logger: config.Logger,
+		Identity: s.identity, FSM: machine, Stop: s.fail, Logger: config.Logger,
 		Revision: func() uint64 {
 			st, _ := machine.State()
 			return st.Revision
@@ -66,22 +64,35 @@ func New(config Config) (*Server, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	s.leader = leader.New(leader.Config{
-		Log: s.cluster, FSM: machine, Engine: engine.Options{DeclaredOnly: config.DeclaredOnly},
+		Log: s.cluster, FSM: machine, Engine: engine.Options{DeclaredOnly: config.DeclaredOnly, FirstToken: access.FirstToken},
 		SuspectAfter: config.HostSuspectAfter, LostAfter: config.HostLostAfter, Logger: config.Logger,
 	})
-	s.api = httpapi.New(s.cluster, s.leader, machine, config.Logger)
+	s.api = httpapi.New(s.cluster, s.leader, machine, access, config.Logger)
 	return s, nil
 }
 
-func listen(config Config) (net.Listener, error) {
+// listen binds no port that the server would then refuse to serve on.
+func listen(config Config) (net.Listener, httpapi.Access, error) {
 	if config.Listener != nil {
-		return config.Listener, nil
+		access, err := config.access(config.Listener.Addr())
+		if err != nil {
+			return nil, access, errors.Join(err, config.Listener.Close())
+		}
+		return config.Listener, access, nil
 	}
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", config.Listen)
+	address, err := net.ResolveTCPAddr("tcp", config.Listen)
+	if err != nil {
+		return nil, httpapi.Access{}, fmt.Errorf("--listen: %w", err)
+	}
+	access, err := config.access(address)
+	if err != nil {
+		return nil, access, err
+	}
+	listener, err := net.ListenTCP("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("the address %s is already in use; stop what is using it, or choose another with --listen", config.Listen)
+		err = fmt.Errorf("the address %s is already in use; stop what is using it, or choose another with --listen", config.Listen)
 	}
-	return listener, err
+	return listener, access, err
 }
 
 // Addr returns the address that the server listens on.
@@ -99,11 +110,11 @@ func (s *Server) fail(err error) {
 // and requests that have been taken are answered.
 func (s *Server) Run(ctx context.Context) error {
 	logger := s.config.Logger
-	logger.Info("serving", "name", s.config.Name, "address", s.Addr(), "data-dir", s.config.DataDir, "version", version.String())
-	web := &http.Server{
-		Handler: s.api, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: maxHeaderBytes, ErrorLog: logger.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
+	logger.Info("serving", "name", s.config.Name, "address", s.Addr(), "tls", s.identity != nil, "data-dir", s.config.DataDir, "version", version.String())
+	if s.config.Insecure {
+		logger.Warn("there is no TLS and there are no tokens: anyone who can reach this server may change anything")
 	}
+	web := newWebServer(s.api, logger)
 	web.RegisterOnShutdown(s.api.EndStreams)
 
 	// Raft outlives ctx, since handing over and answering the last requests both need it.
@@ -116,6 +127,10 @@ func (s *Server) Run(ctx context.Context) error {
 		closeErr = s.cluster.Run(lasting, s.leader.Lead)
 		s.fail(closeErr)
 	})
+
+	if s.identity != nil {
+		running.Go(func() { s.identity.Watch(lasting, logger) })
+	}
 
 	var fault error
 	select {

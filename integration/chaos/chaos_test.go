@@ -24,10 +24,11 @@ func planFor(t *testing.T, buildFlag string, kinds ...string) plan {
 	return p
 }
 
-// This has a fault of each family, once. The rest are left to make chaos.
+// This has a fault of each family, once, with TLS and tokens. The rest are left to make chaos.
 func TestPromisesHoldThroughFaults(t *testing.T) {
 	p := planFor(t, localcluster.RaceFlag(),
 		"kill-leader", "kill-all", "freeze-leader", "isolate-leader", "one-way", "bridge", "slow-links", "kill-in-install", "wipe", "grow-and-shrink")
+	p.secure = true
 	r, err := playAndCheck(t.Context(), p)
 	if err != nil {
 		t.Fatal(err)

@@ -47,7 +47,7 @@ var (
 func checkExactlyOnce(r *record) error {
 	unpaired := map[uint64]api.Revision{}
 	for _, revision := range r.stream() {
-		if revision.Actor != "scheduler" && !strings.HasPrefix(revision.Actor, "agent:") {
+		if isByCaller(revision) {
 			unpaired[revision.Revision] = revision
 		}
 	}
@@ -68,6 +68,15 @@ func checkExactlyOnce(r *record) error {
 		}
 	}
 	return errors.Join(lost, extra)
+}
+
+// isByCaller leaves out the scheduler, the agents, and the harness giving the agents their tokens.
+func isByCaller(r api.Revision) bool {
+	token, hasToken := strings.CutPrefix(r.Actor, "token:")
+	if hasToken {
+		return token != flakyHost && !slices.Contains(healthyHosts, token) && r.Events[0].Type != api.EventTokenCreated
+	}
+	return r.Actor != "scheduler" && !strings.HasPrefix(r.Actor, "agent:")
 }
 
 // made reports whether a revision holds what a write's answer said it did.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/localcluster"
 )
 
@@ -43,9 +44,14 @@ type cluster struct {
 	audits [][]api.Audit
 }
 
-func layOut(binary, dir string, size int) (*cluster, error) {
-	c := &cluster{local: &localcluster.Cluster{Binary: binary, Dir: dir}}
-	for i := range size {
+func layOut(p plan) (_ *cluster, err error) {
+	c := &cluster{local: &localcluster.Cluster{Binary: p.binary, Dir: p.dir}}
+	if p.secure {
+		if c.local.Security, err = localcluster.NewSecurity(p.dir); err != nil {
+			return nil, err
+		}
+	}
+	for i := range p.servers {
 		s, err := c.newServer("s" + strconv.Itoa(i+1))
 		if err != nil {
 			return nil, err
@@ -88,6 +94,10 @@ func (c *cluster) addresses() (addresses []string) {
 		addresses = append(addresses, s.Address)
 	}
 	return addresses
+}
+
+func (c *cluster) config(addresses ...string) client.Config {
+	return c.local.Security.Config(addresses...)
 }
 
 func (c *cluster) close() {

@@ -48,7 +48,7 @@ func (t *trial) wipeWitness(ctx context.Context) error {
 
 // operate repeats a change of members or leader while it is refused with "try again".
 func (t *trial) operate(ctx context.Context, change func(*client.Client) (*api.Status, error)) (err error) {
-	c := newClient(client.Config{Servers: rotate(t.addresses(), t.random.IntN(len(t.servers)))})
+	c := newClient(t.config(rotate(t.addresses(), t.random.IntN(len(t.servers)))...))
 	defer c.Close()
 	// Await gives up with the last refusal, which err holds too.
 	_ = localcluster.Await(ctx, func() error {

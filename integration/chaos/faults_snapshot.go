@@ -81,7 +81,7 @@ func (t *trial) leaveBehind(ctx context.Context) error {
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	defer cancel()
-	missed, err := t.leader.lastIndex(ctx)
+	missed, err := t.lastIndex(ctx, t.leader)
 	if err != nil {
 		return err
 	}
@@ -104,13 +104,17 @@ func (t *trial) leaveBehind(ctx context.Context) error {
 }
 
 // lastIndex asks as a peer would, since the API speaks of revisions and never of entries.
-func (s *server) lastIndex(ctx context.Context) (uint64, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.Address+"/internal/probe", nil)
+func (c *cluster) lastIndex(ctx context.Context, s *server) (uint64, error) {
+	scheme, transport := "http://", new(http.Transport)
+	if security := c.local.Security; security != nil {
+		scheme, transport.TLSClientConfig = "https://", security.PeerTLS
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+s.Address+"/internal/probe", nil)
 	if err != nil {
 		return 0, err
 	}
 	request.Close = true
-	response, err := new(http.Transport).RoundTrip(request)
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return 0, err
 	}

@@ -40,18 +40,29 @@ type load struct {
 }
 
 func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
-	l := &load{history: &history{origin: time.Now()}, transport: &lossyTransport{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}, stopping: make(chan struct{})}
+	transport := &http.Transport{MaxIdleConnsPerHost: 16, TLSClientConfig: c.config().TLS}
+	l := &load{history: &history{origin: time.Now()}, transport: &lossyTransport{Transport: transport}, stopping: make(chan struct{})}
 	addresses := c.addresses()
 	for i := range roamingWriters + roamingReaders {
-		l.addCaller(seed, client.Config{Servers: rotate(addresses, i)})
+		l.addCaller(seed, c.config(rotate(addresses, i)...))
 	}
 	for _, s := range c.servers {
-		l.addCaller(seed, client.Config{Servers: []string{s.Address}, Timeout: pinnedTimeout})
+		pinned := c.config(s.Address)
+		pinned.Timeout = pinnedTimeout
+		l.addCaller(seed, pinned)
 	}
 	for _, name := range healthyHosts {
-		if err := c.local.Agent(name).Start(); err != nil {
+		flags, err := c.local.AgentToken(ctx, name)
+		if err == nil {
+			err = c.local.Agent(name, flags...).Start()
+		}
+		if err != nil {
 			return nil, err
 		}
+	}
+	flakyFlags, err := c.local.AgentToken(ctx, flakyHost)
+	if err != nil {
+		return nil, err
 	}
 	l.callers[0].declarePool(ctx)
 
@@ -65,9 +76,9 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 	}
 	l.watchers = []*watcher{{}, {hopEvery: 40}}
 	for _, w := range l.watchers {
-		l.others.Go(func() { w.run(ctx, addresses) })
+		l.others.Go(func() { w.run(ctx, c.config(addresses...)) })
 	}
-	flaky := c.local.Agent(flakyHost)
+	flaky := c.local.Agent(flakyHost, flakyFlags...)
 	l.others.Go(func() { l.flakyErr = flap(ctx, flaky) })
 	return l, nil
 }

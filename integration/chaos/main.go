@@ -33,6 +33,7 @@ type options struct {
 	parallel int
 	duration time.Duration
 	kinds    []fault
+	secure   bool
 }
 
 func main() {
@@ -43,6 +44,7 @@ func main() {
 	flag.IntVar(&o.faults, "faults", 0, "stop after this many faults")
 	flag.DurationVar(&o.duration, "for", 0, "stop after this long (default: 5m, unless -faults is given)")
 	flag.IntVar(&o.parallel, "parallel", 1, "how many rounds to play at once; allow a core for each")
+	flag.BoolVar(&o.secure, "secure", false, "run with TLS and tokens")
 	flag.Func("only", "inject only these `kinds` of fault, as a comma list", func(list string) (err error) {
 		o.kinds, err = faultsNamed(strings.Split(list, ",")...)
 		return err
@@ -82,7 +84,7 @@ func (o *options) fillIn() error {
 
 // plans yields rounds until the faults or the time are used up.
 func (o *options) plans(yield func(plan) bool) {
-	p := plan{binary: o.binary, seed: o.seed, kinds: o.kinds}
+	p := plan{binary: o.binary, seed: o.seed, kinds: o.kinds, secure: o.secure}
 	if o.duration > 0 {
 		p.deadline = time.Now().Add(o.duration)
 	}

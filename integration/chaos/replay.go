@@ -89,6 +89,7 @@ func (w *world) applyEvent(e api.Event, issued uint64) error {
 		err := w.remove(e.Placement)
 		w.placements[e.Placement.ID] = e.Placement
 		return err
+	case api.EventTokenCreated:
 	default:
 		return errors.New("the harness does not know this event")
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/localcluster"
 )
 
@@ -29,6 +28,7 @@ type plan struct {
 	seed        uint64
 	kinds       []fault
 	faults      int
+	secure      bool // with TLS and tokens
 	// deadline, if set, is when to inject no more.
 	deadline time.Time
 	progress io.Writer
@@ -73,7 +73,7 @@ type round struct {
 // play runs a round. An error means that it could not be finished, which is a failure too.
 func play(ctx context.Context, p plan) (_ *record, err error) {
 	r := &round{plan: p}
-	if r.cluster, err = layOut(p.binary, p.dir, p.servers); err != nil {
+	if r.cluster, err = layOut(p); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -145,7 +145,7 @@ func (r *round) finish(ctx context.Context) error {
 	if err := r.load.drain(); err != nil {
 		return err
 	}
-	c := newClient(client.Config{Servers: r.cluster.addresses()})
+	c := newClient(r.cluster.config(r.cluster.addresses()...))
 	defer c.Close()
 	err := localcluster.Await(ctx, func() error {
 		hosts, hostsErr := c.Hosts(ctx)

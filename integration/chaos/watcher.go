@@ -21,11 +21,11 @@ type watcher struct {
 	err       error
 }
 
-func (w *watcher) run(ctx context.Context, addresses []string) {
+func (w *watcher) run(ctx context.Context, config client.Config) {
 	defer w.ended.Store(true)
-	clients := make([]*client.Client, len(addresses))
+	clients := make([]*client.Client, len(config.Servers))
 	for i := range clients {
-		clients[i] = newClient(client.Config{Servers: rotate(addresses, i)})
+		clients[i], config.Servers = newClient(config), rotate(config.Servers, 1)
 		defer clients[i].Close()
 	}
 	for hop := 0; ctx.Err() == nil; hop++ {

@@ -23,11 +23,13 @@ func agentCommand() *cobra.Command {
 The agent detects the name, CPU, memory, operating system and architecture. It keeps trying
 through any outage. What an operator declares for the host overrides what the agent reports.`,
 		Example: `  berth agent --server s1:7420,s2:7420,s3:7420 --label zone=a --label disk=ssd
+  berth agent --config /etc/berth/agent/agent.yaml
   berth agent --name ci-1 --require-any ci=true
   berth agent --resource gpu=2 --taint dedicated=gpu:NoSchedule`,
 		Args: arguments(0, 0),
 	}
 	var f agentFlags
+	configFlag(cmd)
 	addWithVariables(cmd, func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.name, "name", "", "the host's name (default: this machine's hostname)")
 		flags.StringArrayVar(&f.labels, "label", nil, "a label, as `KEY=VALUE`; repeat for more")

@@ -37,10 +37,15 @@ func newRoot() *cobra.Command {
   berth get hosts
   berth place api --replicas 3 --cpu 500m --host role=web --spread-by zone
   berth why train`,
-		Version:           version.String(),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd) },
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := readEnvironment(cmd); err != nil {
+				return err
+			}
+			return readConfig(cmd)
+		},
 	}
 	root.SetVersionTemplate("berth {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)
@@ -56,7 +61,7 @@ func newRoot() *cobra.Command {
 	group("Inspect", statusCommand(), getCommand(), describeCommand(), whyCommand(), eventsCommand(), auditCommand())
 	group("Change", placeCommand(), scaleCommand(), labelCommand(), cordonCommand(), uncordonCommand(), deleteCommand())
 	group("Files", applyCommand(), diffCommand(), convertCommand(), simulateCommand())
-	group("Operate", peerCommand(), snapshotCommand(), recoverCommand())
+	group("Operate", initCommand(), tokenCommand(), peerCommand(), snapshotCommand(), recoverCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
 )
 
@@ -48,31 +47,6 @@ func readEnvironment(cmd *cobra.Command) (err error) {
 	return err
 }
 
-// defaultTimeout leaves time to hear a server's own verdict when there is no leader.
-const defaultTimeout = 10 * time.Second
-
-// connection is the flags that say how to reach a cluster.
-type connection struct {
-	servers []string
-	timeout time.Duration
-}
-
-func connectionFlags(cmd *cobra.Command, timeout time.Duration) *connection {
-	c := new(connection)
-	addWithVariables(cmd, func(flags *pflag.FlagSet) {
-		flags.StringSliceVar(&c.servers, "server", []string{api.DefaultAddress}, "`addresses` of the servers, as a comma list")
-		flags.DurationVar(&c.timeout, "timeout", timeout, "how long to keep trying each request")
-	})
-	return c
-}
-
-func (c *connection) client() (*client.Client, error) {
-	if c.timeout <= 0 {
-		return nil, fmt.Errorf("--timeout must be above zero, not %s", c.timeout)
-	}
-	return client.New(client.Config{Servers: c.servers, Timeout: c.timeout})
-}
-
 // session is what a command that talks to a cluster works with.
 type session struct {
 	cmd     *cobra.Command
@@ -89,6 +63,7 @@ type action func(s *session, args []string) error
 func (c *connection) attach(cmd *cobra.Command, prepare func(*session), run action) *cobra.Command {
 	s := &session{cmd: cmd}
 	cmd.Flags().VarP(&s.format, "output", "o", "json, yaml or wide")
+	asServerFlag(cmd, &c.asServer)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if s.client, err = c.client(); err != nil {
 			return err

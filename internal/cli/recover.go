@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/recovery"
 	"github.com/berth/berth/server"
 )
@@ -18,7 +19,9 @@ func recoverCommand() *cobra.Command {
 
 The server becomes a cluster of one, with all that its data directory holds. Writes that had not
 reached it are lost. With several survivors, use --dry-run on each and recover only the one with
-the highest term, and then the highest index. The others must be emptied before they can join it.`,
+the highest term, and then the highest index. The others must be emptied before they can join it.
+
+In a cluster with TLS, give --as-server, so that it can ask the others whether they are running.`,
 		Example: "  berth recover --data-dir /var/lib/berth --dry-run\n  berth recover --data-dir /var/lib/berth",
 		Args:    arguments(0, 0),
 	}
@@ -27,8 +30,20 @@ the highest term, and then the highest index. The others must be emptied before 
 		flags.StringVar(&dataDir, "data-dir", server.DefaultDataDir, "the survivor's data `directory`")
 	})
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what the server holds, and change nothing")
+	var asServer string
+	asServerFlag(cmd, &asServer)
 	return offline(cmd, "json or yaml", func(s *session) error {
-		report, err := recovery.Run(cmd.Context(), dataDir, *dryRun)
+		var identity *pki.Identity
+		if asServer != "" {
+			files, err := certificateOf(asServer)
+			if err != nil {
+				return err
+			}
+			if identity, err = pki.Load(*files); err != nil {
+				return err
+			}
+		}
+		report, err := recovery.Run(cmd.Context(), dataDir, identity, *dryRun)
 		if err != nil {
 			return err
 		}

@@ -2,12 +2,16 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/internal/spec"
 )
 
 // CheckAddress says why an address cannot be one at which other servers reach a server.
@@ -50,4 +54,26 @@ func (c *Cluster) locate(name, record string) string {
 		return listed
 	}
 	return recorded
+}
+
+// CheckPeers says why some names and addresses cannot be the servers of one cluster.
+func CheckPeers(peers map[string]string) error {
+	if len(peers) > MaxMembers {
+		return fmt.Errorf("a cluster has at most %d servers", MaxMembers)
+	}
+	owners := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(peers)) {
+		address := peers[name]
+		if err := spec.CheckName(name); err != nil {
+			return err
+		}
+		if CheckAddress(address) != nil {
+			return fmt.Errorf("the address of %s, %q, must be HOST:PORT", name, address)
+		}
+		if other, taken := owners[address]; taken {
+			return fmt.Errorf("%s and %s have the same address", other, name)
+		}
+		owners[address] = name
+	}
+	return nil
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/berth/berth/internal/pki"
 )
 
 const (
@@ -36,6 +38,8 @@ type Config struct {
 	Peers map[string]string
 	// Join holds addresses of members. With any, an empty server never forms a cluster of its own.
 	Join []string
+	// Identity is nil for a cluster without TLS.
+	Identity *pki.Identity
 	// SnapshotEvery is the number of log entries between snapshots.
 	SnapshotEvery uint64
 	// SnapshotBytes is the size of the log between snapshots, if it is reached first.
@@ -90,7 +94,9 @@ func newCluster(config Config, st *store) *Cluster {
 	}
 	c.stream = newStreamLayer(c)
 	c.client = &http.Client{Transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: rpcTimeout}).DialContext,
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return c.dial(ctx, address, rpcTimeout)
+		},
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
@@ -104,6 +110,15 @@ func (c *Cluster) Client() *http.Client { return c.client }
 
 // ID returns the cluster's id, which is empty until it has formed.
 func (c *Cluster) ID() string { return c.identity.Load().Cluster }
+
+// FormedAs returns the id that the cluster formed with, before any recovery.
+func (c *Cluster) FormedAs() string {
+	id := c.identity.Load()
+	if len(id.Supersedes) > 0 {
+		return id.Supersedes[0]
+	}
+	return id.Cluster
+}
 
 // Run takes part in the cluster until ctx ends, and then closes the data directory. While this
 // server leads, it runs lead, whose context ends with the term.

@@ -41,11 +41,14 @@ func (c *Cluster) findCluster(ctx context.Context) (identity, error) {
 	id, contacts := *c.identity.Load(), c.contacts()
 	probes := c.probeAll(ctx, contacts)
 	var formed []probe
+	var fault error
 	for i, p := range probes {
 		switch name := contacts[i].Name(); {
 		case includes(p.Founders, id.Member):
 			id.Cluster, id.Founders = p.Cluster, p.Founders // it saw us all empty before we saw it
 			return id, nil
+		case isTLSFault(p.err):
+			fault = fmt.Errorf("the server at %s and this one do not agree on TLS: %w", p.at, p.err)
 		case p.Cluster != "" && (name == "" || name == nameOf(p.Member)):
 			formed = append(formed, p)
 		}
@@ -53,6 +56,8 @@ func (c *Cluster) findCluster(ctx context.Context) (identity, error) {
 	switch {
 	case len(formed) > 0:
 		return c.join(ctx, formed)
+	case fault != nil:
+		return id, fault
 	case len(c.config.Join) > 0:
 		return id, fmt.Errorf("no member of a cluster answers at %s", strings.Join(c.config.Join, ", "))
 	}

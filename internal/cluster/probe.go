@@ -131,6 +131,9 @@ func (c *Cluster) exchange(ctx context.Context, method string, m Member, target 
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxProbeBytes))
+	if response.StatusCode == http.StatusBadRequest && response.ProtoMinor == 0 {
+		return errSpeaksTLS // this is how net/http answers plain text on a TLS port
+	}
 	if err != nil {
 		return err
 	}

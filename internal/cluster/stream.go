@@ -73,7 +73,7 @@ func (s *streamLayer) Dial(id raft.ServerAddress, timeout time.Duration) (net.Co
 	if !known {
 		return nil, fmt.Errorf("%s is not a member", id)
 	}
-	raw, err := (&net.Dialer{Timeout: timeout}).DialContext(s.closed, "tcp", m.Address)
+	raw, err := s.cluster.dial(s.closed, m.Address, timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ type streamConn struct {
 }
 
 func (s *streamLayer) track(raw net.Conn, reader *bufio.Reader, hangUps chan<- struct{}) *streamConn {
-	untrack := context.AfterFunc(s.closed, func() { _ = raw.Close() })
+	untrack := context.AfterFunc(s.closed, func() { _ = socketOf(raw).Close() })
 	return &streamConn{raw, reader, sync.OnceFunc(func() {
 		untrack()
 		select {
@@ -162,5 +162,5 @@ func (c *streamConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 func (c *streamConn) Close() error {
 	c.onClose()
-	return c.Conn.Close()
+	return socketOf(c.Conn).Close()
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/internal/pki"
 )
 
 // Survivor is the data directory of a stopped server, opened to carry its cluster on alone.
@@ -22,11 +24,11 @@ type Survivor struct {
 }
 
 // OpenSurvivor locks a data directory, and gives an FSM everything in it, committed or not.
-func OpenSurvivor(dir string, fsm raft.FSM) (*Survivor, error) {
+func OpenSurvivor(dir string, certificate *pki.Identity, fsm raft.FSM) (*Survivor, error) {
 	if _, err := os.Stat(filepath.Join(dir, logFile)); err != nil {
 		return nil, fmt.Errorf("%s is not a server's data directory; check --data-dir: %w", dir, err)
 	}
-	config := Config{DataDir: dir, Stop: func(error) {}} // every fault is returned as well
+	config := Config{DataDir: dir, Identity: certificate, Stop: func(error) {}} // every fault is returned as well
 	st, err := openStore(config)
 	if err != nil {
 		return nil, err
@@ -82,10 +84,7 @@ func (s *Survivor) replay(fsm raft.FSM) error {
 func (s *Survivor) Name() string { return s.cluster.config.Name }
 
 // FormedAs returns the id that the cluster formed with.
-func (s *Survivor) FormedAs() string {
-	id := s.cluster.identity.Load()
-	return append(slices.Clone(id.Supersedes), id.Cluster)[0]
-}
+func (s *Survivor) FormedAs() string { return s.cluster.FormedAs() }
 
 // Others returns the other members, as the server last knew them.
 func (s *Survivor) Others() (others []Member) {
@@ -102,6 +101,9 @@ func (s *Survivor) Others() (others []Member) {
 func (s *Survivor) CheckAlone(ctx context.Context) error {
 	id := s.cluster.ID()
 	for _, p := range s.cluster.probeAll(ctx, s.Others()) {
+		if isTLSFault(p.err) {
+			return fmt.Errorf("a server runs at %s and cannot be asked whether the cluster works (%w); give --as-server this server's config file, or stop that one", p.at, p.err)
+		}
 		if slices.Contains(p.Supersedes, id) {
 			return fmt.Errorf("the cluster has already been recovered, and %s is running it at %s; empty this data directory and join that one", nameOf(p.Member), p.at)
 		}

@@ -79,7 +79,9 @@ func listenAll(ctx context.Context, first string) ([]net.Listener, error) {
 			}
 			return nil, fmt.Errorf("%w; choose another address with --listen", err)
 		}
-		listeners = append(listeners, l)
+		if listeners = append(listeners, l); !l.Addr().(*net.TCPAddr).IP.IsLoopback() {
+			return nil, errors.Join(fmt.Errorf("--listen: %s is not a loopback address, and 'berth dev' has no TLS and no tokens", first), l.Close())
+		}
 	}
 	return listeners, nil
 }

@@ -3,6 +3,8 @@ package httpapi
 import (
 	"io"
 	"net/http"
+	"strings"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -38,7 +40,6 @@ func newLane(limit int64, unit string) *lane { return &lane{semaphore.NewWeighte
 // enter holds room in the lane until the call has been answered.
 func (l *lane) enter(c *call, amount int64) error {
 	if !l.room.TryAcquire(amount) {
-		c.discardBody()
 		return problem.New(api.CodeBusy, "this server is at its limit of %d %s at a time, so nothing was done; try again shortly", l.limit, l.unit)
 	}
 	c.held = append(c.held, holding{l, amount})
@@ -54,30 +55,50 @@ func (c *call) leaveLanes() {
 	for _, h := range c.held {
 		h.lane.room.Release(h.amount)
 	}
+	c.held = nil
 }
 
-// discardBody lets a caller that is still sending read its refusal, where closing the connection
-// would show it only a reset.
-func (c *call) discardBody() { _, _ = io.CopyN(io.Discard, c.r.Body, maxApplyBodyBytes) }
+// refusedBodyWait is how long a caller that has been refused may go on sending.
+const refusedBodyWait = 10 * time.Second
+
+// answerAhead sends an answer without waiting for a large body. It then reads on for a while, since a
+// caller that is still sending would otherwise see only a reset. A small body is left to net/http,
+// which reads it first and keeps the connection.
+func (c *call) answerAhead(send func()) {
+	connection := http.NewResponseController(c.w)
+	_ = connection.SetReadDeadline(time.Now().Add(refusedBodyWait)) // a dead connection fails the read
+	if c.r.ContentLength > 0 && c.r.ContentLength <= smallBodyBytes {
+		send()
+		return
+	}
+	c.w.Header().Set("Connection", "close")
+	_ = connection.EnableFullDuplex() // HTTP/1 always allows it
+	if send(); connection.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, c.r.Body, 2*maxApplyBodyBytes)
+	}
+}
 
 type lanes struct {
-	requests, heartbeats, checks, liveness, watchers, peerReads, saves, restores, largeBodies *lane
+	requests, heartbeats, checks, liveness, readiness, unknownTokens, watchers, peerReads, saves, restores, largeBodies *lane
 }
 
 func newLanes() lanes {
 	return lanes{
-		requests:    newLane(maxRequests, "requests"),
-		heartbeats:  newLane(maxHeartbeats, "heartbeats"),
-		checks:      newLane(maxChecks, "requests about the cluster"),
-		watchers:    newLane(maxWatchers, "event streams"),
-		liveness:    newLane(maxChecks, "liveness checks"),
-		peerReads:   newLane(maxWatchers, "reads for other servers"),
-		saves:       newLane(maxSaves, "backups"),
-		restores:    newLane(maxRestores, "restore"),
-		largeBodies: newLane(maxLargeBodyBytes, "bytes of large requests"),
+		requests:      newLane(maxRequests, "requests"),
+		heartbeats:    newLane(maxHeartbeats, "heartbeats"),
+		checks:        newLane(maxChecks, "requests about the cluster"),
+		watchers:      newLane(maxWatchers, "event streams"),
+		liveness:      newLane(maxChecks, "liveness checks"),
+		readiness:     newLane(maxChecks, "readiness checks"),
+		unknownTokens: newLane(maxChecks, "requests with a token that it does not know"),
+		peerReads:     newLane(maxWatchers, "reads for other servers"),
+		saves:         newLane(maxSaves, "backups"),
+		restores:      newLane(maxRestores, "restore"),
+		largeBodies:   newLane(maxLargeBodyBytes, "bytes of large requests"),
 	}
 }
 
+// of returns nil for the routes of Raft.
 func (l lanes) of(r route) *lane {
 	switch r.path {
 	case heartbeatPath:
@@ -86,7 +107,9 @@ func (l lanes) of(r route) *lane {
 		return l.peerReads
 	case "/healthz":
 		return l.liveness
-	case "/v1/status", "/readyz", "/v1/peers", "/v1/peers/{name}", "/v1/leader/transfer":
+	case "/readyz":
+		return l.readiness
+	case "/v1/status", "/v1/peers", "/v1/peers/{name}", "/v1/leader/transfer":
 		return l.checks
 	case "/v1/events":
 		return l.watchers
@@ -95,6 +118,9 @@ func (l lanes) of(r route) *lane {
 			return l.saves
 		}
 		return l.restores
+	}
+	if strings.HasPrefix(r.path, "/internal/") {
+		return nil
 	}
 	return l.requests
 }

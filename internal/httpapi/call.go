@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/strictjson"
 	"github.com/berth/berth/internal/view"
 )
@@ -33,7 +34,14 @@ type call struct {
 	r    *http.Request
 	name string // from the path
 	body []byte
-	held []holding
+	// essence, if set, is what tells this write from another, in place of the body.
+	essence   []byte
+	bodyEnded bool
+	held      []holding
+
+	// token is nil without TLS, and for a caller that is certified as a server.
+	token     *state.Token
+	certified bool
 
 	dryRun, force, stale, follow bool
 	filter                       view.Filter
@@ -112,11 +120,9 @@ func (c *call) readBody(large *lane) (err error) {
 	}
 	if c.r.ContentLength <= limit {
 		c.body, err = c.readWithin(limit, large)
+		c.bodyEnded = err == nil
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || c.r.ContentLength > limit {
-		if c.r.Header.Get("Expect") == "" { // otherwise the caller is waiting to be told to send
-			c.discardBody()
-		}
 		p := problem.New(api.CodeTooLarge, "body: the limit is %d MiB", limit>>20)
 		p.Field = "body"
 		return p

@@ -51,6 +51,9 @@ func (a *API) follow(s *eventStream) {
 	defer quiet.Stop()
 	for {
 		st, superseded := a.fsm.State()
+		if a.checkToken(s.call, st) != nil {
+			return // its caller learns why when it asks again
+		}
 		sent, ok := s.catchUp(st)
 		// Without a leader this server may be cut off, and silence would pass for "nothing happened".
 		member, _, tenure := a.cluster.Leader()

@@ -160,7 +160,7 @@ func (a *API) relay(c *call) func(context.Context, cluster.Member) error {
 
 func (a *API) relayWith(ctx context.Context, c *call, to cluster.Member, body io.Reader) error {
 	header := http.Header{}
-	copyHeaders(header, c.r.Header, keyHeader, "If-Match")
+	copyHeaders(header, c.r.Header, authorizationHeader, keyHeader, "If-Match")
 	answer, err := a.sendTo(ctx, to, c.r.Method, c.r.URL.RequestURI(), header, body)
 	if err == nil {
 		copyHeaders(c.w.Header(), answer.header, "ETag", "Location")

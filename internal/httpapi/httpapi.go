@@ -3,6 +3,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -26,6 +27,9 @@ type API struct {
 	logger  hclog.Logger
 	router  *mux.Router
 	lanes   lanes
+	access  Access
+
+	sharedReads sharedReads
 
 	// auditing admits one audit at a time, since each is a pass over everything.
 	auditing chan struct{}
@@ -36,6 +40,7 @@ type API struct {
 
 type route struct {
 	method, path string
+	who          rule
 	parameters   []string
 	serve        func(*call) error
 }
@@ -49,60 +54,78 @@ var (
 // routes is matched in order, so the busiest come first.
 func (a *API) routes() []route {
 	return []route{
-		{"POST", "/v1/placements", writeParameters, a.place},
-		{"POST", heartbeatPath, []string{"registered"}, a.heartbeat},
-		{"GET", readRevisionPath, nil, a.serveReadRevision},
+		{"POST", "/v1/placements", orchestrator, writeParameters, a.place},
+		{"POST", heartbeatPath, admin.orAgentOf(hostInPath), []string{"registered"}, a.heartbeat},
+		{"GET", readRevisionPath, peer, nil, a.serveReadRevision},
 
-		{"PUT", "/v1/workloads/{name}", writeParameters, a.write(putWorkload)},
-		{"PATCH", "/v1/workloads/{name}", writeParameters, a.write(patchWorkload)},
-		{"DELETE", "/v1/workloads/{name}", writeParameters, a.write(deleteWorkload)},
-		{"GET", "/v1/workloads/{name}", readParameters, a.readWorkload(getWorkload)},
-		{"GET", "/v1/workloads/{name}/explain", readParameters, a.readWorkload(explainWorkload)},
-		{"GET", "/v1/workloads/{name}/history", readParameters, a.readWorkload(workloadHistory)},
-		{"GET", "/v1/workloads", listParameters, a.listWorkloads},
+		{"PUT", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(putWorkload)},
+		{"PATCH", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(patchWorkload)},
+		{"DELETE", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(deleteWorkload)},
+		{"GET", "/v1/workloads/{name}", viewer, readParameters, a.readWorkload(getWorkload)},
+		{"GET", "/v1/workloads/{name}/explain", viewer, readParameters, a.readWorkload(explainWorkload)},
+		{"GET", "/v1/workloads/{name}/history", viewer, readParameters, a.readWorkload(workloadHistory)},
+		{"GET", "/v1/workloads", viewer, listParameters, a.listWorkloads},
 
-		{"GET", "/v1/placements", []string{"stale", "selector", "host", "workload"}, a.listPlacements},
-		{"GET", "/v1/placements/{id}", readParameters, a.getPlacement},
+		{"GET", "/v1/placements", viewer.orAgentOf(hostInQuery), []string{"stale", "selector", "host", "workload"}, a.listPlacements},
+		{"GET", "/v1/placements/{id}", viewer.orAgentOf(hostOfPlacement), readParameters, a.getPlacement},
 
-		{"POST", "/v1/hosts/{name}/register", writeParameters, a.register},
-		{"POST", "/v1/hosts/{name}/cordon", writeParameters, a.write(setAvailability(api.Cordoned))},
-		{"POST", "/v1/hosts/{name}/uncordon", writeParameters, a.write(setAvailability(api.Active))},
-		{"PUT", "/v1/hosts/{name}", writeParameters, a.write(declareHost)},
-		{"PATCH", "/v1/hosts/{name}", writeParameters, a.write(patchHost)},
-		{"DELETE", "/v1/hosts/{name}", writeParameters, a.write(deleteHost)},
-		{"GET", "/v1/hosts/{name}", readParameters, a.getHost},
-		{"GET", "/v1/hosts", listParameters, a.listHosts},
+		{"POST", "/v1/hosts/{name}/register", admin.orAgentOf(hostInPath), writeParameters, a.register},
+		{"POST", "/v1/hosts/{name}/cordon", admin, writeParameters, a.write(setAvailability(api.Cordoned))},
+		{"POST", "/v1/hosts/{name}/uncordon", admin, writeParameters, a.write(setAvailability(api.Active))},
+		{"PUT", "/v1/hosts/{name}", admin, writeParameters, a.write(declareHost)},
+		{"PATCH", "/v1/hosts/{name}", admin, writeParameters, a.write(patchHost)},
+		{"DELETE", "/v1/hosts/{name}", admin, writeParameters, a.write(deleteHost)},
+		{"GET", "/v1/hosts/{name}", viewer.orAgentOf(hostInPath), readParameters, a.getHost},
+		{"GET", "/v1/hosts", viewer, listParameters, a.listHosts},
 
-		{"POST", applyPath, writeParameters, a.write(apply)},
-		{"GET", "/v1/events", []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
-		{"GET", "/v1/status", readParameters, a.status},
-		{"GET", "/v1/audit", readParameters, a.audit},
-		{"POST", "/v1/peers", nil, a.addPeer},
-		{"DELETE", "/v1/peers/{name}", nil, a.removePeer},
-		{"POST", "/v1/leader/transfer", nil, a.transfer},
-		{"GET", snapshotPath, readParameters, a.saveSnapshot},
-		{"PUT", snapshotPath, nil, a.restoreSnapshot},
-		{"GET", "/healthz", nil, a.healthz},
-		{"GET", "/readyz", nil, a.readyz},
+		{"POST", applyPath, orchestrator, writeParameters, a.write(apply)},
+		{"GET", "/v1/events", viewer.orAgentOf(hostInQuery), []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
+		{"GET", "/v1/status", viewer, readParameters, a.status},
+		{"GET", "/v1/audit", viewer, readParameters, a.audit},
+		{"POST", "/v1/peers", admin, nil, a.addPeer},
+		{"DELETE", "/v1/peers/{name}", admin, nil, a.removePeer},
+		{"POST", "/v1/leader/transfer", admin, nil, a.transfer},
+		{"GET", snapshotPath, admin, readParameters, a.saveSnapshot},
+		{"PUT", snapshotPath, admin, nil, a.restoreSnapshot},
+		{"GET", "/v1/tokens", admin, readParameters, a.listTokens},
+		{"POST", "/v1/tokens", admin, writeParameters, a.createToken},
+		{"DELETE", "/v1/tokens/{name}", admin, writeParameters, a.write(revokeToken)},
+		{"GET", "/healthz", anyone, nil, a.healthz},
+		{"GET", "/readyz", anyone, nil, a.readyz},
 	}
 }
 
-// New returns the handler for a server's one port.
-func New(c *cluster.Cluster, l *leader.Leader, f *fsm.FSM, logger hclog.Logger) *API {
-	a := &API{cluster: c, leader: l, fsm: f, logger: logger, router: mux.NewRouter().SkipClean(true), lanes: newLanes(), auditing: make(chan struct{}, 1)}
-	a.streams, a.endStreams = context.WithCancel(context.Background())
-	for _, r := range a.routes() {
-		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r))
+// allRoutes adds those that servers use among themselves, which read their own queries and bodies.
+func (a *API) allRoutes() []route {
+	routes := a.routes()
+	for _, r := range a.cluster.Routes() {
+		routes = append(routes, route{method: r.Method, path: r.Path, who: peer, serve: func(c *call) error {
+			r.Handler(c.w, c.r)
+			return nil
+		}})
 	}
-	for _, r := range c.Routes() {
-		a.router.Methods(r.Method).Path(r.Path).Handler(r.Handler)
+	return routes
+}
+
+// New returns the handler for a server's one port.
+func New(c *cluster.Cluster, l *leader.Leader, f *fsm.FSM, access Access, logger hclog.Logger) *API {
+	a := &API{cluster: c, leader: l, fsm: f, access: access, logger: logger, router: mux.NewRouter().SkipClean(true), lanes: newLanes(), auditing: make(chan struct{}, 1)}
+	a.streams, a.endStreams = context.WithCancel(context.Background())
+	for _, r := range a.allRoutes() {
+		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r))
 	}
 	unrouted := http.HandlerFunc(a.unrouted)
 	a.router.NotFoundHandler, a.router.MethodNotAllowedHandler = unrouted, unrouted
 	return a
 }
 
-func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) { a.router.ServeHTTP(w, r) }
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if refusal := cmp.Or(a.access.checkAddressee(r), checkOrigin(r)); refusal != nil {
+		(&call{w: w, r: r}).refuse(refusal)
+		return
+	}
+	a.router.ServeHTTP(w, r)
+}
 
 // EndStreams closes the event streams, which would otherwise hold up a shutdown.
 func (a *API) EndStreams() { a.endStreams() }
@@ -111,16 +134,11 @@ func (a *API) handler(route route) http.HandlerFunc {
 	lane := a.lanes.of(route)
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := &call{w: w, r: r}
-		defer c.leaveLanes()
-		err := lane.enter(c, 1)
-		if err == nil {
-			err = c.parse(route.parameters)
-		}
-		if err == nil && r.Method != http.MethodGet && route.path != snapshotPath {
-			err = c.readBody(a.lanes.largeBodies)
-		}
-		if err == nil {
+		err := a.admit(c, route.who)
+		if err == nil && lane == nil {
 			err = route.serve(c)
+		} else if err == nil {
+			err = a.serveInLane(c, route, lane)
 		}
 		if err == nil {
 			return
@@ -131,6 +149,24 @@ func (a *API) handler(route route) http.HandlerFunc {
 		}
 		c.refuse(p)
 	}
+}
+
+func (a *API) serveInLane(c *call, route route, lane *lane) error {
+	defer c.leaveLanes()
+	err := lane.enter(c, 1)
+	if err == nil {
+		err = c.parse(route.parameters)
+	}
+	if err == nil {
+		err = route.who.checkHost(a, c)
+	}
+	if err == nil && c.r.Method != http.MethodGet && route.path != snapshotPath {
+		err = c.readBody(a.lanes.largeBodies)
+	}
+	if err == nil {
+		err = route.serve(c)
+	}
+	return err
 }
 
 func (a *API) unrouted(w http.ResponseWriter, r *http.Request) {

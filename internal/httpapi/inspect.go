@@ -28,14 +28,16 @@ func (a *API) catchUp(c *call) bool {
 	}
 	ctx, cancel := context.WithTimeout(c.r.Context(), freshnessWait)
 	defer cancel()
-	_, err := a.read(&call{r: c.r.WithContext(ctx), stale: c.stale})
+	err := a.awaitSharedRead(ctx)
 	// If a busy leader made every follower unready, a load balancer would send their callers to it.
 	return err == nil || errors.Is(err, api.CodeBusy)
 }
 
 // audit answers with or without a quorum, since it names the revision that it checked.
 func (a *API) audit(c *call) error {
-	a.catchUp(c)
+	if !c.stale {
+		a.catchUp(c)
+	}
 	select {
 	case a.auditing <- struct{}{}:
 		defer func() { <-a.auditing }()
@@ -43,6 +45,9 @@ func (a *API) audit(c *call) error {
 		return nil
 	}
 	st, _ := a.fsm.State()
+	if err := a.checkToken(c, st); err != nil {
+		return err
+	}
 	digest, err := fsm.Digest(st)
 	if err != nil {
 		return err

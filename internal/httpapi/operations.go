@@ -49,7 +49,11 @@ func apply(c *call) (engine.Op, error) {
 	if err := strictjson.Decode(c.body, &body); err != nil {
 		return nil, err
 	}
-	return engine.ParseApply(&body)
+	op, err := engine.ParseApply(&body)
+	if err == nil && c.token != nil && c.token.Role != api.TokenAdmin {
+		err = op.LimitToWorkloads()
+	}
+	return op, err
 }
 
 // decodeNamed decodes an object whose name is also in the path.

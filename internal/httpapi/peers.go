@@ -58,6 +58,9 @@ func (a *API) changeCluster(c *call, change func(context.Context) error) error {
 		return spec.Invalid("If-Match", "applies only to a route that names one host or workload")
 	}
 	return a.reachLeader(c, attempts{there: a.relay(c), here: func(ctx context.Context) error {
+		if err := a.checkTokenAsLeader(ctx, c); err != nil {
+			return err
+		}
 		switch err := change(ctx); {
 		case err == nil:
 			return a.status(c)

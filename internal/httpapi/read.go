@@ -35,14 +35,14 @@ func (a *API) read(c *call) (*state.State, error) {
 		}
 	}
 	if st, _ := a.fsm.State(); st.Revision >= revision {
-		return st, nil
+		return st, a.checkToken(c, st)
 	}
 	ctx, cancel := context.WithTimeout(c.r.Context(), leaderWait)
 	defer cancel()
 	for {
 		st, superseded := a.fsm.State()
 		if st.Revision >= revision {
-			return st, nil
+			return st, a.checkToken(c, st)
 		}
 		select {
 		case <-superseded:

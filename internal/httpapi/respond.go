@@ -42,8 +42,11 @@ func (c *call) begin(status int, contentType string) {
 
 func (c *call) send(status int, contentType string, body []byte) {
 	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+	switch status {
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		c.w.Header().Set("Retry-After", "1")
+	case http.StatusUnauthorized:
+		c.w.Header().Set("WWW-Authenticate", `Bearer realm="berth"`)
 	}
 	c.begin(status, contentType)
 	_, _ = c.Write(body) // a caller that has gone needs no answer
@@ -59,7 +62,12 @@ func (c *call) respond(status int, value any) error {
 
 func (c *call) refuse(p *api.Problem) {
 	body, _ := json.Marshal(p, encoding) // a problem holds nothing that can fail to encode
-	c.send(p.Status, problemType, append(body, '\n'))
+	send := func() { c.send(p.Status, problemType, append(body, '\n')) }
+	if c.r.ContentLength != 0 && !c.bodyEnded {
+		c.answerAhead(send)
+	} else {
+		send()
+	}
 }
 
 func (c *call) setETag(revision uint64) { c.w.Header().Set("ETag", fmt.Sprintf(`"%d"`, revision)) }

@@ -54,9 +54,9 @@ func (a *API) restoreSnapshot(c *call) error {
 	}
 	b, err := backup.Read(upload{c})
 	if err != nil {
-		c.discardBody()
 		return spec.Invalid("body", "the backup was refused, and nothing changed: %v", err)
 	}
+	c.bodyEnded = true
 	// The server goes on reading to see whether the caller hangs up, and a timeout would count as that.
 	_ = http.NewResponseController(c.w).SetReadDeadline(time.Time{})
 	restore := &leader.Restore{
@@ -66,6 +66,10 @@ func (a *API) restoreSnapshot(c *call) error {
 	return a.reachLeader(c, attempts{
 		unhurried: true,
 		here: func(ctx context.Context) error {
+			if err := a.checkTokenAsLeader(ctx, c); err != nil {
+				return err
+			}
+			restore.FormedAs = a.cluster.FormedAs()
 			revision, err := a.leader.Restore(ctx, restore)
 			if err != nil {
 				return err

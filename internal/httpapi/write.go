@@ -17,10 +17,7 @@ import (
 	"github.com/berth/berth/internal/view"
 )
 
-const (
-	anonymous   = "anonymous"
-	maxKeyBytes = 256
-)
+const maxKeyBytes = 256
 
 func agentActor(host string) string { return "agent:" + host }
 
@@ -78,7 +75,7 @@ func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error
 }
 
 func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
-	request := &engine.Request{Op: op, Actor: actor, DryRun: c.dryRun, Force: c.force}
+	request := &engine.Request{Op: op, Actor: c.actor(actor), Token: c.token, DryRun: c.dryRun, Force: c.force}
 	ifMatch, key := c.r.Header.Get("If-Match"), c.r.Header.Get(keyHeader)
 	if ifMatch != "" {
 		revision, err := parseNumber(strings.Trim(ifMatch, `"`))
@@ -94,8 +91,12 @@ func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
 		return nil, spec.Invalid(keyHeader, "is %d bytes long; the limit is %d", len(key), maxKeyBytes)
 	}
 	if key != "" {
-		request.Key = hash(key, nil)
-		request.Fingerprint = hash(fmt.Sprintln(c.r.Method, c.r.URL.Path, c.force, ifMatch), c.body)
+		essence := c.body
+		if c.essence != nil {
+			essence = c.essence
+		}
+		request.Key = hash(key, c.keySpace())
+		request.Fingerprint = hash(fmt.Sprintln(c.r.Method, c.r.URL.Path, c.force, ifMatch), essence)
 	}
 	return request, nil
 }
@@ -145,7 +146,7 @@ func (a *API) heartbeat(c *call) error {
 		return err
 	}
 	return a.reachLeader(c, attempts{there: a.relay(c), here: func(ctx context.Context) error {
-		interval, err := a.leader.Heartbeat(ctx, engine.Heartbeat{Name: c.name, Instance: beat.Instance}, agentActor(c.name))
+		interval, err := a.leader.Heartbeat(ctx, engine.Heartbeat{Name: c.name, Instance: beat.Instance}, c.actor(agentActor(c.name)))
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,8 @@ type Cluster struct {
 	Binary  string
 	Dir     string
 	Servers []*Process
+	// Security is nil for a cluster without TLS and tokens.
+	Security *Security
 
 	processes []*Process
 }
@@ -28,7 +30,10 @@ type Cluster struct {
 // New lays out a cluster of servers named s1, s2 and so on, with the same extra flags each.
 // It starts nothing.
 func New(binary, dir string, servers int, flags ...string) (*Cluster, error) {
-	c := &Cluster{Binary: binary, Dir: dir}
+	return layOut(&Cluster{Binary: binary, Dir: dir}, servers, flags)
+}
+
+func layOut(c *Cluster, servers int, flags []string) (*Cluster, error) {
 	var peers, addresses []string
 	for i := range servers {
 		address, err := FreeAddress()
@@ -45,7 +50,7 @@ func New(binary, dir string, servers int, flags ...string) (*Cluster, error) {
 
 // AddServer lays out one more server.
 func (c *Cluster) AddServer(name, address string, flags ...string) *Process {
-	p := c.process(name, "server", flags, "--name", name, "--listen", address, "--data-dir", filepath.Join(c.Dir, name))
+	p := c.process(name, "server", append(c.Security.serverFlags(), flags...), "--name", name, "--listen", address, "--data-dir", filepath.Join(c.Dir, name))
 	p.Address = address
 	c.Servers = append(c.Servers, p)
 	return p
@@ -58,7 +63,7 @@ func (c *Cluster) Agent(name string, flags ...string) *Process {
 
 func (c *Cluster) process(name, command string, flags []string, defaults ...string) *Process {
 	p := &Process{
-		Name: name, Args: slices.Concat([]string{command}, defaults, flags), binary: c.Binary,
+		Name: name, Args: slices.Concat([]string{command}, defaults, flags), Env: c.Security.environment(), binary: c.Binary, security: c.Security,
 		logPath: filepath.Join(c.Dir, fmt.Sprintf("%s-%d.log", name, len(c.processes))),
 	}
 	c.processes = append(c.processes, p)
@@ -104,10 +109,10 @@ func (c *Cluster) Addresses() []string {
 }
 
 // Client returns a client that knows all the servers.
-func (c *Cluster) Client() *client.Client { return newClient(c.Addresses()...) }
+func (c *Cluster) Client() *client.Client { return newClient(c.Security.Config(c.Addresses()...)) }
 
-func newClient(addresses ...string) *client.Client {
-	c, err := client.New(client.Config{Servers: addresses})
+func newClient(config client.Config) *client.Client {
+	c, err := client.New(config)
 	if err != nil {
 		panic(err) // the addresses are FreeAddress's
 	}
@@ -131,7 +136,7 @@ func (c *Cluster) Leader(ctx context.Context) (leader *Process, others []*Proces
 // Command returns a berth command that reaches this cluster.
 func (c *Cluster) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.Binary, args...)
-	cmd.Env = append(cleanEnvironment(), "BERTH_SERVER="+strings.Join(c.Addresses(), ","))
+	cmd.Env = append(c.Security.environment(), "BERTH_SERVER="+strings.Join(c.Addresses(), ","))
 	return cmd
 }
 

@@ -18,19 +18,20 @@ import (
 
 // Process is a server or an agent, which can be started again after it ends. One goroutine controls it.
 type Process struct {
-	Name    string
-	Address string // of a server
-	Args    []string
+	Name      string
+	Address   string // of a server
+	Args, Env []string
 
-	binary  string
-	logPath string
-	cmd     *exec.Cmd
-	exited  chan struct{}
-	frozen  bool
+	binary   string
+	security *Security
+	logPath  string
+	cmd      *exec.Cmd
+	exited   chan struct{}
+	frozen   bool
 }
 
-// cleanEnvironment leaves out the caller's own Berth settings.
-func cleanEnvironment() []string {
+// CleanEnvironment leaves out the caller's own Berth settings.
+func CleanEnvironment() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "BERTH_") })
 }
 
@@ -42,7 +43,7 @@ func (p *Process) Start() error {
 	}
 	defer log.Close()
 	cmd := exec.Command(p.binary, p.Args...) //nolint:noctx // It outlives any one call; Kill ends it.
-	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.SysProcAttr = log, log, cleanEnvironment(), dieWithParent()
+	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.SysProcAttr = log, log, p.Env, dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", p.Name, err)
 	}
@@ -108,7 +109,7 @@ func (p *Process) LogFrom(offset int) string {
 }
 
 // Client returns a client that knows only this server.
-func (p *Process) Client() *client.Client { return newClient(p.Address) }
+func (p *Process) Client() *client.Client { return newClient(p.security.Config(p.Address)) }
 
 // Status asks a server for its status, and fails at once if it is not running or is frozen.
 func (p *Process) Status(ctx context.Context) (*api.Status, error) {

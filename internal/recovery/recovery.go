@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/pki"
 )
 
 // Report says what a recovery kept, and so what it may have lost.
@@ -27,11 +28,12 @@ type Report struct {
 	Revision uint64 `json:"revision"`
 }
 
-// Run makes a stopped server a cluster of one, with all the state that it holds.
-func Run(ctx context.Context, dataDir string, dryRun bool) (report *Report, err error) {
+// Run makes a stopped server a cluster of one, with all the state that it holds. Without an
+// identity it asks the other servers in plain HTTP.
+func Run(ctx context.Context, dataDir string, identity *pki.Identity, dryRun bool) (report *Report, err error) {
 	var unreadable error
 	machine := fsm.New(func(err error) { unreadable = err })
-	survivor, err := cluster.OpenSurvivor(dataDir, machine)
+	survivor, err := cluster.OpenSurvivor(dataDir, identity, machine)
 	if err != nil {
 		return nil, err
 	}

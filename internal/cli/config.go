@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/configfile"
+	"github.com/berth/berth/internal/pki"
+	"github.com/berth/berth/internal/strictjson"
+)
+
+const configFlagName = "config"
+
+// pathFlags are those whose values, in a config file, start from the file's folder.
+var pathFlags = []string{"data-dir", "state-dir", "tls-ca", "tls-cert", "tls-key", "ca-file", "token-file"}
+
+func configFlag(cmd *cobra.Command) {
+	addWithVariables(cmd, func(flags *pflag.FlagSet) {
+		flags.String(configFlagName, "", "YAML `file` of settings, named as these flags are; a flag or a variable wins over it")
+	})
+}
+
+// readConfig fills in the flags that neither the command line nor a variable gave.
+func readConfig(cmd *cobra.Command) error {
+	path := cmd.Flags().Lookup(configFlagName)
+	if path == nil || path.Value.String() == "" {
+		return nil
+	}
+	file, err := configfile.Read(path.Value.String())
+	if err != nil {
+		return err
+	}
+	var known []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if f != path && f.Annotations[variableAnnotation] != nil {
+			known = append(known, f.Name)
+		}
+	})
+	for _, s := range file.Settings {
+		if !slices.Contains(known, s.Key) {
+			return fmt.Errorf("%s: line %d: '%s' has no setting %.64q%s", file.Path, s.Line, cmd.CommandPath(), s.Key, strictjson.Suggest(s.Key, known))
+		}
+		f := cmd.Flags().Lookup(s.Key)
+		if f.Changed || os.Getenv(f.Annotations[variableAnnotation][0]) != "" {
+			continue
+		}
+		if slices.Contains(pathFlags, s.Key) {
+			s.Value = file.Resolve(s.Value)
+		}
+		if err := applySetting(f.Value, s); err != nil {
+			return fmt.Errorf("%s: line %d: %s: %w", file.Path, s.Line, s.Key, err)
+		}
+	}
+	return nil
+}
+
+func applySetting(value pflag.Value, s configfile.Setting) error {
+	switch list, repeatable := value.(pflag.SliceValue); {
+	case s.Items != nil && repeatable:
+		return list.Replace(s.Items)
+	case s.Items != nil:
+		return errors.New("takes a single value")
+	case value.Set(s.Value) != nil:
+		return fmt.Errorf("%.64q is not a valid %s", s.Value, value.Type())
+	}
+	return nil
+}
+
+func asServerFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "as-server", "", "use the certificate that a server's config `file` names, which stands in for an admin token")
+}
+
+// certificateOf returns the files that a server's config file names.
+func certificateOf(path string) (*pki.Files, error) {
+	file, err := configfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("--as-server: %w", err)
+	}
+	named := func(key string) string { return file.Resolve(file.Value(key)) }
+	files := &pki.Files{CA: named("tls-ca"), Cert: named("tls-cert"), Key: named("tls-key"), PeerName: file.Value("tls-peer-name")}
+	if files.CA == "" || files.Cert == "" || files.Key == "" {
+		return nil, fmt.Errorf("--as-server: %s must set tls-ca, tls-cert and tls-key", path)
+	}
+	return files, nil
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/credentials"
+	"github.com/berth/berth/internal/secret"
+)
+
+// defaultTimeout leaves time to hear a server's own verdict when there is no leader.
+const defaultTimeout = 10 * time.Second
+
+// tokenVariable has no flag, since a command line shows in the list of processes.
+const tokenVariable = "BERTH_TOKEN"
+
+// connection is the flags that say how to reach a cluster.
+type connection struct {
+	cmd                         *cobra.Command
+	servers                     []string
+	timeout                     time.Duration
+	caFile, tokenFile, asServer string
+}
+
+func connectionFlags(cmd *cobra.Command, timeout time.Duration) *connection {
+	c := &connection{cmd: cmd}
+	addWithVariables(cmd, func(flags *pflag.FlagSet) {
+		flags.StringSliceVar(&c.servers, "server", []string{api.DefaultAddress}, "`addresses` of the servers, as a comma list")
+		flags.DurationVar(&c.timeout, "timeout", timeout, "how long to keep trying each request")
+		flags.StringVar(&c.caFile, "ca-file", "", "`file` with the CA that signed the servers' certificates; turns TLS on")
+		flags.StringVar(&c.tokenFile, "token-file", "", "`file` that holds a token, or put the token itself in "+tokenVariable)
+	})
+	return c
+}
+
+func (c *connection) client() (*client.Client, error) {
+	if c.timeout <= 0 {
+		return nil, fmt.Errorf("--timeout must be above zero, not %s", c.timeout)
+	}
+	source, err := c.credentials()
+	if err != nil {
+		return nil, err
+	}
+	transport, err := credentials.Load(source)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(client.Config{
+		Servers: c.servers, Timeout: c.timeout, Token: transport.Token(), TLS: transport.TLS(),
+		// The transport adds the token to whatever it carries, so it must carry nothing elsewhere.
+		HTTPClient: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+	})
+}
+
+func (c *connection) credentials() (source credentials.Source, err error) {
+	source = credentials.Source{CAFile: c.caFile, TokenFile: c.tokenFile}
+	if c.asServer != "" {
+		source.Server, err = certificateOf(c.asServer)
+	} else if token := os.Getenv(tokenVariable); token != "" && !c.cmd.Flags().Changed("token-file") {
+		source.TokenFile = ""
+		if source.Token, err = secret.Parse(token); err != nil {
+			err = fmt.Errorf("%s: %w", tokenVariable, err)
+		}
+	}
+	return source, err
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+)
+
+func tokenCommand() *cobra.Command {
+	return commandGroup(&cobra.Command{
+		Use:     "token COMMAND",
+		Short:   "Create, list and revoke tokens",
+		Example: "  berth token create deploy --role orchestrator --ttl 720h\n  berth token list\n  berth token revoke deploy",
+	}, tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
+}
+
+func tokenCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create NAME --role ROLE",
+		Short: "Create a token, and show its secret this once",
+		Long: `Create a token, and show its secret this once.
+
+  viewer        reads everything but tokens and backups
+  agent         registers a host, and reads that host, its placements and its events
+  orchestrator  a viewer that also changes workloads and placements
+  admin         anything
+
+If every admin token is lost, run this on a server with --as-server.`,
+		Example: `  berth token create deploy --role orchestrator --ttl 720h
+  berth token create web-1 --role agent --host web-1 --out web-1.token
+  berth token create rescue --role admin --as-server /etc/berth/server/server.yaml`,
+		Args: arguments(1, 1),
+	}
+	var token api.NewToken
+	cmd.Flags().StringVar((*string)(&token.Role), "role", "", "viewer, agent, orchestrator or admin")
+	cmd.Flags().StringVar(&token.Host, "host", "", "the one `host` that an agent's token may speak for (default: any)")
+	cmd.Flags().StringVar(&token.TTL, "ttl", "", "`duration` after which it expires, such as 720h (default: never)")
+	out := cmd.Flags().String("out", "", "write the secret to this new `file`, which only you can read, and not to stdout")
+	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen, and change nothing")
+	return inspecting(cmd, func(s *session, args []string) error {
+		if token.Name = args[0]; token.Role == "" {
+			return usageError(cmd, "--role is needed: viewer, agent, orchestrator or admin")
+		}
+		s.dryRun = *dryRun
+		s.include(s.dryRun, client.DryRun())
+		result, err := s.createToken(token, *out)
+		if err != nil {
+			return err
+		}
+		s.errOut.warnings(result.Warnings)
+		return s.show(result, func() { s.showCreated(result, *out) })
+	})
+}
+
+// createToken opens the file first, so that no token is created whose secret has nowhere to go.
+func (s *session) createToken(token api.NewToken, path string) (*api.TokenResult, error) {
+	if path == "" || s.dryRun {
+		return s.client.CreateToken(s.cmd.Context(), token, s.options...)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("--out: %w", err)
+	}
+	result, err := s.client.CreateToken(s.cmd.Context(), token, s.options...)
+	if err != nil {
+		return nil, errors.Join(err, file.Close(), os.Remove(path))
+	}
+	_, err = fmt.Fprintln(file, result.Secret)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, fmt.Errorf("the token %s was created, but its secret is lost, so revoke it: %w", token.Name, err)
+	}
+	result.Secret = ""
+	return result, nil
+}
+
+func (s *session) showCreated(result *api.TokenResult, path string) {
+	switch token := &result.Token; {
+	case s.dryRun:
+		s.out.line("%s", eventText(&result.Events[0]))
+		s.remindOfDryRun()
+	case path != "":
+		s.errOut.line("Created the %s token %s. Its secret is in %s.", token.Role, token.Name, path)
+	default:
+		s.errOut.line("Created the %s token %s. Its secret is not shown again.", token.Role, token.Name)
+		s.out.line("%s", result.Secret)
+	}
+}
+
+func tokenListCommand() *cobra.Command {
+	return reading(&cobra.Command{
+		Use:     "list",
+		Short:   "List the tokens, without their secrets",
+		Example: "  berth token list\n  berth token list -o json",
+		Args:    arguments(0, 0),
+	}, func(s *session, _ []string) error {
+		tokens, err := s.client.Tokens(s.cmd.Context(), s.options...)
+		if err != nil {
+			return err
+		}
+		return s.show(tokens, func() {
+			table := s.out.table("", "NAME", "ROLE", "HOST", "CREATED", "EXPIRES")
+			for _, t := range tokens.Items {
+				table.row(t.Name, string(t.Role), cmp.Or(t.Host, "-"), timestamp(t.Created), expiry(t.Expires))
+			}
+			table.end()
+		})
+	})
+}
+
+func expiry(at time.Time) string {
+	switch {
+	case at.IsZero():
+		return "never"
+	case at.Before(time.Now()):
+		return timestamp(at) + " (expired)"
+	}
+	return timestamp(at)
+}
+
+func tokenRevokeCommand() *cobra.Command {
+	cmd := writing(&cobra.Command{
+		Use:     "revoke NAME...",
+		Short:   "End tokens on every server",
+		Example: "  berth token revoke deploy",
+		Args:    arguments(1, many),
+	}, defaultTimeout, func(s *session, names []string) error {
+		err := s.writeEach(names, s.client.RevokeToken)
+		if errors.Is(err, api.CodeNotFound) {
+			return fmt.Errorf("%s; 'berth token list' shows those that there are", err.Error())
+		}
+		return err
+	})
+	cmd.Flags().Lookup("force").Usage = "go ahead even if no other admin token is left"
+	return cmd
+}

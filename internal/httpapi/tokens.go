@@ -1,0 +1,71 @@
+package httpapi
+
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/secret"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/strictjson"
+	"github.com/berth/berth/internal/view"
+)
+
+func (a *API) listTokens(c *call) error {
+	st, err := a.read(c)
+	if err != nil {
+		return err
+	}
+	return respondWithList(c, st.Revision, view.Of(st).Tokens())
+}
+
+// decodeToken draws the secret on the first server, so that every attempt to reach a leader carries
+// the same one. A repeat is told by the rest of the request, since it may well have another.
+func decodeToken(c *call) (op engine.CreateToken, shown string, err error) {
+	var asked api.NewToken
+	if err := strictjson.Decode(c.body, &asked); err != nil {
+		return op, "", err
+	}
+	if shown = cmp.Or(asked.Secret, secret.New()); !secret.WellFormed(shown) {
+		return op, "", spec.Within("secret", secret.ErrMalformed)
+	}
+	if secret.Redact(asked.Name) != asked.Name {
+		return op, "", spec.Invalid("name", "holds a secret, and names are shown to every viewer")
+	}
+	if op, err = engine.ParseToken(&asked, secret.Hash(shown)); err != nil {
+		return op, "", err
+	}
+	asked.Secret = ""
+	if c.essence, err = json.Marshal(&asked); err != nil {
+		return op, "", err
+	}
+	asked.Secret = shown
+	c.body, err = json.Marshal(&asked)
+	return op, shown, err
+}
+
+func (a *API) createToken(c *call) error {
+	op, shown, err := decodeToken(c)
+	if err != nil {
+		return err
+	}
+	c.ensureKey()
+	c.w.Header().Set("Cache-Control", "no-store")
+	return a.submit(c, op, anonymous, func(_ *call, out *engine.Outcome, committed *state.State) any {
+		result := out.TokenResult(committed, op, shown)
+		if a.access.Identity == nil {
+			result.Warnings = append(result.Warnings, "this cluster has no TLS, so it asks nobody for a token")
+		}
+		return &result
+	})
+}
+
+func revokeToken(c *call) (engine.Op, error) {
+	if c.r.Header.Get("If-Match") != "" {
+		return nil, spec.Invalid("If-Match", "applies only to a route that names one host or workload")
+	}
+	return engine.RevokeToken{Name: c.name}, c.expectNoFields()
+}

@@ -1,0 +1,43 @@
+package pki
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+const (
+	// The files are read and not watched, which also sees a folder swapped behind a symbolic link.
+	reloadEvery  = time.Second
+	expiryNotice = 30 * 24 * time.Hour
+	remindEvery  = 24 * time.Hour
+)
+
+// Watch takes up new files until ctx ends, and warns of a certificate that is running out.
+func (id *Identity) Watch(ctx context.Context, logger hclog.Logger) {
+	ticker := time.NewTicker(reloadEvery)
+	defer ticker.Stop()
+	var trouble string
+	var reminded time.Time
+	for {
+		if expires := id.current.Load().expires; time.Until(expires) < expiryNotice && time.Since(reminded) > remindEvery {
+			logger.Warn("this server's certificate is running out; renew it", "file", id.files.Cert, "expires", expires)
+			reminded = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		switch changed, err := id.Reload(); {
+		case err == nil:
+			if trouble = ""; changed {
+				logger.Info("reloaded the certificates", "expires", id.current.Load().expires)
+			}
+		case err.Error() != trouble:
+			trouble = err.Error()
+			logger.Warn("keeping the certificates in use, since the files cannot be loaded", "error", err)
+		}
+	}
+}

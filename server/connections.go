@@ -1,0 +1,125 @@
+package server
+
+import (
+	"cmp"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// evictShare is the part of the limit that is freed at once, so that few accepts pay for a sort.
+const evictShare = 64
+
+// connections is a listener that bounds how many are open. At the bound it closes those that have
+// gone longest without a request, since making a newcomer wait would let idlers shut out Raft.
+type connections struct {
+	net.Listener
+	limit int
+	began time.Time
+
+	mu   sync.Mutex
+	open map[*connection]struct{}
+}
+
+type connection struct {
+	net.Conn
+	of *connections
+	// idleSince is on the listener's clock, or inUse.
+	idleSince atomic.Int64
+}
+
+const inUse = -1
+
+// limitConnections keeps a quarter of the process's files for its disk and its own calls.
+func limitConnections(l net.Listener, limit int) *connections {
+	var files syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
+		limit = int(min(uint64(limit), files.Cur/4*3))
+	}
+	return &connections{Listener: l, limit: limit, began: time.Now(), open: map[*connection]struct{}{}}
+}
+
+func (l *connections) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		c := &connection{Conn: conn, of: l}
+		c.markIdle()
+		evicted, admitted := l.admit(c)
+		for _, idler := range evicted {
+			_ = idler.Close() // its caller dials again
+		}
+		if admitted {
+			return c, nil
+		}
+		_ = conn.Close() // every place is in use
+	}
+}
+
+func (l *connections) admit(c *connection) (evicted []net.Conn, admitted bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.open) >= l.limit {
+		evicted = l.evict()
+	}
+	if admitted = len(l.open) < l.limit; admitted {
+		l.open[c] = struct{}{}
+	}
+	return evicted, admitted
+}
+
+func (l *connections) evict() (evicted []net.Conn) {
+	type idler struct {
+		*connection
+		since int64
+	}
+	var idlers []idler
+	for c := range l.open {
+		if since := c.idleSince.Load(); since != inUse {
+			idlers = append(idlers, idler{c, since})
+		}
+	}
+	slices.SortFunc(idlers, func(a, b idler) int { return cmp.Compare(a.since, b.since) })
+	for _, c := range idlers[:min(len(idlers), l.limit/evictShare+1)] {
+		delete(l.open, c.connection)
+		evicted = append(evicted, c.Conn)
+	}
+	return evicted
+}
+
+// noteState is the http.Server's ConnState. It runs twice for each request, so it takes no lock.
+func noteState(conn net.Conn, state http.ConnState) {
+	if encrypted, ok := conn.(*tls.Conn); ok {
+		conn = encrypted.NetConn()
+	}
+	switch c := conn.(*connection); state {
+	case http.StateActive:
+		c.idleSince.Store(inUse)
+	case http.StateIdle:
+		c.markIdle()
+	}
+}
+
+func (c *connection) markIdle() { c.idleSince.Store(int64(time.Since(c.of.began))) }
+
+func (c *connection) Close() error {
+	c.of.mu.Lock()
+	delete(c.of.open, c)
+	c.of.mu.Unlock()
+	return c.Conn.Close()
+}
+
+// CloseWrite lets net/http end a connection so that its last answer is not lost to a reset.
+func (c *connection) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return nil
+}

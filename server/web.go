@@ -1,0 +1,49 @@
+package server
+
+import (
+	"log"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+const (
+	// headerTimeout also bounds a TLS handshake.
+	headerTimeout  = 10 * time.Second
+	bodyTimeout    = time.Minute
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+
+	handshakeWarningEvery = time.Minute
+)
+
+// newWebServer is for a listener that limitConnections has wrapped.
+func newWebServer(handler http.Handler, logger hclog.Logger) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes, ConnState: noteState, ErrorLog: log.New(&webLog{logger: logger}, "", 0),
+	}
+}
+
+// webLog takes net/http's complaints, one at a time. Anyone can cause a failed handshake, so those
+// must not be able to fill the log.
+type webLog struct {
+	logger hclog.Logger
+	warned time.Time
+}
+
+func (w *webLog) Write(line []byte) (int, error) {
+	text := strings.TrimSpace(string(line))
+	switch from, isHandshake := strings.CutPrefix(text, "http: TLS handshake error from "); {
+	case !isHandshake:
+		w.logger.Warn(text)
+	case time.Since(w.warned) < handshakeWarningEvery || strings.HasSuffix(from, "EOF"):
+		w.logger.Debug("a TLS handshake failed", "from", hclog.Quote(from))
+	default:
+		w.warned = time.Now()
+		w.logger.Warn("a TLS handshake failed; others in the next minute are logged at debug level", "from", hclog.Quote(from))
+	}
+	return len(line), nil
+}
