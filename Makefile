@@ -1,12 +1,17 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/berth/berth/internal/version.stamped=$(VERSION)
 FUZZTIME ?= 20s
+TARGETS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 
-.PHONY: build demo test chaos bench lint fuzz clean
+.PHONY: build dist demo test test-dist chaos bench lint fuzz clean
 
 # Build bin/berth.
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/berth ./cmd/berth
+
+# Build the archives, the Debian packages and their checksums into dist/.
+dist:
+	scripts/dist.sh '$(VERSION)' '$(LDFLAGS)' $(TARGETS)
 
 # Kill the leader of a real cluster, and show that no rule was broken.
 demo: build
@@ -19,10 +24,14 @@ test:
 	go test $(if $(RACE),-race) $$(go list ./... | grep -v /integration)
 	go test -p 1 -count 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
 
+# Check dist/, the files in deploy/, and installing from source. A check whose tool is missing skips.
+test-dist: dist
+	go test -v -count 1 -tags packaging ./integration/packaging -version '$(VERSION)' -targets '$(TARGETS)'
+
 # Inject faults into real clusters for a time (FOR=1h) or up to a count (FAULTS=500): see docs/faults.md.
 chaos: build
 	go run ./integration/chaos -binary bin/berth $(if $(FOR),-for $(FOR)) $(if $(FAULTS),-faults $(FAULTS)) \
-		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(PARALLEL),-parallel $(PARALLEL)) $(if $(ONLY),-only $(ONLY))
+		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(PARALLEL),-parallel $(PARALLEL)) $(if $(ONLY),-only $(ONLY)) $(if $(SECURE),-secure)
 
 # Measure three real servers: see docs/performance.md. DRIVERS is a folder with the peers' drivers.
 bench: build
@@ -41,4 +50,4 @@ fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

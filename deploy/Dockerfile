@@ -1,0 +1,13 @@
+# After 'make dist', from the top of the repository: docker build -f deploy/Dockerfile -t berth .
+FROM scratch AS empty
+WORKDIR /data
+
+FROM scratch
+ARG TARGETARCH
+COPY bin/linux_${TARGETARCH}/berth /usr/bin/berth
+# A new volume takes its owner from this directory.
+COPY --from=empty --chown=65532:65532 /data /var/lib/berth
+USER 65532:65532
+EXPOSE 7420
+ENTRYPOINT ["/usr/bin/berth"]
+CMD ["server", "--config", "/etc/berth/server.yaml", "--data-dir", "/var/lib/berth/server"]

@@ -1,0 +1,8 @@
+# Settings for 'berth agent --config FILE'. Each is named for a flag, and paths start from this
+# file's folder. The host's name defaults to the machine's hostname.
+server: [10.0.0.1:7420, 10.0.0.2:7420, 10.0.0.3:7420]
+ca-file: ca.crt
+token-file: agent.token
+label:
+  zone: a
+  disk: ssd
