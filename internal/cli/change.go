@@ -105,21 +105,3 @@ are next declared. Replicas that an edit makes illegal move in the same revision
 		return s.showResult(s.client.EditLabels(s.cmd.Context(), args[0], set, remove, s.options...))
 	})
 }
-
-func cordonCommand() *cobra.Command {
-	return writing(&cobra.Command{
-		Use:     "cordon HOST...",
-		Short:   "Keep new work off hosts; what is there stays",
-		Example: "  berth cordon web-a1 web-a2",
-		Args:    arguments(1, many),
-	}, defaultTimeout, func(s *session, args []string) error { return s.writeEach(args, s.client.Cordon) })
-}
-
-func uncordonCommand() *cobra.Command {
-	return writing(&cobra.Command{
-		Use:     "uncordon HOST...",
-		Short:   "Let hosts take new work again",
-		Example: "  berth uncordon web-a1",
-		Args:    arguments(1, many),
-	}, defaultTimeout, func(s *session, args []string) error { return s.writeEach(args, s.client.Uncordon) })
-}

@@ -11,14 +11,16 @@ import (
 
 func deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "delete host|workload NAME... | -f PATH",
-		Short: "Delete hosts or workloads, by name or as files declare them",
+		Use:   "delete host|workload|placement NAME... | -f PATH",
+		Short: "Delete hosts or workloads, by name or as files declare them, or release a placement",
 		Long: `Delete hosts or workloads. With -f, all that the files declare goes in one revision; give the
 --stack and variables that they were applied with.
 
 A deleted host's replicas move in the same revision. A host whose agent is alive is kept, cordoned,
-so that it cannot come back without its gates.`,
-		Example: "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete -f shop/ --stack shop",
+so that it cannot come back without its gates.
+
+Deleting a placement releases its replica: the workload shrinks by one, and goes with its last.`,
+		Example: "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete placement web/2\n  berth delete -f shop/ --stack shop",
 	}
 	files := addFileFlags(cmd)
 	var fileOnly []*pflag.Flag
@@ -38,14 +40,16 @@ so that it cannot come back without its gates.`,
 		if len(files.paths) > 0 {
 			return s.deleteDeclared(files)
 		}
-		k, err := parseKind(args[0], hostKind, workloadKind)
-		if err != nil {
+		switch k, err := parseKind(args[0], hostKind, workloadKind, placementKind); {
+		case err != nil:
 			return err
-		}
-		if k == hostKind {
+		case k == hostKind:
 			return s.writeEach(args[1:], s.client.DeleteHost)
+		case k == workloadKind:
+			return s.writeEach(args[1:], s.client.DeleteWorkload)
+		default:
+			return s.writeEach(args[1:], s.onPlacement(s.client.Release))
 		}
-		return s.writeEach(args[1:], s.client.DeleteWorkload)
 	})
 	cmd.Flags().Lookup("force").Usage = "go ahead even if that strands replicas, or deletes another stack's objects"
 	return cmd

@@ -66,7 +66,13 @@ func (s *session) describeHost(name string) error {
 		t.field("Used", resources...)
 		t.field("Overridden", h.Status.Overridden...)
 		t.end()
-		s.out.placementsSection(placements.Items)
+		if s.out.placementsSection(placements.Items); len(blockerLines(h)) > 0 {
+			s.out.line("")
+			s.out.line("The drain is waiting:")
+		}
+		for _, line := range blockerLines(h) {
+			s.out.line("%s", line)
+		}
 	})
 }
 
@@ -121,6 +127,9 @@ func (s *session) describeWorkload(name string) error {
 		t.field("Strategy", string(cmp.Or(w.Strategy, api.Spread)))
 		t.field("Priority", strconv.Itoa(w.Priority))
 		t.field("Move after", w.MoveAfter)
+		t.field("Handover", w.Handover)
+		t.field("TTL", w.TTL)
+		t.field("Backed off", backoffs(w)...)
 		t.field("Data", string(w.Data))
 		t.end()
 		if s.out.placementsSection(w.Status.Placements); len(w.Status.Reasons) > 0 {
@@ -128,6 +137,13 @@ func (s *session) describeWorkload(name string) error {
 			s.out.progress(w)
 		}
 	})
+}
+
+func backoffs(w *api.Workload) (lines []string) {
+	for _, b := range w.Status.Backoffs {
+		lines = append(lines, fmt.Sprintf("%s until %s, after %s", b.Host, timestamp(b.Until), count(b.Failures, "failure")))
+	}
+	return lines
 }
 
 func (s *session) describePlacement(id string) error {

@@ -75,6 +75,9 @@ func whatHappened(e *api.Event) string {
 	p := e.Placement
 	switch e.Type {
 	case api.EventPlaced:
+		if p.State == api.PlacementStarting {
+			return fmt.Sprintf("%s is starting on %s (id %d)", replicaName(p), p.Host, p.ID)
+		}
 		return fmt.Sprintf("%s placed on %s (id %d)", replicaName(p), p.Host, p.ID)
 	case api.EventMoved:
 		return fmt.Sprintf("%s moved from %s to %s (id %d, was %d)", replicaName(p), e.From.Host, p.Host, p.ID, e.From.ID)
@@ -87,6 +90,9 @@ func whatHappened(e *api.Event) string {
 	case api.EventHostDeleted:
 		return fmt.Sprintf("host %s deleted", e.Host.Name)
 	case api.EventWorkloadChanged:
+		if e.Reason == api.CauseFailed || e.Reason == api.CauseExpired {
+			return "workload " + e.Workload.Name
+		}
 		return fmt.Sprintf("workload %s set, with replicas: %s", e.Workload.Name, replicas(e.Workload))
 	case api.EventWorkloadDeleted:
 		return fmt.Sprintf("workload %s deleted", e.Workload.Name)

@@ -62,7 +62,7 @@ func getCommand() *cobra.Command {
 }
 
 func (s *session) placement(ctx context.Context, name string, options ...client.Option) (*api.Placement, error) {
-	id, err := parsePlacementID(name)
+	id, err := s.findPlacement(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -107,6 +107,8 @@ func newWorkloadFlags() *workloadFlags {
 	f.set.StringVar(&f.strategy, "strategy", "", "spread (the default) or pack")
 	f.set.IntVar(&f.w.Priority, "priority", 0, "higher goes first when room appears")
 	f.set.StringVar(&f.w.MoveAfter, "move-after", "", "how long to wait for a lost host, a `duration` or never")
+	f.set.StringVar(&f.w.Handover, "handover", "", "start a successor before a planned move, and wait this `duration` for it")
+	f.set.StringVar(&f.w.TTL, "ttl", "", "release the workload unless it is renewed within this `duration`")
 	f.set.StringVar(&f.data, "data", "", "`JSON` to hand to whoever runs the placements")
 	return f
 }

@@ -34,6 +34,9 @@ func (p printer) status(status *api.Status) {
 	default:
 		p.line("%s leads in term %d, at revision %d. The cluster can lose %s.", status.Leader, status.Term, status.Revision, count(status.CanLose, "server"))
 	}
+	if status.Brake {
+		p.line("The brake is on: most hosts are silent, so none is marked lost. If they are really gone, run 'berth brake release'.")
+	}
 	t := p.table("", "NAME", "ADDRESS", "ROLE", "LAG", "VERSION", "HEALTH")
 	for _, peer := range status.Peers {
 		role := string(peer.Role)

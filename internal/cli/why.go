@@ -49,7 +49,12 @@ func (p printer) account(a account, wide bool) {
 	for _, placement := range w.Status.Placements {
 		if placement.State == api.PlacementUnreachable {
 			p.line("%s stays on %s, which is lost: %s", replicaName(&placement), placement.Host, whyItStays(w))
+		} else if placement.State == api.PlacementStarting {
+			p.line("%s is starting on %s (id %d), and has %s from %s to be reported ready", replicaName(&placement), placement.Host, placement.ID, w.Handover, timestamp(placement.Since))
 		}
+	}
+	for _, backoff := range backoffs(w) {
+		p.line("It is backed off %s.", backoff)
 	}
 	stuck := len(w.Status.Reasons) > 0 || w.Status.Unreachable > 0
 	switch {

@@ -13,14 +13,23 @@ import (
 // FuzzRequest wants any body to be refused with its field named, or else to make an entry and a
 // snapshot that a server can read.
 func FuzzRequest(f *testing.F) {
-	verbs := []string{"register", "declare", "patch-host", "put", "place", "patch", "apply"}
+	verbs := []string{"register", "declare", "patch-host", "put", "place", "patch", "apply", "drain", "move", "fail", "rebalance"}
 	for verb := range verbs {
 		f.Add(uint8(verb), `{"labels": {"a": "é"}, "requireAny": ["a=1"], "taints": ["t=1:NoExecute"], "resources": {"cpu": 2}}`)
 		f.Add(uint8(verb), `{"replicas": 2, "ports": [80], "maxPer": {"z": 1}, "rules": [{"near": "a in (b)", "by": "z", "soft": true}], "data": [null]}`)
 		f.Add(uint8(verb), `{"stack": "s", "prune": true, "hosts": [{"name": "h"}], "workloads": [{"name": "w", "perHost": true}], "labels": null}`)
 	}
+	f.Add(uint8(7), `{"hosts": ["x"], "selector": "z"}`)
+	f.Add(uint8(8), `{"to": "y"}`)
+	f.Add(uint8(9), `{"message": "m"}`)
+	f.Add(uint8(10), `{"selector": "a", "maxMoves": 1}`)
 	f.Fuzz(func(t *testing.T, verb uint8, body string) {
-		op, err := enginetest.ParseOp(verbs[int(verb)%len(verbs)], "x", []byte(body))
+		chosen := verbs[int(verb)%len(verbs)]
+		name, special := map[string]string{"drain": "", "move": "1", "fail": "1"}[chosen]
+		if !special {
+			name = "x"
+		}
+		op, err := enginetest.ParseOp(chosen, name, []byte(body))
 		if err != nil {
 			if p := problem.From(err); p.Status != 400 || p.Field == "" {
 				t.Fatalf("refused with %+v", p)
@@ -29,7 +38,8 @@ func FuzzRequest(f *testing.F) {
 		}
 		l := enginetest.New(t)
 		l.Do("register x {labels: {z: a}, resources: {cpu: 4}}")
-		l.Do("put x {labels: {a: b}, data: {k: 1}}")
+		l.Do("put x {labels: {a: b}, data: {k: 1}, handover: 1m}")
+		l.Do("register y")
 		if out := l.Engine.Do(l.Now, &engine.Request{Op: op, Force: true, Key: state.Hash{1}}); out.Refusal != nil && out.Refusal.Status >= 500 {
 			t.Fatalf("failed with %+v", out.Refusal)
 		}

@@ -12,11 +12,7 @@ import (
 )
 
 // Target is the placement that an operation concerns.
-type Target struct {
-	ID uint64
-	// OnHost, if set, is the one host that the caller may speak for.
-	OnHost string
-}
+type Target struct{ ID uint64 }
 
 func (Target) subject() subject { return subject{} }
 
@@ -24,10 +20,8 @@ func (Target) subject() subject { return subject{} }
 func (target Target) find(t *transaction) (*state.Placement, error) {
 	p := t.st.Successor(target.ID)
 	switch {
-	case p == nil, p.ID != target.ID && target.OnHost != "":
+	case p == nil:
 		return nil, problem.NotFound("placement", strconv.FormatUint(target.ID, 10))
-	case target.OnHost != "" && p.Host != target.OnHost:
-		return nil, problem.New(api.CodeForbidden, "placement %d is not on %s, the one host that this token speaks for", p.ID, target.OnHost)
 	case p.ID != target.ID:
 		moved := problem.New(api.CodeMoved, "placement %d has moved, and is now %d on %s", target.ID, p.ID, p.Host)
 		moved.Successor = new(view.Placement(p, spec.PortsAPI(t.st.Workload(p.Workload).Spec.Ports)))

@@ -33,6 +33,7 @@ type call struct {
 	w    http.ResponseWriter
 	r    *http.Request
 	name string // from the path
+	id   uint64 // likewise
 	body []byte
 	// essence, if set, is what tells this write from another, in place of the body.
 	essence   []byte
@@ -54,6 +55,12 @@ func (c *call) parse(parameters []string) error {
 			return spec.Within("name", err)
 		}
 		c.name = name
+	}
+	if written, inPath := mux.Vars(c.r)["id"]; inPath {
+		var err error
+		if c.id, err = parseNumber(written); err != nil {
+			return spec.Within("id", err)
+		}
 	}
 	if c.r.URL.RawQuery == "" {
 		return nil

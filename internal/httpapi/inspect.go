@@ -17,7 +17,7 @@ const freshnessWait = time.Second
 func (a *API) status(c *call) error {
 	status := a.cluster.Status(c.r.Context())
 	st, _ := a.fsm.State()
-	status.Cluster = st.ClusterOr(status.Cluster)
+	status.Cluster, status.Brake = st.ClusterOr(status.Cluster), st.Braked()
 	return c.respond(http.StatusOK, status)
 }
 

@@ -30,6 +30,49 @@ func setAvailability(to api.Availability) func(*call) (engine.Op, error) {
 	}
 }
 
+func setAvailabilities(to api.Availability) func(*call) (engine.Op, error) {
+	return func(c *call) (engine.Op, error) {
+		var hosts api.HostSet
+		if err := strictjson.Decode(c.body, &hosts); err != nil {
+			return nil, err
+		}
+		return engine.ParseHostSet(&hosts, to)
+	}
+}
+
+func rebalance(c *call) (engine.Op, error) {
+	var body api.Rebalance
+	if err := c.decodeOptional(&body); err != nil {
+		return nil, err
+	}
+	return engine.ParseRebalance(&body)
+}
+
+func releaseBrake(c *call) (engine.Op, error) { return engine.ReleaseBrake{}, c.expectNoFields() }
+
+func (c *call) target() engine.Target { return engine.Target{ID: c.id} }
+
+func release(c *call) (engine.Op, error) {
+	return engine.Release{Target: c.target()}, c.expectNoFields()
+}
+
+func ready(c *call) (engine.Op, error) { return engine.Ready{Target: c.target()}, c.expectNoFields() }
+
+func move(c *call) (engine.Op, error) {
+	var body api.Destination
+	err := c.decodeOptional(&body)
+	if err == nil && body.To != "" {
+		err = spec.Within("to", spec.CheckName(body.To))
+	}
+	return engine.Move{Target: c.target(), To: body.To}, err
+}
+
+func fail(c *call) (engine.Op, error) {
+	var body api.FailureReport
+	err := c.decodeOptional(&body)
+	return engine.Fail{Target: c.target(), Message: body.Message}, err
+}
+
 func putWorkload(c *call) (engine.Op, error) {
 	var w api.Workload
 	if err := c.decodeNamed(&w, &w.Name); err != nil {

@@ -4,14 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-
-	"github.com/gorilla/mux"
+	"strconv"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/problem"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
 )
@@ -108,18 +106,13 @@ func (a *API) getHost(c *call) error {
 }
 
 func (a *API) getPlacement(c *call) error {
-	written := mux.Vars(c.r)["id"]
-	id, err := parseNumber(written)
-	if err != nil {
-		return spec.Within("id", err)
-	}
 	st, err := a.read(c)
 	if err != nil {
 		return err
 	}
-	p := st.Placement(id)
+	p := st.Placement(c.id)
 	if p == nil {
-		return problem.NotFound("placement", written)
+		return problem.NotFound("placement", strconv.FormatUint(c.id, 10))
 	}
 	return c.respond(http.StatusOK, view.Of(st).PlacementWithData(p))
 }

@@ -2,12 +2,10 @@ package httpapi
 
 import (
 	"slices"
-
-	"github.com/gorilla/mux"
+	"strconv"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
-	"github.com/berth/berth/internal/spec"
 )
 
 // rule says who may call a route on a server with TLS. The zero rule admits nobody.
@@ -72,13 +70,10 @@ func hostInQuery(_ *API, c *call) (string, error) {
 // hostOfPlacement needs no fresh state, since an id never changes host and is never issued again. One
 // that has ended is nobody's, and is let through so that a retry gets its first answer.
 func hostOfPlacement(a *API, c *call) (string, error) {
-	written := mux.Vars(c.r)["id"]
-	id, err := parseNumber(written)
-	if err != nil {
-		return "", spec.Within("id", err)
-	}
+	id := c.id
 	st, _ := a.fsm.State()
 	if id > st.LastPlacement {
+		var err error
 		if st, err = a.readAside(c); err != nil {
 			return "", err
 		}
@@ -86,7 +81,7 @@ func hostOfPlacement(a *API, c *call) (string, error) {
 	if p := st.Placement(id); p != nil {
 		return p.Host, nil
 	} else if id > st.LastPlacement {
-		return "", problem.NotFound("placement", written)
+		return "", problem.NotFound("placement", strconv.FormatUint(id, 10))
 	}
 	return c.token.Host, nil
 }

@@ -140,6 +140,14 @@ func (a *API) register(c *call) error {
 	return a.submit(c, engine.Register{Name: c.name, Report: parsed}, agentActor(c.name), renderResult)
 }
 
+// renew adds no key either, or a fleet's renewals would crowd out the keys that matter.
+func (a *API) renew(c *call) error {
+	if err := c.expectNoFields(); err != nil {
+		return err
+	}
+	return a.submit(c, engine.Renew{Name: c.name}, anonymous, renderResult)
+}
+
 func (a *API) heartbeat(c *call) error {
 	var beat api.Heartbeat
 	if err := c.decodeOptional(&beat); err != nil {

@@ -45,13 +45,14 @@ func (s *Scheduler) nextTaker(bound *state.Workload) (woke bool) {
 	if len(o.hosts) > 0 && s.suitsAnyShape() {
 		for w := range s.st.WaitingAfter(o.cursor) {
 			if !precedes(w, bound) {
-				return false
+				return woke
 			}
 			if o.cursor = w; !s.maySuit(w) {
 				continue
 			}
 			if !s.withinBudget() {
 				s.wake(w)
+				woke = true // it may be one that this revision must try
 			} else if s.mayEvacuate(w) || s.st.Progress(w.Name).Draining > 0 || s.fitsOffer(w) { // a replica that is to move may stand in its own way
 				s.wake(w)
 				return true
@@ -59,7 +60,7 @@ func (s *Scheduler) nextTaker(bound *state.Workload) (woke bool) {
 		}
 	}
 	*o = offer{}
-	return false
+	return woke
 }
 
 func (s *Scheduler) suitsAnyShape() bool {

@@ -17,6 +17,10 @@ func (r *run) lastVerbIs(verb string) bool {
 	return strings.HasPrefix(strings.TrimPrefix(r.commands[len(r.commands)-1], "force "), verb+" ")
 }
 
+func hasNearRule(w *state.Workload) bool {
+	return slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return rule.Kind == spec.NearRule })
+}
+
 // wasPlanned reports whether a placement's end was asked for, and left its replica a host.
 func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause state.Cause, message string) bool {
 	w, draining := after.Workload(p.Workload), after.Host(p.Host) != nil && after.Host(p.Host).Availability == state.Draining
@@ -40,8 +44,7 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 		state.Drained:    (draining || along) && w.Spec.MoveAfter != spec.Never,
 		state.Rebalanced: (r.lastVerbIs("rebalance") || p.Handover != nil) && w.Spec.MoveAfter != spec.Never,
 	}[cause] || along && (r.lastVerbIs("fail") || before.WaitingCount() > 0 && cause != state.Drained)
-	near := slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return rule.Kind == spec.NearRule })
-	tied := along || near || len(after.NearRulesPicking(w)) > 0
+	tied := along || hasNearRule(w) || len(after.NearRulesPicking(w)) > 0
 	startedFirst := w.Spec.Handover == 0 || tied || after.Host(p.Host).Liveness() == state.Lost || p.Handover != nil && r.lastVerbIs("ready")
 	return asked && startedFirst && (after.Successor(p.ID) != nil || tied)
 }
@@ -59,9 +62,9 @@ func (r *run) checkDrainsGoOn() {
 		}
 		for _, b := range blockers {
 			p, w := st.Placement(b.Placement), st.Workload(b.Workload)
-			untied := len(st.NearRulesPicking(w)) == 0 && !slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return rule.Kind == spec.NearRule })
+			r.wasTied[p.ID] = r.wasTied[p.ID] || len(st.NearRulesPicking(w)) > 0 || hasNearRule(w)
 			switch elsewhere := all.only(func(q *state.Placement) bool { return q != p }).choose(w); {
-			case p.Starting(), b.Code == api.BlockerQueued && untied:
+			case p.Starting(), b.Code == api.BlockerQueued && !r.wasTied[p.ID]:
 				r.failf("placement %d stays on %s, which is draining, for no reason", p.ID, h.Name)
 			case b.Code == api.BlockerNoFit && elsewhere != "":
 				r.failf("placement %d is said not to fit, but fits on %s", p.ID, elsewhere)

@@ -28,7 +28,7 @@ func TestRandomChangesKeepEveryPromise(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			g := generator{rand.New(rand.NewPCG(uint64(seed), 0))}
-			r := &run{Leader: enginetest.New(t), shrunk: seed%2 == 1}
+			r := &run{Leader: enginetest.New(t), shrunk: seed%2 == 1, wasTied: map[uint64]bool{}}
 			r.elect()
 			for i := range 5 {
 				r.step(g.register(fmt.Sprint("h", i)))
@@ -55,6 +55,7 @@ type run struct {
 	*enginetest.Leader
 	shrunk   bool
 	commands []string
+	wasTied  map[uint64]bool // placements whose drain may be waiting for its next try
 }
 
 func (r *run) failf(format string, args ...any) {
@@ -90,8 +91,8 @@ func (r *run) step(command string) {
 		dry := r.Do("dry " + command)
 		r.checkWorkingStateIsCommitted()
 		out := r.Do(command)
-		// The dry run of a drain goes on past the first revision, which a shrunk budget ends early.
-		if strings.Contains(command, "drain") && r.shrunk {
+		// These dry runs go on past the first revision, which a shrunk budget ends early.
+		if (r.lastVerbIs("drain") || r.lastVerbIs("rebalance")) && r.shrunk {
 			dry = out
 		}
 		if !reflect.DeepEqual(dry.Refusal, out.Refusal) || !reflect.DeepEqual(dry.Result(nil).Events, out.Result(nil).Events) {
@@ -215,6 +216,9 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 // conflicts with none that has the better claim.
 func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]state.Cause) bool {
 	w, h := after.Workload(p.Workload), after.Host(p.Host)
+	if p.Starting() && slices.ContainsFunc(w.Spec.Rules, w.Together) {
+		return false // it may be away from the placement that it takes over from
+	}
 	old := reference{after, slices.Collect(before.Placements())}.only(func(q *state.Placement) bool {
 		return q == p || q.Workload != p.Workload || q.Replica != p.Replica
 	})

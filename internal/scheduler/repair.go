@@ -44,6 +44,7 @@ type contender struct {
 // It lifts every party to a conflict and puts them back strongest first, so that the lower priority
 // yields, then the higher id, and no more yield than must.
 func (s *Scheduler) repair() {
+	s.reviewHandovers() // so that nothing yields to a successor that is to go anyway
 	contenders := s.findContenders()
 	slices.SortFunc(contenders, func(a, b contender) int {
 		return cmp.Or(compareBool(a.doomed, b.doomed), cmp.Compare(b.priority, a.priority), cmp.Compare(a.ID, b.ID))

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+)
+
+const (
+	progressEvery = 250 * time.Millisecond
+	// maxHostsExplained bounds the hosts whose blockers are asked for, and shown.
+	maxHostsExplained = 5
+)
+
+func drainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain HOST... | -l SELECTOR",
+		Short: "Move the work off hosts, as room appears",
+		Long: `Move the work off hosts. A replica moves only to a host that has been chosen for it, and otherwise
+stays; the drain goes on as room appears, and ends by removing the per-host replicas. The hosts take
+no new work until 'berth uncordon', which also cancels a drain.
+
+With --wait it shows progress until the hosts are empty. If --timeout is given and runs out first,
+the exit code is 1, and the drain goes on.`,
+		Example: "  berth drain web-a1 --wait --timeout 10m\n  berth drain -l zone=a --dry-run",
+	}
+	wait := cmd.Flags().Bool("wait", false, "show progress until the hosts are empty")
+	return hostSetCommand(cmd, func(s *session, hosts api.HostSet) error {
+		if *wait && s.dryRun {
+			return usageError(cmd, "a dry run has nothing to --wait for")
+		}
+		result, err := s.client.DrainHosts(cmd.Context(), hosts, s.options...)
+		if err := s.showResult(result, err); err != nil {
+			return err
+		}
+		d := drain{session: s, hosts: hosts, revision: result.Revision}
+		if *wait {
+			return s.await("the drain goes on", d.report)
+		}
+		if !s.dryRun {
+			_, err = d.report(cmd.Context())
+		}
+		return err
+	})
+}
+
+// await repeats a look until it is done, through any outage, or until a --timeout that was given runs out.
+func (s *session) await(afterwards string, look func(context.Context) (done bool, err error)) error {
+	ctx := s.cmd.Context()
+	limit, _ := s.cmd.Flags().GetDuration("timeout")
+	if s.cmd.Flags().Changed("timeout") {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	for {
+		done, err := look(ctx)
+		if ctx.Err() == nil && (done || err != nil && !errors.Is(err, api.CodeNoQuorum) && !errors.Is(err, api.CodeUnreachable)) {
+			return err
+		}
+		select {
+		case <-time.After(progressEvery):
+		case <-ctx.Done():
+			s.errOut.line("Stopped waiting; %s.", afterwards)
+			return errNegative
+		}
+	}
+}
+
+// drain follows some hosts as they empty.
+type drain struct {
+	*session
+	hosts    api.HostSet
+	revision uint64   // whose events have been shown
+	shown    []string // the last report
+}
+
+// report prints the moves since it was last called, and what is left if that has changed.
+func (d *drain) report(ctx context.Context) (done bool, err error) {
+	hosts, err := d.read(ctx)
+	if err != nil {
+		return false, err
+	}
+	d.showMoves(ctx, hosts)
+	left, explained, lines := 0, 0, []string{""}
+	for _, h := range hosts {
+		if h.Availability != api.Draining {
+			return false, fmt.Errorf("%s is %s, so its drain was cancelled", h.Name, h.Availability)
+		}
+		if left += h.Status.Placements; h.Status.Placements == 0 || explained == maxHostsExplained {
+			continue
+		}
+		whole, err := d.client.Host(ctx, h.Name)
+		if err != nil {
+			return false, err
+		}
+		explained, lines = explained+1, append(lines, blockerLines(whole)...)
+	}
+	if lines[0] = fmt.Sprintf("Draining %s: %s left.", count(len(hosts), "host"), count(left, "placement")); left == 0 {
+		lines[0] = fmt.Sprintf("Drained %s.", count(len(hosts), "host"))
+	}
+	for i := 0; i < len(lines) && !slices.Equal(lines, d.shown); i++ {
+		d.errOut.line("%s", lines[i])
+	}
+	d.shown = lines
+	return left == 0, nil
+}
+
+func (d *drain) read(ctx context.Context) (hosts []api.Host, err error) {
+	if d.hosts.Selector != "" {
+		list, err := d.client.Hosts(ctx, client.Selector(d.hosts.Selector))
+		if err != nil {
+			return nil, err
+		}
+		// One that has come to match since was never asked to drain.
+		if len(d.hosts.Hosts) == 0 {
+			for _, h := range list.Items {
+				d.hosts.Hosts = append(d.hosts.Hosts, h.Name)
+			}
+		}
+		return slices.DeleteFunc(list.Items, func(h api.Host) bool {
+			_, asked := slices.BinarySearch(d.hosts.Hosts, h.Name)
+			return !asked
+		}), nil
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(d.hosts.Hosts))) {
+		h, err := d.client.Host(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		hosts = append(hosts, *h)
+	}
+	return hosts, nil
+}
+
+// showMoves is only a courtesy: the hosts say when the drain has ended, whatever events are missed.
+func (d *drain) showMoves(ctx context.Context, hosts []api.Host) {
+	if d.format.isData() {
+		return
+	}
+	for revision, err := range d.client.Events(ctx, client.After(d.revision)) {
+		if err != nil {
+			return
+		}
+		d.revision = revision.Revision
+		for _, e := range revision.Events {
+			p := cmp.Or(e.From, e.Placement)
+			if p != nil && slices.ContainsFunc(hosts, func(h api.Host) bool { return h.Name == p.Host }) {
+				d.out.line("%s", eventText(&e))
+			}
+		}
+	}
+}
+
+func blockerLines(h *api.Host) (lines []string) {
+	for _, b := range h.Status.Blockers {
+		if b.Code != api.BlockerQueued {
+			lines = append(lines, "  on "+h.Name+", "+b.Message)
+		}
+		for _, r := range b.Reasons {
+			lines = append(lines, "    "+r.Message)
+		}
+	}
+	return lines
+}
