@@ -65,7 +65,11 @@ func (b *bench) withCluster(ctx context.Context, measure func(*cluster) error) e
 		return err
 	}
 	defer os.RemoveAll(dir)
-	local, err := localcluster.New(b.binary, dir, 3)
+	layOut := localcluster.New
+	if b.secure {
+		layOut = localcluster.NewSecure
+	}
+	local, err := layOut(b.binary, dir, 3)
 	if err != nil {
 		return err
 	}
@@ -157,4 +161,16 @@ func (c *cluster) memoryMiB(ctx context.Context) (most float64, err error) {
 		most = max(most, float64(memory.RSS>>20))
 	}
 	return most, nil
+}
+
+// cpuSeconds returns the time that the servers have used between them.
+func (c *cluster) cpuSeconds(ctx context.Context) (total float64, err error) {
+	for _, s := range c.Servers {
+		times, err := (&process.Process{Pid: int32(s.PID())}).TimesWithContext(ctx)
+		if err != nil {
+			return 0, err
+		}
+		total += times.User + times.System
+	}
+	return total, nil
 }

@@ -22,6 +22,7 @@ type bench struct {
 	trials  int
 	senders int
 	soak    time.Duration
+	secure  bool // the clusters have TLS and tokens
 	results results
 }
 
@@ -31,19 +32,19 @@ type suite struct {
 }
 
 func (b *bench) suites() []suite {
-	return []suite{{"throughput", b.throughput}, {"failover", b.failover}, {"peers", b.peers}, {"large", b.large}, {"huge", b.huge}}
+	return []suite{{"throughput", b.throughput}, {"tls", b.throughputWithTLS}, {"failover", b.failover}, {"peers", b.peers}, {"large", b.large}, {"huge", b.huge}}
 }
 
 func main() {
 	b := &bench{results: results{}}
 	flag.StringVar(&b.binary, "binary", "bin/berth", "the binary to measure")
-	flag.StringVar(&b.drivers, "drivers", "", "a folder with the peers' drivers, peerbench and swarmbench")
+	flag.StringVar(&b.drivers, "drivers", defaultDrivers(), "a folder with the source of the peers' drivers")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each rate, of which the median counts")
 	flag.IntVar(&b.trials, "trials", 20, "failovers of each kind")
 	flag.IntVar(&b.senders, "senders", 100, "connections that the large cluster's heartbeats share")
 	flag.DurationVar(&b.soak, "soak", 10*time.Minute, "how long the large cluster places and releases")
-	only := flag.String("only", "throughput,failover,peers,large,huge", "the suites to run")
-	chart := flag.String("chart", "", "an SVG file to draw the comparison in")
+	only := flag.String("only", "throughput,peers,tls,failover,large,huge", "the suites to run")
+	chart := flag.String("chart", "", "an SVG file to draw the comparison in, if any peer ran")
 	flag.Parse()
 	debug.SetGCPercent(400) // as the peers' drivers do: the driver shares the machine with what it measures
 	if err := b.run(strings.Split(*only, ","), *chart); err != nil {
@@ -65,7 +66,7 @@ func (b *bench) run(only []string, chart string) error {
 		}
 	}
 	b.results.print(os.Stdout)
-	if chart == "" {
+	if chart == "" || !b.results.hasPeers() {
 		return nil
 	}
 	return os.WriteFile(chart, b.results.chart(), 0o644)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -41,10 +42,31 @@ var peerRuns = []peerRun{
 	{"Kubernetes", "kube-scheduler", "peerbench kube latency", false, map[measure]string{spacedLatency: latencyPattern}},
 }
 
+// defaultDrivers looks where the tests find their outside data.
+func defaultDrivers() string {
+	dir := filepath.Join(cmp.Or(os.Getenv("BERTH_TESTDATA"), "../shared"), "peers", "drivers")
+	if _, err := os.Stat(dir); err != nil {
+		return ""
+	}
+	return dir
+}
+
 func (b *bench) peers(ctx context.Context) error {
 	if b.drivers == "" {
 		fmt.Fprintln(os.Stderr, "skipping the peers: no -drivers")
 		return nil
+	}
+	built, err := os.MkdirTemp("", "berth-drivers-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(built)
+	// Each is a module of its own, which keeps the peers' libraries out of Berth's.
+	for name, module := range map[string]string{"peerbench": ".", "swarmbench": "swarm"} {
+		build := exec.CommandContext(ctx, "go", "-C", filepath.Join(b.drivers, module), "build", "-buildvcs=false", "-o", filepath.Join(built, name))
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("build %s: %w: %s", name, err, output)
+		}
 	}
 	for _, run := range peerRuns {
 		if _, err := exec.LookPath(run.needs); run.needs != "" && err != nil {
@@ -52,7 +74,7 @@ func (b *bench) peers(ctx context.Context) error {
 			continue
 		}
 		for i := 0; i == 0 || run.repeated && i < b.runs; i++ {
-			if err := b.runPeer(ctx, run); err != nil {
+			if err := b.runPeer(ctx, built, run); err != nil {
 				return fmt.Errorf("%s: %w", run.command, err)
 			}
 		}
@@ -60,9 +82,9 @@ func (b *bench) peers(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) runPeer(ctx context.Context, run peerRun) error {
+func (b *bench) runPeer(ctx context.Context, built string, run peerRun) error {
 	words := strings.Fields(run.command)
-	output, err := exec.CommandContext(ctx, filepath.Join(b.drivers, words[0]), words[1:]...).CombinedOutput()
+	output, err := exec.CommandContext(ctx, filepath.Join(built, words[0]), words[1:]...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, output)
 	}

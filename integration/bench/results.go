@@ -11,7 +11,10 @@ import (
 	"time"
 )
 
-const berth = "Berth"
+const (
+	berth        = "Berth"
+	berthWithTLS = "Berth with TLS"
+)
 
 // measure is one row of the results.
 type measure struct{ name, unit string }
@@ -23,6 +26,7 @@ var (
 	bulk          = measure{"Bulk", "/s"}
 	spread        = measure{"Bulk with zone spread", "/s"}
 	single        = measure{"Single requests, 64 clients", "/s"}
+	singleCPU     = measure{"Single requests, CPU of the three servers for each", "µs"}
 	idleLatency   = measure{"Idle latency, p50", "ms"}
 	spacedLatency = measure{"Idle latency 20 ms apart, p50", "ms"}
 	killPause     = measure{"Pause after kill -9", "ms"}
@@ -40,6 +44,8 @@ func (r results) add(system string, m measure, value float64) {
 	r[m][system] = append(r[m][system], value)
 	fmt.Fprintf(os.Stderr, "%s  %s: %s %s\n", system, m.name, figure(value), m.unit)
 }
+
+func (r results) hasPeers() bool { return len(r[bulk]) > 1 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 

@@ -21,12 +21,17 @@ func (b *bench) throughput(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if b.results.add(berth, m, rate); m != bulk {
-				return nil
+			switch b.results.add(b.system(), m, rate); m {
+			case bulk:
+				memory, err := c.memoryMiB(ctx)
+				b.results.add(b.system(), bulkMemory, memory)
+				return err
+			case single:
+				seconds, err := c.cpuSeconds(ctx)
+				b.results.add(b.system(), singleCPU, seconds*1e6/singleJobs)
+				return err
 			}
-			memory, err := c.memoryMiB(ctx)
-			b.results.add(berth, bulkMemory, memory)
-			return err
+			return nil
 		}
 	}
 	for range b.runs {
@@ -43,6 +48,19 @@ func (b *bench) throughput(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (b *bench) throughputWithTLS(ctx context.Context) error {
+	secure := *b
+	secure.secure = true
+	return secure.throughput(ctx)
+}
+
+func (b *bench) system() string {
+	if b.secure {
+		return berthWithTLS
+	}
+	return berth
 }
 
 func (b *bench) withSmallFleet(ctx context.Context, measure func(*cluster) error) error {
@@ -72,7 +90,7 @@ func (b *bench) idleLatency(ctx context.Context, c *cluster) error {
 			}
 			samples = append(samples, milliseconds(time.Since(began)))
 		}
-		b.results.add(berth, series.measure, median(samples))
+		b.results.add(b.system(), series.measure, median(samples))
 	}
 	return nil
 }
