@@ -244,6 +244,7 @@ func TestMistakesWithTokensAndSettingsAreExplained(t *testing.T) {
 		"status --token-file " + file(token+"\n"+token):   "one token and nothing else",
 		"place --token-file " + file(token):               "has the role viewer, and this needs orchestrator",
 		"status --server http://" + c.Servers[0].Address:  "speaks TLS",
+		"token revoke " + token:                           "a token goes by its name",
 		"token create x --role viewer --host h":           "only an agent's token",
 		"token create x --role viewer --out " + file(""):  "file exists",
 		"server --config " + file("name: a\nlisen: b"):    `line 2: 'berth server' has no setting "lisen"; did you mean "listen"?`,
@@ -255,4 +256,5 @@ func TestMistakesWithTokensAndSettingsAreExplained(t *testing.T) {
 	if tokens := must(c.api.Tokens(c.ctx))(t).Items; len(tokens) != 2 {
 		t.Errorf("a refused command left a token behind: %+v", tokens)
 	}
+	c.wantKeptSecret(token)
 }

@@ -56,7 +56,7 @@ func TestUnitsArgumentsRunAClusterAndAnAgent(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(m.Dir, "agent/agent.yaml"), []byte(settings), 0o600))
 	m.mount("h1", "agent", "/etc/berth/agent")
 	m.start("h1", strings.Fields(directive(agentUnit, "ExecStart"))[1:])
-	wantText(t, m.asAdmin(`until "$0" place web --host zone=a; do sleep 0.1; done`), "web/0")
+	wantText(t, m.asAdmin(`until "$0" place web --host zone=a; do sleep 0.1; done`), " web ", " active")
 }
 
 func TestImageHoldsOnlyTheBinaryAndIsNotRoot(t *testing.T) {

@@ -25,7 +25,7 @@ func placeWork(t *testing.T, program string) *localcluster.Cluster {
 	check(t, c.Agent("h1", must(c.AgentToken(t.Context(), "h1"))...).Start())
 	check(t, localcluster.Await(t.Context(), func() error { return c.Command(t.Context(), "get", "host", "h1").Run() }))
 	output, _ := c.Command(t.Context(), "place", "web").CombinedOutput() // the text tells
-	wantText(t, string(output), "web/0", "h1")
+	wantText(t, string(output), " web ", " h1 ", " active")
 	return c
 }
 

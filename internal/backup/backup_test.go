@@ -34,6 +34,9 @@ func sample(t testing.TB) *Backup {
 	if out := e.Do(now, &engine.Request{Op: op, Key: state.Hash{1}}); out.Refusal != nil {
 		t.Fatal(out.Refusal)
 	}
+	if err := e.Scheduler().State().AddToken(&state.Token{Name: "h1", Role: api.TokenAgent, Host: "h1", Expires: 1}); err != nil {
+		t.Fatal(err)
+	}
 	return &Backup{Header{Cluster: "c1", Taken: now, Version: "test"}, e.Scheduler().State()}
 }
 

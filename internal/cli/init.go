@@ -60,7 +60,10 @@ func (p printer) renew(dir string) error {
 }
 
 func (p printer) nextCommands(plan *setup.Plan) {
-	path := func(parts ...string) string { return setup.ShellWord(filepath.Join(plan.Dir, filepath.Join(parts...))) }
+	// Join would drop a leading "./", without which a shell looks for admin.env on its PATH.
+	path := func(parts ...string) string {
+		return setup.ShellWord(filepath.Clean(plan.Dir) + "/" + filepath.Join(parts...))
+	}
 	p.line("Wrote %s to %s. Move each folder to its machine, and start it there:", count(len(plan.Peers), "server folder"), plan.Dir)
 	p.line("")
 	for _, name := range plan.Servers() {

@@ -32,8 +32,8 @@ func decodeToken(c *call) (op engine.CreateToken, shown string, err error) {
 	if shown = cmp.Or(asked.Secret, secret.New()); !secret.WellFormed(shown) {
 		return op, "", spec.Within("secret", secret.ErrMalformed)
 	}
-	if secret.Redact(asked.Name) != asked.Name {
-		return op, "", spec.Invalid("name", "holds a secret, and names are shown to every viewer")
+	if err := refuseSecretAsName(asked.Name); err != nil {
+		return op, "", err
 	}
 	if op, err = engine.ParseToken(&asked, secret.Hash(shown)); err != nil {
 		return op, "", err
@@ -67,5 +67,13 @@ func revokeToken(c *call) (engine.Op, error) {
 	if c.r.Header.Get("If-Match") != "" {
 		return nil, spec.Invalid("If-Match", "applies only to a route that names one host or workload")
 	}
-	return engine.RevokeToken{Name: c.name}, c.expectNoFields()
+	return engine.RevokeToken{Name: c.name}, cmp.Or(refuseSecretAsName(c.name), c.expectNoFields())
+}
+
+// refuseSecretAsName keeps an easy slip out of the log, which holds names and the refusals that quote them.
+func refuseSecretAsName(name string) error {
+	if secret.Redact(name) != name {
+		return spec.Invalid("name", "is a secret; a token goes by its name")
+	}
+	return nil
 }
