@@ -24,7 +24,7 @@ type FailureReport struct {
 type Rebalance struct {
 	// Selector picks the workloads. Left out, it is all of them.
 	Selector string `json:"selector,omitzero"`
-	// MaxMoves is 100 when left out. Replicas that near rules tie together count as one move.
+	// MaxMoves is the most replicas to move: 100 when left out.
 	MaxMoves int `json:"maxMoves,omitzero"`
 }
 

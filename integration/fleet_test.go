@@ -121,7 +121,9 @@ func TestLeaseLastsWhileItIsKeptAliveAndNoLonger(t *testing.T) {
 		t.Errorf("a renewal took the revision from %d to %d", before, after)
 	}
 	stop()
-	<-stopped
+	if err := <-stopped; !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
 	awaitExpiry("kept")
 	if err := c.api.KeepAlive(c.ctx, "kept"); !errors.Is(err, api.CodeNotFound) || len(c.placements()) > 0 {
 		t.Errorf("keeping alive a lease that has run out: %v", err)

@@ -59,7 +59,7 @@ func newRoot() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	group("Run", serverCommand(), agentCommand(), devCommand())
 	group("Inspect", statusCommand(), getCommand(), describeCommand(), whyCommand(), eventsCommand(), auditCommand())
-	group("Change", placeCommand(), scaleCommand(), labelCommand(), deleteCommand())
+	group("Change", placeCommand(), scaleCommand(), renewCommand(), labelCommand(), deleteCommand())
 	group("Move", cordonCommand(), drainCommand(), uncordonCommand(), moveCommand(), readyCommand(), failCommand(), rebalanceCommand(), brakeCommand())
 	group("Files", applyCommand(), diffCommand(), convertCommand(), simulateCommand())
 	group("Operate", initCommand(), tokenCommand(), peerCommand(), snapshotCommand(), recoverCommand())

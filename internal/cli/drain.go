@@ -41,6 +41,7 @@ the exit code is 1, and the drain goes on.`,
 		if err := s.showResult(result, err); err != nil {
 			return err
 		}
+		hosts.Hosts = slices.Compact(slices.Sorted(slices.Values(hosts.Hosts)))
 		d := drain{session: s, hosts: hosts, revision: result.Revision}
 		if *wait {
 			return s.await("the drain goes on", d.report)
@@ -115,28 +116,33 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 }
 
 func (d *drain) read(ctx context.Context) (hosts []api.Host, err error) {
-	if d.hosts.Selector != "" {
-		list, err := d.client.Hosts(ctx, client.Selector(d.hosts.Selector))
-		if err != nil {
-			return nil, err
-		}
-		// One that has come to match since was never asked to drain.
-		if len(d.hosts.Hosts) == 0 {
-			for _, h := range list.Items {
-				d.hosts.Hosts = append(d.hosts.Hosts, h.Name)
+	var options []client.Option
+	if len(d.hosts.Hosts) == 0 { // from then on they are followed by name, whatever becomes of their labels
+		options = append(options, client.Selector(d.hosts.Selector))
+	} else if len(d.hosts.Hosts) <= maxHostsExplained {
+		for _, name := range d.hosts.Hosts {
+			h, err := d.client.Host(ctx, name)
+			if err != nil {
+				return nil, err
 			}
+			hosts = append(hosts, *h)
 		}
-		return slices.DeleteFunc(list.Items, func(h api.Host) bool {
-			_, asked := slices.BinarySearch(d.hosts.Hosts, h.Name)
-			return !asked
-		}), nil
+		return hosts, nil
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(d.hosts.Hosts))) {
-		h, err := d.client.Host(ctx, name)
-		if err != nil {
-			return nil, err
+	list, err := d.client.Hosts(ctx, options...)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range list.Items {
+		if options != nil {
+			d.hosts.Hosts = append(d.hosts.Hosts, h.Name)
 		}
-		hosts = append(hosts, *h)
+		if _, asked := slices.BinarySearch(d.hosts.Hosts, h.Name); asked {
+			hosts = append(hosts, h)
+		}
+	}
+	if len(hosts) == 0 {
+		return nil, errors.New("the hosts were deleted or relabelled, so their drain cannot be followed")
 	}
 	return hosts, nil
 }

@@ -61,6 +61,8 @@ func (s *session) printRevision(r *api.Revision) error {
 func eventText(e *api.Event) string {
 	text := whatHappened(e)
 	switch {
+	case e.Type == api.EventWorkloadChanged && e.Message != "":
+		return "workload " + e.Workload.Name + ": " + e.Message
 	case e.Reason == api.CauseRequested && e.Message == "":
 		return text
 	case e.Reason == api.CauseRequested:
@@ -90,9 +92,6 @@ func whatHappened(e *api.Event) string {
 	case api.EventHostDeleted:
 		return fmt.Sprintf("host %s deleted", e.Host.Name)
 	case api.EventWorkloadChanged:
-		if e.Reason == api.CauseFailed || e.Reason == api.CauseExpired {
-			return "workload " + e.Workload.Name
-		}
 		return fmt.Sprintf("workload %s set, with replicas: %s", e.Workload.Name, replicas(e.Workload))
 	case api.EventWorkloadDeleted:
 		return fmt.Sprintf("workload %s deleted", e.Workload.Name)

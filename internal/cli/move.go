@@ -47,7 +47,8 @@ func moveCommand() *cobra.Command {
 		Use:   "move ID|WORKLOAD/REPLICA",
 		Short: "Move one replica to another host",
 		Long: `Move one replica to another host, with any that near rules tie to it. It moves even if it is pinned.
-If it has nowhere to go it stays, the reasons are printed, and the exit code is 1.`,
+If it has nowhere to go it stays, the reasons are printed, and the exit code is 1. A per-host replica,
+or one whose workload has a handover in flight, is an error. Naming a host ends a back-off from it.`,
 		Example: "  berth move web/0\n  berth move 17 --to web-b1 --dry-run",
 		Args:    arguments(1, 1),
 	}
@@ -83,6 +84,27 @@ func failCommand() *cobra.Command {
 	})
 }
 
+func renewCommand() *cobra.Command {
+	return writing(&cobra.Command{
+		Use:     "renew WORKLOAD...",
+		Short:   "Start a workload's ttl afresh",
+		Example: "  berth renew job-12",
+		Args:    arguments(1, many),
+	}, defaultTimeout, func(s *session, args []string) error {
+		for _, name := range args {
+			result, err := s.client.Renew(s.cmd.Context(), name, s.options...)
+			if err == nil {
+				err = s.show(result, func() { s.out.line("%s is renewed for %s.", name, result.Workload.TTL) })
+			}
+			if err != nil {
+				return err
+			}
+		}
+		s.remindOfDryRun()
+		return nil
+	})
+}
+
 func rebalanceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rebalance",
@@ -96,7 +118,7 @@ A workload with a handover makes one move in each run.`,
 	}
 	var request api.Rebalance
 	cmd.Flags().StringVarP(&request.Selector, "selector", "l", "", "only the workloads whose labels match this `selector`")
-	cmd.Flags().IntVar(&request.MaxMoves, "max-moves", 100, "the most moves to make")
+	cmd.Flags().IntVar(&request.MaxMoves, "max-moves", 100, "the most replicas to move")
 	return writing(cmd, applyTimeout, func(s *session, _ []string) error {
 		if request.MaxMoves < 1 {
 			return usageError(cmd, "--max-moves must be at least 1; to move nothing, add --dry-run")

@@ -47,9 +47,10 @@ func (p printer) account(a account, wide bool) {
 	w := a.Workload
 	p.progress(w)
 	for _, placement := range w.Status.Placements {
-		if placement.State == api.PlacementUnreachable {
+		switch placement.State {
+		case api.PlacementUnreachable:
 			p.line("%s stays on %s, which is lost: %s", replicaName(&placement), placement.Host, whyItStays(w))
-		} else if placement.State == api.PlacementStarting {
+		case api.PlacementStarting:
 			p.line("%s is starting on %s (id %d), and has %s from %s to be reported ready", replicaName(&placement), placement.Host, placement.ID, w.Handover, timestamp(placement.Since))
 		}
 	}

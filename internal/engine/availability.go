@@ -31,7 +31,9 @@ func (op SetAvailability) edit(t *transaction) error {
 		return err
 	}
 	setAvailability(&h, op.To)
-	t.PutHost(h, state.Requested, "now "+string(op.To))
+	if t.PutHost(h, state.Requested, ""); op.To == api.Draining {
+		t.drained = append(t.drained, h.Name)
+	}
 	return nil
 }
 
@@ -79,4 +81,27 @@ func (op SetAvailabilities) edit(t *transaction) error {
 		}
 	}
 	return nil
+}
+
+// maxHostsExplained bounds the hosts whose blockers the dry run of a drain lists.
+const maxHostsExplained = 5
+
+func (t *transaction) warnOfWhatStays() {
+	explained := 0
+	for _, host := range t.drained {
+		left := t.st.Usage(host).Placements
+		if left == 0 {
+			continue
+		}
+		t.out.warn("%s would not be empty yet; placements left: %d", host, left)
+		if explained++; explained > maxHostsExplained {
+			continue
+		}
+		for _, b := range t.Blockers(host) {
+			for i, r := range b.Reasons {
+				b.Message += []string{": ", "; "}[min(i, 1)] + r.Message
+			}
+			t.out.warn("on %s, %s", host, b.Message)
+		}
+	}
 }

@@ -19,9 +19,10 @@ const SchedulerActor = "scheduler"
 
 // Engine decides on a working state. It belongs to one goroutine.
 type Engine struct {
-	scheduler *scheduler.Scheduler
-	options   Options
-	leases    leases
+	scheduler  *scheduler.Scheduler
+	options    Options
+	leases     leases
+	rehearsing bool // it holds up nobody, however long it takes
 
 	batch     state.Batch
 	batchSize int
@@ -69,6 +70,8 @@ type transaction struct {
 	out     *Outcome
 	// tokenEvent is set by an operation that creates or revokes a token, and does nothing else.
 	tokenEvent *state.Event
+	// drained are the hosts that the request asked to drain.
+	drained []string
 	// written are the workloads whose leases start afresh, or end, if the request is carried out.
 	written []string
 	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.
@@ -127,6 +130,9 @@ func (e *Engine) decide(now time.Time, req *Request) *Outcome {
 		e.scheduler.Rollback()
 		return &Outcome{Revision: st.Revision, Refusal: problem.From(err)}
 	}
+	if e.rehearsing {
+		t.warnOfWhatStays()
+	}
 	e.renderSubject(req.Op.subject(), out)
 	if req.DryRun {
 		e.scheduler.Rollback()
@@ -179,7 +185,9 @@ func (e *Engine) commit(r *state.Revision) {
 func (e *Engine) renderSubject(of subject, out *Outcome) {
 	st, v := e.scheduler.State(), view.Through(e.scheduler)
 	if h := st.Host(of.host); h != nil {
-		out.host = new(v.Host(h))
+		if out.host = new(v.HostSummary(h)); e.rehearsing {
+			out.host = new(v.Host(h))
+		}
 	}
 	if w := st.Workload(of.workload); w != nil {
 		out.workload = new(v.Workload(w))

@@ -16,36 +16,38 @@ const maxExpiredAtOnce = 500
 // leases knows when each workload with a ttl runs out. Like heartbeats, they live in the leader's
 // memory, on a clock that stands still while the leader does, and a new leader starts them all afresh.
 type leases struct {
-	ends     scheduler.Timetable
-	clock    time.Duration
-	tickedAt time.Time // zero until the first tick
+	ends  scheduler.Timetable
+	clock time.Duration
+	// renewed have their ttl start at the next tick. It is nil until the first, which starts them all.
+	renewed map[string]bool
 }
 
-// Tick sets the clock that leases run on.
-func (e *Engine) Tick(now time.Time, clock time.Duration) {
-	first := e.leases.tickedAt.IsZero()
-	if e.leases.clock, e.leases.tickedAt = clock, now; first {
-		for w := range e.scheduler.State().Workloads() {
-			e.leases.renew(now, w)
+// Tick moves on the clock that leases run on.
+func (e *Engine) Tick(passed time.Duration) {
+	l, st := &e.leases, e.scheduler.State()
+	l.clock += passed
+	start := func(w *state.Workload) {
+		if w != nil && w.Spec.TTL > 0 {
+			l.ends.Set(w.Name, int64(l.clock+w.Spec.TTL))
 		}
 	}
-}
-
-func (l *leases) renew(now time.Time, w *state.Workload) {
-	if w.Spec.TTL > 0 && !l.tickedAt.IsZero() {
-		l.ends.Set(w.Name, int64(l.clock+now.Sub(l.tickedAt)+w.Spec.TTL))
-	} else {
-		l.ends.Delete(w.Name)
+	if l.renewed == nil {
+		for w := range st.Workloads() {
+			start(w)
+		}
 	}
+	for name := range l.renewed {
+		start(st.Workload(name))
+	}
+	l.renewed = map[string]bool{}
 }
 
 // keepLeases follows a request that was carried out.
 func (e *Engine) keepLeases(t *transaction) {
 	for _, name := range t.written {
-		if w := t.st.Workload(name); w != nil {
-			e.leases.renew(t.now, w)
-		} else {
-			e.leases.ends.Delete(name)
+		e.leases.ends.Delete(name)
+		if w := t.st.Workload(name); w != nil && w.Spec.TTL > 0 && e.leases.renewed != nil {
+			e.leases.renewed[name] = true
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
@@ -27,7 +26,7 @@ type Outcome struct {
 	workload *api.Workload
 	name     string // of the workload that a placement request made
 
-	rebalancing scheduler.Rebalancing
+	rebalanced []uint64 // the placements that a rehearsal moved
 }
 
 func (o *Outcome) warn(format string, args ...any) {
@@ -57,6 +56,11 @@ func (o *Outcome) Result(committed *state.State) api.Result {
 		events = view.Revision(change, view.Filter{}).Events
 	} else if !kept {
 		o.warn(forgottenWarning)
+	}
+	if o.host != nil && o.host.Status.Blockers == nil && !o.dryRun && committed != nil {
+		if h := committed.Host(o.host.Name); h != nil {
+			o.host.Status.Blockers = view.Of(committed).Host(h).Status.Blockers
+		}
 	}
 	return api.Result{Revision: o.Revision, Events: events, Warnings: o.warnings, Host: o.host, Workload: o.workload}
 }

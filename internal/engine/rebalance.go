@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -19,8 +20,8 @@ const (
 type Rebalance struct {
 	selector *spec.Selector
 	most     int
-	// found, if set, is what a rehearsal did. Only those workloads are then looked at.
-	found *scheduler.Rebalancing
+	// found, if set, is what a rehearsal did, and all that the writer tries.
+	found *Outcome
 }
 
 // ParseRebalance validates a request to rebalance.
@@ -37,33 +38,28 @@ func ParseRebalance(in *api.Rebalance) (op Rebalance, err error) {
 func (Rebalance) subject() subject { return subject{} }
 
 func (op Rebalance) edit(t *transaction) error {
-	var workloads []*state.Workload
-	seen := map[*state.Workload]bool{nil: true}
-	include := func(w *state.Workload) {
-		if !seen[w] && op.selector.Matches(w.Visible, false) {
-			seen[w], workloads = true, append(workloads, w)
-		}
-	}
-	if op.found == nil {
-		for w := range t.st.Workloads() {
-			include(w)
-		}
-	} else {
-		for _, names := range [][]string{op.found.Moved, op.found.Waiting} {
-			for _, name := range names {
-				include(t.st.Workload(name))
+	run := &scheduler.Rebalancing{Left: op.most}
+	if op.found != nil {
+		for _, id := range op.found.rebalanced {
+			if p := t.st.Placement(id); p != nil {
+				t.RebalanceOne(p, run)
 			}
 		}
+		t.out.warnings = op.found.warnings
+		return nil
 	}
-	t.out.rebalancing = t.Rebalance(workloads, op.most)
-	if op.selector != nil && cmp.Or(op.found, &t.out.rebalancing).Considered == 0 {
+	workloads := slices.DeleteFunc(slices.Collect(t.st.Workloads()), func(w *state.Workload) bool { return !op.selector.Matches(w.Visible, false) })
+	if len(workloads) == 0 && op.selector != nil {
 		t.out.warn("no workload matches the selector %q", spec.Abridge(op.selector.String()))
 	}
-	if t.out.rebalancing.Moves == op.most {
-		t.out.warn("the cap on moves, %d, was reached, so there may be more to gain; run it again", op.most)
+	t.Rebalance(workloads, run)
+	if t.out.rebalanced = run.Moved; run.Capped {
+		t.out.warn("the cap on moves, %d, was reached, so there may be more to gain", op.most)
 	}
-	for _, name := range t.out.rebalancing.Waiting {
-		t.out.warn("%s hands over one replica at a time, so there may be more to gain; run it again when that has ended", name)
+	for _, w := range workloads {
+		if t.st.Progress(w.Name).Starting != 0 {
+			t.out.warn("%s hands over one replica at a time, so there may be more to gain; run it again when that has ended", w.Name)
+		}
 	}
 	return nil
 }
@@ -88,14 +84,14 @@ func Rehearse(committed *state.State, now time.Time, r *Request) (*Request, *Out
 	if !r.DryRun && committed.Receipt(r.Key) != nil {
 		return r, nil
 	}
-	dry, e := *r, &Engine{scheduler: scheduler.NewUnbounded(committed.Fork())}
+	dry, e := *r, &Engine{scheduler: scheduler.NewUnbounded(committed.Fork()), rehearsing: true}
 	dry.DryRun = true
 	out := e.Do(now, &dry)
 	if r.DryRun {
 		return nil, out
 	}
 	narrowed, op := *r, r.Op.(Rebalance)
-	op.found = &out.rebalancing
+	op.found = out
 	narrowed.Op = op
 	return &narrowed, nil
 }

@@ -87,6 +87,7 @@ func (s *script) run(command string) {
 		}
 	case "elect":
 		s.Elect(engine.Options{DeclaredOnly: name == "declared-only"})
+		s.write("wait 0s")
 	default:
 		s.write(command)
 	}

@@ -46,7 +46,7 @@ type ReleaseBrake struct{}
 
 func (ReleaseBrake) subject() subject { return subject{} }
 
-func (ReleaseBrake) edit(t *transaction) error {
+func (ReleaseBrake) edit(t *transaction) error { //nolint:unparam // It is an Op.
 	if t.mayStrand = true; !t.st.Braked() {
 		t.out.warn("the brake is not on")
 		return nil

@@ -60,10 +60,11 @@ type term struct {
 	caughtUp atomic.Bool
 }
 
-// job is a write, a restore, or with neither, a read that waits for proof that this server still leads.
+// job is a write, a restore, a tick, or else a read that waits for proof that this server still leads.
 type job struct {
 	request *engine.Request
 	restore *Restore
+	isTick  bool
 	// claimed is set by the writer as it starts the job, or by a caller that gives up first.
 	claimed atomic.Bool
 	done    chan struct{}

@@ -69,8 +69,8 @@ func (l *liveness) restart() {
 	clear(l.heard)
 }
 
-// sweep moves the clock on, and notes the hosts that should now become suspect or lost. It returns the clock.
-func (l *liveness) sweep(st *state.State) time.Duration {
+// sweep moves the clock on, and notes the hosts that should now become suspect or lost.
+func (l *liveness) sweep(st *state.State) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.wall()
@@ -78,14 +78,15 @@ func (l *liveness) sweep(st *state.State) time.Duration {
 		l.reprieve = l.elapsed + l.suspectAfter
 	}
 	if l.elapsed < l.calmUntil {
-		return l.elapsed
+		return
 	}
 	clear(l.overdue[:])
 	l.calmUntil = l.elapsed + l.suspectAfter
 	for h := range st.Hosts() {
-		if h.Agent == state.Ready {
+		switch h.Agent {
+		case state.Ready:
 			l.calmUntil = min(l.calmUntil, l.heard[h.Name]+l.suspectAfter)
-		} else if h.Agent == state.Suspect {
+		case state.Suspect:
 			l.calmUntil = 0
 		}
 		if l.isOverdue(st, h) {
@@ -95,7 +96,6 @@ func (l *liveness) sweep(st *state.State) time.Duration {
 	if len(l.heard) > st.HostCount() {
 		maps.DeleteFunc(l.heard, func(name string, _ time.Duration) bool { return st.Host(name) == nil })
 	}
-	return l.elapsed
 }
 
 func (l *liveness) isOverdue(st *state.State, h *state.Host) bool {

@@ -160,6 +160,8 @@ func (w *writer) workInBackground() {
 func (w *writer) decide(j *job) {
 	switch now := time.Now(); {
 	case !j.claimed.CompareAndSwap(false, true):
+	case j.isTick:
+		w.engine.Tick(w.liveness.tickInterval())
 	case j.restore != nil:
 		w.restoring = j
 	default:
@@ -249,8 +251,13 @@ func (w *writer) markSilent(now time.Time) bool {
 // tick moves the term's clock on, and looks for what has run out.
 func (w *writer) tick() {
 	st := w.engine.Scheduler().State()
-	clock := w.liveness.sweep(st)
-	w.engine.Tick(time.Now(), clock)
+	w.liveness.sweep(st)
+	// Leases count the ticks that come through the queue. So none runs out while its renewal is waiting
+	// there, and a stall counts as one tick.
+	select {
+	case w.queue <- &job{isTick: true}:
+	default:
+	}
 	if w.sweeping = true; st.Braked() == w.braked {
 		return
 	}

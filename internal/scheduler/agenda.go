@@ -7,8 +7,11 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// A unit of work is one placement, or a look at this many hosts: about ten microseconds.
-const hostsPerWorkUnit = 2500
+// A unit of work is one placement, or a look at this many hosts or placements: about ten microseconds.
+const (
+	hostsPerWorkUnit      = 2500
+	placementsPerWorkUnit = 20
+)
 
 // agenda is a set of workloads to try, in placing order. An item may be an old version.
 type agenda = btree.BTreeG[*state.Workload]

@@ -10,8 +10,8 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// A back-off lasts firstBackoff, or the workload's handover if that is longer, and doubles with each
-// failure on the host.
+// A back-off lasts firstBackoff, and doubles with each failure on the host. After a handover has timed
+// out it lasts at least as long as that did, or two bad hosts could take turns for ever.
 const (
 	firstBackoff        = 30 * time.Second
 	maxBackoffDoublings = 5
@@ -19,17 +19,17 @@ const (
 )
 
 // backOff keeps a workload's new placements off a host for a time.
-func (s *Scheduler) backOff(workload, host string) {
+func (s *Scheduler) backOff(workload, host string, waited time.Duration) {
 	w, b := *s.st.Workload(workload), state.Backoff{Host: host}
 	w.Backoffs = slices.Clone(w.Backoffs)
 	if i := slices.IndexFunc(w.Backoffs, func(old state.Backoff) bool { return old.Host == host }); i >= 0 {
 		b.Failures = w.Backoffs[i].Failures
 		w.Backoffs = slices.Delete(w.Backoffs, i, i+1)
 	}
-	span := max(firstBackoff, w.Spec.Handover) << min(b.Failures, maxBackoffDoublings)
+	span := max(firstBackoff, waited) << min(b.Failures, maxBackoffDoublings)
 	b.Failures, b.Until = b.Failures+1, s.rev.now+span.Milliseconds()
 	w.Backoffs = append(w.Backoffs[max(0, len(w.Backoffs)+1-maxBackoffs):], b)
-	s.replaceWorkload(workload, &w, &note{cause: state.Failed, message: fmt.Sprintf("it is backed off %s for %s", host, span)})
+	s.replaceWorkload(workload, &w, &note{cause: state.Failed, message: fmt.Sprintf("a placement failed on %s, which is backed off for %s", host, span)})
 	s.wakeAt(workload, b.Until)
 }
 
@@ -49,7 +49,17 @@ func (s *Scheduler) endBackoffs(w *state.Workload) {
 		}
 	}
 	if ended != nil {
-		s.replaceWorkload(w.Name, &next, &note{cause: state.Expired, message: "it is no longer backed off " + spec.Abridge(strings.Join(ended, ", "))})
+		s.replaceWorkload(w.Name, &next, &note{cause: state.Expired, message: "the back-off has ended on " + spec.Abridge(strings.Join(ended, ", "))})
+	}
+}
+
+// forgive forgets a workload's back-off from a host that is asked for by name.
+func (s *Scheduler) forgive(workload, host string) {
+	w := *s.st.Workload(workload)
+	if i := slices.IndexFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == host && b.InForce() }); i >= 0 {
+		w.Backoffs = spec.OrNil(slices.Delete(slices.Clone(w.Backoffs), i, i+1))
+		s.replaceWorkload(workload, &w, &note{cause: state.Expired, message: "the back-off has ended on " + host + ", which was asked for"})
+		s.wake(&w)
 	}
 }
 
@@ -65,9 +75,9 @@ func (f *fleet) backedOff(w *state.Workload) (hosts bitset) {
 // Fail takes note that a placement cannot run on its host. Settle tries its replica elsewhere.
 func (s *Scheduler) Fail(p *state.Placement, message string) {
 	if p.Starting() {
-		s.failHandover(p.Workload, message)
+		s.failHandover(p.Workload, 0, message)
 		return
 	}
-	s.backOff(p.Workload, p.Host)
+	s.backOff(p.Workload, p.Host, 0)
 	s.displace(p, note{cause: state.Failed, message: message}, false)
 }

@@ -137,7 +137,7 @@ func (c *checker) check(at slot, as standing) []failure {
 		self = 1
 	}
 	for i := range c.relations {
-		if r := &c.relations[i]; !r.holds(at, c.copies(r.others.column, at, as)) {
+		if r := &c.relations[i]; !r.holds(at, c.copies(r.others.column, at, as)) || as.isNew && r.holdsOnlyForNow(at) {
 			c.fail(r.obstacle(), i)
 		}
 	}
@@ -204,8 +204,11 @@ func (c *checker) welcomes(at slot) bool {
 func (c *checker) owedReplica(at slot) bool { return c.onHost.around(at) == 0 && c.welcomes(at) }
 
 // candidates returns a quick superset of the hosts that fit.
-func (c *checker) candidates() bitset {
-	hosts := c.s.fleet.open.clone()
+func (c *checker) candidates() bitset { return c.candidatesIn(nil) }
+
+// candidatesIn is candidates in memory that the caller has to spare.
+func (c *checker) candidatesIn(spare bitset) bitset {
+	hosts := append(spare[:0], c.s.fleet.open...)
 	for _, r := range c.hostRules {
 		hosts.intersect(r.hosts)
 	}

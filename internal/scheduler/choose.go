@@ -42,8 +42,8 @@ func (s *Scheduler) choose(w *state.Workload, n int) iter.Seq[slot] {
 
 // best returns the best host for one replica.
 func (sc *scorer) best() (at slot, found bool) {
-	hosts := sc.candidates()
-	if sc.roomiest != nil {
+	hosts := sc.candidatesIn(sc.s.spareHosts)
+	if sc.s.spareHosts = hosts; sc.roomiest != nil {
 		hosts.intersect(sc.roomiest)
 	}
 	return sc.bestAmong(hosts)

@@ -80,16 +80,24 @@ func (c *column) assign(at slot, value string, labelled bool) {
 type labelColumns struct {
 	columns    map[string]*column
 	keys       map[string]bool
-	spellings  map[string][]string // the keys under each folded key
+	spellings  map[string][]string  // the keys under each folded key
+	selections map[selection]bitset // of the host rules asked about since a label last changed
 	relabelled int
 }
+
+type selection struct {
+	selector   string
+	ignoreCase bool
+}
+
+const maxSelections = 256
 
 func newLabelColumns() labelColumns {
 	return labelColumns{columns: map[string]*column{}, keys: map[string]bool{}, spellings: map[string][]string{}}
 }
 
 func (l *labelColumns) relabel(at slot, labels spec.Labels) {
-	l.relabelled++
+	l.relabelled, l.selections = l.relabelled+1, nil
 	for _, label := range labels {
 		if !l.keys[label.Key] {
 			folded := spec.Fold(label.Key)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/spec"
@@ -89,6 +90,14 @@ func (c *checker) particular(at slot, f failure) string {
 		return fmt.Sprintf("needs %s, %s free", spec.FormatQuantity(n.Name, n.Millis), spec.FormatQuantity(n.Name, max(0, n.free[at])))
 	case api.ObstacleApart:
 		return c.blocker(at, &c.relations[f.index])
+	case api.ObstacleBackedOff:
+		i := slices.IndexFunc(c.w.Backoffs, func(b state.Backoff) bool { return b.Host == c.s.fleet.hosts[at].Name })
+		return "until " + instant(c.w.Backoffs[i].Until)
+	case api.ObstacleNear:
+		if r := &c.relations[f.index]; r.kind == near && r.holds(at, 0) {
+			return "its neighbour is in a handover"
+		}
+		return ""
 	default:
 		return ""
 	}
@@ -119,6 +128,8 @@ func (c *checker) blocker(at slot, r *relation) string {
 func (c *checker) describe(at slot, f failure) string {
 	return c.s.fleet.hosts[at].Name + " " + withParticular(c.predicate(at, f), c.particular(at, f))
 }
+
+func instant(unixMillis int64) string { return time.UnixMilli(unixMillis).UTC().Format(time.RFC3339) }
 
 func withParticular(text, particular string) string {
 	if particular == "" {

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// tiedRetry is how often a drain that near rules block is tried again. What could unblock it is too
+	// drainRetry is how often a drain that near rules block is tried again. What could unblock it is too
 	// varied to watch for.
-	tiedRetry = 5 * time.Second
+	drainRetry = 5 * time.Second
 	// maxBlockers bounds a host's list, since each costs a pass over the hosts.
 	maxBlockers = 20
 )
@@ -25,35 +25,53 @@ func drainedNote(host string) *note {
 	return &note{cause: state.Drained, message: host + " is draining"}
 }
 
-// drain moves as many of a workload's replicas off draining hosts as can go, within the budget.
+// drain moves as many of a workload's replicas off draining hosts as can go. Beyond the budget it leaves
+// the rest to a later revision, which goes on from the same place.
 func (s *Scheduler) drain(w *state.Workload) {
+	after, begun := s.rev.resumeDrains[w.Name]
+	if !begun {
+		after = s.resumeDrains[w.Name]
+	}
 	if s.st.Progress(w.Name).Draining == 0 {
+		if after != 0 {
+			s.resumeDrain(w.Name, 0)
+		}
 		return
 	}
 	// With no ties, which replica goes matters only by the domains that it leaves.
 	groups, stuck := newGrouper(s.checker(w).boundColumns()), map[int]bool{}
-	limit := s.rev.work + s.tuning.workBudget - s.rev.spent
+	resumed, before := after != 0, s.rev.work
+	if s.isRequired(w.Name) {
+		defer func() { s.rev.spent += s.rev.work - before }()
+	}
 	for _, p := range slices.Collect(s.st.PlacementsOf(w.Name)) {
-		if s.st.Placement(p.ID) != p || !s.isDraining(p.Host) || w.Spec.PerHost && !s.hasOnlyPerHost(p.Host) {
+		if p.ID <= after || s.st.Placement(p.ID) != p || !s.isDraining(p.Host) || stuck[groups.of(s.fleet.slots[p.Host])] {
 			continue
 		}
-		group := groups.of(s.fleet.slots[p.Host])
-		if stuck[group] {
-			continue
+		if s.rev.spent+s.rev.work-before >= s.tuning.workBudget {
+			s.resumeDrain(w.Name, after)
+			s.rev.schedule.optional.Set(w)
+			return
 		}
-		switch s.drainOne(p).code {
-		case "":
-			if s.rev.work >= limit {
-				s.wake(w)
-				return
-			}
+		switch after = p.ID; s.drainOne(p).code {
 		case api.BlockerNoFit:
-			stuck[group] = len(s.st.NearRulesPicking(w)) == 0
+			stuck[groups.of(s.fleet.slots[p.Host])] = len(s.st.NearRulesPicking(w)) == 0
 		case api.BlockerTied:
-			s.wakeAt(w.Name, s.rev.now+tiedRetry.Milliseconds())
+			s.wakeAt(w.Name, s.rev.now+drainRetry.Milliseconds())
 		default:
 		}
 	}
+	if resumed { // room may have appeared for those that were tried before
+		s.resumeDrain(w.Name, 0)
+		s.wakeAt(w.Name, s.rev.now+drainRetry.Milliseconds())
+	}
+}
+
+func (s *Scheduler) resumeDrain(workload string, after uint64) {
+	if s.rev.resumeDrains == nil {
+		s.rev.resumeDrains = map[string]uint64{}
+	}
+	s.rev.resumeDrains[workload] = after
 }
 
 // drainOne moves a replica off a draining host, or removes a per-host one that is among the last there.
@@ -66,7 +84,7 @@ func (s *Scheduler) drainOne(p *state.Placement) hindrance {
 	s.remove(p, why)
 	if ties := s.dependentsOf(p); len(ties) > 0 {
 		s.rollbackTo(point)
-		return hindrance{api.BlockerTied, ties[0].Placement}
+		return hindrance{api.BlockerTied, ties[0].Placement, "has no other neighbour"}
 	}
 	s.rev.work++
 	s.noteDeparture(s.st.Workload(p.Workload), s.st.Host(p.Host))
@@ -125,15 +143,12 @@ func (s *Scheduler) blocker(p *state.Placement, h hindrance, to string) api.Bloc
 		_, starting := s.pair(p.Workload)
 		b.Message = fmt.Sprintf("waits for placement %d, which is starting on %s, to be reported ready", starting.ID, starting.Host)
 	case h.by != nil:
-		b.Code, b.Message = api.BlockerTied, fmt.Sprintf("is tied by a near rule to %s on %s, which cannot go along", replicaName(h.by), h.by.Host)
+		b.Code, b.Message = api.BlockerTied, fmt.Sprintf("is tied by a near rule to %s on %s, which %s", replicaName(h.by), h.by.Host, h.why)
 	default:
 		defer s.rollbackTo(s.savepoint())
 		s.remove(p, nil)
 		if b.Code, b.Message, b.Reasons = api.BlockerNoFit, "fits on no other host", s.reasonsAgainst(w, to); to != "" {
 			b.Message = "does not fit on " + to
-		}
-		if h.code == api.BlockerTied && len(s.dependentsOf(p)) > 0 {
-			b.Code, b.Message = api.BlockerTied, b.Message+" together with the replicas that near rules tie to it"
 		}
 	}
 	b.Message = replicaName(p) + " " + b.Message

@@ -96,7 +96,7 @@ func (s *Scheduler) Reissue(host string) {
 	at := s.fleet.slots[host]
 	for _, p := range slices.Collect(s.st.PlacementsOn(host)) {
 		w := s.st.Workload(p.Workload)
-		if w.Spec.MoveAfter != spec.Never && (!s.checker(w).welcomes(at) || s.checker(w).backedOff.has(at)) {
+		if p.Handover != nil || w.Spec.MoveAfter != spec.Never && (!s.checker(w).welcomes(at) || s.checker(w).backedOff.has(at)) {
 			s.displace(p, why, false)
 			continue
 		}

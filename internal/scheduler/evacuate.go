@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -64,6 +63,6 @@ func (s *Scheduler) moveAllOrNone(w *state.Workload, placements []*state.Placeme
 }
 
 func (s *Scheduler) hostLostNote(host string) *note {
-	since := time.UnixMilli(s.st.Host(host).Since).UTC().Format(time.RFC3339)
+	since := instant(s.st.Host(host).Since)
 	return &note{cause: state.HostWasLost, message: fmt.Sprintf("%s stopped sending heartbeats, and was marked lost at %s", host, since)}
 }

@@ -105,7 +105,7 @@ func (c *checker) reason(g *objectors) api.Reason {
 		n := c.needs[g.index]
 		particular = fmt.Sprintf("needs %s, most free is %s on %s",
 			spec.FormatQuantity(n.Name, n.Millis), spec.FormatQuantity(n.Name, n.free[g.example]), host)
-	case g.code == api.ObstaclePort:
+	case g.code == api.ObstaclePort, g.code == api.ObstacleBackedOff, g.code == api.ObstacleNear && particular != "":
 		particular = "on " + host + ", " + particular
 	case c.lacksNeighbour(g.failure) && !g.unlabelled && c.relations[g.index].others.total == 0:
 		particular = cmp.Or(c.s.cycle(c.w, c.relations[g.index].rule), "nothing that it selects is placed")

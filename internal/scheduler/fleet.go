@@ -140,9 +140,17 @@ func (f *fleet) rankColumn() []int32 {
 	return f.ranks
 }
 
-// matching returns the hosts that a host rule picks.
+// matching returns the hosts that a host rule picks. The caller must not change them.
 func (f *fleet) matching(rule spec.Rule) bitset {
+	asked := selection{rule.Selector.String(), rule.IgnoreCase}
+	if picked, known := f.selections[asked]; known {
+		return picked
+	}
+	if f.selections == nil || len(f.selections) == maxSelections {
+		f.selections = map[selection]bitset{}
+	}
 	picked := make(bitset, len(f.present))
+	f.selections[asked] = picked
 	for _, branch := range rule.Selector.Branches() {
 		meeting := f.present.clone()
 		for i := range branch {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -35,12 +36,14 @@ func (s *Scheduler) startHandover(w *state.Workload, p *state.Placement, to slot
 	starting.Handover = &state.Handover{Starting: true, Cause: m.cause, Retries: m.retries}
 	s.add(&leaving, 0, &m.note)
 	s.add(starting, 0, &note{cause: m.cause, message: fmt.Sprintf("it takes over from placement %d on %s once it is ready", p.ID, p.Host)})
-	s.wakeAt(w.Name, Deadline(w, starting))
+	s.wakeAt(w.Name, s.deadline(w, starting))
 }
 
-// Deadline is when a starting placement must have been reported ready.
-func Deadline(w *state.Workload, starting *state.Placement) int64 {
-	return starting.Since + w.Spec.Handover.Milliseconds()
+// deadline is when a starting placement must have been reported ready. A new leader allows a little
+// more, since the report may have been waiting for one.
+func (s *Scheduler) deadline(w *state.Workload, starting *state.Placement) int64 {
+	const grace = 10 * time.Second
+	return max(starting.Since+w.Spec.Handover.Milliseconds(), s.firstRevisionAt+min(w.Spec.Handover, grace).Milliseconds())
 }
 
 // Ready ends the handover that a placement is starting in.
@@ -57,22 +60,29 @@ func (s *Scheduler) promote(starting, left *state.Placement, why *note) {
 	active.Former = left.Lineage()
 	s.remove(starting, nil)
 	s.add(&active, left.ID, why)
+	s.rev.disturbance.arrive(s.st.Workload(active.Workload)) // it can now serve as a neighbour
+}
+
+// keep makes a leaving placement active again.
+func (s *Scheduler) keep(leaving *state.Placement, why *note) {
+	s.amend(leaving, steady(leaving), why)
+	s.rev.disturbance.arrive(s.st.Workload(leaving.Workload))
 }
 
 func (s *Scheduler) timeHandover(w *state.Workload) {
-	if _, starting := s.pair(w.Name); starting != nil && Deadline(w, starting) > s.rev.now {
-		s.wakeAt(w.Name, Deadline(w, starting))
+	if _, starting := s.pair(w.Name); starting != nil && s.deadline(w, starting) > s.rev.now {
+		s.wakeAt(w.Name, s.deadline(w, starting))
 	} else if starting != nil {
-		s.failHandover(w.Name, fmt.Sprintf("it was not reported ready within %s", w.Spec.Handover))
+		s.failHandover(w.Name, w.Spec.Handover, fmt.Sprintf("it was not reported ready within %s", w.Spec.Handover))
 	}
 }
 
 // failHandover drops the successor, and tries another host. A drain does that by itself.
-func (s *Scheduler) failHandover(workload, message string) {
+func (s *Scheduler) failHandover(workload string, waited time.Duration, message string) {
 	leaving, starting := s.pair(workload)
-	s.backOff(workload, starting.Host)
+	s.backOff(workload, starting.Host, waited)
 	s.release(starting, &note{cause: state.Failed, message: message})
-	s.amend(leaving, steady(leaving), &note{cause: state.Failed, message: "it stays, since its successor failed"})
+	s.keep(leaving, &note{cause: state.Failed, message: "it stays, since its successor failed"})
 	if h := starting.Handover; h.Retries > 0 {
 		s.relocate(s.st.Placement(leaving.ID), &motive{note: note{cause: h.Cause, message: "its last successor failed"}, retries: h.Retries - 1})
 	}
@@ -89,10 +99,11 @@ func (s *Scheduler) reviewHandovers() {
 		}
 		switch {
 		case starting == nil && leaving != nil:
-			s.amend(leaving, steady(leaving), &note{cause: why.cause, message: "it stays, since its successor was removed"})
+			s.keep(leaving, &note{cause: why.cause, message: "it stays, since its successor was removed"})
 		case starting != nil && leaving == nil:
 			homeless := s.rev.displaced[name]
 			i := slices.IndexFunc(homeless, func(d displaced) bool { return d.placement.Replica == starting.Replica })
+			homeless[i].why.evicted = false
 			s.promote(starting, homeless[i].placement, homeless[i].why)
 			s.rev.displaced[name] = slices.Delete(homeless, i, i+1)
 		case starting != nil && leaving.Unreachable:

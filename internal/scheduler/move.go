@@ -14,18 +14,23 @@ type motive struct {
 	note
 	to      bitset // the hosts that it may go to, or nil for any
 	retries int
+	// most, if set, bounds the replicas that go, and capped says that this kept a party back.
+	most   int
+	capped bool
 }
 
 // hindrance is why a replica stays. The zero hindrance means that it moved.
 type hindrance struct {
 	code api.BlockerCode
 	by   *state.Placement // the replica tied to it that cannot go along, if that is known
+	why  string           // what holds that one back
 }
 
 // Move shifts a replica to a host, or with no name, to the best other. It returns what blocks that, if anything.
 func (s *Scheduler) Move(p *state.Placement, to string) *api.Blocker {
 	m := &motive{note: note{message: "it was asked to move"}, retries: maxHandoverRetries}
 	if to != "" {
+		s.forgive(p.Workload, to)
 		m.retries = 0
 		m.to.set(s.fleet.slots[to], true)
 	}
@@ -47,38 +52,63 @@ func (s *Scheduler) relocate(p *state.Placement, m *motive) hindrance {
 	case starting != nil && !p.Unreachable:
 		return hindrance{code: api.BlockerHandover}
 	}
-	moved, tied := s.moveAlone(w, p, m)
+	moved, dependents := s.moveAlone(w, p, m)
 	switch {
 	case moved:
 		return hindrance{}
-	case !tied:
+	case len(dependents) == 0 && !hasHardNearRule(w):
 		return hindrance{code: api.BlockerNoFit}
+	}
+	if first := s.handOverFirst(dependents, m); first != nil {
+		return hindrance{api.BlockerTied, first, "is to be handed over first"}
 	}
 	// Its neighbours are disturbed only if taking its dependents is not enough.
 	h := s.moveTied(p, m, false)
-	if h.code == "" {
-		return h
+	if h.code != "" {
+		if wider := s.moveTied(p, m, true); wider.code == "" || h.by == nil {
+			h = wider
+		}
 	}
-	if wider := s.moveTied(p, m, true); wider.code == "" || h.by == nil {
-		return wider
+	if h.code != "" && m.cause == state.Drained {
+		include(&s.rev.immovable, p.ID)
 	}
 	return h
 }
 
-// moveAlone reports whether it moved the replica, and if not, whether near rules have a part in that.
-func (s *Scheduler) moveAlone(w *state.Workload, p *state.Placement, m *motive) (moved, tied bool) {
+// handOverFirst returns a dependent that a drain can hand over, and so should not take along without.
+func (s *Scheduler) handOverFirst(dependents []tie, m *motive) *state.Placement {
+	var last *state.Workload
+	for _, t := range dependents {
+		w := s.st.Workload(t.Workload)
+		if m.cause != state.Drained || w == last || w.Spec.Handover == 0 || !s.mayBeTakenAlong(t.Placement) || !s.isDraining(t.Host) {
+			continue
+		}
+		if last = w; s.st.Progress(w.Name).Starting != 0 {
+			return t.Placement
+		}
+		if moved, _ := s.moveAlone(w, t.Placement, &motive{note: *drainedNote(t.Host)}); moved {
+			return t.Placement
+		}
+	}
+	return nil
+}
+
+// moveAlone reports whether it moved the replica, and if not, returns the placements that need it.
+func (s *Scheduler) moveAlone(w *state.Workload, p *state.Placement, m *motive) (moved bool, dependents []tie) {
 	point, from := s.savepoint(), s.fleet.slots[p.Host]
 	s.remove(p, &m.note)
 	ties := s.dependentsOf(p)
 	sc := s.checker(w).scorer()
 	hosts := sc.destinations(p, m)
-	for _, t := range ties {
-		hosts.intersect(s.fleet.domainOf(t.by, from))
+	for i, t := range ties {
+		if i == 0 || t.by != ties[i-1].by {
+			hosts.intersect(s.fleet.domainOf(t.by, from))
+		}
 	}
 	to, found := sc.bestAmong(hosts)
 	if !found || m.cause == state.Rebalanced && !sc.improves(from, to) {
 		s.rollbackTo(point)
-		return false, len(ties) > 0 || hasHardNearRule(w)
+		return false, ties
 	}
 	if s.onChoice != nil && len(ties) == 0 && m.to == nil && m.cause != state.Rebalanced && !sc.unanchored {
 		s.onChoice(w, s.fleet.hosts[to].Name, p.Host)
@@ -89,7 +119,7 @@ func (s *Scheduler) moveAlone(w *state.Workload, p *state.Placement, m *motive) 
 		s.succeed(p, to, w)
 		s.noteDeparture(w, s.fleet.hosts[from])
 	}
-	return true, false
+	return true, nil
 }
 
 // destinations returns the hosts that a motive lets a lifted placement go to.

@@ -49,7 +49,8 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 	return asked && startedFirst && (after.Successor(p.ID) != nil || tied)
 }
 
-func (r *run) checkDrainsGoOn() {
+// checkDrainsGoOn allows, unless the fleet is at rest, for a drain that is waiting for its next try.
+func (r *run) checkDrainsGoOn(atRest bool) {
 	st := r.State()
 	all := referenceFor(st)
 	for h := range st.Hosts() {
@@ -64,7 +65,7 @@ func (r *run) checkDrainsGoOn() {
 			p, w := st.Placement(b.Placement), st.Workload(b.Workload)
 			r.wasTied[p.ID] = r.wasTied[p.ID] || len(st.NearRulesPicking(w)) > 0 || hasNearRule(w)
 			switch elsewhere := all.only(func(q *state.Placement) bool { return q != p }).choose(w); {
-			case p.Starting(), b.Code == api.BlockerQueued && !r.wasTied[p.ID]:
+			case p.Starting(), b.Code == api.BlockerQueued && (atRest || !r.shrunk && !r.wasTied[p.ID]):
 				r.failf("placement %d stays on %s, which is draining, for no reason", p.ID, h.Name)
 			case b.Code == api.BlockerNoFit && elsewhere != "":
 				r.failf("placement %d is said not to fit, but fits on %s", p.ID, elsewhere)
@@ -117,4 +118,5 @@ func (r *run) checkItComesToRest() {
 			}
 		}
 	}
+	r.checkDrainsGoOn(true)
 }

@@ -114,7 +114,7 @@ func (r *run) step(command string) {
 		r.commit()
 	}
 	r.checkNothingWaitsInVain()
-	r.checkDrainsGoOn()
+	r.checkDrainsGoOn(false)
 	r.checkExplanations()
 }
 

@@ -8,50 +8,53 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// Rebalancing says what a run of Rebalance did.
+// Rebalancing is one run that moves replicas, each at most once, for more soft weight or a strictly more
+// even spread.
 type Rebalancing struct {
-	Considered, Moves int
-	// Moved are the workloads that had a replica to move, and Waiting those that have a handover in
-	// flight, and so may have more.
-	Moved, Waiting []string
+	// Left is how many more replicas may move.
+	Left int
+	// Capped says that there may be more to gain than Left allowed.
+	Capped bool
+	// Moved are the placements that were moved, or are being handed over, less those taken along.
+	Moved []uint64
 }
 
-// Rebalance moves replicas of some workloads, each at most once, for more soft weight or a strictly more
-// even spread, until none can gain or it has made the most moves allowed.
-func (s *Scheduler) Rebalance(workloads []*state.Workload, most int) (done Rebalancing) {
+// Rebalance goes over some workloads until none can gain.
+func (s *Scheduler) Rebalance(workloads []*state.Workload, run *Rebalancing) {
 	slices.SortFunc(workloads, state.PlacingOrder)
-	done.Considered = len(workloads)
-	moved := map[string]bool{}
-	for again := true; again; {
-		again = false
+	for moves := -1; moves < len(run.Moved); { // the room that one leaves may serve another
+		moves = len(run.Moved)
 		for _, w := range workloads {
-			if moves := s.rebalance(w, most-done.Moves); moves > 0 {
-				done.Moves, moved[w.Name], again = done.Moves+moves, true, true // the room that it left may serve another
-			}
+			s.rebalance(w, run)
 		}
 	}
-	for _, w := range workloads {
-		if moved[w.Name] {
-			done.Moved = append(done.Moved, w.Name)
-		}
-		if s.st.Progress(w.Name).Starting != 0 {
-			done.Waiting = append(done.Waiting, w.Name)
-		}
+}
+
+// RebalanceOne moves a replica if it can gain, and returns what kept it back otherwise.
+func (s *Scheduler) RebalanceOne(p *state.Placement, run *Rebalancing) api.BlockerCode {
+	if run.Left == 0 || p.Unreachable {
+		return api.BlockerNoFit
 	}
-	return done
+	why := note{cause: state.Rebalanced, message: "it meets more soft rules or spreads better there"}
+	m, issued := &motive{note: why, retries: maxHandoverRetries, most: run.Left}, s.st.LastPlacement
+	code := s.relocate(p, m).code
+	if code == "" {
+		run.Left, run.Moved = run.Left-int(s.st.LastPlacement-issued), append(run.Moved, p.ID)
+	}
+	run.Capped = run.Capped || m.capped || run.Left == 0
+	return code
 }
 
 // rebalance tries a workload's replicas, those in its fullest domains first.
-func (s *Scheduler) rebalance(w *state.Workload, most int) (moves int) {
-	if most == 0 || w.Spec.PerHost || w.Spec.MoveAfter == spec.Never {
-		return 0
+func (s *Scheduler) rebalance(w *state.Workload, run *Rebalancing) {
+	if run.Left == 0 || w.Spec.PerHost || w.Spec.MoveAfter == spec.Never {
+		return
 	}
 	// Replicas that stand alike fare alike, unless a near or apart rule tells them apart.
 	type stance struct{ group, missed, onHost int }
 	sc := s.checker(w).scorer()
 	related := len(sc.relations)+len(sc.softRelations)+len(s.st.SoftNearRulesPicking(w))+len(s.st.NearRulesPicking(w)) > 0
 	groups, stuck := newGrouper(append(sc.spreadColumns(), sc.boundColumns()...)), map[stance]bool{}
-	m := &motive{note: note{cause: state.Rebalanced, message: "it meets more soft rules or spreads better there"}, retries: maxHandoverRetries}
 	for p := range sc.mostDispensable() {
 		if s.st.Placement(p.ID) != p || p.ID > s.rev.before.LastPlacement || p.Unreachable || s.isDraining(p.Host) {
 			continue
@@ -61,19 +64,15 @@ func (s *Scheduler) rebalance(w *state.Workload, most int) (moves int) {
 		if stuck[here] || here.missed == 0 && len(sc.spread) == 0 && (here.onHost == 1 || !sc.countsOnHost) {
 			continue
 		}
-		switch s.relocate(p, m).code {
-		case "":
-			if clear(stuck); moves+1 == most {
-				return most
-			}
-			moves++
-		case api.BlockerHandover:
-			return moves
+		switch code := s.RebalanceOne(p, run); {
+		case code == api.BlockerHandover, run.Left == 0:
+			return
+		case code == "":
+			clear(stuck)
 		default:
 			stuck[here] = !related
 		}
 	}
-	return moves
 }
 
 // improves reports whether a lifted replica is better off on one host than on another. Load does not count.
@@ -88,7 +87,7 @@ func (sc *scorer) spareOthers(hosts bitset, from slot) {
 	s := sc.s
 	for _, rule := range s.st.SoftNearRulesPicking(sc.w) {
 		holders := s.holderTally(rule)
-		if d := holders.column.domainOf(from); d != noDomain && holders.in(d) > 0 && s.firstResident(s.selectedTally(rule.Rule), d, isSteady) == nil {
+		if d := holders.column.domainOf(from); d != noDomain && holders.in(d) > 0 && s.selectedTally(rule.Rule).lasting(d) == 0 {
 			hosts.intersect(s.fleet.domainOf(rule.By, from))
 		}
 	}

@@ -113,6 +113,19 @@ func (r reference) hasNeighbours(w *state.Workload, h *state.Host) bool {
 	return !slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return needsNeighbour(w, rule) && !r.meets(w, h, rule) })
 }
 
+// hasLastingNeighbours wants neighbours that stay however their handovers end.
+func (r reference) hasLastingNeighbours(w *state.Workload, h *state.Host) bool {
+	return !slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool {
+		return needsNeighbour(w, rule) && !r.only(func(p *state.Placement) bool {
+			value, _ := r.st.Host(p.Host).Domain(rule.By)
+			return p.Handover == nil || slices.ContainsFunc(r.placed, func(q *state.Placement) bool {
+				other, _ := r.st.Host(q.Host).Domain(rule.By)
+				return q != p && q.Workload == p.Workload && q.Handover != nil && other == value
+			})
+		}).meets(w, h, rule)
+	})
+}
+
 // hasRoom checks every hard rule but the need for a neighbour.
 func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 	ok := spec.Admits(h.InForce.RequireAny, w.Visible) && untolerated(w, h, spec.NoExecute) == 0 &&
@@ -134,7 +147,7 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 
 func (r reference) fits(w *state.Workload, h *state.Host) bool {
 	backedOff := slices.ContainsFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == h.Name && b.InForce() })
-	return h.Open() && !backedOff && untolerated(w, h, spec.NoSchedule) == 0 && r.hasRoom(w, h) && r.hasNeighbours(w, h)
+	return h.Open() && !backedOff && untolerated(w, h, spec.NoSchedule) == 0 && r.hasRoom(w, h) && r.hasLastingNeighbours(w, h)
 }
 
 // room places replicas, in name order, on the hosts that share all of h's domains under some keys.

@@ -78,5 +78,10 @@ func (r *relation) holds(at slot, self int) bool {
 	}
 }
 
+// holdsOnlyForNow reports whether the end of a handover could leave a replica on a host with no neighbour.
+func (r *relation) holdsOnlyForNow(at slot) bool {
+	return r.kind == near && len(r.others.halves) > 0 && r.others.lasting(r.others.column.domainOf(at)) == 0
+}
+
 // shifts reports whether placing a replica changes the relation for other hosts than its own.
 func (r *relation) shifts() bool { return r.own != nil && r.kind != repelled && r.own.column != nil }

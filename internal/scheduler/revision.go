@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth/berth/internal/state"
@@ -16,18 +17,20 @@ type revision struct {
 	// it gives the events.
 	journal []step
 
-	requested   map[string]bool // workloads that the caller put
-	resized     []*state.Workload
-	suspects    []uint64 // placements that an edit may have made illegal
-	growth      float64  // the most that edits can have added to any host's use of a resource
-	doubted     []uint64 // placements that may lack a neighbour
-	vacancies   []vacancy
-	displaced   map[string][]displaced // by workload
-	shaken      map[string]*note       // workloads whose handover may have to end, and why
-	disturbance disturbance
-	schedule    schedule
-	work        int
-	spent       int // the part of the work that counts against the budget
+	requested    map[string]bool // workloads that the caller put
+	resized      []*state.Workload
+	suspects     []uint64 // placements that an edit may have made illegal
+	growth       float64  // the most that edits can have added to any host's use of a resource
+	doubted      []uint64 // placements that may lack a neighbour
+	vacancies    []vacancy
+	displaced    map[string][]displaced // by workload
+	shaken       map[string]*note       // workloads whose handover may have to end, and why
+	resumeDrains map[string]uint64      // takes effect on Commit; zero forgets
+	immovable    map[uint64]bool        // placements whose party has failed to move, as would any that has them
+	disturbance  disturbance
+	schedule     schedule
+	work         int
+	spent        int // the part of the work that counts against the budget
 }
 
 // note is the reason for a change.
@@ -63,7 +66,7 @@ func (s *Scheduler) Begin(now int64) {
 		s.fleet, s.tallies = newFleet(s.st), nil
 		s.trimCaches()
 	}
-	s.rev = newRevision(s.st, now)
+	s.rev, s.firstRevisionAt = newRevision(s.st, now), cmp.Or(s.firstRevisionAt, now)
 }
 
 func newRevision(st *state.State, now int64) *revision {
@@ -81,10 +84,16 @@ func (s *Scheduler) Commit(result *state.Revision) {
 		for i := range result.Events {
 			if e := &result.Events[i]; e.Type == state.WorkloadDeleted {
 				s.alarms.Delete(e.Workload.Name)
+				s.resumeDrain(e.Workload.Name, 0)
 			}
 		}
 	} else {
 		s.st.Counters = s.rev.before
+	}
+	for name, after := range s.rev.resumeDrains {
+		if s.resumeDrains[name] = after; after == 0 {
+			delete(s.resumeDrains, name)
+		}
 	}
 	if left := s.rev.schedule.optional; left != s.backlog {
 		left.Scan(func(w *state.Workload) bool {
@@ -136,11 +145,13 @@ func (s *Scheduler) remove(p *state.Placement, why *note) {
 
 // amend replaces a placement with one of the same id.
 func (s *Scheduler) amend(p *state.Placement, amended state.Placement, why *note) {
+	if p.Handover != amended.Handover { // which the tallies and the checker must learn of
+		s.remove(p, nil)
+		s.add(&amended, 0, why)
+		return
+	}
 	s.rev.journal = append(s.rev.journal, step{kind: removed, placement: p}, step{kind: added, placement: &amended, note: why})
 	s.st.ReplacePlacement(p, &amended)
-	if p.Handover != amended.Handover {
-		s.current = nil
-	}
 }
 
 // replaceHost stores a host, or deletes it if h is nil.
@@ -168,7 +179,7 @@ func (s *Scheduler) storePlacement(p *state.Placement, sign int) {
 	}
 	at := s.fleet.slots[p.Host]
 	s.fleet.weigh(at)
-	s.count(s.st.Workload(p.Workload), at, sign)
+	s.count(s.st.Workload(p.Workload), p, at, sign)
 }
 
 func (s *Scheduler) storeHost(name string, h *state.Host) {
@@ -180,7 +191,7 @@ func (s *Scheduler) storeHost(name string, h *state.Host) {
 	}
 	recount := func(sign int) {
 		for p := range s.st.PlacementsOn(name) {
-			s.count(s.st.Workload(p.Workload), s.fleet.slots[name], sign)
+			s.count(s.st.Workload(p.Workload), p, s.fleet.slots[name], sign)
 		}
 	}
 	if old := s.st.Host(name); old != nil && !slices.Equal(old.Visible, h.Visible) {
@@ -203,11 +214,11 @@ func (s *Scheduler) storeWorkload(name string, w *state.Workload) {
 		return
 	}
 	for p := range s.st.PlacementsOf(name) {
-		s.count(old, s.fleet.slots[p.Host], -1)
+		s.count(old, p, s.fleet.slots[p.Host], -1)
 	}
 	for p := range s.st.PlacementsOf(name) {
 		at := s.fleet.slots[p.Host]
-		s.count(w, at, 1)
+		s.count(w, p, at, 1)
 		s.fleet.weigh(at)
 	}
 }

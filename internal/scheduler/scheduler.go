@@ -20,6 +20,7 @@ type Scheduler struct {
 	current     *checker // the only one whose tallies are sure to be up to date
 
 	spareHeaps []hostHeap
+	spareHosts bitset
 
 	rev *revision // nil between revisions
 
@@ -27,7 +28,10 @@ type Scheduler struct {
 	backlog *agenda
 	// alarms has the next time at which each waiting workload needs a look: a moveAfter, a handover or a
 	// back-off runs out. Each look sets the next, so a new leader gets them all back from WakeAll.
-	alarms Timetable
+	alarms          Timetable
+	firstRevisionAt int64
+	// resumeDrains has, for a drain that ran out of budget, the last of the workload's placements that it tried.
+	resumeDrains map[string]uint64
 
 	tuning   tuning
 	onChoice func(w *state.Workload, host, except string) // lets tests check each choice as it is made
@@ -50,7 +54,7 @@ var defaultTuning = tuning{workBudget: 2000, maxHostsSeen: 8, maxShapesSeen: 256
 // New returns a Scheduler for a state, at the cost of one pass over its hosts. It changes the state
 // only between Begin and Commit.
 func New(st *state.State) *Scheduler {
-	return &Scheduler{st: st, fleet: newFleet(st), talliesByID: map[tallyID]*tally{}, backlog: newAgenda(), tuning: defaultTuning}
+	return &Scheduler{st: st, fleet: newFleet(st), talliesByID: map[tallyID]*tally{}, backlog: newAgenda(), resumeDrains: map[string]uint64{}, tuning: defaultTuning}
 }
 
 // NewUnbounded returns a Scheduler whose revisions leave nothing for later, however long they take.

@@ -8,20 +8,31 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-const maxKeptTallies = 32
+const (
+	maxKeptTallies = 32
+	filterWords    = 64
+)
 
 // tally counts, in each domain, the placements of some set of workloads. Every change to a
 // placement updates the live tallies, so a checker's answers follow its own placements.
 type tally struct {
 	id       tallyID
 	column   *column
-	occupied bitset // spares the map a lookup for most domains
+	occupied [filterWords]uint64 // a filter, which spares the map a lookup for most domains
 	counts   map[domain]int
 	total    int
+	// halves counts the placements of each handover, and lone the handovers with just one, in each domain.
+	halves map[half]int
+	lone   map[domain]int
 
 	picks      func(*state.Workload) bool
 	lastAsked  *state.Workload
 	lastPicked bool
+}
+
+type half struct {
+	workload string
+	in       domain
 }
 
 type tallyID struct {
@@ -40,7 +51,7 @@ const (
 )
 
 func (t *tally) in(d domain) int {
-	if !t.occupied.has(d) {
+	if t.occupied[d>>6&(filterWords-1)]&(1<<(d&63)) == 0 {
 		return 0
 	}
 	return t.counts[d]
@@ -56,17 +67,31 @@ func (t *tally) includes(w *state.Workload) bool {
 	return t.lastPicked
 }
 
-func (t *tally) add(at slot, n int) {
+// lasting counts the placements in a domain, less those that the end of a handover may take out of it.
+func (t *tally) lasting(d domain) int { return t.in(d) - t.lone[d] }
+
+func (t *tally) add(p *state.Placement, at slot, n int) {
 	d := t.column.domainOf(at)
 	t.counts[d] += n
 	t.total += n
-	t.occupied.set(d, true)
+	if t.occupied[d>>6&(filterWords-1)] |= 1 << (d & 63); p.Handover == nil {
+		return
+	}
+	if t.halves == nil {
+		t.halves, t.lone = map[half]int{}, map[domain]int{}
+	}
+	key := half{p.Workload, d}
+	before := t.halves[key]
+	if t.halves[key] += n; before+n == 0 {
+		delete(t.halves, key)
+	}
+	t.lone[d] += (before+n)%2 - before%2
 }
 
-func (s *Scheduler) count(w *state.Workload, at slot, n int) {
+func (s *Scheduler) count(w *state.Workload, p *state.Placement, at slot, n int) {
 	for _, t := range s.tallies {
 		if t.includes(w) {
-			t.add(at, n)
+			t.add(p, at, n)
 		}
 	}
 }
@@ -101,7 +126,7 @@ func (s *Scheduler) tally(id tallyID, members iter.Seq[*state.Workload], picks f
 	t := &tally{id: id, column: s.fleet.domainColumn(id.by), counts: map[domain]int{}, picks: picks}
 	for w := range members {
 		for p := range s.st.PlacementsOf(w.Name) {
-			t.add(s.fleet.slots[p.Host], 1)
+			t.add(p, s.fleet.slots[p.Host], 1)
 		}
 	}
 	s.tallies, s.talliesByID[id] = append(s.tallies, t), t
@@ -134,7 +159,10 @@ func (s *Scheduler) trimCaches() {
 		s.tallies = nil
 	}
 	if len(s.tallies) != len(s.talliesByID) {
-		s.talliesByID = make(map[tallyID]*tally, len(s.tallies))
+		if len(s.talliesByID) > 2*maxKeptTallies { // clearing a map costs as much as it ever held
+			s.talliesByID = map[tallyID]*tally{}
+		}
+		clear(s.talliesByID)
 		for _, t := range s.tallies {
 			s.talliesByID[t.id] = t
 		}

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/berth/berth/api"
@@ -12,7 +13,7 @@ import (
 const (
 	maxParty      = 1000
 	maxPartyTries = 64
-	maxPartyWork  = 20_000
+	maxPartyWork  = 5000
 )
 
 // tie is a placement that must end up in another's domain.
@@ -35,9 +36,10 @@ func (s *Scheduler) dependentsOf(p *state.Placement) (ties []tie) {
 	for _, rule := range s.st.NearRulesPicking(s.st.Workload(p.Workload)) {
 		holders := s.holderTally(rule)
 		d := holders.column.domainOf(s.fleet.slots[p.Host])
-		if d == noDomain || holders.in(d) == 0 || s.firstResident(s.selectedTally(rule.Rule), d, isSteady) != nil {
+		if d == noDomain || holders.in(d) == 0 || s.selectedTally(rule.Rule).lasting(d) > 0 {
 			continue
 		}
+		s.rev.work += s.searchCost(holders, d)
 		for q := range s.residents(holders, d) {
 			if w := s.st.Workload(q.Workload); w.NeedsNeighbour(rule.Rule) && (!w.Spec.PerHost || !s.isDraining(q.Host)) {
 				ties = append(ties, tie{Placement: q, by: rule.By})
@@ -47,12 +49,16 @@ func (s *Scheduler) dependentsOf(p *state.Placement) (ties []tie) {
 	return ties
 }
 
-func isSteady(p *state.Placement) bool { return p.Handover == nil }
+// searchCost is the work of looking at every placement in a domain.
+func (s *Scheduler) searchCost(t *tally, d domain) int {
+	return 1 + len(t.column.membersOf(d))*s.st.PlacementCount()/s.st.HostCount()/placementsPerWorkUnit
+}
 
-func (s *Scheduler) firstResident(t *tally, d domain, will func(*state.Placement) bool) *state.Placement {
+func (s *Scheduler) movableResident(t *tally, d domain) *state.Placement {
 	if t.in(d) > 0 {
+		s.rev.work += s.searchCost(t, d)
 		for p := range s.residents(t, d) {
-			if will(p) {
+			if s.mayBeTakenAlong(p) {
 				return p
 			}
 		}
@@ -60,9 +66,20 @@ func (s *Scheduler) firstResident(t *tally, d domain, will func(*state.Placement
 	return nil
 }
 
-func (s *Scheduler) mayBeTakenAlong(p *state.Placement) bool {
-	w := s.st.Workload(p.Workload)
-	return isSteady(p) && !p.Unreachable && !w.Spec.PerHost && w.Spec.MoveAfter != spec.Never
+func (s *Scheduler) mayBeTakenAlong(p *state.Placement) bool { return s.whyNotAlong(p) == "" }
+
+func (s *Scheduler) whyNotAlong(p *state.Placement) string {
+	switch w := s.st.Workload(p.Workload); {
+	case w.Spec.PerHost:
+		return "is per-host"
+	case w.Spec.MoveAfter == spec.Never:
+		return "is pinned"
+	case p.Handover != nil:
+		return "is in a handover"
+	case p.Unreachable:
+		return "is unreachable"
+	}
+	return ""
 }
 
 // tiedTo returns what must go along with a lifted placement: its dependents, the replicas that must be
@@ -77,7 +94,7 @@ func (s *Scheduler) tiedTo(p *state.Placement, all party, withNeighbours bool) [
 			}
 		case withNeighbours && w.NeedsNeighbour(rule) && !s.partyMeets(all, rule):
 			neighbours := s.selectedTally(rule)
-			if q := s.firstResident(neighbours, neighbours.column.domainOf(s.fleet.slots[p.Host]), s.mayBeTakenAlong); q != nil {
+			if q := s.movableResident(neighbours, neighbours.column.domainOf(s.fleet.slots[p.Host])); q != nil {
 				ties = append(ties, tie{Placement: q, by: rule.By})
 			}
 		}
@@ -86,34 +103,51 @@ func (s *Scheduler) tiedTo(p *state.Placement, all party, withNeighbours bool) [
 }
 
 func (s *Scheduler) partyMeets(all party, rule spec.Rule) bool {
-	return slices.ContainsFunc(all, func(t tie) bool { return rule.Matches(s.st.Workload(t.Workload).Visible) })
-}
-
-// gather finds a placement's party, or else a member that cannot move.
-func (s *Scheduler) gather(p *state.Placement, withNeighbours bool) (all party, stuck *state.Placement) {
-	defer s.rollbackTo(s.savepoint())
-	all = party{{Placement: p}}
-	s.remove(p, nil)
-	for i := 0; i < len(all); i++ {
-		for _, t := range s.tiedTo(all[i].Placement, all, withNeighbours) {
-			if s.st.Placement(t.ID) == nil {
-				continue // it is tied twice
-			}
-			if !s.mayBeTakenAlong(t.Placement) || len(all) == maxParty {
-				return nil, t.Placement
-			}
-			s.remove(t.Placement, nil)
-			all = append(all, tie{t.Placement, t.by, i})
+	for i, t := range all {
+		if (i == 0 || t.Workload != all[i-1].Workload) && rule.Matches(s.st.Workload(t.Workload).Visible) {
+			return true
 		}
 	}
-	return all, nil
+	return false
 }
+
+// gather finds a placement's party, or else what keeps one from moving.
+func (s *Scheduler) gather(p *state.Placement, withNeighbours bool) (party, hindrance) {
+	defer s.rollbackTo(s.savepoint())
+	all := party{{Placement: p}}
+	s.remove(p, nil)
+	for i := 0; i < len(all); i++ {
+		ties := s.tiedTo(all[i].Placement, all, withNeighbours)
+		s.rev.work += 1 + len(ties)/placementsPerWorkUnit
+		for _, t := range ties {
+			switch {
+			case s.st.Placement(t.ID) == nil: // it is tied twice
+			case !s.mayBeTakenAlong(t.Placement):
+				return nil, hindrance{api.BlockerTied, t.Placement, s.whyNotAlong(t.Placement)}
+			case s.rev.immovable[t.ID]:
+				return nil, hindrance{api.BlockerTied, t.Placement, noRoomAlong}
+			case max(len(all), len(ties)) >= maxParty:
+				return nil, hindrance{api.BlockerTied, t.Placement, fmt.Sprintf("is one of more than the %d that can move together", maxParty)}
+			default:
+				s.remove(t.Placement, nil)
+				all = append(all, tie{t.Placement, t.by, i})
+			}
+		}
+	}
+	return all, hindrance{code: api.BlockerTied}
+}
+
+const noRoomAlong = "fits nowhere with it"
 
 // moveTied moves a placement's whole party at once, with no handover, or else changes nothing.
 func (s *Scheduler) moveTied(p *state.Placement, m *motive, withNeighbours bool) hindrance {
-	all, stuck := s.gather(p, withNeighbours)
+	all, h := s.gather(p, withNeighbours)
 	if len(all) < 2 {
-		return hindrance{api.BlockerTied, stuck}
+		return h
+	}
+	if h.by, h.why = all[1].Placement, noRoomAlong; m.most > 0 && len(all) > m.most {
+		m.capped = true
+		return h
 	}
 	var before balance
 	if m.cause == state.Rebalanced {
@@ -124,6 +158,7 @@ func (s *Scheduler) moveTied(p *state.Placement, m *motive, withNeighbours bool)
 	for _, t := range all[1:] {
 		s.remove(t.Placement, along)
 	}
+	s.rev.work += len(all)
 	hosts, refused, limit := s.partyDestinations(all, m), map[conflict]bool{}, s.rev.work+maxPartyWork
 	for tries := 0; tries < maxPartyTries && s.rev.work < limit; tries++ {
 		to, found := s.partyScorer(all, 0).bestAmong(hosts)
@@ -138,7 +173,7 @@ func (s *Scheduler) moveTied(p *state.Placement, m *motive, withNeighbours bool)
 		}
 		s.rollbackTo(lifted)
 		if hosts.set(to, false); failed != nil {
-			stuck = failed.Placement
+			h.by = failed.Placement
 			// A second failure in a domain is taken to speak for all its hosts.
 			in := conflict{tallyID{by: failed.by}, s.fleet.domainColumn(failed.by).domainOf(to)}
 			if failed.with == 0 && refused[in] {
@@ -148,7 +183,7 @@ func (s *Scheduler) moveTied(p *state.Placement, m *motive, withNeighbours bool)
 		}
 	}
 	s.rollbackTo(point)
-	return hindrance{api.BlockerTied, stuck}
+	return h
 }
 
 func (all party) placements() (placements []*state.Placement) {

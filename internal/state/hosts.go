@@ -12,7 +12,7 @@ import (
 
 // hostEntry is a host and what is placed on it. Only the fork that made it may change it.
 type hostEntry struct {
-	fork       uint64
+	fork       *forkMark
 	host       *Host
 	usage      Usage
 	placements btree.Map[uint64, *Placement]

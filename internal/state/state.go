@@ -2,7 +2,6 @@ package state
 
 import (
 	"iter"
-	"sync/atomic"
 
 	"github.com/tidwall/btree"
 )
@@ -12,7 +11,7 @@ import (
 type State struct {
 	Counters
 
-	fork      uint64 // marks the entries that are this State's own
+	fork      *forkMark // marks the entries that are this State's own
 	hosts     btree.Map[string, *hostEntry]
 	agents    agents
 	workloads btree.Map[string, *workloadEntry]
@@ -62,12 +61,13 @@ func newTree[T any](less func(a, b T) bool) btree.BTreeG[T] {
 	return *btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
 }
 
-var forks atomic.Uint64
+// forkMark has a size, so that no two have the same address.
+type forkMark struct{ _ byte }
 
 // New returns an empty State.
 func New() *State {
 	return &State{
-		fork:          forks.Add(1),
+		fork:          new(forkMark),
 		hosts:         *btree.NewMap[string, *hostEntry](degree),
 		workloads:     *btree.NewMap[string, *workloadEntry](degree),
 		placements:    *btree.NewMap[uint64, *Placement](degree),
@@ -90,7 +90,7 @@ func New() *State {
 func (s *State) Fork() *State {
 	s.Seal()
 	f := *s
-	f.fork = forks.Add(1)
+	f.fork = new(forkMark)
 	detach(&f.hosts)
 	detach(&f.workloads)
 	detach(&f.placements)

@@ -25,7 +25,7 @@ type Demand struct {
 
 // workloadEntry is a workload and its placements. Only the fork that made it may change it.
 type workloadEntry struct {
-	fork     uint64
+	fork     *forkMark
 	workload *Workload
 	Progress
 	placements btree.Map[uint64, *Placement]

@@ -41,7 +41,8 @@ func (l *Leader) Do(command string) *engine.Outcome {
 	case "wait":
 		d, _ := time.ParseDuration(names[0])
 		l.Now = l.Now.Add(d)
-		l.tick()
+		l.Engine.Tick(0)
+		l.Engine.Tick(d)
 	default:
 		var err error
 		if request.Op, err = ParseOp(verb, l.resolve(append(names, "")[0]), l.toJSON("{"+cmp.Or(body, "}"))); err != nil {

@@ -26,11 +26,9 @@ type Leader struct {
 	Now      time.Time
 }
 
-var epoch = time.Date(2026, 1, 1, 10, 0, 0, 0, time.UTC)
-
 // New returns the Leader of an empty cluster.
 func New(t testing.TB) *Leader {
-	l := &Leader{T: t, FSM: NewFSM(t), Follower: NewFSM(t), Now: epoch}
+	l := &Leader{T: t, FSM: NewFSM(t), Follower: NewFSM(t), Now: time.Date(2026, 1, 1, 10, 0, 0, 0, time.UTC)}
 	l.Elect(engine.Options{})
 	return l
 }
@@ -43,10 +41,7 @@ func NewFSM(t testing.TB) *fsm.FSM {
 // Elect starts again from the committed state, as a new leader does.
 func (l *Leader) Elect(options engine.Options) {
 	l.Engine = engine.New(l.State().Fork(), options)
-	l.tick()
 }
-
-func (l *Leader) tick() { l.Engine.Tick(l.Now, l.Now.Sub(epoch)) }
 
 // State returns the committed state.
 func (l *Leader) State() *state.State {
