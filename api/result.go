@@ -40,6 +40,8 @@ type Deletions struct {
 
 // List is every matching item at one revision. Watching after that revision misses nothing.
 type List[T any] struct {
+	// Cluster comes with one host's placements, so that an agent can tell whose list it is.
+	Cluster  string `json:"cluster,omitzero"`
 	Revision uint64 `json:"revision"`
 	Items    []T    `json:"items"`
 }

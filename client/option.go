@@ -42,6 +42,9 @@ func OfWorkload(name string) Option { return parameter("workload", name) }
 // oldest revision kept.
 func After(revision uint64) Option { return parameter("after", strconv.FormatUint(revision, 10)) }
 
+// OneConnection makes Watch end, with no error, when its stream breaks, for a caller that must know.
+func OneConnection() Option { return func(r *request) { r.oneConnection = true } }
+
 // Registered tells a Heartbeat the revision that Register answered with. If the cluster has been
 // restored since, and so may hold an older report, the heartbeat fails with api.CodeNotFound.
 func Registered(revision uint64) Option {

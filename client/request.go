@@ -36,6 +36,8 @@ type request struct {
 	header       http.Header
 	body         []byte
 	hedgeAfter   time.Duration
+	// oneConnection keeps a watch from resuming.
+	oneConnection bool
 	// stallLimit, if set, is how long an answer that has begun may pause before another server is asked.
 	stallLimit time.Duration
 	// upload, if set, takes the place of body, and may take longer than the timeout.

@@ -81,6 +81,7 @@ func (w *watcher) connect(ctx context.Context) error {
 			w.position = &line.Revision
 			w.finished = len(line.Events) > 0 && !w.yield(line, nil)
 		}
+		w.finished = w.finished || r.oneConnection
 		return nil
 	})
 }

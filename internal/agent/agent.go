@@ -1,4 +1,4 @@
-// Package agent registers a host and sends its heartbeats.
+// Package agent registers a host, sends its heartbeats, and hands its placements to a hook.
 package agent
 
 import (
@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -23,6 +24,9 @@ type Agent struct {
 	Report api.Report
 	Client *client.Client
 	Logger hclog.Logger
+	// Hook, if set, is given the host's placements, and Home says whose it may be given.
+	Hook *Hook
+	Home *Home
 
 	registered bool
 	revision   uint64 // that it registered at
@@ -34,6 +38,15 @@ type Agent struct {
 // Run keeps the host registered and alive until ctx ends. It rides out any outage, and fails only
 // if its report is refused as invalid.
 func (a *Agent) Run(ctx context.Context) error {
+	var hooking sync.WaitGroup
+	defer hooking.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	startHook := sync.OnceFunc(func() {
+		lists := make(chan *placements, 1)
+		hooking.Go(func() { a.follow(ctx, lists) })
+		hooking.Go(func() { a.deliver(ctx, lists) })
+	})
 	a.interval = maxRetryPause
 	for {
 		err := a.beat(ctx)
@@ -43,7 +56,9 @@ func (a *Agent) Run(ctx context.Context) error {
 		if errors.Is(err, api.CodeInvalid) || errors.Is(err, api.CodeTooLarge) {
 			return err
 		}
-		a.logTrouble(err)
+		if a.logTrouble(err); a.registered && a.Hook != nil {
+			startHook()
+		}
 		pause := a.interval
 		if err != nil {
 			pause = min(pause, maxRetryPause)
@@ -79,6 +94,12 @@ func (a *Agent) beat(ctx context.Context) error {
 }
 
 func (a *Agent) register(ctx context.Context) error {
+	if a.Hook != nil {
+		// Another cluster would place work here that the hook is never given.
+		if _, err := a.readPlacements(ctx); err != nil {
+			return err
+		}
+	}
 	result, err := a.Client.Register(ctx, a.Name, a.Report)
 	if err != nil {
 		return err
@@ -104,6 +125,8 @@ func (a *Agent) logTrouble(err error) {
 	case trouble == a.trouble:
 	case err == nil:
 		a.Logger.Info("the cluster is answering again")
+	case trouble == codeOtherCluster:
+		a.Logger.Error("refusing another cluster; this host's work is left as it is", "error", err)
 	default:
 		a.Logger.Warn("not heard by the cluster; will keep trying", "error", err)
 	}

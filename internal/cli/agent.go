@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -14,6 +16,8 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
+const defaultHookTimeout = 5 * time.Minute
+
 func agentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
@@ -21,11 +25,16 @@ func agentCommand() *cobra.Command {
 		Long: `Register this machine as a host, and send its heartbeats.
 
 The agent detects the name, CPU, memory, operating system and architecture. It keeps trying
-through any outage. What an operator declares for the host overrides what the agent reports.`,
+through any outage. What an operator declares for the host overrides what the agent reports.
+
+With --exec, a command gets the host's whole list of placements as JSON on its standard input:
+at start, on every change and after a reconnect. Exit 0 reports the starting ones ready. Such an
+agent remembers its cluster's id, and refuses another's.`,
 		Example: `  berth agent --server s1:7420,s2:7420,s3:7420 --label zone=a --label disk=ssd
   berth agent --config /etc/berth/agent/agent.yaml
   berth agent --name ci-1 --require-any ci=true
-  berth agent --resource gpu=2 --taint dedicated=gpu:NoSchedule`,
+  berth agent --resource gpu=2 --taint dedicated=gpu:NoSchedule
+  berth agent --exec /usr/local/bin/run-placements`,
 		Args: arguments(0, 0),
 	}
 	var f agentFlags
@@ -37,6 +46,9 @@ through any outage. What an operator declares for the host overrides what the ag
 		flags.StringArrayVar(&f.report.Taints, "taint", nil, "a taint, as `KEY[=VALUE]:EFFECT`; repeat for more")
 		flags.StringArrayVar(&f.resources, "resource", nil, "a resource, as `NAME=AMOUNT`; cpu and memory replace the detected ones")
 		flags.StringVar(&f.stateDir, "state-dir", "", "`directory` that keeps this machine's identity (default: berth/agent in the user's config directory)")
+		flags.StringVar(&f.hook.Command, "exec", "", "shell `command` that is given this host's placements, as JSON on its standard input")
+		flags.DurationVar(&f.hook.Timeout, "exec-timeout", defaultHookTimeout, "how long one run of that command may take before it is killed")
+		flags.StringVar(&f.cluster, "cluster", "", "with --exec, obey only the cluster with this `id`, in place of the one remembered")
 	})
 	connection, newLogger := connectionFlags(cmd, client.DefaultTimeout), logLevelFlag(cmd, "info")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -55,6 +67,12 @@ through any outage. What an operator declares for the host overrides what the ag
 			return err
 		}
 		defer instance.Close()
+		if f.hook.Command != "" {
+			if a.Home, err = agent.OpenHome(f.stateDir, f.name, f.cluster); err != nil {
+				return err
+			}
+			a.Hook = &f.hook
+		}
 		f.report.Instance = instance.ID
 		a.Name, a.Report = f.name, f.report
 		return a.Run(cmd.Context())
@@ -66,10 +84,18 @@ type agentFlags struct {
 	name, stateDir    string
 	labels, resources []string
 	report            api.Report
+	hook              agent.Hook
+	cluster           string
 }
 
 // resolve fills in the defaults and checks the report, so that a mistake shows without a server.
 func (f *agentFlags) resolve(cmd *cobra.Command) (err error) {
+	if f.hook.Timeout <= 0 {
+		return fmt.Errorf("--exec-timeout must be above zero, not %s", f.hook.Timeout)
+	}
+	if f.cluster != "" && f.hook.Command == "" {
+		return errors.New("--cluster needs --exec: an agent without a hook joins any cluster")
+	}
 	if f.name == "" {
 		if f.name, err = os.Hostname(); err != nil {
 			return fmt.Errorf("find the hostname (or give --name): %w", err)

@@ -89,7 +89,11 @@ func (a *API) listPlacements(c *call) error {
 	if err != nil {
 		return err
 	}
-	return respondWithList(c, st.Revision, view.Of(st).Placements(c.filter))
+	var cluster string
+	if c.filter.Host != "" {
+		cluster = st.ClusterOr(a.cluster.ID())
+	}
+	return respondWithListOf(c, cluster, st.Revision, view.Of(st).Placements(c.filter))
 }
 
 func (a *API) getHost(c *call) error {

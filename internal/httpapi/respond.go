@@ -74,9 +74,17 @@ func (c *call) setETag(revision uint64) { c.w.Header().Set("ETag", fmt.Sprintf(`
 
 // respondWithList streams a list, so that its memory does not grow with its length.
 func respondWithList[T any](c *call, revision uint64, items iter.Seq[T]) error {
+	return respondWithListOf(c, "", revision, items)
+}
+
+// respondWithListOf also names the cluster, if one is given.
+func respondWithListOf[T any](c *call, cluster string, revision uint64, items iter.Seq[T]) error {
 	c.begin(http.StatusOK, jsonType)
 	out := bufio.NewWriterSize(c, streamBufferBytes)
-	fmt.Fprintf(out, `{"revision":%d,"items":[`, revision)
+	if fmt.Fprintf(out, `{"revision":%d,`, revision); cluster != "" {
+		fmt.Fprintf(out, `"cluster":%q,`, cluster) // an id is plain ASCII
+	}
+	fmt.Fprint(out, `"items":[`)
 	separator := ""
 	for item := range items {
 		_, _ = out.WriteString(separator) // a failure is remembered, and ends the next write

@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestTimeoutEndsARun(t *testing.T) {
+	hook := Hook{Command: "sleep 60", Timeout: 10 * time.Millisecond}
+	if err := hook.run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "killed after 10ms") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestKillingARunKillsItsChildren(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	hook, ended := Hook{Command: "(sleep 30; echo survived) >'" + pipe + "' & wait", Timeout: time.Minute}, make(chan error)
+	go func() { ended <- hook.run(ctx, nil) }()
+	child, err := os.Open(pipe) // returns once the child has started
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer child.Close()
+	cancel()
+	said, err := io.ReadAll(child)
+	if runErr := <-ended; runErr == nil || err != nil || len(said) > 0 {
+		t.Errorf("the run ended with %v, and its child said %q (%v)", runErr, said, err)
+	}
+}
+
+func TestDaemonOutlivesARunAndDoesNotHoldItUp(t *testing.T) {
+	pidFile := filepath.Join(t.TempDir(), "pid")
+	// The daemon keeps the output, and more unread input than a pipe holds.
+	hook := Hook{Command: "exec 3<&0; sleep 60 <&3 & echo $! >'" + pidFile + "'", Timeout: 30 * time.Second}
+	if err := hook.run(t.Context(), bytes.Repeat([]byte(" "), 1<<20)); err != nil {
+		t.Fatal(err)
+	}
+	content, _ := os.ReadFile(pidFile) // the next line fails too
+	pid, err := strconv.Atoi(strings.TrimSpace(string(content)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+		t.Errorf("the daemon is not running: %v", err)
+	}
+}
