@@ -98,6 +98,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
 			p := planFor(t, bug.overlay(t), bug.fault, bug.fault)
+			p.restless = true
 			for ; p.seed <= maxRounds; p.seed++ {
 				p.dir = t.TempDir()
 				r, err := play(t.Context(), p)

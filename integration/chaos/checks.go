@@ -22,6 +22,7 @@ var checks = []check{
 	{"event stream", checkStream},
 	{"same digest", checkDigests},
 	{"available", checkAvailable},
+	{"leases", checkLeases},
 	{"meaningful", checkMeaningful},
 }
 
@@ -43,7 +44,7 @@ var (
 )
 
 // checkExactlyOnce pairs the acknowledged writes with the revisions that callers made, one to one.
-// Every write of the load changes something, so each must have a revision to itself.
+// Each that changed something must have a revision to itself.
 func checkExactlyOnce(r *record) error {
 	unpaired := map[uint64]api.Revision{}
 	for _, revision := range r.stream() {
@@ -104,7 +105,7 @@ func checkDigests(r *record) error {
 }
 
 // checkAvailable excuses a roaming caller's error only if its call met a time with no majority.
-// A healthy host may never be lost, majority or not.
+// A healthy host may never be lost, majority or not, unless a caller releases the brake.
 func checkAvailable(r *record) error {
 	for _, f := range r.failures {
 		if !unanswered(f.err) || f.roaming && !r.metOutage(f.period) {
@@ -113,7 +114,7 @@ func checkAvailable(r *record) error {
 	}
 	for _, revision := range r.stream() {
 		for _, e := range revision.Events {
-			if becomes(e, api.HostLost) && slices.Contains(healthyHosts, e.Host.Name) {
+			if becomes(e, api.HostLost) && slices.Contains(healthyHosts, e.Host.Name) && !isByCaller(revision) {
 				return fmt.Errorf("revision %d marks the healthy host %s lost", revision.Revision, e.Host.Name)
 			}
 		}

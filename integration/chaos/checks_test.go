@@ -86,6 +86,46 @@ func TestReplayFindsEachBrokenRule(t *testing.T) {
 	}
 }
 
+func TestReplayAllowsOneWholeHandover(t *testing.T) {
+	placed := func(id uint64, replica int, host string, state api.PlacementState) api.Event {
+		return api.Event{Type: api.EventPlaced, Placement: &api.Placement{ID: id, Workload: "web", Replica: replica, Host: host, State: state}}
+	}
+	replay := func(placements ...api.Event) error {
+		web := api.Workload{Name: "web", Labels: map[string]string{"app": "web"}, MaxPer: map[string]int{"zone": 1}, Rules: []api.Rule{{Apart: "app=web", By: "zone"}}}
+		events := []api.Event{{Type: api.EventWorkloadChanged, Workload: &web}}
+		for _, name := range []string{"a1", "a2", "b1", "b2"} {
+			events = append(events, hostEvent(api.Host{Name: name, Labels: map[string]string{"zone": name[:1]}}, api.HostReady, api.CauseRequested))
+		}
+		return checkStream(watching(api.Revision{Revision: 1, Events: append(events, placements...)}))
+	}
+	leaving, starting := placed(1, 0, "a1", api.PlacementLeaving), placed(2, 0, "a2", api.PlacementStarting)
+	wantBreach(t, replay(leaving, starting), "")
+	wantBreach(t, replay(leaving), "handover")
+	wantBreach(t, replay(leaving, starting, placed(3, 1, "b1", api.PlacementLeaving), placed(4, 1, "b2", api.PlacementStarting)), "handover")
+	wantBreach(t, replay(leaving, placed(2, 0, "b1", api.PlacementStarting), placed(3, 1, "b2", api.PlacementActive)), "maxPer")
+}
+
+func TestReplayHoldsTheSchedulerToTheBrake(t *testing.T) {
+	silence := api.Revision{Revision: 1}
+	for _, name := range healthyHosts {
+		silence.Events = append(silence.Events, hostEvent(api.Host{Name: name}, api.HostSuspect, api.CauseHostSilent))
+	}
+	loss := []api.Event{hostEvent(api.Host{Name: healthyHosts[0]}, api.HostLost, api.CauseHostLost)}
+	wantBreach(t, checkStream(watching(silence, api.Revision{Revision: 2, Actor: "token:admin", Events: loss})), "")
+	wantBreach(t, checkStream(watching(silence, api.Revision{Revision: 2, Actor: "scheduler", Events: loss})), "brake")
+}
+
+func TestOnlyAnAbandonedLeaseMayExpireAndNotEarly(t *testing.T) {
+	expiring := func(name string, after time.Duration) *record {
+		w := &api.Workload{Name: name}
+		return watching(api.Revision{Events: []api.Event{{Type: api.EventWorkloadChanged, Workload: w, Reason: api.CauseRequested}}},
+			api.Revision{Time: time.Time{}.Add(after), Events: []api.Event{{Type: api.EventWorkloadDeleted, Workload: w, Reason: api.CauseExpired}}})
+	}
+	wantBreach(t, checkLeases(expiring(abandonedLeases[0], abandonedTTL)), "")
+	wantBreach(t, checkLeases(expiring(abandonedLeases[0], abandonedTTL/2)), "after only")
+	wantBreach(t, checkLeases(expiring(renewedLease, time.Hour)), "not abandoned")
+}
+
 func TestStreamMustBeWholeAndTheSameForAll(t *testing.T) {
 	one, two, three := api.Revision{Revision: 1}, api.Revision{Revision: 2}, api.Revision{Revision: 3}
 	wantBreach(t, checkStream(watching(one, two, three)), "")
@@ -115,7 +155,7 @@ func TestOnlyAnOutageExcusesAnError(t *testing.T) {
 	wantBreach(t, checkAvailable(r), "no-quorum")
 
 	losing := func(host string) *record {
-		return watching(api.Revision{Events: []api.Event{hostEvent(api.Host{Name: host}, api.HostLost, api.CauseHostLost)}})
+		return watching(api.Revision{Actor: "scheduler", Events: []api.Event{hostEvent(api.Host{Name: host}, api.HostLost, api.CauseHostLost)}})
 	}
 	wantBreach(t, checkAvailable(losing(flakyHost)), "")
 	wantBreach(t, checkAvailable(losing(healthyHosts[0])), "marks the healthy host")

@@ -38,6 +38,8 @@ var faults = []fault{
 	{"hand-over", (*trial).handOver, (*trial).heldElection},
 	{"replace-member", (*trial).replaceMember, (*trial).rejoined},
 	{"grow-and-shrink", (*trial).growAndShrink, (*trial).rejoined},
+	{"silence-fleet", (*trial).silenceFleet, (*trial).wasCaught},
+	{"release-brake", (*trial).releaseBrake, (*trial).wasCaught},
 }
 
 // schedule deals the kinds like a deck of cards, so that each comes up as often as any other.

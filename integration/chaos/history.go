@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ type verb string
 
 // Registers are workloads that hold a value. The pool is a host with room for poolSize claims.
 // Edits are the writes that keep the scheduler busy; only the event stream says what they should do.
+// A steer is an edit that may find nothing to change, and a look is the read that aims one.
 const (
 	get      verb = "get"
 	put      verb = "put"
@@ -23,9 +25,11 @@ const (
 	release  verb = "release"
 	listPool verb = "list"
 	edit     verb = "edit"
+	steer    verb = "steer"
+	look     verb = "look"
 )
 
-func (v verb) writes() bool { return v != get && v != listPool && v != trySwap }
+func (v verb) writes() bool { return v != get && v != listPool && v != trySwap && v != look }
 
 // operation is one request as its caller saw it, with any retries under the same key.
 type operation struct {
@@ -52,10 +56,14 @@ func unanswered(err error) bool {
 
 // refused reports whether an error is one that the load asks for.
 func refused(err error) bool {
-	return errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeChanged) || errors.Is(err, api.CodeNoFit) || errors.Is(err, api.CodeWouldStrand)
+	code, _ := errors.AsType[api.Code](err)
+	return slices.Contains([]api.Code{api.CodeNotFound, api.CodeChanged, api.CodeNoFit, api.CodeWouldStrand, api.CodeMoved, api.CodeBlocked}, code)
 }
 
-func (o *operation) acknowledgedWrite() bool { return o.err == nil && o.verb.writes() }
+// acknowledgedWrite reports whether the answer said that something was changed.
+func (o *operation) acknowledgedWrite() bool {
+	return o.err == nil && o.verb.writes() && (o.verb != steer || len(o.events) > 0)
+}
 
 func (o *operation) String() string {
 	outcome := fmt.Sprintf("revision %d", max(o.revision, o.version))

@@ -37,7 +37,7 @@ func checkLinearizable(r *record) error {
 func (r *record) historiesByObject() map[string][]porcupine.Operation {
 	histories := map[string][]porcupine.Operation{}
 	for _, o := range r.operations {
-		if o.verb == edit || unanswered(o.err) {
+		if o.verb == edit || o.verb == steer || o.verb == look || unanswered(o.err) {
 			continue
 		}
 		object := o.name
@@ -124,7 +124,7 @@ func checkRevisionsRise(operations []*operation) error {
 				newest = byEnd[0]
 			}
 		}
-		if o.revision < newest.revision || o.revision == newest.revision && o.verb.writes() {
+		if o.revision < newest.revision || o.revision == newest.revision && o.acknowledgedWrite() {
 			return fmt.Errorf("%q began after %q had ended", o, newest)
 		}
 	}

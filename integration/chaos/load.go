@@ -30,6 +30,10 @@ type load struct {
 	transport *lossyTransport
 	callers   []*caller
 	watchers  []*watcher
+	// operator makes the round's own requests, and agents are the healthy hosts'.
+	operator *caller
+	agents   []*localcluster.Process
+	silences []period
 
 	stopping chan struct{}
 	abort    context.CancelFunc
@@ -51,20 +55,24 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 		pinned.Timeout = pinnedTimeout
 		l.addCaller(seed, pinned)
 	}
+	l.operator = l.newCaller(seed, c.config(addresses...))
 	for _, name := range healthyHosts {
 		flags, err := c.local.AgentToken(ctx, name)
-		if err == nil {
-			err = c.local.Agent(name, flags...).Start()
-		}
 		if err != nil {
 			return nil, err
 		}
+		agent := c.local.Agent(name, flags...)
+		if err := agent.Start(); err != nil {
+			return nil, err
+		}
+		l.agents = append(l.agents, agent)
 	}
 	flakyFlags, err := c.local.AgentToken(ctx, flakyHost)
 	if err != nil {
 		return nil, err
 	}
-	l.callers[0].declarePool(ctx)
+	l.operator.declarePool(ctx)
+	l.operator.takeLease(ctx, renewedLease, renewedTTL)
 
 	ctx, l.abort = context.WithCancel(ctx)
 	for i, caller := range l.callers {
@@ -78,6 +86,7 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 	for _, w := range l.watchers {
 		l.others.Go(func() { w.run(ctx, c.config(addresses...)) })
 	}
+	l.others.Go(func() { _ = l.operator.api.KeepAlive(ctx, renewedLease) }) // if it gives up, the lease expires, and that is checked
 	flaky := c.local.Agent(flakyHost, flakyFlags...)
 	l.others.Go(func() { l.flakyErr = flap(ctx, flaky) })
 	return l, nil
@@ -89,12 +98,16 @@ func rotate(addresses []string, by int) []string {
 }
 
 func (l *load) addCaller(seed uint64, config client.Config) {
+	l.callers = append(l.callers, l.newCaller(seed, config))
+}
+
+func (l *load) newCaller(seed uint64, config client.Config) *caller {
 	config.HTTPClient = &http.Client{Transport: l.transport}
 	id := len(l.callers)
-	l.callers = append(l.callers, &caller{
+	return &caller{
 		id: id, api: newClient(config), roaming: len(config.Servers) > 1, history: l.history,
 		random: rand.New(rand.NewPCG(seed, callerStreams+uint64(id))), versions: map[string]uint64{},
-	})
+	}
 }
 
 func newClient(config client.Config) *client.Client {

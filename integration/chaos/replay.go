@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/berth/berth/api"
 )
@@ -60,12 +61,25 @@ func newWorld() *world {
 
 func (w *world) apply(revision api.Revision) error {
 	issued := w.lastID
+	if w.braked() && !isByCaller(revision) && slices.ContainsFunc(revision.Events, func(e api.Event) bool { return becomes(e, api.HostLost) }) {
+		return errors.New("a host was lost while the brake was on")
+	}
 	for _, e := range revision.Events {
 		if err := w.applyEvent(e, issued); err != nil {
 			return fmt.Errorf("%s: %w", e.Type, err)
 		}
 	}
 	return w.checkRules(issued)
+}
+
+// braked reports whether at least three, and more than half, of the ready or suspect hosts with agents are suspect.
+func (w *world) braked() bool {
+	var ready, suspect int
+	for _, h := range w.hosts {
+		ready += count(h.Status.State == api.HostReady && !h.Agentless)
+		suspect += count(h.Status.State == api.HostSuspect)
+	}
+	return suspect >= 3 && suspect > ready
 }
 
 // applyEvent takes the highest placement id that was issued before the event's revision.
@@ -82,13 +96,14 @@ func (w *world) applyEvent(e api.Event, issued uint64) error {
 	case api.EventPlaced:
 		return w.place(e.Placement, issued)
 	case api.EventMoved:
+		if successor := w.placements[e.Placement.ID]; successor != nil && successor.State == api.PlacementStarting {
+			return errors.Join(w.remove(e.From), w.change(e.Placement))
+		}
 		return errors.Join(w.remove(e.From), w.place(e.Placement, issued))
 	case api.EventRemoved:
 		return w.remove(e.Placement)
 	case api.EventPlacementChanged:
-		err := w.remove(e.Placement)
-		w.placements[e.Placement.ID] = e.Placement
-		return err
+		return w.change(e.Placement)
 	case api.EventTokenCreated:
 	default:
 		return errors.New("the harness does not know this event")
@@ -104,6 +119,12 @@ func (w *world) place(p *api.Placement, issued uint64) error {
 	return nil
 }
 
+func (w *world) change(p *api.Placement) error {
+	err := w.remove(p)
+	w.placements[p.ID] = p
+	return err
+}
+
 func (w *world) remove(p *api.Placement) error {
 	if old := w.placements[p.ID]; old == nil || old.Host != p.Host {
 		return fmt.Errorf("placement %d is not on %s", p.ID, p.Host)
@@ -112,7 +133,7 @@ func (w *world) remove(p *api.Placement) error {
 	return nil
 }
 
-// compare tells hosts and workloads by their revisions, and placements by their hosts.
+// compare tells hosts and workloads by their revisions, and placements by their hosts and states.
 func (w *world) compare(final listing) error {
 	describe := func(l listing) map[string]bool {
 		objects := map[string]bool{}
@@ -123,7 +144,7 @@ func (w *world) compare(final listing) error {
 			objects[fmt.Sprintf("workload %s at revision %d", w.Name, w.Revision)] = true
 		}
 		for _, p := range l.placements {
-			objects[fmt.Sprintf("placement %d on %s", p.ID, p.Host)] = true
+			objects[fmt.Sprintf("placement %d %s on %s", p.ID, p.State, p.Host)] = true
 		}
 		return objects
 	}

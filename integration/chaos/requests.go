@@ -27,7 +27,8 @@ var (
 )
 
 func (c *caller) anyRequest(ctx context.Context) {
-	pick(c.random, c.get, c.get, c.get, c.listPool, c.put, c.swap, c.swap, c.remove, c.usePool, c.usePool, c.editWorkload, c.editHost)(ctx)
+	pick(c.random, c.get, c.get, c.get, c.listPool, c.put, c.swap, c.swap, c.remove, c.usePool, c.usePool, c.editWorkload, c.editHost,
+		c.steerFleet, c.steerReplica, c.steerReplica)(ctx)
 }
 
 func (c *caller) anyRead(ctx context.Context) { pick(c.random, c.get, c.get, c.listPool)(ctx) }
@@ -122,7 +123,7 @@ func (c *caller) editWorkload(ctx context.Context) {
 	o := &operation{verb: edit, name: pick(c.random, apps...), value: c.unique()}
 	w := api.Workload{Name: o.name, Labels: map[string]string{"app": o.name, valueLabel: o.value}, Resources: slotsOf(1 + c.random.IntN(2))}
 	if w.PerHost = o.name == "log"; !w.PerHost {
-		w.Replicas = new(1 + c.random.IntN(4))
+		w.Replicas, w.Handover, w.SpreadBy = new(1+c.random.IntN(4)), pick(c.random, "", "1s", "1s", "1m"), pick(c.random, nil, []string{"zone"})
 	}
 	if c.sometimes() {
 		w.Labels["ci"] = "true"
@@ -137,7 +138,7 @@ func (c *caller) editWorkload(ctx context.Context) {
 		w.MaxPer = map[string]int{pick(c.random, "host", "zone"): 1 + c.random.IntN(2)}
 	}
 	if c.sometimes() {
-		w.Rules = append(w.Rules, api.Rule{Host: "zone=" + pick(c.random, zones...)})
+		w.Rules = append(w.Rules, api.Rule{Host: "zone=" + pick(c.random, zones...), Soft: c.random.IntN(2) == 0})
 	}
 	if c.sometimes() {
 		w.Rules = append(w.Rules, api.Rule{Apart: "app=" + pick(c.random, apps...), By: pick(c.random, "host", "zone")})
@@ -153,7 +154,7 @@ func (c *caller) editWorkload(ctx context.Context) {
 func (c *caller) editHost(ctx context.Context) {
 	name := pick(c.random, fleet...)
 	h := api.Host{
-		Name: name, Agentless: name == "bare1" || name == "bare2", Availability: api.Active,
+		Name: name, Agentless: name == "bare1" || name == "bare2", Availability: pick(c.random, api.Active, api.Active, ""),
 		Labels: map[string]string{"zone": pick(c.random, zones...)}, Resources: slotsOf(2 + c.random.IntN(5)),
 	}
 	if c.sometimes() {

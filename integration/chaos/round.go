@@ -29,6 +29,8 @@ type plan struct {
 	kinds       []fault
 	faults      int
 	secure      bool // with TLS and tokens
+	// restless skips the wait for the fleet to come to rest.
+	restless bool
 	// deadline, if set, is when to inject no more.
 	deadline time.Time
 	progress io.Writer
@@ -45,7 +47,10 @@ type record struct {
 	injections  []injection
 	// outages are the times when no majority was connected.
 	outages []period
-	audits  [][]api.Audit
+	// silences are the times when the healthy hosts were silenced on purpose. Periods count from origin.
+	silences []period
+	origin   time.Time
+	audits   [][]api.Audit
 	// final is the state as it was listed at the end.
 	final listing
 }
@@ -94,6 +99,7 @@ func play(ctx context.Context, p plan) (_ *record, err error) {
 	}
 	err = errors.Join(err, r.load.close())
 	r.operations, r.failures, r.watchers = r.load.history.operations, r.load.history.failures, r.load.watchers
+	r.silences, r.origin = r.load.silences, r.load.history.origin
 	r.lostAnswers, r.audits = int(r.load.transport.lost.Load()), r.cluster.audits
 	return &r.record, err
 }
@@ -140,10 +146,15 @@ func (r *round) inject(ctx context.Context, f fault, random *rand.Rand) error {
 	return nil
 }
 
-// finish stops the callers, lists the state, and lets the watchers reach it.
+// finish stops the callers, brings the fleet to rest, lists the state, and lets the watchers reach it.
 func (r *round) finish(ctx context.Context) error {
 	if err := r.load.drain(); err != nil {
 		return err
+	}
+	if !r.restless {
+		if err := r.load.operator.awaitRest(ctx); err != nil {
+			return fmt.Errorf("come to rest: %w", err)
+		}
 	}
 	c := newClient(r.cluster.config(r.cluster.addresses()...))
 	defer c.Close()

@@ -35,7 +35,7 @@ func (w *world) checkRules(issued uint64) error {
 		all = append(all, r)
 	}
 	for _, r := range all {
-		if rule := cmp.Or(r.brokenHostTerm(all), r.brokenCount(all), r.brokenRule(all)); rule != "" {
+		if rule := cmp.Or(r.brokenHostTerm(all), r.brokenHandover(all), r.brokenCount(all), r.brokenRule(all)); rule != "" {
 			return fmt.Errorf("placement %d, of %s on %s, breaks %s", r.ID, r.Workload, r.Host, rule)
 		}
 	}
@@ -65,32 +65,64 @@ func (r resident) brokenHostTerm(all []resident) string {
 	return ""
 }
 
+// brokenHandover wants a workload to have no handover, or one: a replica leaving one host and starting on another.
+func (r resident) brokenHandover(all []resident) string {
+	pair := slices.DeleteFunc(r.replicas(all), func(other resident) bool { return !inHandover(other.Placement) })
+	if len(pair) == 0 || len(pair) == 2 && pair[0].State == api.PlacementLeaving && pair[1].State == api.PlacementStarting &&
+		pair[0].Replica == pair[1].Replica && pair[0].Host != pair[1].Host {
+		return ""
+	}
+	return "the terms of a handover"
+}
+
+func inHandover(p *api.Placement) bool {
+	return p.State == api.PlacementLeaving || p.State == api.PlacementStarting
+}
+
+// withoutPartner leaves out the other half of the resident's handover, which does not count against it.
+func (r resident) withoutPartner(all []resident) []resident {
+	return slices.DeleteFunc(slices.Clone(all), func(other resident) bool {
+		return other.ID != r.ID && other.Workload == r.Workload && inHandover(r.Placement) && inHandover(other.Placement)
+	})
+}
+
 func (r resident) brokenCount(all []resident) string {
-	replicas := r.replicas(all)
+	replicas := r.replicas(r.withoutPartner(all))
 	twin := func(other resident) bool { return other.ID != r.ID && other.Replica == r.Replica }
 	switch {
-	case slices.ContainsFunc(replicas, twin), r.workload.Replicas != nil && len(replicas) > *r.workload.Replicas:
+	case slices.ContainsFunc(replicas, twin), r.workload.Replicas != nil && countReplicas(replicas) > *r.workload.Replicas:
 		return "replicas"
 	case r.workload.PerHost && len(r.sharing("host", replicas)) > 1:
 		return "perHost"
 	}
 	for by, limit := range r.workload.MaxPer {
-		if n := len(r.sharing(by, replicas)); n == 0 || n > limit {
+		if n := countReplicas(r.sharing(by, replicas)); n == 0 || n > limit {
 			return "maxPer"
 		}
 	}
 	return ""
 }
 
+// countReplicas counts the two placements of a handover as one.
+func countReplicas(replicas []resident) int {
+	numbers := map[int]bool{}
+	for _, r := range replicas {
+		numbers[r.Replica] = true
+	}
+	return len(numbers)
+}
+
 func (r resident) brokenRule(all []resident) string {
 	for _, rule := range r.workload.Rules {
 		by := cmp.Or(rule.By, "host")
 		domain := r.sharing(by, all)
-		neighbour := slices.ContainsFunc(domain, func(other resident) bool {
+		neighbour := slices.ContainsFunc(r.withoutPartner(domain), func(other resident) bool {
 			return other.ID != r.ID && matches(cmp.Or(rule.Apart, rule.Near), other.workload.Labels)
 		})
 		var holds bool
 		switch {
+		case rule.Soft:
+			continue
 		case rule.Host != "":
 			holds = matches(rule.Host, r.host.Labels)
 		case rule.Apart != "":

@@ -19,6 +19,9 @@ type tally struct {
 	lostAnswers, inDoubt, clientErrors  int
 	revisions, moves, audits            int
 	flakyLost, healthySuspect           int
+
+	handovers, handedOver, failed, overdue int
+	drained, rebalanced, released, expired int
 }
 
 type kindTally struct {
@@ -49,11 +52,34 @@ func (t *tally) add(r *record) {
 	}
 	for _, revision := range r.stream() {
 		t.revisions++
+		silenced := slices.ContainsFunc(r.silences, func(p period) bool {
+			at := revision.Time.Sub(r.origin)
+			return p.overlaps(period{at, at})
+		})
 		for _, e := range revision.Events {
+			t.addPlanned(revision, e)
 			t.moves += count(e.Type == api.EventMoved)
 			t.flakyLost += count(becomes(e, api.HostLost) && e.Host.Name == flakyHost)
-			t.healthySuspect += count(becomes(e, api.HostSuspect) && e.Host.Name != flakyHost)
+			t.healthySuspect += count(becomes(e, api.HostSuspect) && e.Host.Name != flakyHost && !silenced)
 		}
+	}
+}
+
+func (t *tally) addPlanned(revision api.Revision, e api.Event) {
+	switch e.Type {
+	case api.EventPlaced:
+		t.handovers += count(e.Placement.State == api.PlacementStarting)
+	case api.EventMoved:
+		t.handedOver += count(e.From.State == api.PlacementLeaving)
+		t.drained += count(e.Reason == api.CauseDrained)
+		t.rebalanced += count(e.Reason == api.CauseRebalanced)
+	case api.EventRemoved:
+		failedToStart := e.Reason == api.CauseFailed && e.Placement.State == api.PlacementStarting
+		t.failed += count(failedToStart && isByCaller(revision))
+		t.overdue += count(failedToStart && !isByCaller(revision))
+		t.released += count(e.Reason == api.CauseReleased && slices.Contains(apps, e.Placement.Workload))
+	case api.EventWorkloadDeleted:
+		t.expired += count(e.Reason == api.CauseExpired)
 	}
 }
 
@@ -105,5 +131,7 @@ func (t *tally) print(w io.Writer) {
 	fmt.Fprintf(w, "\n%d writes acknowledged, %d reads and dry runs, %d refusals, %d not done\n", t.writes, t.reads, t.refusals, t.unanswered)
 	fmt.Fprintf(w, "%d answers lost on purpose, %d calls ended in \"unknown\", %d errors for callers that know every server\n", t.lostAnswers, t.inDoubt, t.clientErrors)
 	fmt.Fprintf(w, "%d revisions replayed, with %d moves; digests compared %d times\n", t.revisions, t.moves, t.audits)
+	fmt.Fprintf(w, "%d handovers began: %d ended in a move, %d were reported failed, %d ran out of time\n", t.handovers, t.handedOver, t.failed, t.overdue)
+	fmt.Fprintf(w, "%d replicas drained, %d rebalanced, %d released; %d abandoned leases expired\n", t.drained, t.rebalanced, t.released, t.expired)
 	fmt.Fprintf(w, "the flaky host was lost %d times; a healthy host was suspect %d times\n", t.flakyLost, t.healthySuspect)
 }

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+)
+
+const (
+	renewedLease = "renewed"
+	// renewedTTL leaves a renewal about as much slack as a healthy host's heartbeat has.
+	renewedTTL   = 6 * time.Second
+	abandonedTTL = time.Second
+	// leaseTolerance allows for a revision's time being that of its whole batch.
+	leaseTolerance = 100 * time.Millisecond
+)
+
+var abandonedLeases = []string{"abandoned1", "abandoned2", "abandoned3"}
+
+// takeLease only ever creates a workload, since writing it again would renew it.
+func (c *caller) takeLease(ctx context.Context, name string, ttl time.Duration) {
+	c.write(ctx, &operation{verb: edit, name: name}, func(key client.Option) (*api.Result, error) {
+		return c.api.PutWorkload(ctx, api.Workload{Name: name, TTL: ttl.String()}, client.IfMatch(0), key)
+	})
+}
+
+// checkLeases lets only abandoned leases expire, and none early. That they all do is part of coming to rest.
+func checkLeases(r *record) error {
+	taken := map[string]time.Time{}
+	for _, revision := range r.stream() {
+		for _, e := range revision.Events {
+			if e.Type == api.EventWorkloadChanged && e.Reason == api.CauseRequested {
+				taken[e.Workload.Name] = revision.Time
+			}
+			if e.Type != api.EventWorkloadDeleted || e.Reason != api.CauseExpired {
+				continue
+			}
+			if !slices.Contains(abandonedLeases, e.Workload.Name) {
+				return fmt.Errorf("revision %d ends the lease of %s, which was not abandoned", revision.Revision, e.Workload.Name)
+			}
+			if held := revision.Time.Sub(taken[e.Workload.Name]); held < abandonedTTL-leaseTolerance {
+				return fmt.Errorf("revision %d ends the lease of %s after only %s", revision.Revision, e.Workload.Name, held)
+			}
+		}
+	}
+	return nil
+}

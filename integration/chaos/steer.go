@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+)
+
+// neverReady is the workload whose handovers are left to their deadline while the load runs.
+const neverReady = "batch"
+
+func (c *caller) steer(ctx context.Context, what string, send func(key client.Option) (*api.Result, error)) *operation {
+	o := &operation{verb: steer, name: what}
+	c.write(ctx, o, send)
+	return o
+}
+
+func (c *caller) steerFleet(ctx context.Context) {
+	switch host := pick(c.random, fleet...); c.random.IntN(6) {
+	case 0, 1:
+		c.steer(ctx, "drain "+host, func(key client.Option) (*api.Result, error) { return c.api.Drain(ctx, host, key) })
+	case 2, 3:
+		c.steer(ctx, "uncordon "+host, func(key client.Option) (*api.Result, error) { return c.api.Uncordon(ctx, host, key) })
+	case 4:
+		c.rebalance(ctx)
+	default:
+		c.takeLease(ctx, pick(c.random, abandonedLeases...), abandonedTTL)
+	}
+}
+
+func (c *caller) rebalance(ctx context.Context) {
+	c.steer(ctx, "rebalance", func(key client.Option) (*api.Result, error) { return c.api.Rebalance(ctx, api.Rebalance{}, key) })
+}
+
+func (c *caller) ready(ctx context.Context, id uint64) {
+	c.steer(ctx, fmt.Sprint("ready ", id), func(key client.Option) (*api.Result, error) { return c.api.Ready(ctx, id, key) })
+}
+
+// steerReplica mostly ends a handover, if there is one, and otherwise mostly moves a replica.
+func (c *caller) steerReplica(ctx context.Context) {
+	placements := c.look(ctx)
+	if len(placements) == 0 {
+		return
+	}
+	p := pick(c.random, placements...)
+	starting := slices.DeleteFunc(placements, func(p api.Placement) bool { return p.State != api.PlacementStarting || p.Workload == neverReady })
+	if len(starting) > 0 && !c.sometimes() {
+		if p = pick(c.random, starting...); !c.sometimes() {
+			c.ready(ctx, p.ID)
+		} else {
+			c.fail(ctx, p.ID)
+		}
+		return
+	}
+	switch to := pick(c.random, "", pick(c.random, fleet...)); c.random.IntN(8) {
+	case 0:
+		c.fail(ctx, p.ID)
+	case 1:
+		c.steer(ctx, fmt.Sprint("release ", p.ID), func(key client.Option) (*api.Result, error) { return c.api.Release(ctx, p.ID, key) })
+	default:
+		c.steer(ctx, fmt.Sprint("move ", p.ID), func(key client.Option) (*api.Result, error) { return c.api.Move(ctx, p.ID, to, key) })
+	}
+}
+
+func (c *caller) fail(ctx context.Context, id uint64) {
+	c.steer(ctx, fmt.Sprint("fail ", id), func(key client.Option) (*api.Result, error) { return c.api.Fail(ctx, id, "", key) })
+}
+
+// look returns the placements of the edited workloads.
+func (c *caller) look(ctx context.Context) (placements []api.Placement) {
+	o := &operation{verb: look}
+	c.do(ctx, o, func(client.Option) error {
+		list, err := c.api.Placements(ctx, client.Selector("app"))
+		if err == nil {
+			o.revision, placements = list.Revision, list.Items
+		}
+		return err
+	})
+	return placements
+}
