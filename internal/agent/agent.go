@@ -51,7 +51,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	for {
 		err := a.beat(ctx)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // Being told to stop is no failure.
+			return nil
 		}
 		if errors.Is(err, api.CodeInvalid) || errors.Is(err, api.CodeTooLarge) {
 			return err
