@@ -172,10 +172,15 @@ func TestWaysBackWorkWithTLSAndUndoNoRevocation(t *testing.T) {
 		return err
 	})
 	c.wantFailure("only admin token", "token", "revoke", "admin")
-	c.berth("token", "revoke", "admin", "--force")
+	c.berth("token", "revoke", "admin", "--force", "--as-server", asServer)
 	first.Kill()
 	recoverFirst := []string{"recover", "--data-dir", filepath.Join(c.Dir, "s1")}
-	c.wantFailure("give --as-server", recoverFirst...)
+	c.await(func() error { // on a busy machine, s2 may answer too late to count as running
+		if out := c.run(append(recoverFirst, "--dry-run")...); !strings.Contains(out.stderr, "give --as-server") {
+			return fmt.Errorf("recover went ahead without asking s2: %+v", out)
+		}
+		return nil
+	})
 	second.Kill()
 	c.berth(append(recoverFirst, "--as-server", asServer)...)
 
