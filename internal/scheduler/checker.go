@@ -208,7 +208,8 @@ func (c *checker) candidates() bitset { return c.candidatesIn(nil) }
 
 // candidatesIn is candidates in memory that the caller has to spare.
 func (c *checker) candidatesIn(spare bitset) bitset {
-	hosts := append(spare[:0], c.s.fleet.open...)
+	hosts := spare[:0]
+	hosts = append(hosts, c.s.fleet.open...)
 	for _, r := range c.hostRules {
 		hosts.intersect(r.hosts)
 	}
