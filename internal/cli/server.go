@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"runtime"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -10,8 +8,6 @@ import (
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/server"
 )
-
-const gcSlackBytes = 48 << 20
 
 func serverCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -68,10 +64,7 @@ by itself, with the flags it always had.`,
 		if err != nil {
 			return err
 		}
-		// A small heap would be collected many times a second. These bytes are never touched, so they
-		// take no memory, and they let as much garbage gather before each collection.
-		ballast := make([]byte, gcSlackBytes)
-		defer runtime.KeepAlive(ballast)
+		go paceCollector(cmd.Context()) // it ends with the command
 		return s.Run(cmd.Context())
 	}
 	return cmd
