@@ -20,9 +20,11 @@ demo: build
 # Run every test. RACE=1 adds the race detector, which needs a C compiler.
 # The real clusters come last, one package at a time, so that they have the machine to themselves.
 # They are never cached, since Go cannot tell that they depend on the binary that they build.
+# Vetting is left to lint, and debugging information is left out, since compiling is most of a first run.
+test: export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 test:
-	go test $(if $(RACE),-race) $$(go list ./... | grep -v /integration)
-	go test -p 1 -count 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
+	go test -vet off $(if $(RACE),-race) $$(go list ./... | grep -v /integration)
+	go test -vet off -p 1 -count 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
 
 # Check dist/, the files in deploy/, and installing from source. A check whose tool is missing skips.
 test-dist: dist
@@ -33,9 +35,9 @@ chaos: build
 	go run ./integration/chaos -binary bin/berth $(if $(FOR),-for $(FOR)) $(if $(FAULTS),-faults $(FAULTS)) \
 		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(PARALLEL),-parallel $(PARALLEL)) $(if $(ONLY),-only $(ONLY)) $(if $(SECURE),-secure)
 
-# Measure three real servers: see docs/performance.md. DRIVERS is a folder with the peers' drivers.
+# Measure three real servers: see docs/performance.md. DRIVERS is the source of the peers' drivers.
 bench: build
-	go run ./integration/bench -binary bin/berth $(if $(DRIVERS),-drivers $(DRIVERS) -chart docs/performance.svg) $(if $(ONLY),-only $(ONLY))
+	go run ./integration/bench -binary bin/berth -chart docs/performance.svg $(if $(DRIVERS),-drivers $(DRIVERS)) $(if $(ONLY),-only $(ONLY))
 
 lint: bin/golangci-lint
 	go build ./...

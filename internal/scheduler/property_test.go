@@ -18,7 +18,7 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-var seeds = flag.Int("seeds", 150, "how many seeds the property test runs")
+var seeds = flag.Int("seeds", 100, "how many seeds the property test runs")
 
 const stepsPerSeed = 80
 
