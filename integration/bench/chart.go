@@ -9,7 +9,7 @@ import (
 
 const (
 	chartWidth = 720
-	barsLeft   = 110
+	barsLeft   = 130
 	barsWidth  = 480
 	rowHeight  = 20
 )
