@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -44,8 +43,9 @@ var peerRuns = []peerRun{
 
 // defaultDrivers looks where the tests find their outside data.
 func defaultDrivers() string {
-	dir := filepath.Join(cmp.Or(os.Getenv("BERTH_TESTDATA"), "../shared"), "peers", "drivers")
-	if _, err := os.Stat(dir); err != nil {
+	data := os.Getenv("BERTH_TESTDATA")
+	dir := filepath.Join(data, "peers", "drivers")
+	if _, err := os.Stat(dir); data == "" || err != nil {
 		return ""
 	}
 	return dir
