@@ -99,9 +99,11 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 		if left += h.Status.Placements; h.Status.Placements == 0 || explained == maxHostsExplained {
 			continue
 		}
-		whole, err := d.client.Host(ctx, h.Name)
-		if err != nil {
-			return false, err
+		whole := &h
+		if h.Status.Blockers == nil { // a list leaves them out
+			if whole, err = d.client.Host(ctx, h.Name); err != nil {
+				return false, err
+			}
 		}
 		explained, lines = explained+1, append(lines, blockerLines(whole)...)
 	}

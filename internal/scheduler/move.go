@@ -41,7 +41,7 @@ func (s *Scheduler) Move(p *state.Placement, to string) *api.Blocker {
 }
 
 // relocate moves a replica to a destination that it has chosen, with the replicas that are tied to it,
-// or else changes nothing.
+// or else leaves it where it is. A drain may then have begun to hand over one of its dependents.
 func (s *Scheduler) relocate(p *state.Placement, m *motive) hindrance {
 	w := s.st.Workload(p.Workload)
 	switch _, starting := s.pair(w.Name); {
