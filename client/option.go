@@ -32,6 +32,9 @@ func Stale() Option { return parameter("stale", "true") }
 // Selector narrows a list or a watch by labels. A placement has its workload's.
 func Selector(selector string) Option { return parameter("selector", selector) }
 
+// Pending narrows a list of workloads to those with a pending replica.
+func Pending() Option { return parameter("pending", "true") }
+
 // OnHost narrows placements or events to one host.
 func OnHost(name string) Option { return parameter("host", name) }
 

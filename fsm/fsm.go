@@ -2,6 +2,9 @@
 //
 // The log carries the leader's decisions, never requests. The FSM evaluates no rule, so a later
 // scheduler cannot change what an old log means.
+//
+// The formats are a promise. The records are not, so nothing here hands one to a program outside
+// this module; to embed Berth, use package server.
 package fsm
 
 import (
@@ -18,43 +21,22 @@ import (
 // ErrFenced is the response to an entry that was decided in another term or on another state.
 var ErrFenced = errors.New("the entry was decided on stale state")
 
-// FSM holds one server's committed state.
+// FSM applies committed entries, and publishes the states that they lead to.
 type FSM struct {
-	current  atomic.Pointer[published]
-	failed   atomic.Pointer[error]
-	stop     func(error)
-	proposed atomic.Pointer[proposal]
+	committed *state.Published
+	failed    atomic.Pointer[error]
+	stop      func(error)
+	proposed  atomic.Pointer[proposal]
 	// parts are those of a restore that has not ended. Raft calls the FSM from one goroutine.
 	parts []io.Reader
 }
 
-type published struct {
-	state      *state.State
-	superseded chan struct{}
-}
-
 var _ raft.FSM = (*FSM)(nil)
 
-// New returns an empty FSM. If a committed entry cannot be applied it calls stop, once, and takes
-// no more: skipping the entry would let this server drift from the others.
-func New(stop func(error)) *FSM {
-	f := &FSM{stop: stop}
-	f.publish(state.New())
-	return f
-}
-
-// State returns the committed state, which never changes, and a channel that closes when there is
-// a newer one.
-func (f *FSM) State() (*state.State, <-chan struct{}) {
-	p := f.current.Load()
-	return p.state, p.superseded
-}
-
-func (f *FSM) publish(st *state.State) {
-	st.Seal()
-	if old := f.current.Swap(&published{st, make(chan struct{})}); old != nil {
-		close(old.superseded)
-	}
+// New returns an FSM that publishes to committed. If an entry cannot be applied it calls stop, once,
+// and takes no more: skipping the entry would let this server drift from the others.
+func New(committed *state.Published, stop func(error)) *FSM {
+	return &FSM{committed: committed, stop: stop}
 }
 
 // Apply stores an entry that passes the fence. Its response is nil or an error.
@@ -76,14 +58,14 @@ func (f *FSM) apply(log *raft.Log) error {
 	if err != nil {
 		return err
 	}
-	committed, _ := f.State()
+	committed, _ := f.committed.State()
 	if e.Term != log.Term || e.Previous != committed.LastEntry {
 		return ErrFenced
 	}
 	switch {
 	case next != nil:
 		f.parts = nil // any restore was given up
-		f.publish(next)
+		f.committed.Publish(next)
 		return nil
 	case e.Part != nil:
 		next, err = f.applyPart(committed, e.Part)
@@ -95,7 +77,7 @@ func (f *FSM) apply(log *raft.Log) error {
 		return err
 	}
 	next.LastEntry = e.ID
-	f.publish(next)
+	f.committed.Publish(next)
 	return nil
 }
 
@@ -107,14 +89,14 @@ func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
 	if f.parts != nil {
 		return nil, errRestoring // the parts so far are only in the log
 	}
-	st, _ := f.State()
+	st, _ := f.committed.State()
 	return snapshot{st}, nil
 }
 
 // Restore replaces the state with a snapshot's, or leaves it alone if the snapshot is bad.
 func (f *FSM) Restore(r io.ReadCloser) error {
-	st, err := ReadSnapshot(r)
-	if err != nil {
+	st := state.New()
+	if err := ReadSnapshot(r, st); err != nil {
 		err = fmt.Errorf("read snapshot: %w", err)
 		if errors.Is(err, errUnknownFormat) && f.failed.CompareAndSwap(nil, &err) {
 			f.stop(err)
@@ -122,6 +104,6 @@ func (f *FSM) Restore(r io.ReadCloser) error {
 		return err
 	}
 	f.parts = nil
-	f.publish(st)
+	f.committed.Publish(st)
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/state"
 )
 
 // decide returns the entry that the leader of term 1 would propose on the committed state.
@@ -64,7 +65,7 @@ func TestAnEntryItCannotReadStopsTheServer(t *testing.T) {
 		"EOF":              good[:len(good)/2],
 	} {
 		var stopped error
-		f := fsm.New(func(err error) { stopped = err })
+		f := fsm.New(state.NewPublished(), func(err error) { stopped = err })
 		f.Apply(&raft.Log{Term: 1, Data: entry})
 		if stopped == nil || !strings.Contains(stopped.Error(), want) {
 			t.Errorf("want a stop for %q, got %v", want, stopped)

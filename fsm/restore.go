@@ -71,8 +71,8 @@ func (f *FSM) applyPart(committed *state.State, p *part) (*state.State, error) {
 	}
 	whole := io.MultiReader(f.parts...)
 	f.parts = nil
-	st, err := ReadSnapshot(whole)
-	if err != nil {
+	st := state.New()
+	if err := ReadSnapshot(whole, st); err != nil {
 		return nil, fmt.Errorf("read the restored state: %w", err)
 	}
 	return st, nil

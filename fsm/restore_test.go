@@ -18,8 +18,8 @@ func TestRestoreTakesEffectWholeOrNotAtAll(t *testing.T) {
 		h.Derive()
 		large.PutHost(h)
 	}
-	f := New(func(err error) { t.Fatal(err) })
-	committed := func() *state.State { st, _ := f.State(); return st }
+	f := New(state.NewPublished(), func(err error) { t.Fatal(err) })
+	committed := func() *state.State { st, _ := f.committed.State(); return st }
 	apply := func(entry []byte) error { err, _ := f.Apply(&raft.Log{Term: 1, Data: entry}).(error); return err }
 
 	parts := 0

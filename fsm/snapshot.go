@@ -55,31 +55,31 @@ func WriteSnapshot(w io.Writer, st *state.State) error {
 	return buffered.Flush()
 }
 
-// ReadSnapshot is the inverse of WriteSnapshot.
-func ReadSnapshot(r io.Reader) (*state.State, error) {
+// ReadSnapshot fills an empty state with what WriteSnapshot wrote.
+func ReadSnapshot(r io.Reader, st *state.State) error {
 	buffered := bufio.NewReaderSize(r, streamBufferBytes)
 	version, err := buffered.ReadByte()
 	if err != nil {
-		return nil, errors.New("it is empty")
+		return errors.New("it is empty")
 	}
 	if err := checkVersion(version); err != nil {
-		return nil, err
+		return err
 	}
-	st, decoder := state.New(), decoding.NewDecoder(buffered)
+	decoder := decoding.NewDecoder(buffered)
 	for {
 		var next item
 		switch err := decoder.Decode(&next); {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			return nil, errors.New("it is cut short")
+			return errors.New("it is cut short")
 		case err != nil:
-			return nil, explainDecoding(err)
+			return explainDecoding(err)
 		case next.End != nil:
 			st.Counters = *next.End
 			st.Seal()
-			return st, nil
+			return nil
 		}
 		if err := st.Load(next.Record); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/internal/httpapi"
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/pki"
+	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/version"
 )
 
@@ -50,13 +51,14 @@ func New(config Config) (*Server, error) {
 	if s.identity != nil {
 		s.listener = tls.NewListener(s.listener, s.identity.Listening())
 	}
-	machine := fsm.New(s.fail)
+	committed := state.NewPublished()
+	machine := fsm.New(committed, s.fail)
 	s.cluster, err = cluster.Open(cluster.Config{
 		Name: config.Name, Address: config.address(s.Addr()), DataDir: config.DataDir, Join: config.Join,
 		Peers: config.Peers, SnapshotEvery: config.SnapshotEvery, SnapshotBytes: config.SnapshotBytes,
 		Identity: s.identity, FSM: machine, Stop: s.fail, Logger: config.Logger,
 		Revision: func() uint64 {
-			st, _ := machine.State()
+			st, _ := committed.State()
 			return st.Revision
 		},
 	})
@@ -64,10 +66,10 @@ func New(config Config) (*Server, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	s.leader = leader.New(leader.Config{
-		Log: s.cluster, FSM: machine, Engine: engine.Options{DeclaredOnly: config.DeclaredOnly, FirstToken: access.FirstToken},
+		Log: s.cluster, FSM: machine, Committed: committed, Engine: engine.Options{DeclaredOnly: config.DeclaredOnly, FirstToken: access.FirstToken},
 		SuspectAfter: config.HostSuspectAfter, LostAfter: config.HostLostAfter, Logger: config.Logger,
 	})
-	s.api = httpapi.New(s.cluster, s.leader, machine, access, config.Logger)
+	s.api = httpapi.New(s.cluster, s.leader, committed, access, config.Logger)
 	return s, nil
 }
 

@@ -84,7 +84,8 @@ func decode(content *bufio.Reader) (*Backup, error) {
 	if err = cmp.Or(err, spec.CheckName(b.Cluster)); err != nil {
 		return nil, fmt.Errorf("its header is not valid: %w", err)
 	}
-	if b.State, err = fsm.ReadSnapshot(content); err != nil {
+	b.State = state.New()
+	if err := fsm.ReadSnapshot(content, b.State); err != nil {
 		return nil, err
 	}
 	if _, err := io.Copy(io.Discard, content); err != nil { // to check the last frames

@@ -65,13 +65,13 @@ func (a *API) admit(c *call, r rule) error {
 }
 
 func (a *API) identify(c *call, hash state.SecretHash) error {
-	st, _ := a.fsm.State()
+	st, _ := a.committed.State()
 	if c.token = a.tokenIn(st, hash); c.token == nil {
 		// The token may be newer than this server's state.
 		if err := a.awaitNewTokens(c); err != nil {
 			return err
 		}
-		st, _ = a.fsm.State()
+		st, _ = a.committed.State()
 		if c.token = a.tokenIn(st, hash); c.token == nil {
 			return problem.New(api.CodeUnauthorized, "this cluster has no such token; it may have been revoked")
 		}
@@ -114,7 +114,7 @@ func (a *API) checkTokenAsLeader(ctx context.Context, c *call) error {
 	} else if err != nil {
 		return err
 	}
-	st, _ := a.fsm.State()
+	st, _ := a.committed.State()
 	return a.checkToken(c, st)
 }
 

@@ -30,7 +30,7 @@ func knownAgent(t testing.TB, tokens int) func() {
 		l.Engine.Do(l.Now, &engine.Request{Op: op})
 	}
 	l.Commit()
-	a, who := &API{fsm: l.FSM, access: Access{Identity: new(pki.Identity)}}, admin.orAgentOf(hostInPath)
+	a, who := &API{committed: l.FSM.Published, access: Access{Identity: new(pki.Identity)}}, admin.orAgentOf(hostInPath)
 	c := &call{name: "h1", r: &http.Request{Header: http.Header{authorizationHeader: {bearerScheme + given}}}}
 	return func() {
 		if checkOrigin(c.r) != nil || a.admit(c, who) != nil || who.checkHost(a, c) != nil || c.token == nil {

@@ -44,9 +44,9 @@ type call struct {
 	token     *state.Token
 	certified bool
 
-	dryRun, force, stale, follow bool
-	filter                       view.Filter
-	after, registered            *uint64
+	dryRun, force, stale, follow, pending bool
+	filter                                view.Filter
+	after, registered                     *uint64
 }
 
 func (c *call) parse(parameters []string) error {
@@ -104,7 +104,7 @@ func (c *call) setParameter(key, value string) (err error) {
 		c.registered = new(uint64)
 		*c.registered, err = parseNumber(value)
 	default:
-		flag := map[string]*bool{"dryRun": &c.dryRun, "force": &c.force, "stale": &c.stale, "follow": &c.follow}[key]
+		flag := map[string]*bool{"dryRun": &c.dryRun, "force": &c.force, "stale": &c.stale, "follow": &c.follow, "pending": &c.pending}[key]
 		if *flag, err = strconv.ParseBool(value); err != nil {
 			err = errors.New("must be true or false")
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
@@ -23,7 +22,7 @@ func (a *API) events(c *call) error {
 	if err != nil {
 		return err
 	}
-	s := eventStream{out: bufio.NewWriterSize(c, streamBufferBytes), call: c, fsm: a.fsm, position: st.Horizon()}
+	s := eventStream{out: bufio.NewWriterSize(c, streamBufferBytes), call: c, committed: a.committed, position: st.Horizon()}
 	if c.after != nil {
 		s.position = *c.after
 	}
@@ -40,17 +39,17 @@ func (a *API) events(c *call) error {
 }
 
 type eventStream struct {
-	call     *call
-	fsm      *fsm.FSM
-	out      *bufio.Writer
-	position uint64
+	call      *call
+	committed *state.Published
+	out       *bufio.Writer
+	position  uint64
 }
 
 func (a *API) follow(s *eventStream) {
 	quiet := time.NewTicker(keepAliveEvery)
 	defer quiet.Stop()
 	for {
-		st, superseded := a.fsm.State()
+		st, superseded := a.committed.State()
 		if a.checkToken(s.call, st) != nil {
 			return // its caller learns why when it asks again
 		}
@@ -85,7 +84,7 @@ func (s *eventStream) catchUp(st *state.State) (sent, ok bool) {
 	}
 	for r := range st.RevisionsAfter(s.position) {
 		// A watcher that trickles would otherwise keep an old state in memory for as long as it liked.
-		if newest, _ := s.fsm.State(); st.Revision < newest.Horizon() {
+		if newest, _ := s.committed.State(); st.Revision < newest.Horizon() {
 			s.flush() // the stream ends either way, but on a whole line
 			return sent, false
 		}

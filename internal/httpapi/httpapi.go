@@ -13,21 +13,21 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/state"
 )
 
 // API is one server's HTTP handler.
 type API struct {
-	cluster *cluster.Cluster
-	leader  *leader.Leader
-	fsm     *fsm.FSM
-	logger  hclog.Logger
-	router  *mux.Router
-	lanes   lanes
-	access  Access
+	cluster   *cluster.Cluster
+	leader    *leader.Leader
+	committed *state.Published
+	logger    hclog.Logger
+	router    *mux.Router
+	lanes     lanes
+	access    Access
 
 	sharedReads sharedReads
 
@@ -48,7 +48,6 @@ type route struct {
 var (
 	writeParameters = []string{"dryRun", "force"}
 	readParameters  = []string{"stale"}
-	listParameters  = []string{"stale", "selector"}
 )
 
 // routes is matched in order, so the busiest come first.
@@ -65,7 +64,7 @@ func (a *API) routes() []route {
 		{"GET", "/v1/workloads/{name}", viewer, readParameters, a.readWorkload(getWorkload)},
 		{"GET", "/v1/workloads/{name}/explain", viewer, readParameters, a.readWorkload(explainWorkload)},
 		{"GET", "/v1/workloads/{name}/history", viewer, readParameters, a.readWorkload(workloadHistory)},
-		{"GET", "/v1/workloads", viewer, listParameters, a.listWorkloads},
+		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending"}, a.listWorkloads},
 
 		{"GET", "/v1/placements", viewer.orAgentOf(hostInQuery), []string{"stale", "selector", "host", "workload"}, a.listPlacements},
 		{"GET", "/v1/placements/{id}", viewer.orAgentOf(hostOfPlacement), readParameters, a.getPlacement},
@@ -82,7 +81,7 @@ func (a *API) routes() []route {
 		{"PATCH", "/v1/hosts/{name}", admin, writeParameters, a.write(patchHost)},
 		{"DELETE", "/v1/hosts/{name}", admin, writeParameters, a.write(deleteHost)},
 		{"GET", "/v1/hosts/{name}", viewer.orAgentOf(hostInPath), readParameters, a.getHost},
-		{"GET", "/v1/hosts", viewer, listParameters, a.listHosts},
+		{"GET", "/v1/hosts", viewer, []string{"stale", "selector"}, a.listHosts},
 		{"POST", "/v1/cordon", admin, writeParameters, a.write(setAvailabilities(api.Cordoned))},
 		{"POST", "/v1/uncordon", admin, writeParameters, a.write(setAvailabilities(api.Active))},
 		{"POST", "/v1/drain", admin, writeParameters, a.write(setAvailabilities(api.Draining))},
@@ -119,8 +118,8 @@ func (a *API) allRoutes() []route {
 }
 
 // New returns the handler for a server's one port.
-func New(c *cluster.Cluster, l *leader.Leader, f *fsm.FSM, access Access, logger hclog.Logger) *API {
-	a := &API{cluster: c, leader: l, fsm: f, access: access, logger: logger, router: mux.NewRouter().SkipClean(true), lanes: newLanes(), auditing: make(chan struct{}, 1)}
+func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, access Access, logger hclog.Logger) *API {
+	a := &API{cluster: c, leader: l, committed: committed, access: access, logger: logger, router: mux.NewRouter().SkipClean(true), lanes: newLanes(), auditing: make(chan struct{}, 1)}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {
 		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r))

@@ -16,7 +16,7 @@ const freshnessWait = time.Second
 
 func (a *API) status(c *call) error {
 	status := a.cluster.Status(c.r.Context())
-	st, _ := a.fsm.State()
+	st, _ := a.committed.State()
 	status.Cluster, status.Brake = st.ClusterOr(status.Cluster), st.Braked()
 	return c.respond(http.StatusOK, status)
 }
@@ -44,7 +44,7 @@ func (a *API) audit(c *call) error {
 	case <-c.r.Context().Done():
 		return nil
 	}
-	st, _ := a.fsm.State()
+	st, _ := a.committed.State()
 	if err := a.checkToken(c, st); err != nil {
 		return err
 	}

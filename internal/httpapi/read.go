@@ -32,13 +32,13 @@ func (a *API) read(c *call) (*state.State, error) {
 			return nil, err
 		}
 	}
-	if st, _ := a.fsm.State(); st.Revision >= revision {
+	if st, _ := a.committed.State(); st.Revision >= revision {
 		return st, a.checkToken(c, st)
 	}
 	ctx, cancel := context.WithTimeout(c.r.Context(), leaderWait)
 	defer cancel()
 	for {
-		st, superseded := a.fsm.State()
+		st, superseded := a.committed.State()
 		if st.Revision >= revision {
 			return st, a.checkToken(c, st)
 		}
@@ -80,6 +80,9 @@ func (a *API) listWorkloads(c *call) error {
 	st, err := a.read(c)
 	if err != nil {
 		return err
+	}
+	if c.pending {
+		return respondWithList(c, st.Revision, view.Of(st).PendingWorkloads(c.filter.Selector))
 	}
 	return respondWithList(c, st.Revision, view.Of(st).Workloads(c.filter.Selector))
 }

@@ -71,7 +71,7 @@ func hostInQuery(_ *API, c *call) (string, error) {
 // that has ended is nobody's, and is let through so that a retry gets its first answer.
 func hostOfPlacement(a *API, c *call) (string, error) {
 	id := c.id
-	st, _ := a.fsm.State()
+	st, _ := a.committed.State()
 	if id > st.LastPlacement {
 		var err error
 		if st, err = a.readAside(c); err != nil {

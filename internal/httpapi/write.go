@@ -69,7 +69,7 @@ func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error
 		if out.Created {
 			status = http.StatusCreated
 		}
-		committed, _ := a.fsm.State()
+		committed, _ := a.committed.State()
 		return c.respond(status, render(c, out, committed))
 	}})
 }
@@ -158,7 +158,7 @@ func (a *API) heartbeat(c *call) error {
 		if err != nil {
 			return err
 		}
-		committed, _ := a.fsm.State()
+		committed, _ := a.committed.State()
 		if c.registered != nil && *c.registered < committed.Restored {
 			return problem.New(api.CodeNotFound, "the cluster was restored after %s registered, and may hold an older report; register it again", c.name)
 		}

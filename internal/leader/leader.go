@@ -40,6 +40,7 @@ type Log interface {
 type Config struct {
 	Log          Log
 	FSM          *fsm.FSM
+	Committed    *state.Published
 	Engine       engine.Options
 	SuspectAfter time.Duration
 	LostAfter    time.Duration
@@ -141,10 +142,10 @@ func (l *Leader) ReadRevision(ctx context.Context) (uint64, error) {
 // Heartbeat notes that a host is alive, and returns the interval to keep. Only a change of state,
 // or a refusal, goes through the log.
 func (l *Leader) Heartbeat(ctx context.Context, beat engine.Heartbeat, actor string) (time.Duration, error) {
-	committed, _ := l.config.FSM.State()
+	committed, _ := l.config.Committed.State()
 	interval := heartbeatInterval(l.config.SuspectAfter, committed.HostCount())
 	if t := l.current.Load(); t != nil && t.caughtUp.Load() {
-		committed, _ = l.config.FSM.State()
+		committed, _ = l.config.Committed.State()
 		if h := committed.Host(beat.Name); beat.Check(h) == nil {
 			if t.liveness.hear(h.Name); h.Agent == state.Ready {
 				return interval, nil

@@ -18,7 +18,7 @@ func (l *Leader) rehearse(ctx context.Context, request *engine.Request) (*engine
 	if _, err := l.ReadRevision(ctx); err != nil {
 		return nil, nil, ErrNotDone // whatever became of the read, the request has not started
 	}
-	committed, _ := l.config.FSM.State()
+	committed, _ := l.config.Committed.State()
 	narrowed, outcome := engine.Rehearse(committed, time.Now(), request)
 	return narrowed, outcome, nil
 }

@@ -56,7 +56,7 @@ func (w *writer) run(ctx context.Context) (err error) {
 	if err := w.Log.Barrier(ctx); err != nil {
 		return fmt.Errorf("catch up after the election: %w", err)
 	}
-	w.committed, _ = w.FSM.State()
+	w.committed, _ = w.Committed.State()
 	w.engine = engine.New(w.committed.Fork(), w.Engine)
 	w.caughtUp.Store(true)
 	defer w.abandon()

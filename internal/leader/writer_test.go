@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/enginetest"
@@ -22,7 +21,7 @@ import (
 // heldLog holds each entry until the test says what becomes of it.
 type heldLog struct {
 	leader.Log
-	fsm   *fsm.FSM
+	fsm   *enginetest.FSM
 	fates chan fate
 }
 
@@ -56,7 +55,7 @@ type answer struct {
 // lead starts a term. Its write returns once the request is answered or held.
 func lead(t *testing.T) (log *heldLog, write func(*engine.Request) <-chan answer) {
 	log = &heldLog{fsm: enginetest.NewFSM(t), fates: make(chan fate)}
-	l := leader.New(leader.Config{Log: log, FSM: log.fsm, SuspectAfter: time.Hour, LostAfter: time.Hour, Logger: hclog.NewNullLogger()})
+	l := leader.New(leader.Config{Log: log, FSM: log.fsm.FSM, Committed: log.fsm.Published, SuspectAfter: time.Hour, LostAfter: time.Hour, Logger: hclog.NewNullLogger()})
 	go l.Lead(t.Context())
 	synctest.Wait()
 	return log, func(request *engine.Request) <-chan answer {

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/pki"
+	"github.com/berth/berth/internal/state"
 )
 
 // Report says what a recovery kept, and so what it may have lost.
@@ -32,7 +33,8 @@ type Report struct {
 // identity it asks the other servers in plain HTTP.
 func Run(ctx context.Context, dataDir string, identity *pki.Identity, dryRun bool) (report *Report, err error) {
 	var unreadable error
-	machine := fsm.New(func(err error) { unreadable = err })
+	committed := state.NewPublished()
+	machine := fsm.New(committed, func(err error) { unreadable = err })
 	survivor, err := cluster.OpenSurvivor(dataDir, identity, machine)
 	if err != nil {
 		return nil, err
@@ -44,7 +46,7 @@ func Run(ctx context.Context, dataDir string, identity *pki.Identity, dryRun boo
 	if err := survivor.CheckAlone(ctx); err != nil {
 		return nil, err
 	}
-	held, _ := machine.State()
+	held, _ := committed.State()
 	next, err := held.Resumed(held.ClusterOr(survivor.FormedAs()), held.Counters, time.Now())
 	if err != nil {
 		return nil, err

@@ -2,6 +2,8 @@ package view
 
 import (
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/spec"
@@ -24,6 +26,20 @@ func (v *View) Workloads(selector *spec.Selector) iter.Seq[api.Workload] {
 	return func(yield func(api.Workload) bool) {
 		for w := range v.st.Workloads() {
 			if selector.Matches(w.Visible, false) && !yield(v.WorkloadSummary(w)) {
+				return
+			}
+		}
+	}
+}
+
+// PendingWorkloads yields those of Workloads that have a pending replica, without a pass over the others.
+func (v *View) PendingWorkloads(selector *spec.Selector) iter.Seq[api.Workload] {
+	return func(yield func(api.Workload) bool) {
+		for _, w := range slices.SortedFunc(v.st.Waiting(), func(a, b *state.Workload) int { return strings.Compare(a.Name, b.Name) }) {
+			if !selector.Matches(w.Visible, false) {
+				continue
+			}
+			if summary := v.WorkloadSummary(w); summary.Status.Pending > 0 && !yield(summary) {
 				return
 			}
 		}

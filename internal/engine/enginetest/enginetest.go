@@ -20,9 +20,9 @@ import (
 type Leader struct {
 	T      testing.TB
 	Engine *engine.Engine
-	FSM    *fsm.FSM
+	FSM    *FSM
 	// Follower decodes and applies each entry, which the leader's own FSM does not.
-	Follower *fsm.FSM
+	Follower *FSM
 	Now      time.Time
 }
 
@@ -33,9 +33,16 @@ func New(t testing.TB) *Leader {
 	return l
 }
 
+// FSM is a real one, with the states that it publishes.
+type FSM struct {
+	*fsm.FSM
+	*state.Published
+}
+
 // NewFSM returns an FSM that fails the test if it cannot apply an entry.
-func NewFSM(t testing.TB) *fsm.FSM {
-	return fsm.New(func(err error) { t.Errorf("the FSM stopped: %v", err) })
+func NewFSM(t testing.TB) *FSM {
+	committed := state.NewPublished()
+	return &FSM{fsm.New(committed, func(err error) { t.Errorf("the FSM stopped: %v", err) }), committed}
 }
 
 // Elect starts again from the committed state, as a new leader does.
@@ -62,7 +69,7 @@ func (l *Leader) Commit() {
 }
 
 // Apply gives an FSM an entry that it must accept.
-func Apply(t testing.TB, f *fsm.FSM, entry []byte) {
+func Apply(t testing.TB, f *FSM, entry []byte) {
 	t.Helper()
 	if response := f.Apply(&raft.Log{Term: 1, Data: entry}); response != nil {
 		t.Fatalf("the FSM refused an entry: %v", response)
@@ -70,7 +77,7 @@ func Apply(t testing.TB, f *fsm.FSM, entry []byte) {
 }
 
 // Snapshot returns the bytes of an FSM's snapshot.
-func Snapshot(t testing.TB, f *fsm.FSM) []byte {
+func Snapshot(t testing.TB, f *FSM) []byte {
 	t.Helper()
 	snapshot, err := f.Snapshot()
 	var sink memorySink
@@ -84,7 +91,7 @@ func Snapshot(t testing.TB, f *fsm.FSM) []byte {
 }
 
 // Restored returns a new FSM restored from another's snapshot.
-func Restored(t testing.TB, from *fsm.FSM) *fsm.FSM {
+func Restored(t testing.TB, from *FSM) *FSM {
 	t.Helper()
 	f := NewFSM(t)
 	if err := f.Restore(io.NopCloser(bytes.NewReader(Snapshot(t, from)))); err != nil {

@@ -1,0 +1,32 @@
+package state
+
+import "sync/atomic"
+
+// Published is where one goroutine leaves each newer State, for any number of others to read.
+type Published struct{ newest atomic.Pointer[edition] }
+
+type edition struct {
+	state      *State
+	superseded chan struct{}
+}
+
+// NewPublished starts with an empty State.
+func NewPublished() *Published {
+	p := new(Published)
+	p.Publish(New())
+	return p
+}
+
+// State returns the newest State, which never changes, and a channel that closes when there is a newer one.
+func (p *Published) State() (*State, <-chan struct{}) {
+	e := p.newest.Load()
+	return e.state, e.superseded
+}
+
+// Publish takes a State that must not be changed again.
+func (p *Published) Publish(st *State) {
+	st.Seal()
+	if old := p.newest.Swap(&edition{st, make(chan struct{})}); old != nil {
+		close(old.superseded)
+	}
+}
