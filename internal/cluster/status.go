@@ -69,3 +69,11 @@ func (c *Cluster) fillInLag(peers []api.Peer, probes []probe) {
 		peers[i].Lag = newest - min(newest, c.lastSeen[peers[i].Name])
 	}
 }
+
+// Addresses returns where each member is, without asking any of them.
+func (c *Cluster) Addresses() (addresses []string) {
+	for _, m := range c.members() {
+		addresses = append(addresses, m.Address)
+	}
+	return addresses
+}

@@ -98,13 +98,15 @@ func newLanes() lanes {
 	}
 }
 
-// of returns nil for the routes of Raft.
+// of returns nil for the routes of Raft, and for the dashboard's files, whose links may gain a query on the way.
 func (l lanes) of(r route) *lane {
 	switch r.path {
 	case heartbeatPath:
 		return l.heartbeats
 	case readRevisionPath:
 		return l.peerReads
+	case dashboardPath, dashboardFilePath:
+		return nil
 	case "/healthz":
 		return l.liveness
 	case "/readyz":

@@ -11,6 +11,51 @@ import (
 	"github.com/berth/berth/internal/problem"
 )
 
+// letBrowserIn reports whether a request may go on, and otherwise answers it. Two kinds may come from
+// another site: a link to the dashboard, and the reads of a dashboard whose own server has gone.
+func (a *API) letBrowserIn(w http.ResponseWriter, r *http.Request) bool {
+	refusal := a.access.checkAddressee(r)
+	if refusal == nil {
+		if refusal = checkOrigin(r); refusal == nil || r.Method == http.MethodGet && r.URL.Path == dashboardPath {
+			return true
+		}
+		if origin := r.Header.Get("Origin"); (r.Method == http.MethodGet || r.Method == http.MethodOptions) && a.isMemberOrigin(origin) {
+			return shareWith(origin, w, r)
+		}
+	}
+	(&call{w: w, r: r}).refuse(refusal)
+	return false
+}
+
+// shareWith lets a page read the answer, and reports whether there is more to the request than asking that.
+func shareWith(origin string, w http.ResponseWriter, r *http.Request) bool {
+	w.Header().Set("Access-Control-Allow-Origin", origin)
+	w.Header().Set("Vary", "Origin")
+	if r.Method == http.MethodOptions {
+		w.Header().Set("Access-Control-Allow-Headers", authorizationHeader)
+		w.Header().Set("Access-Control-Max-Age", "600")
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return r.Method == http.MethodGet
+}
+
+func (a *API) isMemberOrigin(origin string) bool {
+	origins := a.memberOrigins()
+	return slices.Contains(origins, origin) || slices.Contains(origins, strings.Replace(origin, "://localhost:", "://127.0.0.1:", 1))
+}
+
+// memberOrigins are written as a browser writes them.
+func (a *API) memberOrigins() (origins []string) {
+	scheme, defaultPort := "http://", ":80"
+	if a.access.Identity != nil {
+		scheme, defaultPort = "https://", ":443"
+	}
+	for _, address := range a.cluster.Addresses() {
+		origins = append(origins, scheme+strings.ToLower(strings.TrimSuffix(address, defaultPort)))
+	}
+	return origins
+}
+
 // checkOrigin keeps a web page from using its visitor's browser to reach a server. Reads are refused
 // too, which the standard library's check would let pass. Other programs send neither header.
 func checkOrigin(r *http.Request) *api.Problem {

@@ -3,7 +3,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -102,6 +101,9 @@ func (a *API) routes() []route {
 		{"DELETE", "/v1/tokens/{name}", admin, writeParameters, a.write(revokeToken)},
 		{"GET", "/healthz", anyone, nil, a.healthz},
 		{"GET", "/readyz", anyone, nil, a.readyz},
+		{"GET", "/v1/openapi.yaml", anyone, nil, a.openAPI},
+		{"GET", dashboardPath, anyone, nil, a.dashboard},
+		{"GET", dashboardFilePath, anyone, nil, a.dashboardFile},
 	}
 }
 
@@ -130,11 +132,9 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, acces
 }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if refusal := cmp.Or(a.access.checkAddressee(r), checkOrigin(r)); refusal != nil {
-		(&call{w: w, r: r}).refuse(refusal)
-		return
+	if a.letBrowserIn(w, r) {
+		a.router.ServeHTTP(w, r)
 	}
-	a.router.ServeHTTP(w, r)
 }
 
 // EndStreams closes the event streams, which would otherwise hold up a shutdown.

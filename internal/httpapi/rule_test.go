@@ -26,8 +26,11 @@ const (
 
 // admitted says who may call each route. It is kept apart from the rules, so that a slip in one shows.
 var admitted = map[string]string{
-	"GET /healthz": everyone,
-	"GET /readyz":  everyone,
+	"GET /healthz":          everyone,
+	"GET /readyz":           everyone,
+	"GET /v1/openapi.yaml":  everyone,
+	"GET /":                 everyone,
+	"GET /dashboard/{file}": everyone,
 
 	"POST /v1/hosts/{name}/register":  admins + itsAgents,
 	"POST /v1/hosts/{name}/heartbeat": admins + itsAgents,

@@ -1,0 +1,37 @@
+package httpapi
+
+import (
+	"net/http"
+
+	"github.com/gorilla/mux"
+
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/web"
+)
+
+const (
+	dashboardPath     = "/"
+	dashboardFilePath = "/dashboard/{file}"
+)
+
+func (a *API) dashboard(c *call) error {
+	web.Serve(writerOf{c.w, c}, c.r, "index.html", a.memberOrigins())
+	return nil
+}
+
+func (*API) dashboardFile(c *call) error {
+	name := mux.Vars(c.r)["file"]
+	if !web.Has(name) {
+		return problem.NotFound("file", name[:min(len(name), 64)])
+	}
+	web.Serve(writerOf{c.w, c}, c.r, name, nil)
+	return nil
+}
+
+// writerOf gives a standard handler a call's deadlines.
+type writerOf struct {
+	http.ResponseWriter
+	call *call
+}
+
+func (w writerOf) Write(p []byte) (int, error) { return w.call.Write(p) }
