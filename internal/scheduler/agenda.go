@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"github.com/tidwall/btree"
-
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
@@ -14,10 +12,10 @@ const (
 )
 
 // agenda is a set of workloads to try, in placing order. An item may be an old version.
-type agenda = btree.BTreeG[*state.Workload]
+type agenda = queue[*state.Workload]
 
-func newAgenda() *agenda {
-	return btree.NewBTreeGOptions(precedes, btree.Options{NoLocks: true})
+func newAgenda() agenda {
+	return newQueue(precedes)
 }
 
 // precedes takes nil to come last.
@@ -27,8 +25,8 @@ func precedes(a, b *state.Workload) bool {
 
 // schedule is what a revision has yet to try.
 type schedule struct {
-	required *agenda // put or displaced in this revision, so tried whatever the cost
-	optional *agenda // woken; those beyond the budget go on the backlog
+	required agenda // put or displaced in this revision, so tried whatever the cost
+	optional agenda // woken; those beyond the budget go on the backlog
 	offer    offer
 }
 

@@ -95,7 +95,7 @@ func (s *Scheduler) Commit(result *state.Revision) {
 			delete(s.resumeDrains, name)
 		}
 	}
-	if left := s.rev.schedule.optional; left != s.backlog {
+	if left := s.rev.schedule.optional; left != s.backlog && left.Len() > 0 {
 		left.Scan(func(w *state.Workload) bool {
 			s.backlog.Set(w)
 			return true

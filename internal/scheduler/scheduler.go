@@ -25,7 +25,7 @@ type Scheduler struct {
 	rev *revision // nil between revisions
 
 	// backlog has the workloads whose retry did not fit in the revision that woke them.
-	backlog *agenda
+	backlog agenda
 	// alarms has the next time at which each waiting workload needs a look: a moveAfter, a handover or a
 	// back-off runs out. Each look sets the next, so a new leader gets them all back from WakeAll.
 	alarms          Timetable

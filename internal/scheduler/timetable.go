@@ -1,11 +1,9 @@
 package scheduler
 
-import "github.com/tidwall/btree"
-
 // Timetable has at most one time for each name. The zero Timetable is empty.
 type Timetable struct {
 	times map[string]int64
-	queue *btree.BTreeG[appointment]
+	queue queue[appointment]
 }
 
 type appointment struct {
@@ -23,7 +21,7 @@ func (t *Timetable) Get(name string) (at int64, ok bool) {
 func (t *Timetable) Set(name string, at int64) {
 	if t.times == nil {
 		earlier := func(a, b appointment) bool { return a.at < b.at || a.at == b.at && a.name < b.name }
-		t.times, t.queue = map[string]int64{}, btree.NewBTreeGOptions(earlier, btree.Options{NoLocks: true})
+		t.times, t.queue = map[string]int64{}, newQueue(earlier)
 	}
 	t.Delete(name)
 	t.times[name] = at

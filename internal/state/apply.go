@@ -144,7 +144,7 @@ func (s *State) Horizon() uint64 {
 }
 
 // RevisionsAfter yields the kept revisions after one, in order.
-func (s *State) RevisionsAfter(number uint64) iter.Seq[*Revision] { return values(&s.log, number+1) }
+func (s *State) RevisionsAfter(number uint64) iter.Seq[*Revision] { return values(s.log, number+1) }
 
 // Kept returns a revision, or nil if it is no longer kept.
 func (s *State) Kept(number uint64) *Revision {

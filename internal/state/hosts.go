@@ -5,8 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/tidwall/btree"
-
 	"github.com/berth/berth/internal/spec"
 )
 
@@ -15,7 +13,7 @@ type hostEntry struct {
 	fork       *forkMark
 	host       *Host
 	usage      Usage
-	placements btree.Map[uint64, *Placement]
+	placements placementTree
 }
 
 var noHost hostEntry
@@ -31,7 +29,7 @@ func (s *State) editHost(name string) *hostEntry {
 	if e.fork != s.fork {
 		e = new(*e)
 		e.fork = s.fork
-		detach(&e.placements)
+		e.placements.detach()
 		s.hosts.Set(name, e)
 	}
 	return e
@@ -57,7 +55,7 @@ func (s *State) HostCount() int { return s.hosts.Len() }
 func (s *State) PutHost(h *Host) {
 	e := s.editHost(h.Name)
 	if old := e.host; old != nil && (old.Availability == Draining) != (h.Availability == Draining) {
-		for p := range values(&e.placements, 0) {
+		for p := range e.placements.all() {
 			w := s.editWorkload(p.Workload)
 			w.count(p, old, -1)
 			w.count(p, h, 1)

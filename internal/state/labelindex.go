@@ -5,14 +5,12 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/tidwall/btree"
-
 	"github.com/berth/berth/internal/spec"
 )
 
 // labelIndex finds workloads by label. It holds keys and values folded, so that one index serves
 // rules that ignore case and rules that do not; whatever it finds is then matched exactly.
-type labelIndex struct{ tree btree.BTreeG[posting] }
+type labelIndex struct{ tree sortedSet[posting] }
 
 type posting struct {
 	key, value string
@@ -61,7 +59,7 @@ func (s *State) carriers(r spec.Requirement) iter.Seq[*Workload] {
 	}
 	return func(yield func(*Workload) bool) {
 		if r.Operator != spec.In {
-			x.tree.Ascend(posting{key, "", firstWorkload}, func(p posting) bool { return p.key == key && yield(p.workload) })
+			ascend(x.tree, posting{key, "", firstWorkload}, func(p posting) bool { return p.key == key && yield(p.workload) })
 			return
 		}
 		more := true
@@ -70,7 +68,7 @@ func (s *State) carriers(r spec.Requirement) iter.Seq[*Workload] {
 			if key == spec.WorkloadLabel && s.Workload(value) != nil && !yield(s.Workload(value)) {
 				return
 			}
-			x.tree.Ascend(posting{key, value, firstWorkload}, func(p posting) bool {
+			ascend(x.tree, posting{key, value, firstWorkload}, func(p posting) bool {
 				if p.key != key || p.value != value {
 					return false
 				}

@@ -72,12 +72,12 @@ func (s *State) PlacementCount() int { return s.placementCount }
 
 // PlacementsOf yields a workload's placements by id.
 func (s *State) PlacementsOf(workload string) iter.Seq[*Placement] {
-	return values(&s.workloadEntry(workload).placements, 0)
+	return s.workloadEntry(workload).placements.all()
 }
 
 // PlacementsOn yields a host's placements by id.
 func (s *State) PlacementsOn(host string) iter.Seq[*Placement] {
-	return values(&s.hostEntry(host).placements, 0)
+	return s.hostEntry(host).placements.all()
 }
 
 // AddPlacement stores a placement whose id is free, and whose workload and host exist.

@@ -56,7 +56,7 @@ func (s *State) Receipt(key Hash) *Receipt {
 }
 
 // Receipts yields the receipts, oldest first.
-func (s *State) Receipts() iter.Seq[*Receipt] { return values(&s.receiptQueue, 0) }
+func (s *State) Receipts() iter.Seq[*Receipt] { return values(s.receiptQueue, 0) }
 
 // ReceiptCount returns the number of receipts.
 func (s *State) ReceiptCount() int { return s.receipts.Len() }

@@ -23,7 +23,7 @@ func (s *State) Objects() iter.Seq[Record] {
 		_ = emit(s.Hosts(), yield, func(h *Host) Record { return Record{Host: h} }) &&
 			emit(s.Workloads(), yield, func(w *Workload) Record { return Record{Workload: w} }) &&
 			emit(s.Placements(), yield, func(p *Placement) Record { return Record{Placement: p} }) &&
-			emit(values(&s.history, ""), yield, func(moves []*Move) Record { return Record{History: moves} }) &&
+			emit(values(s.history, ""), yield, func(moves []*Move) Record { return Record{History: moves} }) &&
 			emit(s.Tokens(), yield, func(t *Token) Record { return Record{Token: t} })
 	}
 }

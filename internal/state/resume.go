@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"time"
-
-	"github.com/tidwall/btree"
 )
 
 const (
@@ -21,7 +19,7 @@ func (c Counters) ClusterOr(formed string) string { return cmp.Or(c.Cluster, for
 // WithoutEvents returns a copy that keeps no revisions for watchers.
 func (s *State) WithoutEvents() *State {
 	f := s.Fork()
-	f.log, f.logWeight = *btree.NewMap[uint64, *Revision](degree), 0
+	f.log, f.logWeight = newMap[uint64, *Revision](), 0
 	return f
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/btree"
-
 	"github.com/berth/berth/internal/spec"
 )
 
@@ -15,8 +13,8 @@ import (
 // rule under anchors, at least one of which any match must carry: "key=value", "key", or "" for a
 // rule that could match a workload with no labels.
 type ruleIndex struct {
-	filings  btree.BTreeG[filing]
-	holdings btree.BTreeG[holding]
+	filings  sortedSet[filing]
+	holdings sortedSet[holding]
 	covers   func(*Workload, spec.Rule) bool
 }
 
@@ -42,18 +40,18 @@ func isHardRelation(_ *Workload, r spec.Rule) bool { return r.Kind != spec.HostR
 func newRuleIndex(covers func(*Workload, spec.Rule) bool) ruleIndex {
 	return ruleIndex{
 		covers: covers,
-		filings: newTree(func(a, b filing) bool {
+		filings: newSet(func(a, b filing) bool {
 			return cmp.Or(strings.Compare(a.anchor, b.anchor), strings.Compare(a.id, b.id)) < 0
 		}),
-		holdings: newTree(func(a, b holding) bool {
+		holdings: newSet(func(a, b holding) bool {
 			return cmp.Or(strings.Compare(a.id, b.id), cmp.Compare(a.holder.Serial, b.holder.Serial)) < 0
 		}),
 	}
 }
 
 func (x *ruleIndex) detach() {
-	detach(&x.filings)
-	detach(&x.holdings)
+	x.filings = forkSet(x.filings)
+	x.holdings = forkSet(x.holdings)
 }
 
 // anchorChoices returns, for each requirement of a branch that can serve, its anchors.
@@ -92,13 +90,13 @@ func (x *ruleIndex) crowding(anchors []string) (count int) {
 
 func (x *ruleIndex) under(anchor string) iter.Seq[filing] {
 	return func(yield func(filing) bool) {
-		x.filings.Ascend(filing{anchor: anchor}, func(f filing) bool { return f.anchor == anchor && yield(f) })
+		ascend(x.filings, filing{anchor: anchor}, func(f filing) bool { return f.anchor == anchor && yield(f) })
 	}
 }
 
 func (x *ruleIndex) holders(id string) iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
-		x.holdings.Ascend(holding{id, firstWorkload}, func(h holding) bool { return h.id == id && yield(h.holder) })
+		ascend(x.holdings, holding{id, firstWorkload}, func(h holding) bool { return h.id == id && yield(h.holder) })
 	}
 }
 

@@ -49,6 +49,6 @@ func (s *State) countShape(w *Workload, sign int) {
 func (s *State) WaitingShapes() iter.Seq[*Workload] {
 	s.Seal()
 	return func(yield func(*Workload) bool) {
-		s.waitingShapes.Scan(func(_ string, each shape) bool { return yield(each.example) })
+		scan(s.waitingShapes, func(_ string, each shape) bool { return yield(each.example) })
 	}
 }

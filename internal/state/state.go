@@ -1,42 +1,36 @@
 package state
 
-import (
-	"iter"
-
-	"github.com/tidwall/btree"
-)
-
 // State is the cluster at one revision. Any number of goroutines may read and fork a State that
 // has been sealed and is no longer changed; one that is being changed belongs to a single goroutine.
 type State struct {
 	Counters
 
 	fork      *forkMark // marks the entries that are this State's own
-	hosts     btree.Map[string, *hostEntry]
+	hosts     sortedMap[string, *hostEntry]
 	agents    agents
-	workloads btree.Map[string, *workloadEntry]
+	workloads sortedMap[string, *workloadEntry]
 	unlisted  []*workloadEntry // changed since Seal
 
-	placements     btree.Map[uint64, *Placement] // under their former ids too
+	placements     sortedMap[uint64, *Placement] // under their former ids too
 	placementCount int
 
 	labels        labelIndex
 	apartRules    ruleIndex
 	nearRules     ruleIndex
 	softNearRules ruleIndex
-	waiting       btree.BTreeG[*Workload]
+	waiting       sortedSet[*Workload]
 	waitingRules  ruleIndex
-	waitingShapes btree.Map[string, shape]
+	waitingShapes sortedMap[string, shape]
 	demand        Demand
 
-	history   btree.Map[string, []*Move]
-	log       btree.Map[uint64, *Revision]
+	history   sortedMap[string, []*Move]
+	log       sortedMap[uint64, *Revision]
 	logWeight int
 
-	receipts     btree.BTreeG[filedReceipt]
-	receiptQueue btree.Map[uint64, *Receipt]
+	receipts     sortedSet[filedReceipt]
+	receiptQueue sortedMap[uint64, *Receipt]
 
-	tokens, tokensByHash btree.Map[string, *Token]
+	tokens, tokensByHash sortedMap[string, *Token]
 }
 
 // Counters only rise, apart from LastEntry and Cluster.
@@ -54,13 +48,6 @@ type Counters struct {
 	HadTokens bool `cbor:"7,keyasint,omitempty"`
 }
 
-// degree is small because each batch copies every node on the way to each item it touches.
-const degree = 16
-
-func newTree[T any](less func(a, b T) bool) btree.BTreeG[T] {
-	return *btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
-}
-
 // forkMark has a size, so that no two have the same address.
 type forkMark struct{ _ byte }
 
@@ -68,21 +55,22 @@ type forkMark struct{ _ byte }
 func New() *State {
 	return &State{
 		fork:          new(forkMark),
-		hosts:         *btree.NewMap[string, *hostEntry](degree),
-		workloads:     *btree.NewMap[string, *workloadEntry](degree),
-		placements:    *btree.NewMap[uint64, *Placement](degree),
-		labels:        labelIndex{newTree(lessPosting)},
+		hosts:         newMap[string, *hostEntry](),
+		workloads:     newMap[string, *workloadEntry](),
+		placements:    newMap[uint64, *Placement](),
+		labels:        labelIndex{newSet(lessPosting)},
 		apartRules:    newRuleIndex(isApart),
 		nearRules:     newRuleIndex((*Workload).NeedsNeighbour),
 		softNearRules: newRuleIndex(wantsNeighbour),
-		waiting:       newTree(func(a, b *Workload) bool { return PlacingOrder(a, b) < 0 }),
+		waiting:       newSet(func(a, b *Workload) bool { return PlacingOrder(a, b) < 0 }),
 		waitingRules:  newRuleIndex(isHardRelation),
-		history:       *btree.NewMap[string, []*Move](degree),
-		log:           *btree.NewMap[uint64, *Revision](degree),
-		receipts:      newTree(lessReceipt),
-		receiptQueue:  *btree.NewMap[uint64, *Receipt](degree),
-		tokens:        *btree.NewMap[string, *Token](degree),
-		tokensByHash:  *btree.NewMap[string, *Token](degree),
+		waitingShapes: newMap[string, shape](),
+		history:       newMap[string, []*Move](),
+		log:           newMap[uint64, *Revision](),
+		receipts:      newSet(lessReceipt),
+		receiptQueue:  newMap[uint64, *Receipt](),
+		tokens:        newMap[string, *Token](),
+		tokensByHash:  newMap[string, *Token](),
 	}
 }
 
@@ -91,36 +79,21 @@ func (s *State) Fork() *State {
 	s.Seal()
 	f := *s
 	f.fork = new(forkMark)
-	detach(&f.hosts)
-	detach(&f.workloads)
-	detach(&f.placements)
-	detach(&f.labels.tree)
+	f.hosts = forkMap(f.hosts)
+	f.workloads = forkMap(f.workloads)
+	f.placements = forkMap(f.placements)
+	f.labels.tree = forkSet(f.labels.tree)
 	f.apartRules.detach()
 	f.nearRules.detach()
 	f.softNearRules.detach()
-	detach(&f.waiting)
+	f.waiting = forkSet(f.waiting)
 	f.waitingRules.detach()
-	detach(&f.waitingShapes)
-	detach(&f.history)
-	detach(&f.log)
-	detach(&f.receipts)
-	detach(&f.receiptQueue)
-	detach(&f.tokens)
-	detach(&f.tokensByHash)
+	f.waitingShapes = forkMap(f.waitingShapes)
+	f.history = forkMap(f.history)
+	f.log = forkMap(f.log)
+	f.receipts = forkSet(f.receipts)
+	f.receiptQueue = forkMap(f.receiptQueue)
+	f.tokens = forkMap(f.tokens)
+	f.tokensByHash = forkMap(f.tokensByHash)
 	return &f
-}
-
-// detach makes a tree copy its nodes before it writes to them. Copy marks its receiver as well as
-// its result, which is why it is called on the fork's header and not on the shared original.
-func detach[T any, P interface {
-	*T
-	Copy() *T
-}](tree P) {
-	*tree = *tree.Copy()
-}
-
-func values[K string | uint64, V any](m *btree.Map[K, V], from K) iter.Seq[V] {
-	return func(yield func(V) bool) {
-		m.Ascend(from, func(_ K, v V) bool { return yield(v) })
-	}
 }

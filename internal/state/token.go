@@ -37,7 +37,7 @@ func (s *State) TokenByHash(hash SecretHash) *Token {
 }
 
 // Tokens yields the tokens by name.
-func (s *State) Tokens() iter.Seq[*Token] { return values(&s.tokens, "") }
+func (s *State) Tokens() iter.Seq[*Token] { return values(s.tokens, "") }
 
 // TokenCount returns the number of tokens.
 func (s *State) TokenCount() int { return s.tokens.Len() }
@@ -65,13 +65,12 @@ func (s *State) DeleteToken(name string) {
 // is of another cluster, whose agents and orchestrators hold no others.
 func (s *State) CarryTokens(replaced *State, sameCluster bool) {
 	backedUp := s.tokens
-	s.tokens, s.tokensByHash, s.HadTokens = replaced.tokens, replaced.tokensByHash, s.HadTokens || replaced.HadTokens
-	detach(&s.tokens)
-	detach(&s.tokensByHash)
+	s.tokens, s.tokensByHash = forkMap(replaced.tokens), forkMap(replaced.tokensByHash)
+	s.HadTokens = s.HadTokens || replaced.HadTokens
 	if sameCluster {
 		return
 	}
-	for t := range values(&backedUp, "") {
+	for t := range values(backedUp, "") {
 		_ = s.AddToken(t) // where they clash, the token in use wins
 	}
 }

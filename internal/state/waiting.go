@@ -59,7 +59,7 @@ func (s *State) WaitingAfter(last *Workload) iter.Seq[*Workload] {
 		return s.waiting.Scan
 	}
 	return func(yield func(*Workload) bool) {
-		s.waiting.Ascend(last, func(w *Workload) bool { return w.Serial == last.Serial || yield(w) })
+		ascend(s.waiting, last, func(w *Workload) bool { return w.Serial == last.Serial || yield(w) })
 	}
 }
 

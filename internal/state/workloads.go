@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-
-	"github.com/tidwall/btree"
 )
 
 // Progress counts a workload's placed replicas. One that is being handed over counts once.
@@ -28,7 +26,7 @@ type workloadEntry struct {
 	fork     *forkMark
 	workload *Workload
 	Progress
-	placements btree.Map[uint64, *Placement]
+	placements placementTree
 
 	listed   *Workload // the version in the waiting indexes, if any
 	unlisted bool      // it is in State.unlisted
@@ -71,7 +69,7 @@ func (s *State) editWorkload(name string) *workloadEntry {
 	if e.fork != s.fork {
 		e = new(*e)
 		e.fork = s.fork
-		detach(&e.placements)
+		e.placements.detach()
 		s.workloads.Set(name, e)
 	}
 	if !e.unlisted {
@@ -106,7 +104,7 @@ func (s *State) PutWorkload(w *Workload) {
 	if old := e.workload; old != nil {
 		s.unindex(old)
 		if !slices.Equal(old.Spec.Resources, w.Spec.Resources) || !slices.Equal(old.Spec.Ports, w.Spec.Ports) {
-			for p := range values(&e.placements, 0) {
+			for p := range e.placements.all() {
 				usage := &s.editHost(p.Host).usage
 				usage.release(p, old)
 				usage.reserve(p, w)
