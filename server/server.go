@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/httpapi"
 	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/version"
@@ -65,11 +66,16 @@ func New(config Config) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+	sources := metrics.Sources{Committed: committed, Status: s.cluster.Status}
+	if s.identity != nil {
+		sources.CertificateExpiry = func() time.Time { return certificateExpiry(s.identity.Dialling()) }
+	}
+	meter := metrics.New(sources, config.Logger)
 	s.leader = leader.New(leader.Config{
 		Log: s.cluster, FSM: machine, Committed: committed, Engine: engine.Options{DeclaredOnly: config.DeclaredOnly, FirstToken: access.FirstToken},
-		SuspectAfter: config.HostSuspectAfter, LostAfter: config.HostLostAfter, Logger: config.Logger,
+		SuspectAfter: config.HostSuspectAfter, LostAfter: config.HostLostAfter, Meter: meter, Logger: config.Logger,
 	})
-	s.api = httpapi.New(s.cluster, s.leader, committed, access, config.Logger)
+	s.api = httpapi.New(s.cluster, s.leader, committed, meter, access, config.Logger)
 	return s, nil
 }
 

@@ -19,6 +19,7 @@ const (
 	maxHeartbeats = 4096
 	maxChecks     = 256 // status, health and membership: what an operator needs during an overload
 	maxWatchers   = 16384
+	maxScrapes    = 16
 	maxSaves      = 4
 	maxRestores   = 1
 
@@ -79,7 +80,7 @@ func (c *call) answerAhead(send func()) {
 }
 
 type lanes struct {
-	requests, heartbeats, checks, liveness, readiness, unknownTokens, watchers, peerReads, saves, restores, largeBodies *lane
+	requests, heartbeats, checks, liveness, readiness, scrapes, unknownTokens, watchers, peerReads, saves, restores, largeBodies *lane
 }
 
 func newLanes() lanes {
@@ -90,6 +91,7 @@ func newLanes() lanes {
 		watchers:      newLane(maxWatchers, "event streams"),
 		liveness:      newLane(maxChecks, "liveness checks"),
 		readiness:     newLane(maxChecks, "readiness checks"),
+		scrapes:       newLane(maxScrapes, "scrapes"),
 		unknownTokens: newLane(maxChecks, "requests with a token that it does not know"),
 		peerReads:     newLane(maxWatchers, "reads for other servers"),
 		saves:         newLane(maxSaves, "backups"),
@@ -111,6 +113,8 @@ func (l lanes) of(r route) *lane {
 		return l.liveness
 	case "/readyz":
 		return l.readiness
+	case metricsPath:
+		return l.scrapes
 	case "/v1/status", "/v1/peers", "/v1/peers/{name}", "/v1/leader/transfer":
 		return l.checks
 	case "/v1/events":

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/state"
 )
@@ -23,6 +24,7 @@ type API struct {
 	cluster   *cluster.Cluster
 	leader    *leader.Leader
 	committed *state.Published
+	metrics   *metrics.Metrics
 	logger    hclog.Logger
 	router    *mux.Router
 	lanes     lanes
@@ -99,6 +101,7 @@ func (a *API) routes() []route {
 		{"GET", "/v1/tokens", admin, readParameters, a.listTokens},
 		{"POST", "/v1/tokens", admin, writeParameters, a.createToken},
 		{"DELETE", "/v1/tokens/{name}", admin, writeParameters, a.write(revokeToken)},
+		{"GET", metricsPath, viewer, nil, a.scrape},
 		{"GET", "/healthz", anyone, nil, a.healthz},
 		{"GET", "/readyz", anyone, nil, a.readyz},
 		{"GET", "/v1/openapi.yaml", anyone, nil, a.openAPI},
@@ -120,8 +123,11 @@ func (a *API) allRoutes() []route {
 }
 
 // New returns the handler for a server's one port.
-func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, access Access, logger hclog.Logger) *API {
-	a := &API{cluster: c, leader: l, committed: committed, access: access, logger: logger, router: mux.NewRouter().SkipClean(true), lanes: newLanes(), auditing: make(chan struct{}, 1)}
+func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *metrics.Metrics, access Access, logger hclog.Logger) *API {
+	a := &API{
+		cluster: c, leader: l, committed: committed, metrics: m, access: access, logger: logger,
+		router: mux.NewRouter().SkipClean(true), lanes: newLanes(), auditing: make(chan struct{}, 1),
+	}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {
 		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r))
@@ -157,7 +163,7 @@ func (a *API) handler(route route) http.HandlerFunc {
 		if p.Code == api.CodeInternal {
 			a.logger.Error("a request failed", "method", r.Method, "path", r.URL.EscapedPath(), "error", err)
 		}
-		c.refuse(p)
+		a.refuse(c, p)
 	}
 }
 
@@ -189,9 +195,9 @@ func (a *API) unrouted(w http.ResponseWriter, r *http.Request) {
 	}
 	c := &call{w: w, r: r}
 	if len(allowed) == 0 || slices.Contains(allowed, r.Method) {
-		c.refuse(problem.New(api.CodeNotFound, "there is no route %.256q", r.URL.Path))
+		a.refuse(c, problem.New(api.CodeNotFound, "there is no route %.256q", r.URL.Path))
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	c.refuse(problem.New(api.CodeMethodNotAllowed, "%.256q takes %s", r.URL.Path, strings.Join(allowed, ", ")))
+	a.refuse(c, problem.New(api.CodeMethodNotAllowed, "%.256q takes %s", r.URL.Path, strings.Join(allowed, ", ")))
 }

@@ -45,6 +45,7 @@ var admitted = map[string]string{
 	"GET /v1/workloads/{name}/explain": viewers,
 	"GET /v1/workloads/{name}/history": viewers,
 	"GET /v1/status":                   viewers,
+	"GET /metrics":                     viewers,
 	"GET /v1/audit":                    viewers,
 
 	"POST /v1/placements":             orchestrators,

@@ -36,6 +36,13 @@ type Log interface {
 	Append(ctx context.Context, entry []byte) error
 }
 
+// Meter is told of the leader's work as it happens, and must not hold it up.
+type Meter interface {
+	Elected()
+	Decided(took time.Duration)
+	Committed(batch *state.Batch, took time.Duration)
+}
+
 // Config is what a Leader works with.
 type Config struct {
 	Log          Log
@@ -44,6 +51,7 @@ type Config struct {
 	Engine       engine.Options
 	SuspectAfter time.Duration
 	LostAfter    time.Duration
+	Meter        Meter
 	Logger       hclog.Logger
 }
 
@@ -79,6 +87,7 @@ func New(config Config) *Leader { return &Leader{config: config, stage: make(cha
 // Lead does the work of one term, until ctx ends.
 func (l *Leader) Lead(ctx context.Context) {
 	t := &term{queue: make(chan *job, maxQueued), ended: ctx.Done(), liveness: newLiveness(l.config.SuspectAfter, l.config.LostAfter, time.Now)}
+	l.config.Meter.Elected()
 	l.current.Store(t)
 	defer l.current.Store(nil)
 	for {

@@ -170,7 +170,11 @@ func (w *writer) decide(j *job) {
 		}
 		w.deciding = j
 		j.outcome = w.do(now, j.request)
-		w.deciding, w.jobs, w.spent = nil, append(w.jobs, j), w.spent+time.Since(now)
+		took := time.Since(now)
+		w.deciding, w.jobs, w.spent = nil, append(w.jobs, j), w.spent+took
+		if j.request != nil {
+			w.Meter.Decided(took)
+		}
 	}
 }
 
@@ -198,8 +202,8 @@ func (w *writer) do(now time.Time, request *engine.Request) *engine.Outcome {
 
 // launch sends the batch to the log, and carries on from the state that it leads to.
 func (w *writer) launch(ctx context.Context) error {
-	result := w.engine.Scheduler().State()
-	entry, err := w.FSM.Propose(w.number, w.committed, w.engine.TakeBatch(), result)
+	result, batch := w.engine.Scheduler().State(), w.engine.TakeBatch()
+	entry, err := w.FSM.Propose(w.number, w.committed, batch, result)
 	if err != nil {
 		finish(w.jobs, fmt.Errorf("encode a log entry: %w", err))
 		w.jobs = nil
@@ -208,8 +212,18 @@ func (w *writer) launch(ctx context.Context) error {
 	w.engine.Rebase(result.Fork())
 	f := &flight{w.jobs, result, make(chan error, 1)}
 	w.flight, w.jobs, w.spent, w.stepped = f, nil, 0, false
-	go func() { f.landed <- w.Log.Append(ctx, entry) }()
+	go func() { f.landed <- w.commit(ctx, entry, batch) }()
 	return nil
+}
+
+// commit runs beside the writer.
+func (w *writer) commit(ctx context.Context, entry []byte, batch *state.Batch) error {
+	began := time.Now()
+	err := w.Log.Append(ctx, entry)
+	if err == nil {
+		w.Meter.Committed(batch, time.Since(began))
+	}
+	return err
 }
 
 // land answers a batch once its entry has committed. Refusals, replays and reads wait for that too:

@@ -3,6 +3,7 @@ package leader_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,6 +24,8 @@ type heldLog struct {
 	leader.Log
 	fsm   *enginetest.FSM
 	fates chan fate
+	// metered counts the revisions that the leader has said were committed.
+	metered atomic.Int64
 }
 
 type fate struct {
@@ -32,6 +35,13 @@ type fate struct {
 
 func (*heldLog) Term() uint64                  { return 1 }
 func (*heldLog) Barrier(context.Context) error { return nil }
+
+func (*heldLog) Elected()              {}
+func (*heldLog) Decided(time.Duration) {}
+
+func (l *heldLog) Committed(batch *state.Batch, _ time.Duration) {
+	l.metered.Add(int64(len(batch.Revisions)))
+}
 
 func (l *heldLog) Append(ctx context.Context, entry []byte) error {
 	select {
@@ -55,7 +65,7 @@ type answer struct {
 // lead starts a term. Its write returns once the request is answered or held.
 func lead(t *testing.T) (log *heldLog, write func(*engine.Request) <-chan answer) {
 	log = &heldLog{fsm: enginetest.NewFSM(t), fates: make(chan fate)}
-	l := leader.New(leader.Config{Log: log, FSM: log.fsm.FSM, Committed: log.fsm.Published, SuspectAfter: time.Hour, LostAfter: time.Hour, Logger: hclog.NewNullLogger()})
+	l := leader.New(leader.Config{Log: log, Meter: log, FSM: log.fsm.FSM, Committed: log.fsm.Published, SuspectAfter: time.Hour, LostAfter: time.Hour, Logger: hclog.NewNullLogger()})
 	go l.Lead(t.Context())
 	synctest.Wait()
 	return log, func(request *engine.Request) <-chan answer {

@@ -1,0 +1,44 @@
+package metrics
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth/berth/api"
+)
+
+var (
+	hasLeader   = newGauge("berth_has_leader", "1 if this server can reach a leader."+own)
+	isLeader    = newGauge("berth_is_leader", "1 if this server leads."+own)
+	term        = newGauge("berth_term", "The Raft term."+own)
+	revision    = newGauge("berth_revision", "The newest revision applied."+own)
+	voters      = newGauge("berth_cluster_voters", "Servers that vote."+alike)
+	spareVoters = newGauge("berth_cluster_spare_voters", "How many more servers can fail before the quorum does."+alike)
+	peerHealthy = newGauge("berth_cluster_peer_healthy", "1 if the peer answered as a member of this cluster."+alike, "peer")
+	peerLag     = newGauge("berth_cluster_peer_lag_revisions", "How far the peer is behind the foremost, as of its last answer."+alike, "peer")
+)
+
+// peers reports what 'berth status' would. A peer goes by its name, since its Raft id changes when it rejoins.
+type peers struct {
+	status func(context.Context) api.Status
+}
+
+func (peers) Describe(to chan<- *prometheus.Desc) {
+	describe(to, hasLeader, isLeader, term, revision, voters, spareVoters, peerHealthy, peerLag)
+}
+
+func (p peers) Collect(to chan<- prometheus.Metric) {
+	status, voting := p.status(context.Background()), 0.0
+	for _, peer := range status.Peers {
+		voting += oneIf(peer.Voter)
+		to <- peerHealthy.at(oneIf(peer.Healthy), peer.Name)
+		to <- peerLag.at(float64(peer.Lag), peer.Name)
+	}
+	to <- hasLeader.at(oneIf(status.Quorum))
+	to <- isLeader.at(oneIf(status.Role == api.RoleLeader))
+	to <- term.at(float64(status.Term))
+	to <- revision.at(float64(status.Revision))
+	to <- voters.at(voting)
+	to <- spareVoters.at(float64(status.CanLose))
+}

@@ -1,0 +1,75 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/state"
+)
+
+var causes = [...]api.Cause{
+	state.Requested: api.CauseRequested, state.RoomAppeared: api.CauseRoomAppeared, state.ScaledDown: api.CauseScaledDown,
+	state.Released: api.CauseReleased, state.RuleBroken: api.CauseRuleBroken, state.HostWentSilent: api.CauseHostSilent,
+	state.HostWasLost: api.CauseHostLost, state.HostReturned: api.CauseHostReturned, state.HostWasDeleted: api.CauseHostDeleted,
+	state.Expired: api.CauseExpired, state.Drained: api.CauseDrained, state.Rebalanced: api.CauseRebalanced, state.Failed: api.CauseFailed,
+}
+
+// work counts what a server does while it leads. Counting where entries are proposed, and not where
+// they are applied, keeps out the followers and a replay of the log.
+type work struct {
+	elections          prometheus.Counter
+	decisions, commits prometheus.Histogram
+	events             map[state.EventType]*[len(causes)]prometheus.Counter
+}
+
+func newWork(factory promauto.Factory) *work {
+	byCause := func(name, help string) *[len(causes)]prometheus.Counter {
+		vector := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help + shared}, []string{"reason"})
+		var counters [len(causes)]prometheus.Counter
+		for i, cause := range causes {
+			counters[i] = vector.WithLabelValues(string(cause))
+		}
+		return &counters
+	}
+	return &work{
+		elections: factory.NewCounter(prometheus.CounterOpts{Name: "berth_elections_total", Help: "Elections won, transfers of leadership included." + shared}),
+		decisions: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "berth_decision_duration_seconds", Help: "Time that the leader's writer spent on one write." + shared, Buckets: cpuBuckets,
+		}),
+		commits: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "berth_commit_duration_seconds", Help: "Time from proposing a batch until it was committed and applied." + shared, Buckets: ioBuckets,
+		}),
+		events: map[state.EventType]*[len(causes)]prometheus.Counter{
+			state.Placed:  byCause("berth_placements_total", "Replicas placed."),
+			state.Moved:   byCause("berth_moves_total", "Replicas moved to another host."),
+			state.Removed: byCause("berth_removals_total", "Placements ended other than by a move."),
+		},
+	}
+}
+
+// Elected counts an election that this server won.
+func (w *work) Elected() { w.elections.Inc() }
+
+// Decided counts a write, whatever its outcome.
+func (w *work) Decided(took time.Duration) { w.decisions.Observe(took.Seconds()) }
+
+// Committed counts a batch that this server proposed.
+func (w *work) Committed(batch *state.Batch, took time.Duration) {
+	w.commits.Observe(took.Seconds())
+	for _, r := range batch.Revisions {
+		for events := r.Events; len(events) > 0; {
+			// Like events come in runs, and a run costs one addition.
+			first, run := &events[0], 1
+			for run < len(events) && events[run].Type == first.Type && events[run].Cause == first.Cause {
+				run++
+			}
+			if counters := w.events[first.Type]; counters != nil {
+				counters[first.Cause].Add(float64(run))
+			}
+			events = events[run:]
+		}
+	}
+}
