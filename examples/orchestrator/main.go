@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -21,7 +22,7 @@ const retryPause = 250 * time.Millisecond
 
 func main() {
 	o := orchestrator{workload: api.Workload{Handover: "1m"}}
-	servers := flag.String("server", api.DefaultAddress, "the servers' `addresses`, as a comma list")
+	servers := flag.String("server", cmp.Or(os.Getenv("BERTH_SERVER"), api.DefaultAddress), "the servers' `addresses`, as a comma list")
 	caFile := flag.String("ca-file", "", "`file` with the cluster's CA; the token goes in BERTH_TOKEN")
 	flag.StringVar(&o.workload.Name, "name", "web", "the workload's name")
 	o.workload.Replicas = flag.Int("replicas", 2, "how many copies to run")
