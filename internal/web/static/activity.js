@@ -1,0 +1,56 @@
+// Events in words, and the list of the latest.
+
+import { el } from "./dom.js";
+import { condition, count } from "./format.js";
+import { hostLink, quiet, time, workloadLink } from "./parts.js";
+import { listen, session } from "./session.js";
+
+/** @typedef {import("./dom.js").Child} Child */
+
+const MAX_ENTRIES = 6;
+const MAX_EVENTS_AN_ENTRY = 3;
+
+/** Newest first. @type {{time: string, actor: string, events: Change[], more: number, news?: string}[]} */
+let entries = [];
+let cluster = "", leader = "";
+
+/** @param {(typeof entries)[number]} entry */
+function record(entry) {
+  entries = [entry, ...entries].slice(0, MAX_ENTRIES);
+}
+
+listen({
+  revision({ time, actor, events = [] }) {
+    record({ time, actor, events: events.slice(0, MAX_EVENTS_AN_ENTRY), more: events.length - MAX_EVENTS_AN_ENTRY });
+  },
+  status() {
+    const { status } = session;
+    if (!status?.leader) return;
+    if (status.cluster !== cluster) entries = [];
+    else if (status.leader !== leader) record({ time: new Date().toISOString(), actor: "", events: [], more: 0, news: `${status.leader} took over from ${leader} as leader` });
+    ({ cluster, leader } = status);
+  },
+});
+
+/** @param {Change} event @returns {Child[]} */
+export function sentence({ type, placement, from, host, workload, token }) {
+  const verb = type.slice(type.indexOf("-") + 1);
+  if (host && type === "host-changed") return [hostLink(host.name), ` is ${condition(host)}`];
+  if (workload && type === "workload-changed") return [workloadLink(workload.name), " changed"];
+  if (!placement) return [host ? "host " : workload ? "workload " : "token ", (host ?? workload ?? token)?.name, ` ${verb}`];
+  const replica = workloadLink(placement.workload, placement.replica), at = hostLink(placement.host);
+  if (from && type !== "placement-changed") return [replica, type === "moved" ? " moved from " : " is moving from ", hostLink(from.host), " to ", at];
+  if (type === "placed") return [replica, " placed on ", at];
+  if (type === "removed") return [replica, " removed from ", at];
+  return [replica, ` is ${placement.state} on `, at];
+}
+
+export function activity() {
+  if (entries.length === 0) return quiet("Nothing has happened yet.");
+  return el("ol", { class: "activity" }, entries.map((entry) => el("li", {},
+    el("div", { class: "quiet" }, time(entry.time), entry.actor && ` · ${entry.actor}`),
+    entry.news && el("strong", {}, entry.news),
+    entry.events.map((event) => el("div", { title: event.message ?? "" },
+      sentence(event), event.reason !== "requested" && el("span", { class: "quiet" }, ` (${event.reason})`))),
+    entry.more > 0 && el("div", { class: "quiet" }, `and ${count(entry.more)} more`))));
+}

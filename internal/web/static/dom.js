@@ -1,0 +1,45 @@
+// Building elements. Every string becomes a text node, so nothing from the cluster is read as markup.
+
+/** @typedef {Node | string | number | false | null | undefined} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} tag
+ * @param {Record<string, string>} attributes
+ * @param {...(Child | Child[])} children
+ */
+export function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...nodes(children.flat()));
+  return element;
+}
+
+/** @param {Child[]} children */
+function nodes(children) {
+  return children.filter((child) => child || child === 0).map((child) => (child instanceof Node ? child : new Text(String(child))));
+}
+
+/** @param {string} selector of an element that index.html has */
+export function find(selector) {
+  return /** @type {HTMLElement} */ (document.querySelector(selector));
+}
+
+/**
+ * Replaces only the children that differ, so that a live update takes away neither the focus nor a selection.
+ * @param {Element} parent
+ * @param {...Child} children
+ */
+export function update(parent, ...children) {
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const fresh = nodes(children);
+  fresh.forEach((node, i) => {
+    const old = parent.childNodes[i];
+    if (!old) parent.append(node);
+    else if (!old.isEqualNode(node)) old.replaceWith(node);
+  });
+  while (parent.childNodes.length > fresh.length) parent.lastChild?.remove();
+  if (focused && !focused.isConnected) {
+    [...parent.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused.getAttribute("href"))?.focus({ preventScroll: true });
+  }
+}

@@ -1,0 +1,56 @@
+// Numbers and names as people read them.
+
+/** @type {Record<string, number>} */
+const UNITS = {
+  m: 1e-3, "": 1, k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, E: 1e18,
+  Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40, Pi: 2 ** 50, Ei: 2 ** 60,
+};
+
+/** Reads a quantity as a server writes it: a whole number and a unit. @param {string} [quantity] */
+export function amount(quantity = "0") {
+  return parseInt(quantity) * UNITS[quantity.replace(/^\d+/, "")];
+}
+
+/** Writes a quantity in the unit of another, to be read beside it. @param {string | undefined} quantity @param {string} other */
+export function inUnitOf(quantity, other) {
+  const unit = other.replace(/^\d+/, "");
+  return Number((amount(quantity) / UNITS[unit]).toFixed(2)) + unit;
+}
+
+/** The share in use of one of a host's resources. @param {Host} host @param {string} resource */
+export function share(host, resource) {
+  return amount(lookUp(host.status.used, resource)) / amount(host.resources?.[resource]) || 0;
+}
+
+/** The share in use of a host's fullest resource, which is what the scheduler calls load. @param {Host} host */
+export function load(host) {
+  return Math.max(0, ...Object.keys(host.resources ?? {}).map((resource) => share(host, resource)));
+}
+
+/** @param {Host} host */
+export function condition(host) {
+  return host.status.state + (host.availability === "active" ? "" : `, ${host.availability}`);
+}
+
+/** @param {number} fraction */
+export function percent(fraction) {
+  return `${Math.round(fraction * 100)}%`;
+}
+
+/** @param {number} n @param {string} [noun] */
+export function count(n, noun) {
+  return n.toLocaleString("en") + (noun ? ` ${noun}${n === 1 ? "" : "s"}` : "");
+}
+
+/** @param {Record<string, string | number>} [map] */
+export function pairs(map = {}) {
+  return Object.entries(map).map(([key, value]) => `${key}=${value}`);
+}
+
+/** Looks a user's key up, which may well be "constructor". @template T @param {Record<string, T> | undefined} map @param {string} key */
+export function lookUp(map, key) {
+  return map && Object.hasOwn(map, key) ? map[key] : undefined;
+}
+
+/** Orders names as people do, with h2 before h10. */
+export const naturally = new Intl.Collator("en", { numeric: true }).compare;

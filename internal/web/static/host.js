@@ -1,0 +1,86 @@
+// A host's page: its labels and who set each, its gates, its usage and its placements.
+
+import { el, update } from "./dom.js";
+import { inUnitOf, lookUp, naturally, percent, share } from "./format.js";
+import { badge, card, definitions, literal, literals, quiet, table, time, workloadLink } from "./parts.js";
+import { hostsIn, keepFresh, resizes } from "./refresh.js";
+import { get } from "./server.js";
+
+/** @param {string} name @param {AbortSignal} until */
+export function hostPage(name, until) {
+  const state = el("span", { class: "badges" }), left = el("div", { class: "stack" }), right = el("div", { class: "stack" });
+  keepFresh({
+    until,
+    matters: (revision) => hostsIn(revision).includes(name) || resizes(revision),
+    async read() {
+      /** @type {[Host, List<Placement>]} */
+      const [host, placements] = await Promise.all([get(`hosts/${encodeURIComponent(name)}`, {}, until), get("placements", { host: name }, until)]);
+      update(state, badge(host.status.state), host.availability !== "active" && badge(host.availability),
+        el("span", { class: "quiet" }, "since ", time(host.status.since), host.agentless && " · no agent is expected", host.stack && ` · stack ${host.stack}`));
+      update(left, blockersCard(host), placementsCard(name, placements.items), labelsCard(host));
+      update(right, usageCard(host), gatesCard(host), overriddenCard(host));
+    },
+    refused(problem) {
+      update(state);
+      update(left, el("p", { class: "card error" }, problem.message));
+      update(right);
+    },
+  });
+  return [el("div", { class: "heading" }, el("h1", {}, el("span", { class: "quiet" }, "Host "), name), state), el("div", { class: "columns" }, left, right)];
+}
+
+/** Says who set a field, given the operator's side of it. @param {object | string | undefined} declared */
+function setter(declared) {
+  return declared === undefined ? "the agent" : "the operator";
+}
+
+/** @param {Host} host */
+function labelsCard({ labels, status }) {
+  /** @type {[string, string | null, string][]} */
+  const rows = Object.entries(labels).map(([key, value]) =>
+    [key, value, lookUp(status.edits, key) !== undefined ? "the operator, as an edit" : status.declared.labels ? "the operator, as declared" : "the agent"]);
+  for (const [key, value] of Object.entries(status.edits ?? {})) if (value === null) rows.push([key, null, "the operator, as an edit"]);
+  rows.sort(([a], [b]) => naturally(a, b));
+  for (const [key, value] of Object.entries(status.facts)) rows.push([key, value, key === "berth/host" ? "Berth, as a fact" : "the agent, as a fact"]);
+  return card("Labels", table(["Key", "Value", "Set by"], rows,
+    ([key, value, by]) => [literal(key), value ? literal(value) : el("span", { class: "quiet" }, value === null ? "removed" : "empty"), by], "berth describe shows all."));
+}
+
+/** @param {Host} host */
+function gatesCard({ requireAny, taints, availability, status }) {
+  const gate = (/** @type {string[] | undefined} */ values, /** @type {string[] | undefined} */ declared) =>
+    Boolean(values?.length) && el("span", {}, literals(values), el("span", { class: "quiet" }, ` set by ${setter(declared)}`));
+  if (!requireAny?.length && !taints?.length && availability === "active") return card("Gates", quiet("None: it admits any workload."));
+  return card("Gates", definitions([
+    ["Admits only", gate(requireAny, status.declared.requireAny)],
+    ["Taints", gate(taints, status.declared.taints)],
+    ["Availability", availability !== "active" && (availability === "draining" ? "Draining: its work moves off" : "Cordoned: it takes no new work")],
+  ]));
+}
+
+/** @param {Host} host */
+function usageCard(host) {
+  const resources = Object.entries(host.resources ?? {});
+  return card("Usage", resources.length === 0 && quiet("It has no resources."), resources.map(([name, capacity]) => el("label", { class: "usage" },
+    el("span", {}, literal(name)),
+    el("span", { class: "quiet" }, `${inUnitOf(lookUp(host.status.used, name), capacity)} of ${capacity} · ${percent(share(host, name))}`),
+    el("progress", { value: String(share(host, name)) }))));
+}
+
+/** @param {Host} host */
+function overriddenCard({ status }) {
+  return status.overridden.length > 0 && card("Reported, and not in force", el("ul", { class: "rows" }, status.overridden.map((text) => el("li", {}, el("bdi", {}, text)))));
+}
+
+/** @param {Host} host */
+function blockersCard({ status: { blockers = [] } }) {
+  return blockers.length > 0 && card("What holds up the drain",
+    table(["Replica", "Why it is still here"], blockers, (blocker) => [workloadLink(blocker.workload, blocker.replica), el("bdi", {}, blocker.message)]));
+}
+
+/** @param {string} name @param {Placement[]} placements */
+function placementsCard(name, placements) {
+  placements.sort((a, b) => naturally(a.workload, b.workload) || a.replica - b.replica);
+  return card("Placements", table(["Replica", "State", "Id", "Ports", "Since"], placements,
+    (p) => [workloadLink(p.workload, p.replica), badge(p.state), p.id, literals(p.ports), time(p.since)], `berth get placements --host ${name} lists all.`));
+}

@@ -1,0 +1,20 @@
+// All that a page shows is in its address, after the "#", so that any view can be shared.
+
+export function currentRoute() {
+  const [path, ...query] = location.hash.replace(/^#\/?/, "").split("?");
+  return { path: path.split("/").filter(Boolean), query: new URLSearchParams(query.join("?")) };
+}
+
+/** @param {string[]} path of names, which need no escaping @param {Record<string, string> | URLSearchParams} [query] */
+export function href(path, query = {}) {
+  const search = String(new URLSearchParams(query));
+  return `#/${path.join("/")}${search && "?"}${search}`;
+}
+
+/** Records a control's setting in the address, without leaving the page. @param {string} name @param {string | null} value */
+export function remember(name, value) {
+  const { path, query } = currentRoute();
+  if (value === null) query.delete(name);
+  else query.set(name, value);
+  history.replaceState(null, "", href(path, query));
+}

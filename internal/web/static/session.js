@@ -1,0 +1,118 @@
+// What the page knows of the cluster: its status, polled, and its events, followed.
+
+import { Problem, currentServer, home, statusOf, useServer, watch } from "./server.js";
+
+const POLL_MS = 1000;
+const STATUS_TIMEOUT_MS = 3000;
+/** A quiet stream sends a line every 5 s, so one that is silent for this long has broken. */
+const STREAM_SILENCE_MS = 15000;
+const RECENT_REVISIONS = 50;
+
+/** @param {number} ms */
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+export const session = {
+  /** The last status that a server gave. @type {Status | undefined} */
+  status: undefined,
+  /** Why there is no newer one. @type {Error | undefined} */
+  failure: undefined,
+  /** Whether the event stream is open. */
+  live: false,
+};
+
+/**
+ * @typedef {object} Listener
+ * @property {() => void} [status] the session has been brought up to date
+ * @property {(revision: Revision) => void} [revision]
+ * @property {() => void} [gap] revisions may have been missed
+ */
+
+/** @type {Set<Listener>} */
+const listeners = new Set();
+
+/** @param {Listener} listener @param {AbortSignal} [until] */
+export function listen(listener, until) {
+  listeners.add(listener);
+  until?.addEventListener("abort", () => listeners.delete(listener));
+}
+
+/** The last revision that the stream gave. */
+let position = 0;
+let stream = new AbortController();
+
+/** Runs for as long as the page is open. A hidden tab rests, since a browser has only six connections to a server. */
+export async function keepUp() {
+  document.addEventListener("visibilitychange", () => document.hidden && stream.abort());
+  stream.abort();
+  for (;;) {
+    if (!document.hidden || !session.status) await poll();
+    await sleep(POLL_MS);
+  }
+}
+
+export async function poll() {
+  try {
+    const { server, status } = await findServer();
+    if (status.cluster !== session.status?.cluster) {
+      stream.abort();
+      position = 0;
+    }
+    useServer(server);
+    session.status = status;
+    session.failure = undefined;
+    if (stream.signal.aborted) follow(status);
+  } catch (error) {
+    session.failure = /** @type {Error} */ (error);
+    stream.abort();
+  }
+  announce();
+}
+
+function announce() {
+  for (const listener of listeners) listener.status?.();
+}
+
+/** Stays with the server in use while it has a quorum, and otherwise looks for one that has. */
+async function findServer() {
+  const ask = async (/** @type {string} */ server) => ({ server, status: await statusOf(server, AbortSignal.timeout(STATUS_TIMEOUT_MS)) });
+  const first = ask(currentServer());
+  const answer = await first.catch((error) => {
+    if (error instanceof Problem && error.status < 404) throw error; // the others would refuse the token too
+  });
+  if (answer?.status.quorum) return answer;
+
+  const known = answer?.status ?? session.status;
+  const others = new Set([home, ...(known?.peers ?? []).map((peer) => `${location.protocol}//${peer.address}/`)]);
+  others.delete(currentServer());
+  const answers = (await Promise.allSettled([...others].map(ask)))
+    .flatMap((result) => (result.status === "fulfilled" ? [result.value] : []))
+    .filter(({ server, status }) => server === home || status.cluster === known?.cluster);
+  return answers.find(({ status }) => status.quorum) ?? answer ?? answers[0] ?? first;
+}
+
+/** Follows one stream until it ends. The next poll opens another. @param {Status} status */
+async function follow(status) {
+  const own = (stream = new AbortController());
+  let silence = setTimeout(() => own.abort(), STREAM_SILENCE_MS);
+  try {
+    const after = Math.max(position, status.revision - RECENT_REVISIONS);
+    // If those revisions are gone, all that are kept are recent.
+    const revisions = await watch({ after: String(after) }, own.signal)
+      .catch((error) => (error.status === 410 ? watch({}, own.signal) : Promise.reject(error)));
+    session.live = true;
+    announce();
+    for (const listener of listeners) listener.gap?.();
+    for await (const revision of revisions) {
+      clearTimeout(silence);
+      silence = setTimeout(() => own.abort(), STREAM_SILENCE_MS);
+      if (revision.revision <= position) continue;
+      position = revision.revision;
+      if (revision.events) for (const listener of listeners) listener.revision?.(revision);
+    }
+  } catch (error) {
+    if (!own.signal.aborted) console.debug("the event stream ended", error);
+  }
+  clearTimeout(silence);
+  own.abort();
+  if (stream === own) session.live = false;
+}

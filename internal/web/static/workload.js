@@ -1,0 +1,130 @@
+// A workload's page: where its replicas are, why any are pending, and its moves.
+
+import { sentence } from "./activity.js";
+import { el, update } from "./dom.js";
+import { count, pairs } from "./format.js";
+import { badge, card, definitions, hostLink, literal, literals, progress, quiet, searchField, table, time } from "./parts.js";
+import { keepFresh } from "./refresh.js";
+import { remember } from "./route.js";
+import { get } from "./server.js";
+
+/** @param {string} name @param {URLSearchParams} query @param {AbortSignal} until */
+export function workloadPage(name, query, until) {
+  const path = `workloads/${encodeURIComponent(name)}`;
+  const state = el("span"), why = el("div"), records = el("div", { class: "stack" }), right = el("div", { class: "stack" });
+  const hosts = new HostByHost(query, () => reload());
+  let waits = false;
+  const reload = keepFresh({
+    until,
+    // Any change to any host may change why a replica does not fit.
+    matters: (revision) => waits || hosts.element.open || Boolean(revision.events?.some((event) => (event.workload?.name ?? event.placement?.workload) === name)),
+    async read() {
+      /** @type {[Workload, List<Move>]} */
+      const [workload, history] = await Promise.all([get(path, {}, until), get(`${path}/history`, {}, until)]);
+      waits = workload.status.pending > 0 || Boolean(workload.status.unreachable);
+      update(state, progress(workload));
+      update(why, waits && reasonsCard(workload));
+      update(records, replicasCard(workload), movesCard(history.items));
+      update(right, specCard(workload));
+      hosts.offer(waits);
+      if (hosts.element.open) hosts.show((/** @type {{hosts: Verdict[]}} */ (await get(`${path}/explain`, {}, until))).hosts);
+    },
+    refused(problem) {
+      for (const part of [state, records, right]) update(part);
+      update(why, el("p", { class: "card error" }, problem.message));
+      hosts.element.hidden = true;
+    },
+  });
+  return [
+    el("div", { class: "heading" }, el("h1", {}, el("span", { class: "quiet" }, "Workload "), name), state),
+    el("div", { class: "columns" }, el("div", { class: "stack" }, why, records, hosts.element), right),
+  ];
+}
+
+/** How each host would treat one more replica. It is a pass over the fleet, so it is read only while open. */
+class HostByHost {
+  /** @type {Verdict[]} */
+  #verdicts = [];
+  #table = el("div");
+  #filter;
+  /** Whether the user has opened or closed it. */
+  #chosen;
+
+  /** @param {URLSearchParams} query @param {() => void} opened */
+  constructor(query, opened) {
+    this.#filter = query.get("host") ?? "";
+    this.#chosen = query.has("explain");
+    const summary = el("summary", {}, el("h2", {}, "One more replica, host by host"));
+    const search = searchField("Host", "part of a name", this.#filter, (text) => {
+      remember("host", (this.#filter = text) || null);
+      this.show(this.#verdicts);
+    });
+    this.element = el("details", { class: "card", hidden: "" }, summary, el("div", { class: "controls" }, search), this.#table);
+    this.element.open = query.get("explain") === "true";
+    summary.addEventListener("click", () => {
+      this.#chosen = true;
+      remember("explain", String(!this.element.open));
+      opened();
+    });
+  }
+
+  /** @param {boolean} needed */
+  offer(needed) {
+    this.element.hidden = false;
+    this.element.open ||= needed && !this.#chosen;
+  }
+
+  /** @param {Verdict[]} verdicts */
+  show(verdicts) {
+    // The hosts that come nearest to fitting say most about what to change.
+    this.#verdicts = verdicts.sort((a, b) => (a.failures?.length ?? 0) - (b.failures?.length ?? 0));
+    update(this.#table, table(["Host", "Verdict"], verdicts.filter(({ host }) => host.toLowerCase().includes(this.#filter.toLowerCase())),
+      ({ host, fits, rank = 0, failures = [] }) => [hostLink(host), fits
+        ? badge("fits", rank === 1 ? "would be chosen" : `fits, rank ${count(rank)}`)
+        : el("div", {}, failures.map(({ code, message }) => el("div", {}, badge(code), " ", el("bdi", {}, message))))],
+      "Type part of a name to find another."));
+  }
+}
+
+/** @param {Workload} workload */
+function reasonsCard({ status: { pending, unreachable = 0, reasons = [] } }) {
+  const title = pending > 0 ? `Why ${count(pending, "replica")} ${pending === 1 ? "is" : "are"} pending` : `${count(unreachable, "replica")} on lost hosts`;
+  return el("section", { class: "card warn" }, el("h2", {}, title),
+    reasons.length > 0
+      ? el("ul", { class: "reasons" }, reasons.map(({ code, message }) => el("li", {}, badge(code), " ", el("bdi", {}, message))))
+      : quiet(pending > 0 ? "There is no host yet, or room has only just appeared." : "A replica stays if it is per-host or pinned, while its moveAfter runs, and while no other host can take it."));
+}
+
+/** @param {Workload} workload */
+function replicasCard({ name, status: { placements = [] } }) {
+  placements.sort((a, b) => a.replica - b.replica || a.id - b.id);
+  return card("Replicas", table(["Replica", "Host", "State", "Id", "Since"], placements,
+    (p) => [p.replica, hostLink(p.host), badge(p.state), p.id, time(p.since)], `berth get placements --workload ${name} lists all.`));
+}
+
+/** @param {Move[]} moves */
+function movesCard(moves) {
+  return card("Moves", table(["When", "What", "Why", "By"], moves.toReversed(),
+    (move) => [time(move.time), el("span", {}, sentence(move)), el("span", {}, badge(move.reason), " ", el("bdi", {}, move.message)), move.actor]));
+}
+
+/** @param {Rule} rule */
+function ruleInWords({ host, near, apart, by, soft, weight = 1, ignoreCase }) {
+  return el("div", {}, host ? "on " : near ? "near " : "apart from ", literal(host ?? near ?? apart ?? ""), by && [" by ", literal(by)],
+    ignoreCase && ", in any case", soft && el("span", { class: "quiet" }, ` if possible, weight ${weight}`));
+}
+
+/** @param {Workload} w */
+function specCard(w) {
+  return card("As declared", definitions([
+    ["Replicas", w.perHost ? "one on each host" : count(w.replicas ?? 1)],
+    ["Labels", literals(pairs(w.labels))],
+    ["Each needs", literals(pairs(w.resources))],
+    ["Ports", literals(w.ports)],
+    ["Rules", w.rules && el("div", {}, w.rules.map(ruleInWords))],
+    ["At most per", literals(pairs(w.maxPer))],
+    ["Tolerates", literals(w.tolerations)],
+    ["Spread by", literals(w.spreadBy)],
+    ["Strategy", w.strategy], ["Priority", w.priority], ["Move after", w.moveAfter], ["Handover", w.handover], ["Lease", w.ttl], ["Stack", w.stack],
+  ]));
+}
