@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,16 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/client"
 )
 
 const (
 	// applyTimeout leaves time to decide and commit the largest request that a server takes.
 	applyTimeout = time.Minute
-	// maxReadOneByOne is how many objects are worth a request each, in place of one for the list.
-	maxReadOneByOne = 16
-	// maxExplained bounds the requests for reasons, each of which costs a pass over the hosts.
-	maxExplained = 20
 	// maxListed keeps each part of an apply's answer to a screen, without -o wide.
 	maxListed = 40
 )
@@ -97,90 +90,6 @@ Long lists are cut short, except with -o wide.`,
 	return cmd
 }
 
-// currentObjects reads what the cluster has of the objects in a request.
-func (s *session) currentObjects(apply *api.Apply) (current objects, err error) {
-	ctx := s.cmd.Context()
-	current.hosts, err = readNamed(ctx, namesOf(apply, hostKind), s.client.Hosts, s.client.Host, func(h *api.Host) string { return h.Name })
-	if err == nil {
-		current.workloads, err = s.workloadsNamed(namesOf(apply, workloadKind))
-	}
-	return current, err
-}
-
-func (s *session) workloadsNamed(names []string) (map[string]*api.Workload, error) {
-	return readNamed(s.cmd.Context(), names, s.client.Workloads, s.client.Workload, func(w *api.Workload) string { return w.Name })
-}
-
-// readNamed returns those of the named objects that exist, and perhaps others.
-func readNamed[T any](ctx context.Context, names []string,
-	all func(context.Context, ...client.Option) (*api.List[T], error),
-	one func(context.Context, string, ...client.Option) (*T, error),
-	nameOf func(*T) string,
-) (map[string]*T, error) {
-	found := map[string]*T{}
-	if len(names) > maxReadOneByOne {
-		list, err := all(ctx)
-		for i := 0; err == nil && i < len(list.Items); i++ {
-			found[nameOf(&list.Items[i])] = &list.Items[i]
-		}
-		return found, err
-	}
-	for _, name := range names {
-		if object, err := one(ctx, name); err == nil {
-			found[name] = object
-		} else if !errors.Is(err, api.CodeNotFound) {
-			return nil, err
-		}
-	}
-	return found, nil
-}
-
-// pendingAfter returns the workloads that a request named or displaced, and that are short of hosts.
-func (s *session) pendingAfter(apply *api.Apply, result *api.Result) ([]*api.Workload, error) {
-	if s.dryRun {
-		return pendingIn(result.Events), nil
-	}
-	names := namesOf(apply, workloadKind)
-	for _, e := range result.Events {
-		if e.Type == api.EventRemoved {
-			names = append(names, e.Placement.Workload)
-		}
-	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	pending := []*api.Workload{}
-	workloads, err := s.workloadsNamed(names)
-	if err != nil {
-		return pending, err
-	}
-	for _, name := range names {
-		w := workloads[name]
-		if w == nil || !isShort(w) {
-			continue
-		}
-		if w.Status.Reasons == nil && len(pending) < maxExplained {
-			if w, err = s.client.Workload(s.cmd.Context(), name); err != nil {
-				return pending, err
-			}
-		}
-		pending = append(pending, w)
-	}
-	return pending, nil
-}
-
-// pendingIn returns the workloads that some events change and leave short of hosts.
-func pendingIn(events []api.Event) []*api.Workload {
-	pending := []*api.Workload{}
-	for _, e := range events {
-		if e.Type == api.EventWorkloadChanged && isShort(e.Workload) {
-			pending = append(pending, e.Workload)
-		}
-	}
-	return pending
-}
-
-func isShort(w *api.Workload) bool { return w.Status.Pending > 0 || w.PerHost && w.Status.Placed == 0 }
-
 func (s *session) showApplied(a *applied) {
 	wide := s.format == formatWide
 	listSome(s.out, a.Changes, wide, func(c objectChange) {
@@ -203,15 +112,6 @@ func (s *session) showApplied(a *applied) {
 		s.errOut.line("No agent has registered %s. Work goes there once 'berth agent' runs, or after an apply with --agentless.", count(n, "declared host"))
 	}
 	s.remindOfDryRun()
-}
-
-func (p printer) shortOfHosts(w *api.Workload) {
-	if w.Status.Pending > 0 {
-		p.progress(w)
-		return
-	}
-	p.line("%s: no host admits it", w.Name)
-	p.reasons(w.Status.Reasons)
 }
 
 func listSome[T any](p printer, items []T, all bool, show func(T)) {

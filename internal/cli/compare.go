@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/spec"
 )
 
 // objectChange is what a revision does to one host or workload.
@@ -34,12 +32,6 @@ const (
 type field struct {
 	Name  string `json:"field"`
 	Value string `json:"value"`
-}
-
-// objects holds hosts and workloads by name.
-type objects struct {
-	hosts     map[string]*api.Host
-	workloads map[string]*api.Workload
 }
 
 // changesBy compares the objects with what some events make of them.
@@ -116,13 +108,7 @@ func workloadFields(w *api.Workload) (l fieldList) {
 		l.add("ports", string(port))
 	}
 	l.add("maxPer", pairs(w.MaxPer)...)
-	for _, written := range w.Rules {
-		if rule, err := spec.ParseRule(written); err == nil {
-			l.add("rules", rule.String())
-		} else { // a newer server's
-			l.add("rules", cmp.Or(written.Host, written.Near, written.Apart))
-		}
-	}
+	l.add("rules", ruleTexts(w)...)
 	l.add("tolerations", w.Tolerations...)
 	l.add("spreadBy", strings.Join(w.SpreadBy, ", "))
 	l.add("strategy", string(w.Strategy))

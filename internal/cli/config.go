@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/internal/configfile"
-	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/strictjson"
 )
 
@@ -69,22 +68,4 @@ func applySetting(value pflag.Value, s configfile.Setting) error {
 		return fmt.Errorf("%.64q is not a valid %s", s.Value, value.Type())
 	}
 	return nil
-}
-
-func asServerFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "as-server", "", "use the certificate that a server's config `file` names, which stands in for an admin token")
-}
-
-// certificateOf returns the files that a server's config file names.
-func certificateOf(path string) (*pki.Files, error) {
-	file, err := configfile.Read(path)
-	if err != nil {
-		return nil, fmt.Errorf("--as-server: %w", err)
-	}
-	named := func(key string) string { return file.Resolve(file.Value(key)) }
-	files := &pki.Files{CA: named("tls-ca"), Cert: named("tls-cert"), Key: named("tls-key"), PeerName: file.Value("tls-peer-name")}
-	if files.CA == "" || files.Cert == "" || files.Key == "" {
-		return nil, fmt.Errorf("--as-server: %s must set tls-ca, tls-cert and tls-key", path)
-	}
-	return files, nil
 }

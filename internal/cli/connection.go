@@ -11,7 +11,9 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/configfile"
 	"github.com/berth/berth/internal/credentials"
+	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/secret"
 )
 
@@ -70,4 +72,22 @@ func (c *connection) credentials() (source credentials.Source, err error) {
 		}
 	}
 	return source, err
+}
+
+func asServerFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "as-server", "", "use the certificate that a server's config `file` names, which stands in for an admin token")
+}
+
+// certificateOf returns the files that a server's config file names.
+func certificateOf(path string) (*pki.Files, error) {
+	file, err := configfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("--as-server: %w", err)
+	}
+	named := func(key string) string { return file.Resolve(file.Value(key)) }
+	files := &pki.Files{CA: named("tls-ca"), Cert: named("tls-cert"), Key: named("tls-key"), PeerName: file.Value("tls-peer-name")}
+	if files.CA == "" || files.Cert == "" || files.Key == "" {
+		return nil, fmt.Errorf("--as-server: %s must set tls-ca, tls-cert and tls-key", path)
+	}
+	return files, nil
 }

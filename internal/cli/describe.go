@@ -12,7 +12,6 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/spec"
 )
 
 func describeCommand() *cobra.Command {
@@ -51,7 +50,7 @@ func (s *session) describeHost(name string) error {
 		}
 		var resources []string
 		for _, resource := range slices.Sorted(maps.Keys(h.Resources)) {
-			resources = append(resources, resource+" "+usage(h, resource))
+			resources = append(resources, resource+" "+usedOf(h, resource))
 		}
 		t := s.out.table("")
 		t.field("Name", h.Name)
@@ -102,14 +101,6 @@ func (s *session) describeWorkload(name string) error {
 		return err
 	}
 	return s.show(w, func() {
-		var rules []string
-		for _, written := range w.Rules {
-			if rule, err := spec.ParseRule(written); err == nil {
-				rules = append(rules, rule.String())
-			} else { // a newer server may know rules that this build does not
-				rules = append(rules, fmt.Sprintf("%+v", written))
-			}
-		}
 		t := s.out.table("")
 		t.field("Name", w.Name)
 		t.field("Replicas", fmt.Sprintf("%s (%d placed, %d pending)", replicas(w), w.Status.Placed, w.Status.Pending))
@@ -121,7 +112,7 @@ func (s *session) describeWorkload(name string) error {
 			t.field("Ports", commaList(w.Ports))
 		}
 		t.field("Max per", pairs(w.MaxPer)...)
-		t.field("Rules", rules...)
+		t.field("Rules", ruleTexts(w)...)
 		t.field("Tolerations", w.Tolerations...)
 		t.field("Spread by", strings.Join(w.SpreadBy, ", "))
 		t.field("Strategy", string(cmp.Or(w.Strategy, api.Spread)))
@@ -134,7 +125,7 @@ func (s *session) describeWorkload(name string) error {
 		t.end()
 		if s.out.placementsSection(w.Status.Placements); len(w.Status.Reasons) > 0 {
 			s.out.line("")
-			s.out.progress(w)
+			s.out.standing(w)
 		}
 	})
 }

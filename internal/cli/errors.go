@@ -2,15 +2,12 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/secret"
-	"github.com/berth/berth/internal/strictjson"
 )
 
 const (
@@ -73,37 +70,4 @@ func report(cmd *cobra.Command, err error) int {
 		}
 	}
 	return exitError
-}
-
-func usageError(cmd *cobra.Command, format string, args ...any) error {
-	return fmt.Errorf("%s; see '%s --help'", fmt.Sprintf(format, args...), cmd.CommandPath())
-}
-
-// many is the most of a command that takes any number of arguments.
-const many = 1 << 20
-
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch usage := strings.TrimSuffix(cmd.UseLine(), " [flags]"); {
-		case len(args) < least:
-			return usageError(cmd, "too few arguments: the form is '%s'", usage)
-		case len(args) > most:
-			return usageError(cmd, "unexpected argument %q: the form is '%s'", args[most], usage)
-		}
-		return nil
-	}
-}
-
-func explainFlagError(cmd *cobra.Command, err error) error {
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		if unknown.GetSpecifiedName() == "token" {
-			return fmt.Errorf("there is no --token, since other users can see a command line; use --token-file or %s", tokenVariable)
-		}
-		var known []string
-		cmd.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })
-		if hint := strictjson.Suggest("--"+unknown.GetSpecifiedName(), known); strings.HasSuffix(hint, "?") {
-			return fmt.Errorf("%w%s", err, hint)
-		}
-	}
-	return usageError(cmd, "%v", err)
 }

@@ -97,14 +97,3 @@ func namesOf(apply *api.Apply, of kind) (names []string) {
 	}
 	return names
 }
-
-// offline makes a command that needs no server, so its session has no client.
-func offline(cmd *cobra.Command, formats string, run func(*session) error) *cobra.Command {
-	s := &session{cmd: cmd}
-	cmd.Flags().VarP(&s.format, "output", "o", formats)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s.out, s.errOut = printer{cmd.OutOrStdout()}, printer{cmd.ErrOrStderr()}
-		return run(s)
-	}
-	return cmd
-}

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -61,14 +59,6 @@ func getCommand() *cobra.Command {
 	})
 }
 
-func (s *session) placement(ctx context.Context, name string, options ...client.Option) (*api.Placement, error) {
-	id, err := s.findPlacement(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return s.client.Placement(ctx, id, options...)
-}
-
 func get[T any](s *session, k kind, names []string,
 	all func(context.Context, ...client.Option) (*api.List[T], error),
 	one func(context.Context, string, ...client.Option) (*T, error),
@@ -100,71 +90,4 @@ func get[T any](s *session, k kind, names []string,
 		tabulate(s.out, list.Items, s.format == formatWide)
 	}
 	return nil
-}
-
-func documents[T any](items []T) []any {
-	all := make([]any, len(items))
-	for i := range items {
-		all[i] = &items[i]
-	}
-	return all
-}
-
-func hostState(h *api.Host) string {
-	if h.Availability == api.Active {
-		return string(h.Status.State)
-	}
-	return string(h.Status.State) + "," + string(h.Availability)
-}
-
-func usage(h *api.Host, resource string) string {
-	if h.Resources[resource] == "" {
-		return "-"
-	}
-	return string(cmp.Or(h.Status.Used[resource], "0") + "/" + h.Resources[resource])
-}
-
-// narrow keeps the first n cells, unless the table is wide.
-func narrow(wide bool, n int, cells ...string) []string {
-	if wide {
-		return cells
-	}
-	return cells[:n]
-}
-
-func (p printer) hosts(hosts []api.Host, wide bool) {
-	t := p.table("", narrow(wide, 6, "NAME", "STATE", "PLACEMENTS", "CPU", "MEMORY", "LABELS", "REQUIRE-ANY", "TAINTS", "STACK")...)
-	for _, h := range hosts {
-		t.row(narrow(wide, 6, h.Name, hostState(&h), strconv.Itoa(h.Status.Placements), usage(&h, "cpu"), usage(&h, "memory"),
-			commaList(pairs(h.Labels)), commaList(h.RequireAny), commaList(h.Taints), cmp.Or(h.Stack, "-"))...)
-	}
-	t.end()
-}
-
-func replicas(w *api.Workload) string {
-	if w.Replicas == nil {
-		return "per-host"
-	}
-	return strconv.Itoa(*w.Replicas)
-}
-
-func (p printer) workloads(workloads []api.Workload, wide bool) {
-	t := p.table("", narrow(wide, 5, "NAME", "REPLICAS", "PLACED", "PENDING", "LABELS", "RESOURCES", "PORTS", "PRIORITY", "STACK")...)
-	for _, w := range workloads {
-		placed := strconv.Itoa(w.Status.Placed)
-		if w.Status.Unreachable > 0 {
-			placed += " (" + strconv.Itoa(w.Status.Unreachable) + " unreachable)"
-		}
-		t.row(narrow(wide, 5, w.Name, replicas(&w), placed, strconv.Itoa(w.Status.Pending), commaList(pairs(w.Labels)),
-			commaList(pairs(w.Resources)), commaList(w.Ports), strconv.Itoa(w.Priority), cmp.Or(w.Stack, "-"))...)
-	}
-	t.end()
-}
-
-func (p printer) placements(placements []api.Placement, wide bool) {
-	t := p.table("", narrow(wide, 5, "ID", "WORKLOAD", "REPLICA", "HOST", "STATE", "PORTS", "SINCE")...)
-	for _, pl := range placements {
-		t.row(narrow(wide, 5, number(pl.ID), pl.Workload, strconv.Itoa(pl.Replica), pl.Host, string(pl.State), commaList(pl.Ports), timestamp(pl.Since))...)
-	}
-	t.end()
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berth/berth/internal/strictjson"
@@ -28,12 +27,4 @@ func parseKind(word string, allowed ...kind) (kind, error) {
 		known[i] = string(k)
 	}
 	return "", fmt.Errorf("unknown kind %q%s", word, strictjson.Suggest(word, known))
-}
-
-func parsePlacementID(text string) (uint64, error) {
-	id, err := strconv.ParseUint(text, 10, 64)
-	if err != nil {
-		return 0, fmt.Errorf("a placement is named by its id, a number, not %q; for a workload's, use 'berth get placements --workload NAME'", text)
-	}
-	return id, nil
 }

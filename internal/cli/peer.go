@@ -8,14 +8,6 @@ import (
 	"github.com/berth/berth/api"
 )
 
-// commandGroup makes a command that only holds others, and refuses a word that is none of them.
-func commandGroup(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
-	cmd.Args = arguments(0, 0)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
 func peerCommand() *cobra.Command {
 	return commandGroup(&cobra.Command{
 		Use:     "peer COMMAND",

@@ -45,7 +45,7 @@ func whyCommand() *cobra.Command {
 
 func (p printer) account(a account, wide bool) {
 	w := a.Workload
-	p.progress(w)
+	p.standing(w)
 	for _, placement := range w.Status.Placements {
 		switch placement.State {
 		case api.PlacementUnreachable:
@@ -77,17 +77,6 @@ func (p printer) account(a account, wide bool) {
 		t.row(timestamp(m.Time), "revision "+number(m.Revision), "by "+m.Actor, eventText(&m.Event))
 	}
 	t.end()
-}
-
-// progress says how much of a workload is placed, and why no more is.
-func (p printer) progress(w *api.Workload) {
-	placed, pending := w.Status.Placed, w.Status.Pending
-	if pending == 0 {
-		p.line("%s: %s placed, none pending", w.Name, count(placed, "replica"))
-	} else {
-		p.line("%s: %d of %d replicas placed, %d pending", w.Name, placed, placed+pending, pending)
-	}
-	p.reasons(w.Status.Reasons)
 }
 
 func whyItStays(w *api.Workload) string {

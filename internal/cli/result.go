@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+)
+
+// showResult prints what a write changed.
+func (s *session) showResult(result *api.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	s.errOut.warnings(result.Warnings)
+	return s.show(result, func() {
+		if len(result.Events) == 0 {
+			s.out.line("Nothing changed.")
+		}
+		for i := range result.Events {
+			s.out.line("%s", eventText(&result.Events[i]))
+		}
+		if w := result.Workload; w != nil && len(w.Status.Reasons) > 0 {
+			s.out.standing(w)
+		}
+		s.remindOfDryRun()
+	})
+}
+
+func (s *session) remindOfDryRun() {
+	if s.dryRun {
+		s.errOut.line("This was a dry run. Leave out --dry-run to do it.")
+	}
+}
+
+type writeByName func(context.Context, string, ...client.Option) (*api.Result, error)
+
+// writeEach makes one write for each name, and stops at the first that fails.
+func (s *session) writeEach(names []string, write writeByName) error {
+	for _, name := range names {
+		if err := s.showResult(write(s.cmd.Context(), name, s.options...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
