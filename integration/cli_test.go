@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/localcluster"
 )
 
@@ -38,6 +39,9 @@ func TestCommandsOnTheSampleFleet(t *testing.T) {
 		{"get host ci-1 -o wide", 0, "ci=true", ""},
 		{"get workloads -l nothing", 0, "", "No workloads."},
 		{"get workload web -o yaml", 0, "kind: Workload", ""},
+		{"get workloads --pending -l app=web", 0, "", "No pending workloads."},
+		{"get workloads --pending", 0, "train", ""},
+		{"get hosts --pending", 2, "", "--pending narrows workloads"},
 		{"get placements --workload train", 0, "gpu-1", ""},
 		{"describe workload db", 0, `apart "app=db" by zone`, ""},
 		{"describe placement 1", 0, "logs/0", ""},
@@ -64,6 +68,8 @@ func TestCommandsOnTheSampleFleet(t *testing.T) {
 		{"events --workload web", 0, "rule-broken", ""},
 		{"audit", 0, "no violations", ""},
 		{"get hots", 2, "", `did you mean "host"?`},
+		{"completion csh", 2, "", "unexpected argument"},
+		{"delete workload train db --dry-run -o yaml", 0, "\n---\n", ""},
 		{"plce", 2, "", "place"},
 		{"status --server " + must(localcluster.FreeAddress())(t), 2, "", "Start a server"},
 	} {
@@ -102,5 +108,22 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 		if name := match[1]; name != "help" && name != "completion" {
 			wantText(t, c.berth(name, "--help"), "Examples:\n")
 		}
+	}
+}
+
+func TestWhyNamesTheBrakeWhereItMatters(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, quickLiveness...)
+	c.declare("agentless")
+	c.berth("place", "safe")
+	for _, name := range []string{"h1", "h2", "h3"} {
+		must(c.api.Register(c.ctx, name, api.Report{Instance: name}))(t)
+	}
+	c.berth("place", "held", "--host", "berth/host=h3")
+	c.awaitLog(c.Servers[0], "the brake is on")
+	c.awaitHost("h3", api.HostSuspect)
+	wantText(t, c.berth("why", "held"), "It has 1 replica on silent hosts.", "berth brake release")
+	if out := c.berth("why", "safe"); strings.Contains(out, "brake") {
+		t.Errorf("the brake does not hold this workload:\n%s", out)
 	}
 }

@@ -50,6 +50,7 @@ agent remembers its cluster's id, and refuses another's.`,
 		flags.DurationVar(&f.hook.Timeout, "exec-timeout", defaultHookTimeout, "how long one run of that command may take before it is killed")
 		flags.StringVar(&f.cluster, "cluster", "", "with --exec, obey only the cluster with this `id`, in place of the one remembered")
 	})
+	completeFlag(cmd, "name", hostNames)
 	connection, newLogger := connectionFlags(cmd, client.DefaultTimeout), logLevelFlag(cmd, "info")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		a := new(agent.Agent)

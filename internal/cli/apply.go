@@ -70,6 +70,7 @@ Long lists are cut short, except with -o wide.`,
 		if err != nil {
 			return err
 		}
+		defer s.progress.begin("applying %s", contents(&apply))()
 		before, err := s.currentObjects(&apply)
 		if err != nil {
 			return err
@@ -78,11 +79,11 @@ Long lists are cut short, except with -o wide.`,
 		if err != nil {
 			return err
 		}
-		s.errOut.warnings(result.Warnings)
+		s.errOut.warn(result.Warnings...)
 		a := &applied{Result: result, Changes: before.changesBy(result.Events)}
 		// The files are applied, so a failure from here on must not say otherwise by its exit code.
 		if a.Pending, err = s.pendingAfter(&apply, result); err != nil {
-			s.errOut.line("warning: the files were applied, but what is pending could not be read: %v", err)
+			s.errOut.warn("the files were applied, but what is pending could not be read: " + err.Error())
 		}
 		return s.show(a, func() { s.showApplied(a) })
 	})
@@ -93,11 +94,11 @@ Long lists are cut short, except with -o wide.`,
 func (s *session) showApplied(a *applied) {
 	wide := s.format == formatWide
 	listSome(s.out, a.Changes, wide, func(c objectChange) {
-		if s.out.line("%s %s %s", c.Kind, c.Name, c.Action); c.Action != created {
+		if s.out.change(&c, ""); c.Action != created {
 			s.out.changedFields(&c)
 		}
 	})
-	listSome(s.out, placementEvents(a.Events), wide, func(e api.Event) { s.out.line("%s", eventText(&e)) })
+	listSome(s.out, placementEvents(a.Events), wide, func(e api.Event) { s.out.event(&e) })
 	listSome(s.out, a.Pending, wide, s.out.shortOfHosts)
 	switch {
 	case len(a.Changes) == 0:

@@ -5,14 +5,14 @@ import (
 )
 
 func auditCommand() *cobra.Command {
-	return inspecting(&cobra.Command{
+	return online(&cobra.Command{
 		Use:   "audit",
 		Short: "Check every hard rule on every placement",
 		Long: `Check every hard rule on every placement, with code that the scheduler does not share.
 It exits 1 if a rule is broken. Servers at the same revision have the same digest.`,
 		Example: "  berth audit\n  berth audit --server 10.0.0.2:7420",
 		Args:    arguments(0, 0),
-	}, func(s *session, _ []string) error {
+	}, defaultTimeout, func(s *session, _ []string) error {
 		audit, err := s.client.Audit(s.cmd.Context())
 		if err != nil {
 			return err
@@ -22,7 +22,7 @@ It exits 1 if a rule is broken. Servers at the same revision have the same diges
 			if len(audit.Violations) > 0 {
 				found = count(len(audit.Violations), "violation")
 			}
-			s.out.line("revision %d: %s (digest %s)", audit.Revision, found, audit.Digest)
+			s.out.toned(bad.when(len(audit.Violations) > 0), "revision %d: %s (digest %s)", audit.Revision, found, audit.Digest)
 			t := s.out.table("  ")
 			for _, v := range audit.Violations {
 				t.row("placement "+number(v.Placement), v.Workload, v.Host, v.Message)

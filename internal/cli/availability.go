@@ -19,9 +19,10 @@ func hostSetCommand(cmd *cobra.Command, run func(*session, api.HostSet) error) *
 
 func cordonCommand() *cobra.Command {
 	return hostSetCommand(&cobra.Command{
-		Use:     "cordon HOST... | -l SELECTOR",
-		Short:   "Keep new work off hosts; what is there stays",
-		Example: "  berth cordon web-a1 web-a2\n  berth cordon -l zone=a",
+		Use:               "cordon HOST... | -l SELECTOR",
+		Short:             "Keep new work off hosts; what is there stays",
+		Example:           "  berth cordon web-a1 web-a2\n  berth cordon -l zone=a",
+		ValidArgsFunction: completeEach(hostNames),
 	}, func(s *session, hosts api.HostSet) error {
 		return s.showResult(s.client.CordonHosts(s.cmd.Context(), hosts, s.options...))
 	})
@@ -29,9 +30,10 @@ func cordonCommand() *cobra.Command {
 
 func uncordonCommand() *cobra.Command {
 	return hostSetCommand(&cobra.Command{
-		Use:     "uncordon HOST... | -l SELECTOR",
-		Short:   "Let hosts take new work again, and cancel their drain",
-		Example: "  berth uncordon web-a1\n  berth uncordon -l zone=a",
+		Use:               "uncordon HOST... | -l SELECTOR",
+		Short:             "Let hosts take new work again, and cancel their drain",
+		Example:           "  berth uncordon web-a1\n  berth uncordon -l zone=a",
+		ValidArgsFunction: completeEach(hostNames),
 	}, func(s *session, hosts api.HostSet) error {
 		return s.showResult(s.client.UncordonHosts(s.cmd.Context(), hosts, s.options...))
 	})

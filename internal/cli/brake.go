@@ -20,3 +20,7 @@ the fault is then probably on Berth's side of the network. 'berth status' shows 
 		return s.showResult(s.client.ReleaseBrake(s.cmd.Context(), s.options...))
 	}))
 }
+
+func (p printer) brakeIsOn() {
+	p.toned(caution, "The brake is on: most hosts are silent, so none is marked lost. If they are really gone, run 'berth brake release'.")
+}

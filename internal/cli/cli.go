@@ -21,12 +21,20 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	progress, stopProgress := startProgress(stderr)
+	defer stopProgress()
+
 	root := newRoot()
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-	return report(root.ExecuteContextC(ctx))
+	root.SetOut(newStream(stdout, progress))
+	root.SetErr(newStream(stderr, progress))
+	addCompletion(root)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && logsAsJSON(cmd, args) {
+		return reportAsJSON(cmd, err)
+	}
+	return report(cmd, err)
 }
 
 func newRoot() *cobra.Command {
@@ -37,15 +45,10 @@ func newRoot() *cobra.Command {
   berth get hosts
   berth place api --replicas 3 --cpu 500m --host role=web --spread-by zone
   berth why train`,
-		Version:       version.String(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := readEnvironment(cmd); err != nil {
-				return err
-			}
-			return readConfig(cmd)
-		},
+		Version:           version.String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readSettings(cmd) },
 	}
 	root.SetVersionTemplate("berth {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)

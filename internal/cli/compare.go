@@ -154,6 +154,11 @@ func declaredFields(side *api.HostSide) (names []string) {
 	return append(names, slices.Sorted(maps.Keys(side.Resources))...)
 }
 
+// change prints a line such as "host h1 would be created", where the tense is "would be ".
+func (p printer) change(c *objectChange, tense string) {
+	p.spans(span{plain, string(c.Kind) + " " + c.Name + " " + tense}, span{c.Action.tone(), string(c.Action)})
+}
+
 // changedFields prints each field's removals next to its additions.
 func (p printer) changedFields(c *objectChange) {
 	var names []string
@@ -162,16 +167,16 @@ func (p printer) changedFields(c *objectChange) {
 			names = append(names, f.Name)
 		}
 	}
-	list := func(sign, name string, fields []field) {
+	list := func(t tone, sign, name string, fields []field) {
 		for _, f := range fields {
 			if f.Name == name {
-				p.line("  %s %s: %s", sign, f.Name, f.Value)
+				p.toned(t, "  %s %s: %s", sign, f.Name, f.Value)
 			}
 		}
 	}
 	for _, name := range names {
-		list("-", name, c.Removed)
-		list("+", name, c.Added)
+		list(bad, "-", name, c.Removed)
+		list(good, "+", name, c.Added)
 	}
 	for _, note := range c.Notes {
 		p.line("  (%s)", note)

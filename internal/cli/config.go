@@ -24,6 +24,14 @@ func configFlag(cmd *cobra.Command) {
 	})
 }
 
+// readSettings fills in the flags that were not given: from variables, and then from a config file.
+func readSettings(cmd *cobra.Command) error {
+	if err := readEnvironment(cmd); err != nil {
+		return err
+	}
+	return readConfig(cmd)
+}
+
 // readConfig fills in the flags that neither the command line nor a variable gave.
 func readConfig(cmd *cobra.Command) error {
 	path := cmd.Flags().Lookup(configFlagName)
@@ -45,7 +53,7 @@ func readConfig(cmd *cobra.Command) error {
 			return fmt.Errorf("%s: line %d: '%s' has no setting %.64q%s", file.Path, s.Line, cmd.CommandPath(), s.Key, strictjson.Suggest(s.Key, known))
 		}
 		f := cmd.Flags().Lookup(s.Key)
-		if f.Changed || os.Getenv(f.Annotations[variableAnnotation][0]) != "" {
+		if f.Changed || os.Getenv(variableFor(f.Name)) != "" {
 			continue
 		}
 		if slices.Contains(pathFlags, s.Key) {

@@ -42,7 +42,33 @@ func connectionFlags(cmd *cobra.Command, timeout time.Duration) *connection {
 	return c
 }
 
+// connectionOf reads the flags back, for completion, which is given nothing but the command.
+func connectionOf(cmd *cobra.Command) *connection {
+	c, flags := &connection{cmd: cmd, timeout: completionTimeout}, cmd.Flags()
+	c.servers, _ = flags.GetStringSlice("server") // a flag that the command lacks is empty
+	c.caFile, _ = flags.GetString("ca-file")
+	c.tokenFile, _ = flags.GetString("token-file")
+	c.asServer, _ = flags.GetString("as-server")
+	return c
+}
+
+// middleware carries each of a client's attempts.
+type middleware func(next http.RoundTripper, request *http.Request) (*http.Response, error)
+
+type wrappedTransport struct {
+	*credentials.Transport
+	carry middleware
+}
+
+func (t wrappedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	return t.carry(t.Transport, request)
+}
+
 func (c *connection) client() (*client.Client, error) {
+	return c.clientThrough(http.RoundTripper.RoundTrip)
+}
+
+func (c *connection) clientThrough(carry middleware) (*client.Client, error) {
 	if c.timeout <= 0 {
 		return nil, fmt.Errorf("--timeout must be above zero, not %s", c.timeout)
 	}
@@ -57,7 +83,10 @@ func (c *connection) client() (*client.Client, error) {
 	return client.New(client.Config{
 		Servers: c.servers, Timeout: c.timeout, Token: transport.Token(), TLS: transport.TLS(),
 		// The transport adds the token to whatever it carries, so it must carry nothing elsewhere.
-		HTTPClient: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		HTTPClient: &http.Client{
+			Transport:     wrappedTransport{transport, carry},
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
 	})
 }
 

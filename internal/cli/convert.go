@@ -21,17 +21,15 @@ It needs no server.`,
 		Args: onlyFiles,
 	}
 	files := addFileFlags(cmd).addHostFlags(cmd)
-	return offline(cmd, "yaml (the default) or json", func(s *session) error {
-		if s.format == formatWide {
-			return usageError(cmd, "--output must be yaml or json")
-		}
+	return offline(cmd, dataFormats, func(s *session, _ []string) error {
 		apply, err := files.read(cmd)
 		if err != nil {
 			return err
 		}
 		if declaresNothing(&apply) {
-			s.errOut.line("warning: %v", errNothingDeclared)
+			s.errOut.warn(errNothingDeclared.Error())
 		}
+		defer s.progress.begin("converting %s", contents(&apply))()
 		if s.format == formatJSON {
 			return writeJSON(s.out.w, apply)
 		}

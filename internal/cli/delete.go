@@ -20,7 +20,8 @@ A deleted host's replicas move in the same revision. A host whose agent is alive
 so that it cannot come back without its gates.
 
 Deleting a placement releases its replica: the workload shrinks by one, and goes with its last.`,
-		Example: "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete placement web/2\n  berth delete -f shop/ --stack shop",
+		Example:           "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete placement web/2\n  berth delete -f shop/ --stack shop",
+		ValidArgsFunction: completeKind("", completeEach),
 	}
 	files := addFileFlags(cmd)
 	var fileOnly []*pflag.Flag
@@ -40,7 +41,7 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 		if len(files.paths) > 0 {
 			return s.deleteDeclared(files)
 		}
-		switch k, err := parseKind(args[0], hostKind, workloadKind, placementKind); {
+		switch k, err := parseKind(args[0]); {
 		case err != nil:
 			return err
 		case k == hostKind:

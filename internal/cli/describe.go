@@ -16,12 +16,13 @@ import (
 
 func describeCommand() *cobra.Command {
 	return reading(&cobra.Command{
-		Use:     "describe host|workload|placement NAME",
-		Short:   "Show all about one host, workload or placement",
-		Example: "  berth describe host web-a1\n  berth describe workload web\n  berth describe placement 17",
-		Args:    arguments(2, 2),
+		Use:               "describe host|workload|placement NAME",
+		Short:             "Show all about one host, workload or placement",
+		Example:           "  berth describe host web-a1\n  berth describe workload web\n  berth describe placement 17",
+		Args:              arguments(2, 2),
+		ValidArgsFunction: completeKind("", completeFirst),
 	}, func(s *session, args []string) error {
-		switch k, err := parseKind(args[0], hostKind, workloadKind, placementKind); {
+		switch k, err := parseKind(args[0]); {
 		case err != nil:
 			return err
 		case k == hostKind:
@@ -54,7 +55,7 @@ func (s *session) describeHost(name string) error {
 		}
 		t := s.out.table("")
 		t.field("Name", h.Name)
-		t.field("State", state)
+		t.tonedField("State", hostTone(h), state)
 		t.field("Availability", string(h.Availability))
 		t.field("Stack", h.Stack)
 		t.field("Revision", number(h.Revision))
@@ -65,11 +66,13 @@ func (s *session) describeHost(name string) error {
 		t.field("Used", resources...)
 		t.field("Overridden", h.Status.Overridden...)
 		t.end()
-		if s.out.placementsSection(placements.Items); len(blockerLines(h)) > 0 {
+		s.out.placementsSection(placements.Items)
+		blockers := blockerLines(h)
+		if len(blockers) > 0 {
 			s.out.line("")
-			s.out.line("The drain is waiting:")
+			s.out.toned(caution, "The drain is waiting:")
 		}
-		for _, line := range blockerLines(h) {
+		for _, line := range blockers {
 			s.out.line("%s", line)
 		}
 	})
@@ -103,7 +106,7 @@ func (s *session) describeWorkload(name string) error {
 	return s.show(w, func() {
 		t := s.out.table("")
 		t.field("Name", w.Name)
-		t.field("Replicas", fmt.Sprintf("%s (%d placed, %d pending)", replicas(w), w.Status.Placed, w.Status.Pending))
+		t.tonedField("Replicas", caution.when(w.Status.Pending > 0), fmt.Sprintf("%s (%d placed, %d pending)", replicas(w), w.Status.Placed, w.Status.Pending))
 		t.field("Stack", w.Stack)
 		t.field("Revision", number(w.Revision))
 		t.field("Labels", pairs(w.Labels)...)
@@ -147,7 +150,7 @@ func (s *session) describePlacement(id string) error {
 		t.field("ID", number(p.ID))
 		t.field("Replica", replicaName(p))
 		t.field("Host", p.Host)
-		t.field("State", string(p.State))
+		t.tonedField("State", placementTone(p), string(p.State))
 		t.field("Since", timestamp(p.Since))
 		t.field("Ports", commaList(p.Ports))
 		t.field("Spec revision", number(p.SpecRevision))

@@ -32,7 +32,7 @@ be stranded. It changes nothing. The exit code is 1 if anything differs, and 0 i
 	}
 	f := addApplyFlags(cmd)
 	force := cmd.Flags().Bool("force", false, "compare even if the files are empty, or take another stack's objects")
-	return connectionFlags(cmd, applyTimeout).attach(cmd, func(*session) {}, func(s *session, _ []string) error {
+	return online(cmd, applyTimeout, func(s *session, _ []string) error {
 		apply, err := f.request(cmd)
 		if err != nil {
 			return err
@@ -41,7 +41,7 @@ be stranded. It changes nothing. The exit code is 1 if anything differs, and 0 i
 		if err != nil {
 			return err
 		}
-		s.errOut.warnings(d.Warnings)
+		s.errOut.warn(d.Warnings...)
 		if err := s.show(d, func() { s.showDifference(d) }); err != nil || len(d.Changes) == 0 {
 			return err
 		}
@@ -51,6 +51,7 @@ be stranded. It changes nothing. The exit code is 1 if anything differs, and 0 i
 
 // diff tries the request unforced first, so that it fails as apply would, except for stranding.
 func (s *session) diff(apply *api.Apply, force bool) (*difference, error) {
+	defer s.progress.begin("comparing %s", contents(apply))()
 	before, err := s.currentObjects(apply)
 	if err != nil {
 		return nil, err
@@ -75,7 +76,7 @@ func (s *session) showDifference(d *difference) {
 		return
 	}
 	for _, c := range d.Changes {
-		s.out.line("%s %s would be %s", c.Kind, c.Name, c.Action)
+		s.out.change(&c, "would be ")
 		s.out.changedFields(&c)
 	}
 	stranded := map[uint64]bool{}
@@ -83,13 +84,13 @@ func (s *session) showDifference(d *difference) {
 		stranded[p.ID] = true
 	}
 	for _, e := range d.Placements {
-		s.out.line("%s", forecast(&e, stranded[e.Placement.ID]))
+		s.out.toned(bad.when(stranded[e.Placement.ID]), "%s", forecast(&e, stranded[e.Placement.ID]))
 	}
 	for _, w := range d.Pending {
 		if total := w.Status.Placed + w.Status.Pending; total > 0 {
-			s.out.line("%s would have %d of %s pending", w.Name, w.Status.Pending, count(total, "replica"))
+			s.out.toned(caution, "%s would have %d of %s pending", w.Name, w.Status.Pending, count(total, "replica"))
 		} else {
-			s.out.line("%s would have no host that admits it", w.Name)
+			s.out.toned(caution, "%s would have no host that admits it", w.Name)
 		}
 	}
 	if len(d.Stranded) > 0 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	progressEvery = 250 * time.Millisecond
+	lookEvery = 250 * time.Millisecond
 	// maxHostsExplained bounds the hosts whose blockers are asked for, and shown.
 	maxHostsExplained = 5
 )
@@ -30,7 +31,8 @@ no new work until 'berth uncordon', which also cancels a drain.
 
 With --wait it shows progress until the hosts are empty. If --timeout is given and runs out first,
 the exit code is 1, and the drain goes on.`,
-		Example: "  berth drain web-a1 --wait --timeout 10m\n  berth drain -l zone=a --dry-run",
+		Example:           "  berth drain web-a1 --wait --timeout 10m\n  berth drain -l zone=a --dry-run",
+		ValidArgsFunction: completeEach(hostNames),
 	}
 	wait := cmd.Flags().Bool("wait", false, "show progress until the hosts are empty")
 	return hostSetCommand(cmd, func(s *session, hosts api.HostSet) error {
@@ -42,9 +44,9 @@ the exit code is 1, and the drain goes on.`,
 			return err
 		}
 		hosts.Hosts = slices.Compact(slices.Sorted(slices.Values(hosts.Hosts)))
-		d := drain{session: s, hosts: hosts, revision: result.Revision}
+		d := &drain{session: s, hosts: hosts, revision: result.Revision}
 		if *wait {
-			return s.await("the drain goes on", d.report)
+			return d.await()
 		}
 		if !s.dryRun {
 			_, err = d.report(cmd.Context())
@@ -53,35 +55,37 @@ the exit code is 1, and the drain goes on.`,
 	})
 }
 
-// await repeats a look until it is done, through any outage, or until a --timeout that was given runs out.
-func (s *session) await(afterwards string, look func(context.Context) (done bool, err error)) error {
-	ctx := s.cmd.Context()
-	limit, _ := s.cmd.Flags().GetDuration("timeout")
-	if s.cmd.Flags().Changed("timeout") {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
-	}
-	for {
-		done, err := look(ctx)
-		if ctx.Err() == nil && (done || err != nil && !errors.Is(err, api.CodeNoQuorum) && !errors.Is(err, api.CodeUnreachable)) {
-			return err
-		}
-		select {
-		case <-time.After(progressEvery):
-		case <-ctx.Done():
-			s.errOut.line("Stopped waiting; %s.", afterwards)
-			return errNegative
-		}
-	}
-}
-
 // drain follows some hosts as they empty.
 type drain struct {
 	*session
 	hosts    api.HostSet
 	revision uint64   // whose events have been shown
 	shown    []string // the last report
+	left     atomic.Int64
+}
+
+// await reports until the hosts are empty, through any outage, or until a --timeout that was given runs out.
+func (d *drain) await() error {
+	defer d.progress.follow(func() string { return "draining, " + count(int(d.left.Load()), "placement") + " left" })()
+	ctx := d.cmd.Context()
+	limit, _ := d.cmd.Flags().GetDuration("timeout")
+	if d.cmd.Flags().Changed("timeout") {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	for {
+		done, err := d.report(ctx)
+		if ctx.Err() == nil && (done || err != nil && !errors.Is(err, api.CodeNoQuorum) && !errors.Is(err, api.CodeUnreachable)) {
+			return err
+		}
+		select {
+		case <-time.After(lookEvery):
+		case <-ctx.Done():
+			d.errOut.line("Stopped waiting; the drain goes on.")
+			return errNegative
+		}
+	}
 }
 
 // report prints the moves since it was last called, and what is left if that has changed.
@@ -114,6 +118,7 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 		d.errOut.line("%s", lines[i])
 	}
 	d.shown = lines
+	d.left.Store(int64(left))
 	return left == 0, nil
 }
 
@@ -162,7 +167,7 @@ func (d *drain) showMoves(ctx context.Context, hosts []api.Host) {
 		for _, e := range revision.Events {
 			p := cmp.Or(e.From, e.Placement)
 			if p != nil && slices.ContainsFunc(hosts, func(h api.Host) bool { return h.Name == p.Host }) {
-				d.out.line("%s", eventText(&e))
+				d.out.event(&e)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
@@ -52,11 +53,11 @@ func report(cmd *cobra.Command, err error) int {
 	out := printer{cmd.ErrOrStderr()}
 	if !cmd.HasParent() && strings.HasPrefix(err.Error(), "unknown command") {
 		// Cobra's suggestions come as lines of their own.
-		out.line("berth: %s", strings.Join(strings.Fields(err.Error()), " "))
+		out.failure(strings.Join(strings.Fields(err.Error()), " "))
 		out.line("Run 'berth --help' to see the commands.")
 		return exitError
 	}
-	out.line("berth: %s", secret.Redact(err.Error()))
+	out.failure(err.Error())
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
 		out.reasons(problem.Reasons)
 		for _, p := range problem.Stranded {
@@ -69,5 +70,19 @@ func report(cmd *cobra.Command, err error) int {
 			return exitNegative
 		}
 	}
+	return exitError
+}
+
+func (p printer) failure(message string) {
+	p.spans(span{bad, "berth:"}, span{plain, " " + secret.Redact(message)})
+}
+
+// reportAsJSON is report for a command whose stderr is a JSON log.
+func reportAsJSON(cmd *cobra.Command, err error) int {
+	fields := []any{"error", secret.Redact(err.Error())}
+	if problem, ok := errors.AsType[*api.Problem](err); ok && nextStep(problem) != "" {
+		fields = append(fields, "advice", nextStep(problem))
+	}
+	newJSONLogger(cmd.ErrOrStderr(), hclog.Error).Error("exiting", fields...)
 	return exitError
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -44,13 +45,14 @@ func eventsCommand() *cobra.Command {
 func (s *session) printRevision(r *api.Revision) error {
 	switch s.format {
 	case formatJSON:
-		return json.NewEncoder(s.out.w).Encode(r)
+		return json.NewEncoder(printableJSON{s.out.w}).Encode(r)
 	case formatYAML:
 		s.out.line("---")
 		return manifest.WriteYAML(s.out.w, r)
 	default:
-		for i := range r.Events {
-			s.out.line("%s  %d  %s  %s", timestamp(r.Time), r.Revision, r.Actor, eventText(&r.Events[i]))
+		origin := span{faint, fmt.Sprintf("%s  %d  %s  ", timestamp(r.Time), r.Revision, r.Actor)}
+		for _, e := range r.Events {
+			s.out.spans(origin, span{eventTone(&e), eventText(&e)})
 		}
 		return nil
 	}

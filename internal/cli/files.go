@@ -1,9 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +28,7 @@ func addFileFlags(cmd *cobra.Command) *fileFlags {
 	flags.StringVar(&f.options.Stack, "stack", "", "the `name` of the stack that owns what the files declare, and the STACK of STACK.SERVICE")
 	flags.StringArrayVar(&f.env, "env", nil, "a variable for Rancher and Compose files, as `KEY=VALUE`")
 	flags.StringArrayVar(&f.options.EnvFiles, "env-file", nil, "a `file` of variables, one KEY=VALUE to a line")
+	completeFlag(cmd, "format", oneOf(manifest.Formats()...))
 	return f
 }
 
@@ -44,21 +47,19 @@ func onlyFiles(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// read prints the files' warnings, and returns what they declare as a request.
+// read returns what the files declare, as a request.
 func (f *fileFlags) read(cmd *cobra.Command) (apply api.Apply, err error) {
 	if len(f.paths) == 0 {
 		return apply, usageError(cmd, "name a file or folder with -f, or stdin with -f -")
 	}
 	options := f.options
-	options.Stdin = cmd.InOrStdin()
 	if options.Env, err = parsePairs[string]("--env", f.env); err != nil {
 		return apply, err
 	}
-	m, err := manifest.Load(f.paths, options)
+	m, err := loadFiles(cmd, f.paths, options)
 	if err != nil {
 		return apply, err
 	}
-	printer{cmd.ErrOrStderr()}.warnings(m.Warnings)
 	apply = api.Apply{Hosts: m.Hosts, Workloads: m.Workloads, Stack: options.Stack}
 	for _, o := range objectsOf(&apply) {
 		if apply.Stack != "" && *o.stack != "" && *o.stack != apply.Stack {
@@ -68,32 +69,31 @@ func (f *fileFlags) read(cmd *cobra.Command) (apply api.Apply, err error) {
 	return apply, nil
 }
 
-var errNothingDeclared = errors.New("the files declare no hosts and no workloads")
-
-func declaresNothing(apply *api.Apply) bool { return len(apply.Hosts)+len(apply.Workloads) == 0 }
-
-// declared is what hosts and workloads have in common.
-type declared struct {
-	kind  kind
-	name  string
-	stack *string
-}
-
-func objectsOf(apply *api.Apply) (objects []declared) {
-	for i := range apply.Hosts {
-		objects = append(objects, declared{hostKind, apply.Hosts[i].Name, &apply.Hosts[i].Stack})
-	}
-	for i := range apply.Workloads {
-		objects = append(objects, declared{workloadKind, apply.Workloads[i].Name, &apply.Workloads[i].Stack})
-	}
-	return objects
-}
-
-func namesOf(apply *api.Apply, of kind) (names []string) {
-	for _, o := range objectsOf(apply) {
-		if o.kind == of {
-			names = append(names, o.name)
+// loadFiles reads files, and prints their warnings.
+func loadFiles(cmd *cobra.Command, paths []string, options manifest.Options) (*manifest.Manifest, error) {
+	stdin := &watchedInput{r: cmd.InOrStdin()}
+	options.Stdin = stdin
+	defer progressOf(cmd).follow(func() string {
+		if slices.Contains(paths, "-") && !stdin.ended.Load() {
+			return "" // someone may be typing, here or at a prompt further up the pipe
 		}
+		return "reading " + strings.Join(paths, ", ")
+	})()
+	m, err := interruptibly(cmd.Context(), func() (*manifest.Manifest, error) { return manifest.Load(paths, options) })
+	if err != nil {
+		return nil, err
 	}
-	return names
+	printer{cmd.ErrOrStderr()}.warn(m.Warnings...)
+	return m, nil
+}
+
+type watchedInput struct {
+	r     io.Reader
+	ended atomic.Bool
+}
+
+func (in *watchedInput) Read(p []byte) (int, error) {
+	n, err := in.r.Read(p)
+	in.ended.Store(err != nil)
+	return n, err
 }

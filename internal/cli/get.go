@@ -16,8 +16,8 @@ type filters struct{ selector, host, workload string }
 func filterFlags(cmd *cobra.Command, of string) *filters {
 	f := new(filters)
 	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "only those whose labels match this `selector`")
-	cmd.Flags().StringVar(&f.host, "host", "", "only the "+of+" on this host")
-	cmd.Flags().StringVar(&f.workload, "workload", "", "only the "+of+" of this workload")
+	cmd.Flags().StringVar(&f.host, "host", "", "only the "+of+" on this `host`")
+	cmd.Flags().StringVar(&f.workload, "workload", "", "only the "+of+" of this `workload`")
 	return f
 }
 
@@ -33,33 +33,42 @@ func getCommand() *cobra.Command {
 		Short: "List hosts, workloads or placements",
 		Example: `  berth get hosts -l zone=a
   berth get workloads web -o yaml
+  berth get workloads --pending
   berth get placements --host web-a1`,
-		Args: arguments(1, many),
+		Args:              arguments(1, many),
+		ValidArgsFunction: completeKind("s", completeEach),
 	}
 	f := filterFlags(cmd, "placements")
+	pending := cmd.Flags().Bool("pending", false, "only the workloads that have replicas waiting for a host")
 	return reading(cmd, func(s *session, args []string) error {
-		k, err := parseKind(args[0], hostKind, workloadKind, placementKind)
+		k, err := parseKind(args[0])
 		names := args[1:]
 		switch {
 		case err != nil:
 			return err
-		case len(names) > 0 && *f != filters{}:
+		case len(names) > 0 && (*f != filters{} || *pending):
 			return usageError(cmd, "give names or filters, not both")
 		case k != placementKind && f.host+f.workload != "":
 			return usageError(cmd, "--host and --workload narrow placements; for %ss give names or --selector", k)
+		case k != workloadKind && *pending:
+			return usageError(cmd, "--pending narrows workloads, as in 'berth get workloads --pending'")
+		}
+		noun := string(k)
+		if s.include(*pending, client.Pending()); *pending {
+			noun = "pending " + noun
 		}
 		switch f.applyTo(s); k {
 		case hostKind:
-			return get(s, k, names, s.client.Hosts, s.client.Host, printer.hosts)
+			return get(s, noun, names, s.client.Hosts, s.client.Host, printer.hosts)
 		case workloadKind:
-			return get(s, k, names, s.client.Workloads, s.client.Workload, printer.workloads)
+			return get(s, noun, names, s.client.Workloads, s.client.Workload, printer.workloads)
 		default:
-			return get(s, k, names, s.client.Placements, s.placement, printer.placements)
+			return get(s, noun, names, s.client.Placements, s.placement, printer.placements)
 		}
 	})
 }
 
-func get[T any](s *session, k kind, names []string,
+func get[T any](s *session, noun string, names []string,
 	all func(context.Context, ...client.Option) (*api.List[T], error),
 	one func(context.Context, string, ...client.Option) (*T, error),
 	tabulate func(p printer, items []T, wide bool),
@@ -83,7 +92,7 @@ func get[T any](s *session, k kind, names []string,
 	case s.format == formatJSON:
 		return writeJSON(s.out.w, list)
 	case len(list.Items) == 0:
-		s.errOut.line("No %ss.", k)
+		s.errOut.line("No %ss.", noun)
 	case s.format == formatYAML:
 		return manifest.WriteYAML(s.out.w, documents(list.Items)...)
 	default:

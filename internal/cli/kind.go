@@ -17,13 +17,15 @@ const (
 	placementKind kind = "placement"
 )
 
+var kinds = []kind{hostKind, workloadKind, placementKind}
+
 // parseKind takes the singular or the plural.
-func parseKind(word string, allowed ...kind) (kind, error) {
-	if k := kind(strings.TrimSuffix(strings.ToLower(word), "s")); slices.Contains(allowed, k) {
+func parseKind(word string) (kind, error) {
+	if k := kind(strings.TrimSuffix(strings.ToLower(word), "s")); slices.Contains(kinds, k) {
 		return k, nil
 	}
-	known := make([]string, len(allowed))
-	for i, k := range allowed {
+	known := make([]string, len(kinds))
+	for i, k := range kinds {
 		known[i] = string(k)
 	}
 	return "", fmt.Errorf("unknown kind %q%s", word, strictjson.Suggest(word, known))

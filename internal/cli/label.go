@@ -14,8 +14,9 @@ func labelCommand() *cobra.Command {
 		Short: "Set or remove a host's labels",
 		Long: `Set or remove a host's labels. The edits outlast restarts of its agent, until the host's labels
 are next declared. Replicas that an edit makes illegal move in the same revision.`,
-		Example: "  berth label web-a1 disk=ssd\n  berth label web-a1 role=infra legacy- --dry-run",
-		Args:    arguments(2, many),
+		Example:           "  berth label web-a1 disk=ssd\n  berth label web-a1 role=infra legacy- --dry-run",
+		Args:              arguments(2, many),
+		ValidArgsFunction: completeFirst(hostNames),
 	}, defaultTimeout, func(s *session, args []string) error {
 		var assignments, remove []string
 		for _, edit := range args[1:] {

@@ -16,8 +16,9 @@ func moveCommand() *cobra.Command {
 		Long: `Move one replica to another host, with any that near rules tie to it. It moves even if it is pinned.
 If it has nowhere to go it stays, the reasons are printed, and the exit code is 1. A per-host replica,
 or one whose workload has a handover in flight, is an error. Naming a host ends a back-off from it.`,
-		Example: "  berth move web/0\n  berth move 17 --to web-b1 --dry-run",
-		Args:    arguments(1, 1),
+		Example:           "  berth move web/0\n  berth move 17 --to web-b1 --dry-run",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeFirst(placementNames),
 	}
 	to := cmd.Flags().String("to", "", "the `host` to move it to (default: the best other)")
 	return writing(cmd, defaultTimeout, func(s *session, args []string) error {
@@ -29,19 +30,21 @@ or one whose workload has a handover in flight, is an error. Naming a host ends 
 
 func readyCommand() *cobra.Command {
 	return writing(&cobra.Command{
-		Use:     "ready ID|WORKLOAD/REPLICA",
-		Short:   "Report that a starting placement is running, which ends its handover",
-		Example: "  berth ready web/0",
-		Args:    arguments(1, 1),
+		Use:               "ready ID|WORKLOAD/REPLICA",
+		Short:             "Report that a starting placement is running, which ends its handover",
+		Example:           "  berth ready web/0",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeFirst(placementNames),
 	}, defaultTimeout, func(s *session, args []string) error { return s.writeEach(args, s.onPlacement(s.client.Ready)) })
 }
 
 func failCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "fail ID|WORKLOAD/REPLICA",
-		Short:   "Report that a placement cannot run on its host, so that another is tried",
-		Example: "  berth fail 17 --message 'the disk is read-only'",
-		Args:    arguments(1, 1),
+		Use:               "fail ID|WORKLOAD/REPLICA",
+		Short:             "Report that a placement cannot run on its host, so that another is tried",
+		Example:           "  berth fail 17 --message 'the disk is read-only'",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeFirst(placementNames),
 	}
 	message := cmd.Flags().String("message", "", "what went wrong, for the event")
 	return writing(cmd, defaultTimeout, func(s *session, args []string) error {

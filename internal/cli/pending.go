@@ -60,7 +60,7 @@ func (p printer) shortOfHosts(w *api.Workload) {
 		p.standing(w)
 		return
 	}
-	p.line("%s: no host admits it", w.Name)
+	p.toned(caution, "%s: no host admits it", w.Name)
 	p.reasons(w.Status.Reasons)
 }
 
@@ -70,7 +70,7 @@ func (p printer) standing(w *api.Workload) {
 	if pending == 0 {
 		p.line("%s: %s placed, none pending", w.Name, count(placed, "replica"))
 	} else {
-		p.line("%s: %d of %d replicas placed, %d pending", w.Name, placed, placed+pending, pending)
+		p.toned(caution, "%s: %d of %d replicas placed, %d pending", w.Name, placed, placed+pending, pending)
 	}
 	p.reasons(w.Status.Reasons)
 }

@@ -26,6 +26,7 @@ placed, the reasons are printed, and the exit code is 1.`,
 	f := newWorkloadFlags()
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(f.set)
+	completeFlag(cmd, "strategy", oneOf(api.Spread, api.Pack))
 	file := cmd.Flags().StringP("file", "f", "", "read the workload from this `file`, or - for stdin, in place of the flags above")
 	return writing(cmd, defaultTimeout, func(s *session, args []string) (err error) {
 		var w api.Workload
@@ -54,7 +55,7 @@ func (s *session) place(w api.Workload) error {
 	if err != nil {
 		return err
 	}
-	s.errOut.warnings(result.Warnings)
+	s.errOut.warn(result.Warnings...)
 	return s.show(result, func() {
 		s.out.placements(result.Placements, s.format == formatWide)
 		s.remindOfDryRun()
@@ -62,11 +63,11 @@ func (s *session) place(w api.Workload) error {
 }
 
 func (s *session) readOneWorkload(file string) (api.Workload, error) {
-	m, err := manifest.Load([]string{file}, manifest.Options{AllowUnnamed: true, Stdin: s.cmd.InOrStdin()})
+	m, err := loadFiles(s.cmd, []string{file}, manifest.Options{AllowUnnamed: true})
 	if err != nil {
 		return api.Workload{}, err
 	}
-	if s.errOut.warnings(m.Warnings); len(m.Workloads) != 1 || len(m.Hosts) > 0 {
+	if len(m.Workloads) != 1 || len(m.Hosts) > 0 {
 		return api.Workload{}, fmt.Errorf("%s has %s and %s; a placement request is one workload", file, count(len(m.Workloads), "workload"), count(len(m.Hosts), "host"))
 	}
 	return m.Workloads[0], nil

@@ -13,12 +13,12 @@ import (
 )
 
 // findPlacement reads an id, or looks up a replica such as web/0. Of two in a handover it takes the newer.
-func (s *session) findPlacement(ctx context.Context, name string) (uint64, error) {
+func (s *session) findPlacement(ctx context.Context, name string, options ...client.Option) (uint64, error) {
 	workload, replica, isReplica := strings.Cut(name, "/")
 	if !isReplica {
 		return parsePlacementID(name)
 	}
-	list, err := s.client.Placements(ctx, client.OfWorkload(workload))
+	list, err := s.client.Placements(ctx, append(options, client.OfWorkload(workload))...)
 	if err != nil {
 		return 0, err
 	}
@@ -39,7 +39,7 @@ func parsePlacementID(text string) (uint64, error) {
 }
 
 func (s *session) placement(ctx context.Context, name string, options ...client.Option) (*api.Placement, error) {
-	id, err := s.findPlacement(ctx, name)
+	id, err := s.findPlacement(ctx, name, options...)
 	if err != nil {
 		return nil, err
 	}

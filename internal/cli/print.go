@@ -26,9 +26,36 @@ func printable(text string) string {
 	return out.String()
 }
 
-func (p printer) line(format string, args ...any) {
-	fmt.Fprintln(p.w, printable(fmt.Sprintf(format, args...)))
+// span is a piece of text in one tone.
+type span struct {
+	tone tone
+	text string
 }
+
+// render takes a span whose text is printable.
+func (p printer) render(s span) string {
+	if to, ok := p.w.(*stream); ok && to.coloured && s.tone != plain {
+		return s.tone.paint(s.text)
+	}
+	return s.text
+}
+
+// spans prints one line in several tones.
+func (p printer) spans(spans ...span) {
+	var line strings.Builder
+	for _, s := range spans {
+		line.WriteString(p.render(span{s.tone, printable(s.text)}))
+	}
+	fmt.Fprintln(p.w, line.String())
+}
+
+func (p printer) line(format string, args ...any) { p.toned(plain, format, args...) }
+
+func (p printer) toned(t tone, format string, args ...any) {
+	p.spans(span{t, fmt.Sprintf(format, args...)})
+}
+
+func (p printer) event(e *api.Event) { p.spans(span{eventTone(e), eventText(e)}) }
 
 func (p printer) reasons(reasons []api.Reason) {
 	for _, r := range reasons {
@@ -36,8 +63,8 @@ func (p printer) reasons(reasons []api.Reason) {
 	}
 }
 
-func (p printer) warnings(warnings []string) {
+func (p printer) warn(warnings ...string) {
 	for _, warning := range warnings {
-		p.line("warning: %s", warning)
+		p.spans(span{caution, "warning:"}, span{plain, " " + warning})
 	}
 }

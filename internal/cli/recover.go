@@ -32,7 +32,7 @@ In a cluster with TLS, give --as-server, so that it can ask the others whether t
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what the server holds, and change nothing")
 	var asServer string
 	asServerFlag(cmd, &asServer)
-	return offline(cmd, "json or yaml", func(s *session) error {
+	return offline(cmd, dataFormats, func(s *session, _ []string) error {
 		var identity *pki.Identity
 		if asServer != "" {
 			files, err := certificateOf(asServer)

@@ -6,10 +6,11 @@ import (
 
 func renewCommand() *cobra.Command {
 	return writing(&cobra.Command{
-		Use:     "renew WORKLOAD...",
-		Short:   "Start a workload's ttl afresh",
-		Example: "  berth renew job-12",
-		Args:    arguments(1, many),
+		Use:               "renew WORKLOAD...",
+		Short:             "Start a workload's ttl afresh",
+		Example:           "  berth renew job-12",
+		Args:              arguments(1, many),
+		ValidArgsFunction: completeEach(workloadNames),
 	}, defaultTimeout, func(s *session, args []string) error {
 		for _, name := range args {
 			result, err := s.client.Renew(s.cmd.Context(), name, s.options...)

@@ -12,13 +12,13 @@ func (s *session) showResult(result *api.Result, err error) error {
 	if err != nil {
 		return err
 	}
-	s.errOut.warnings(result.Warnings)
+	s.errOut.warn(result.Warnings...)
 	return s.show(result, func() {
 		if len(result.Events) == 0 {
 			s.out.line("Nothing changed.")
 		}
 		for i := range result.Events {
-			s.out.line("%s", eventText(&result.Events[i]))
+			s.out.event(&result.Events[i])
 		}
 		if w := result.Workload; w != nil && len(w.Status.Reasons) > 0 {
 			s.out.standing(w)

@@ -12,8 +12,9 @@ func scaleCommand() *cobra.Command {
 		Short: "Set a workload's replica count",
 		Long: `Set a workload's replica count. New replicas that do not fit are pending until there is room.
 Scaling down removes the replicas whose loss best keeps the spread.`,
-		Example: "  berth scale web 5\n  berth scale web --replicas 2 --dry-run",
-		Args:    arguments(1, 2),
+		Example:           "  berth scale web 5\n  berth scale web --replicas 2 --dry-run",
+		Args:              arguments(1, 2),
+		ValidArgsFunction: completeFirst(workloadNames),
 	}
 	flag := cmd.Flags().String("replicas", "", "the `count`, in place of the second argument")
 	return writing(cmd, defaultTimeout, func(s *session, args []string) error {

@@ -8,66 +8,66 @@ import (
 	"github.com/berth/berth/client"
 )
 
-// session is what a command that talks to a cluster works with.
+// session is what a command works with.
 type session struct {
-	cmd     *cobra.Command
-	client  *client.Client
-	options []client.Option // from --stale, or --dry-run and --force
-	format  format
-	dryRun  bool
-	out     printer
-	errOut  printer
+	cmd       *cobra.Command
+	client    *client.Client
+	options   []client.Option // from --stale, or --dry-run and --force
+	format    format
+	dryRun    bool
+	out       printer
+	errOut    printer
+	progress  *progress
+	shownYAML bool // so the next document needs a separator
 }
 
 type action func(s *session, args []string) error
 
-func (c *connection) attach(cmd *cobra.Command, prepare func(*session), run action) *cobra.Command {
+// offline makes a command that needs no server, so its session has no client.
+func offline(cmd *cobra.Command, formats []format, run action) *cobra.Command {
 	s := &session{cmd: cmd}
-	cmd.Flags().VarP(&s.format, "output", "o", "json, yaml or wide")
-	asServerFlag(cmd, &c.asServer)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if s.client, err = c.client(); err != nil {
-			return err
-		}
-		defer s.client.Close()
-		s.out, s.errOut = printer{cmd.OutOrStdout()}, printer{cmd.ErrOrStderr()}
-		prepare(s)
+	outputFlag(cmd, &s.format, formats)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s.out, s.errOut, s.progress = printer{cmd.OutOrStdout()}, printer{cmd.ErrOrStderr()}, progressOf(cmd)
 		return run(s, args)
 	}
 	return cmd
 }
 
-// inspecting makes a command that asks one server about itself.
-func inspecting(cmd *cobra.Command, run action) *cobra.Command {
-	return connectionFlags(cmd, defaultTimeout).attach(cmd, func(*session) {}, run)
+// online makes a command that talks to a cluster.
+func online(cmd *cobra.Command, timeout time.Duration, run action) *cobra.Command {
+	c := connectionFlags(cmd, timeout)
+	asServerFlag(cmd, &c.asServer)
+	return offline(cmd, allFormats, func(s *session, args []string) error {
+		observed, done, err := c.observedClient(s.progress)
+		if err != nil {
+			return err
+		}
+		defer done()
+		s.client = observed
+		return run(s, args)
+	})
 }
 
 // reading makes a command that reads the cluster's state.
 func reading(cmd *cobra.Command, run action) *cobra.Command {
 	stale := cmd.Flags().Bool("stale", false, "read the server asked, which works without a leader and may be out of date")
-	return connectionFlags(cmd, defaultTimeout).attach(cmd, func(s *session) { s.include(*stale, client.Stale()) }, run)
+	return online(cmd, defaultTimeout, func(s *session, args []string) error {
+		s.include(*stale, client.Stale())
+		return run(s, args)
+	})
 }
 
 // writing makes a command that changes the cluster's state.
 func writing(cmd *cobra.Command, timeout time.Duration, run action) *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen, and change nothing")
 	force := cmd.Flags().Bool("force", false, "go ahead even if placed replicas are left with no host")
-	return connectionFlags(cmd, timeout).attach(cmd, func(s *session) {
+	return online(cmd, timeout, func(s *session, args []string) error {
 		s.dryRun = *dryRun
 		s.include(*dryRun, client.DryRun())
 		s.include(*force, client.Force())
-	}, run)
-}
-
-// offline makes a command that needs no server, so its session has no client.
-func offline(cmd *cobra.Command, formats string, run func(*session) error) *cobra.Command {
-	s := &session{cmd: cmd}
-	cmd.Flags().VarP(&s.format, "output", "o", formats)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s.out, s.errOut = printer{cmd.OutOrStdout()}, printer{cmd.ErrOrStderr()}
-		return run(s)
-	}
-	return cmd
+		return run(s, args)
+	})
 }
 
 func (s *session) include(wanted bool, option client.Option) {

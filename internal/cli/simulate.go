@@ -30,7 +30,7 @@ A host has only what the files declare. Give what its agent would report with --
 	lose := cmd.Flags().StringArray("lose", nil, "then lose the hosts that match this `selector`, and show what survives")
 	resources := cmd.Flags().StringArray("resource", nil, "a resource of each host that does not declare it, as `NAME=AMOUNT`")
 	facts := cmd.Flags().StringArray("fact", nil, "a fact of every host, as `KEY=VALUE`, such as os=linux")
-	return offline(cmd, "json, yaml or wide", func(s *session) (err error) {
+	return offline(cmd, allFormats, func(s *session, _ []string) (err error) {
 		options := simulate.Options{Lose: *lose}
 		if options.Report.Resources, err = parsePairs[api.Quantity]("--resource", *resources); err != nil {
 			return err
@@ -45,11 +45,13 @@ A host has only what the files declare. Give what its agent would report with --
 		if declaresNothing(&apply) {
 			return errNothingDeclared
 		}
-		result, err := simulate.Run(apply, options)
+		end := s.progress.begin("simulating %s", contents(&apply))
+		result, err := interruptibly(cmd.Context(), func() (*simulate.Result, error) { return simulate.Run(apply, options) })
+		end()
 		if err != nil {
 			return err
 		}
-		s.errOut.warnings(result.Warnings)
+		s.errOut.warn(result.Warnings...)
 		if err := s.show(result, func() { s.out.simulation(result, s.format == formatWide) }); err != nil || result.Fits {
 			return err
 		}
@@ -78,7 +80,7 @@ func (p printer) simulated(workloads []simulate.Workload, hosts int, wide bool) 
 	replicas := 0
 	t := p.table("", "WORKLOAD", "PLACED", "HOSTS")
 	for _, w := range workloads {
-		t.row(w.Name, fmt.Sprintf("%d/%d", len(w.Hosts), len(w.Hosts)+w.Pending+w.Unreachable), hostList(w.Hosts, wide))
+		t.row(w.Name, fmt.Sprintf("%d/%d", len(w.Hosts), len(w.Hosts)+w.Pending+w.Unreachable), hostList(w.Hosts, wide)).paint(1, caution.when(!w.Fits))
 		if replicas += len(w.Hosts); !w.Fits {
 			misfits = append(misfits, w)
 		}
@@ -90,9 +92,9 @@ func (p printer) simulated(workloads []simulate.Workload, hosts int, wide bool) 
 		p.reasons(w.Reasons)
 	}
 	if len(misfits) == 0 {
-		p.line("Everything fits: %s on %s.", count(replicas, "replica"), count(hosts, "host"))
+		p.toned(good, "Everything fits: %s on %s.", count(replicas, "replica"), count(hosts, "host"))
 	} else {
-		p.line("Does not fit on %s: %d of %s.", count(hosts, "host"), len(misfits), count(len(workloads), "workload"))
+		p.toned(bad, "Does not fit on %s: %d of %s.", count(hosts, "host"), len(misfits), count(len(workloads), "workload"))
 	}
 }
 

@@ -28,8 +28,9 @@ func snapshotSaveCommand() *cobra.Command {
 		Long: `Write a backup of the cluster's whole state, at one revision.
 
 The file appears, or replaces an older one, only once it is complete and has been read back.`,
-		Example: "  berth snapshot save berth.backup\n  berth snapshot save --stale --server 10.0.0.2:7420 survivor.backup",
-		Args:    arguments(1, 1),
+		Example:           "  berth snapshot save berth.backup\n  berth snapshot save --stale --server 10.0.0.2:7420 survivor.backup",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeFile,
 	}, func(s *session, args []string) error {
 		b, err := s.saveBackup(args[0])
 		if err != nil {
@@ -49,13 +50,13 @@ func (s *session) saveBackup(path string) (*backup.Backup, error) {
 		return nil, err
 	}
 	defer file.Cleanup() //nolint:errcheck // The error that led here is the one that matters.
-	if err := s.client.SaveSnapshot(s.cmd.Context(), file, s.options...); err != nil {
+	if err := s.download(file.File); err != nil {
 		return nil, err
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	b, err := backup.Read(file)
+	b, err := s.checkBackup(file.File)
 	if err != nil {
 		return nil, fmt.Errorf("what the server sent is no good: %w", err)
 	}
@@ -76,17 +77,18 @@ func syncDirectory(path string) error {
 
 func snapshotInspectCommand() *cobra.Command {
 	return offline(&cobra.Command{
-		Use:     "inspect FILE",
-		Short:   "Check a backup and say what it holds; needs no server",
-		Example: "  berth snapshot inspect berth.backup\n  berth snapshot inspect berth.backup -o json",
-		Args:    arguments(1, 1),
-	}, "json or yaml", func(s *session) error {
-		file, err := os.Open(s.cmd.Flags().Arg(0))
+		Use:               "inspect FILE",
+		Short:             "Check a backup and say what it holds; needs no server",
+		Example:           "  berth snapshot inspect berth.backup\n  berth snapshot inspect berth.backup -o json",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeFile,
+	}, dataFormats, func(s *session, args []string) error {
+		file, err := os.Open(args[0])
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		b, err := backup.Read(file)
+		b, err := s.checkBackup(file)
 		if err != nil {
 			return fmt.Errorf("%s cannot be restored: %w", file.Name(), err)
 		}
@@ -115,16 +117,17 @@ func (s *session) showBackup(b *backup.Backup) error {
 }
 
 func snapshotRestoreCommand() *cobra.Command {
-	return inspecting(&cobra.Command{
+	return online(&cobra.Command{
 		Use:   "restore FILE",
 		Short: "Replace the cluster's whole state with a backup",
 		Long: `Replace the cluster's whole state with a backup, from this cluster or another.
 
 Every change since the backup is undone. The servers stay as they are, agents carry on, and watchers
 must list again. A backup that is damaged or cut short is refused, and changes nothing.`,
-		Example: "  berth snapshot restore berth.backup",
-		Args:    arguments(1, 1),
-	}, func(s *session, args []string) error {
+		Example:           "  berth snapshot restore berth.backup",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeFile,
+	}, defaultTimeout, func(s *session, args []string) error {
 		file, err := os.Open(args[0])
 		if err != nil {
 			return err
@@ -137,7 +140,7 @@ must list again. A backup that is damaged or cut short is refused, and changes n
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file, and a retry must be able to read it again", args[0])
 		}
-		restored, err := s.client.RestoreSnapshot(s.cmd.Context(), file, info.Size())
+		restored, err := s.upload(file, info.Size())
 		if err != nil {
 			return fmt.Errorf("restore %s: %w", args[0], err)
 		}
@@ -145,4 +148,9 @@ must list again. A backup that is damaged or cut short is refused, and changes n
 			s.out.line("Restored the cluster %s as it was at revision %d. It goes on from revision %d.", restored.Cluster, restored.BackupRevision, restored.Revision)
 		})
 	})
+}
+
+func (s *session) checkBackup(file *os.File) (*backup.Backup, error) {
+	defer s.progress.begin("checking the backup")()
+	return interruptibly(s.cmd.Context(), func() (*backup.Backup, error) { return backup.Read(file) })
 }

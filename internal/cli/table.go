@@ -1,38 +1,57 @@
 package cli
 
 import (
-	"fmt"
+	"bufio"
 	"strings"
-	"text/tabwriter"
+	"unicode/utf8"
 )
 
-// table lines its cells up in columns.
+const columnGap = 2
+
+// table lines its cells up in columns. It does without text/tabwriter, which counts colour codes as text.
 type table struct {
-	writer *tabwriter.Writer
-	indent string
+	printer printer
+	indent  string
+	rows    []row
+	widths  []int
 }
 
-func (p printer) table(indent string, headings ...string) table {
-	t := table{tabwriter.NewWriter(p.w, 0, 0, 2, ' ', 0), indent}
+type row []span
+
+func (p printer) table(indent string, headings ...string) *table {
+	t := &table{printer: p, indent: indent}
 	if len(headings) > 0 {
 		t.row(headings...)
 	}
 	return t
 }
 
-func (t table) row(cells ...string) {
+func (t *table) row(cells ...string) row {
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}
-	shown := make([]string, len(cells))
+	r := make(row, len(cells))
 	for i, cell := range cells {
-		shown[i] = printable(cell)
+		r[i].text = printable(cell)
+		if i == len(t.widths) {
+			t.widths = append(t.widths, 0)
+		}
+		t.widths[i] = max(t.widths[i], utf8.RuneCountInString(r[i].text))
 	}
-	fmt.Fprintln(t.writer, t.indent+strings.Join(shown, "\t"))
+	t.rows = append(t.rows, r)
+	return r
 }
 
-// field prints a name and its values, one to a line, and nothing if there are none.
-func (t table) field(name string, values ...string) {
+// paint gives the cell in a column a tone.
+func (r row) paint(column int, t tone) row {
+	if column < len(r) {
+		r[column].tone = t
+	}
+	return r
+}
+
+// field adds a name and its values, one to a line, and nothing if there are none.
+func (t *table) field(name string, values ...string) {
 	name += ":"
 	for _, value := range values {
 		if value != "" {
@@ -42,7 +61,23 @@ func (t table) field(name string, values ...string) {
 	}
 }
 
-func (t table) end() { _ = t.writer.Flush() } // as with Println, a closed output is not worth a message
+func (t *table) tonedField(name string, tone tone, value string) {
+	t.row(name+":", value).paint(1, tone)
+}
+
+func (t *table) end() {
+	out := bufio.NewWriter(t.printer.w)
+	for _, r := range t.rows {
+		line := t.indent
+		for i, cell := range r {
+			if line += t.printer.render(cell); i < len(r)-1 {
+				line += strings.Repeat(" ", t.widths[i]-utf8.RuneCountInString(cell.text)+columnGap)
+			}
+		}
+		_, _ = out.WriteString(line + "\n")
+	}
+	_ = out.Flush() // as with Println, a closed output is not worth a message
+}
 
 // narrow keeps the first n cells, unless the table is wide.
 func narrow(wide bool, n int, cells ...string) []string {

@@ -40,11 +40,12 @@ If every admin token is lost, run this on a server with --as-server.`,
 	}
 	var token api.NewToken
 	cmd.Flags().StringVar((*string)(&token.Role), "role", "", "viewer, agent, orchestrator or admin")
+	completeFlag(cmd, "role", oneOf(api.TokenViewer, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin))
 	cmd.Flags().StringVar(&token.Host, "host", "", "the one `host` that an agent's token may speak for (default: any)")
 	cmd.Flags().StringVar(&token.TTL, "ttl", "", "`duration` after which it expires, such as 720h (default: never)")
 	out := cmd.Flags().String("out", "", "write the secret to this new `file`, which only you can read, and not to stdout")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen, and change nothing")
-	return inspecting(cmd, func(s *session, args []string) error {
+	return online(cmd, defaultTimeout, func(s *session, args []string) error {
 		if token.Name = args[0]; token.Role == "" {
 			return usageError(cmd, "--role is needed: viewer, agent, orchestrator or admin")
 		}
@@ -54,7 +55,7 @@ If every admin token is lost, run this on a server with --as-server.`,
 		if err != nil {
 			return err
 		}
-		s.errOut.warnings(result.Warnings)
+		s.errOut.warn(result.Warnings...)
 		return s.show(result, func() { s.showCreated(result, *out) })
 	})
 }
@@ -83,7 +84,7 @@ func (s *session) createToken(token api.NewToken, path string) (*api.TokenResult
 func (s *session) showCreated(result *api.TokenResult, path string) {
 	switch token := &result.Token; {
 	case s.dryRun:
-		s.out.line("%s", eventText(&result.Events[0]))
+		s.out.event(&result.Events[0])
 		s.remindOfDryRun()
 	case path != "":
 		s.errOut.line("Created the %s token %s. Its secret is in %s.", token.Role, token.Name, path)
@@ -126,10 +127,11 @@ func expiry(at time.Time) string {
 
 func tokenRevokeCommand() *cobra.Command {
 	cmd := writing(&cobra.Command{
-		Use:     "revoke NAME...",
-		Short:   "End tokens on every server",
-		Example: "  berth token revoke deploy",
-		Args:    arguments(1, many),
+		Use:               "revoke NAME...",
+		Short:             "End tokens on every server",
+		Example:           "  berth token revoke deploy",
+		Args:              arguments(1, many),
+		ValidArgsFunction: completeEach(tokenNames),
 	}, defaultTimeout, func(s *session, names []string) error {
 		err := s.writeEach(names, s.client.RevokeToken)
 		if errors.Is(err, api.CodeNotFound) {

@@ -11,13 +11,17 @@ import (
 
 const variableAnnotation = "variable"
 
+func variableFor(flag string) string {
+	return "BERTH_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
 // addWithVariables adds flags that each have a BERTH_ variable.
 func addWithVariables(cmd *cobra.Command, define func(*pflag.FlagSet)) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
 	define(flags)
 	flags.VisitAll(func(f *pflag.Flag) {
-		variable := "BERTH_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		variable := variableFor(f.Name)
 		f.Annotations = map[string][]string{variableAnnotation: {variable}}
 		f.Usage += " [$" + variable + "]"
 	})

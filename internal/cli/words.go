@@ -32,6 +32,12 @@ func commaList[T ~string](items []T) string {
 	return strings.Join(texts, ",")
 }
 
+// alternatives joins two or more words, as in "a, b or c".
+func alternatives[T ~string](words []T) string {
+	last := len(words) - 1
+	return strings.ReplaceAll(commaList(words[:last]), ",", ", ") + " or " + string(words[last])
+}
+
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

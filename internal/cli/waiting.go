@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth/berth/client"
+)
+
+// diagnoseEvery is how often a command that is kept waiting asks whether there is a leader.
+const diagnoseEvery = 500 * time.Millisecond
+
+// waiting watches a client's attempts, to show what a request that is held or retried waits for.
+type waiting struct {
+	progress         *progress
+	servers          string
+	busy, leaderless atomic.Bool
+
+	mu       sync.Mutex
+	inFlight int
+	retrying bool   // the last attempt failed, so the client is pausing before another
+	end      func() // of the task that is shown, or nil
+}
+
+func (w *waiting) describe() string {
+	switch {
+	case w.leaderless.Load():
+		return "waiting for a leader, which takes a majority of the servers"
+	case w.busy.Load():
+		return "waiting for a busy server"
+	}
+	return "waiting for an answer from " + w.servers
+}
+
+// observe is a middleware.
+func (w *waiting) observe(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+	w.update(func() { w.inFlight++ })
+	response, err := next.RoundTrip(request)
+	w.update(func() {
+		if w.inFlight--; request.Context().Err() != nil {
+			return // another server answered first, or the call is over
+		}
+		w.busy.Store(err == nil && response.StatusCode == http.StatusTooManyRequests)
+		w.retrying = err != nil || w.busy.Load() || response.StatusCode == http.StatusServiceUnavailable
+	})
+	return response, err
+}
+
+func (w *waiting) update(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+	switch waits := w.inFlight > 0 || w.retrying; {
+	case waits && w.end == nil:
+		w.end = w.progress.follow(w.describe)
+	case !waits && w.end != nil:
+		w.end()
+		w.end = nil
+		w.leaderless.Store(false)
+	}
+}
+
+// diagnose asks for the status, since a server that holds a request for want of a leader does not say so.
+func (w *waiting) diagnose(ctx context.Context, unobserved *client.Client) {
+	w.mu.Lock()
+	waits := w.end != nil
+	w.mu.Unlock()
+	if waits {
+		status, err := unobserved.Status(ctx)
+		w.leaderless.Store(err == nil && !status.Quorum)
+	}
+}
+
+// observedClient returns a client whose waits show as progress, until done is called.
+func (c *connection) observedClient(progress *progress) (observed *client.Client, done func(), err error) {
+	plain, err := c.client()
+	if err != nil || progress == nil {
+		return plain, func() { plain.Close() }, err
+	}
+	w := &waiting{progress: progress, servers: commaList(c.servers)}
+	if observed, err = c.clientThrough(w.observe); err != nil {
+		return nil, nil, err
+	}
+	stop := repeat(c.cmd.Context(), diagnoseEvery, func(ctx context.Context) { w.diagnose(ctx, plain) })
+	return observed, func() {
+		stop()
+		w.update(func() { w.retrying = false })
+		plain.Close()
+		observed.Close()
+	}, nil
+}
