@@ -69,7 +69,7 @@ func TestCommandsOnTheSampleFleet(t *testing.T) {
 		{"audit", 0, "no violations", ""},
 		{"get hots", 2, "", `did you mean "host"?`},
 		{"completion csh", 2, "", "unexpected argument"},
-		{"delete workload train db --dry-run -o yaml", 0, "\n---\n", ""},
+		{"delete workload job db --dry-run -o yaml", 0, "\n---\n", ""},
 		{"plce", 2, "", "place"},
 		{"status --server " + must(localcluster.FreeAddress())(t), 2, "", "Start a server"},
 	} {
