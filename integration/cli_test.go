@@ -45,7 +45,7 @@ func TestCommandsOnTheSampleFleet(t *testing.T) {
 		{"get placements --workload train", 0, "gpu-1", ""},
 		{"describe workload db", 0, `apart "app=db" by zone`, ""},
 		{"describe placement 1", 0, "logs/0", ""},
-		{"why train", 0, "gpu-1 is short of gpu (needs 1, 0 free)", ""},
+		{"why train", 0, "1 host is short of gpu (needs 1, most free is 0 on gpu-1)", ""},
 		{"why web -o wide", 0, "web-a2 fits, rank 1", ""},
 		{"place api --replicas 3 --cpu 500m --host role=web --spread-by zone --dry-run", 0, "web-c2", "dry run"},
 		{"get workload api", 2, "", "there is no workload api"},

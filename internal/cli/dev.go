@@ -30,6 +30,7 @@ func devCommand() *cobra.Command {
 		return dev.Run(cmd.Context(), listen, logger, func(addresses []string) {
 			out := printer{cmd.OutOrStdout()}
 			out.line("Berth is running on %s, with a sample fleet.", strings.Join(addresses, ", "))
+			out.line("Its dashboard is at http://%s/", addresses[0])
 			out.line("Nothing is kept after Ctrl-C. In another terminal, try:")
 			out.line("")
 			if addresses[0] != api.DefaultAddress {

@@ -13,7 +13,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/agent"
 	"github.com/berth/berth/server"
@@ -100,6 +99,5 @@ func populate(ctx context.Context, group *errgroup.Group, addresses []string, lo
 		a := &agent.Agent{Name: h.name, Report: h.report, Client: c, Logger: logger.Named(h.name)}
 		group.Go(func() error { return a.Run(ctx) })
 	}
-	_, err = c.Apply(ctx, api.Apply{Workloads: sampleWorkloads()})
-	return err
+	return placeSample(ctx, c)
 }

@@ -1,9 +1,11 @@
 package dev
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
 )
 
 type sampleHost struct {
@@ -27,6 +29,9 @@ func sampleHosts() (hosts []sampleHost) {
 			add(fmt.Sprintf("web-%s%d", zone, n), zone, "web", "hdd", "4", "8Gi")
 		}
 		add("db-"+zone, zone, "db", "ssd", "8", "32Gi")
+		for n := 1; n <= 8; n++ {
+			add(fmt.Sprintf("worker-%s%d", zone, n), zone, "worker", []string{"hdd", "ssd"}[n%2], "16", "64Gi")
+		}
 	}
 	add("ci-1", "a", "ci", "ssd", "16", "32Gi").RequireAny = []string{"ci=true"}
 	gpu := add("gpu-1", "b", "gpu", "ssd", "16", "64Gi")
@@ -36,6 +41,7 @@ func sampleHosts() (hosts []sampleHost) {
 
 // sampleWorkloads all fit but for one replica of train, so that there is something to ask why about.
 func sampleWorkloads() []api.Workload {
+	onWorkers := api.Rule{Host: "role=worker"}
 	return []api.Workload{
 		{
 			Name: "web", Labels: map[string]string{"app": "web"}, Replicas: new(3), Ports: []api.Port{"80", "443"},
@@ -54,6 +60,35 @@ func sampleWorkloads() []api.Workload {
 			Name: "builds", Labels: map[string]string{"ci": "true"}, Replicas: new(2),
 			Resources: api.Resources{"cpu": "4", "memory": "8Gi"}, Rules: []api.Rule{{Host: "role=ci"}},
 		},
-		{Name: "train", Replicas: new(3), Resources: api.Resources{"cpu": "2", "gpu": "1"}, Tolerations: []string{"dedicated=gpu"}},
+		{
+			Name: "train", Replicas: new(3), Tolerations: []string{"dedicated=gpu"},
+			Resources: api.Resources{"cpu": "2", "gpu": "1"}, Rules: []api.Rule{{Host: "role=gpu"}},
+		},
+		{
+			Name: "search", Labels: map[string]string{"app": "search"}, Replicas: new(9), MaxPer: map[string]int{"host": 1}, SpreadBy: []string{"zone"},
+			Resources: api.Resources{"cpu": "4", "memory": "28Gi"}, Rules: []api.Rule{onWorkers, {Host: "disk=ssd", Soft: true}},
+		},
+		{
+			Name: "queue", Labels: map[string]string{"app": "queue"}, Replicas: new(6), SpreadBy: []string{"zone"},
+			Resources: api.Resources{"cpu": "4", "memory": "8Gi"}, Rules: []api.Rule{onWorkers, {Apart: "app=search"}},
+		},
+		{
+			Name: "transcode", Labels: map[string]string{"app": "transcode"}, Replicas: new(17), Strategy: api.Pack, SpreadBy: []string{"zone"},
+			Resources: api.Resources{"cpu": "3", "memory": "4Gi"}, Rules: []api.Rule{onWorkers},
+		},
 	}
+}
+
+// placeSample also does a little of an operator's work, so that there are moves to read about and hosts
+// in more than one state.
+func placeSample(ctx context.Context, c *client.Client) error {
+	onOrder := api.Host{Name: "worker-c9", Labels: map[string]string{"zone": "c", "role": "worker", "disk": "ssd"}}
+	if _, err := c.Apply(ctx, api.Apply{Hosts: []api.Host{onOrder}, Workloads: sampleWorkloads()}); err != nil {
+		return err
+	}
+	if _, err := c.EditLabels(ctx, "worker-b1", map[string]string{"ticket": "replace the disk"}, nil); err != nil {
+		return err
+	}
+	_, err := c.Drain(ctx, "worker-b1")
+	return err
 }
