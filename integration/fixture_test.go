@@ -1,30 +1,36 @@
 package integration
 
 import (
+	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
-	"syscall"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/backup"
+	"github.com/berth/berth/internal/secret"
+	"github.com/berth/berth/internal/state"
 )
 
-// A fixture is a data directory, a backup of it, and what the build that made them answered. It is
-// never made again: each later build must open it as it is.
+// A fixture is one state in each form that it can be stored in, and what the build that made it
+// answered. It is never made again: each later build must open it as it is.
 const (
-	fixtures       = "testdata/fixtures"
-	fixtureData    = "data"
-	fixtureBackup  = "berth.backup"
-	fixtureAnswers = "answers.json"
+	fixtures        = "testdata/fixtures"
+	fixtureLog      = "log"      // a data directory with no snapshot
+	fixtureSnapshot = "snapshot" // the same, after one
+	fixtureBackup   = "berth.backup"
+	fixtureAnswers  = "answers.json"
+	fixtureEvents   = "events.ndjson"
 )
 
-var newFixture = flag.String("new-fixture", "", "write a fixture of this `name` with this build")
+var fixtureSecret = api.SecretPrefix + strings.Repeat("A", api.SecretLength)
 
 func TestEveryFixtureStillOpens(t *testing.T) {
 	t.Parallel()
@@ -36,15 +42,20 @@ func TestEveryFixtureStillOpens(t *testing.T) {
 		t.Fatal("there are no fixtures")
 	}
 	for _, dir := range found {
-		t.Run(filepath.Base(dir)+"/data", func(t *testing.T) {
-			c := layOut(t, 1, patientLiveness...)
-			check(t, os.CopyFS(c.dataDir(c.Servers[0]), os.DirFS(filepath.Join(dir, fixtureData))))
-			c.startAll()
-			c.wantFixture(dir)
-		})
+		for _, data := range []string{fixtureLog, fixtureSnapshot} {
+			t.Run(filepath.Base(dir)+"/"+data, func(t *testing.T) {
+				c := layOut(t, 1, patientLiveness...)
+				check(t, os.CopyFS(c.dataDir(c.Servers[0]), os.DirFS(filepath.Join(dir, data))))
+				c.startAll()
+				c.wantFixtureEvents(dir)
+				c.wantFixture(dir)
+			})
+		}
 		t.Run(filepath.Base(dir)+"/backup", func(t *testing.T) {
+			path := filepath.Join(dir, fixtureBackup)
+			wantFixtureReceipts(t, must(backup.Read(bytes.NewReader(must(os.ReadFile(path))(t))))(t).State)
 			c := startCluster(t, 1, patientLiveness...)
-			c.berth("snapshot", "restore", filepath.Join(dir, fixtureBackup))
+			c.berth("snapshot", "restore", path)
 			c.wantFixture(dir)
 		})
 	}
@@ -59,18 +70,98 @@ func (c *cluster) wantFixture(dir string) {
 			c.t.Errorf("%s: %v", path, err)
 		}
 	}
-	c.berth("scale", "web", "3")
+	c.wantFixtureHandover()
+	c.wantFixtureRecords()
+	must(c.api.Renew(c.ctx, "leased"))(c.t)
+	must(c.api.Scale(c.ctx, "web", 3))(c.t)
 	c.audit()
+}
+
+// wantFixtureEvents allows more at the end, since what is timed runs out.
+func (c *cluster) wantFixtureEvents(dir string) {
+	c.t.Helper()
+	want := jsonLines(c.t, string(must(os.ReadFile(filepath.Join(dir, fixtureEvents)))(c.t)))
+	got := jsonLines(c.t, c.eventStream())
+	if err := stillSays(got[:min(len(got), len(want))], want); err != nil {
+		c.t.Errorf("the events: %v", err)
+	}
+}
+
+// wantFixtureHandover allows for the handover being overdue: a new leader gives it only seconds more.
+func (c *cluster) wantFixtureHandover() {
+	c.t.Helper()
+	of := client.OfWorkload("handing-over")
+	var states []api.PlacementState
+	for _, p := range c.placements(of) {
+		states = append(states, p.State)
+	}
+	timedOut := func(e api.Event) bool { return e.Type == api.EventRemoved && e.Reason == api.CauseFailed }
+	if !slices.Equal(states, []api.PlacementState{api.PlacementLeaving, api.PlacementStarting}) && !slices.ContainsFunc(c.events(of), timedOut) {
+		c.t.Errorf("the handover is neither in flight nor timed out: its placements are %v", states)
+	}
+}
+
+// wantFixtureRecords checks what no answer shows: a token's hash, and a back-off that has ended.
+func (c *cluster) wantFixtureRecords() {
+	c.t.Helper()
+	var saved bytes.Buffer
+	check(c.t, c.api.SaveSnapshot(c.ctx, &saved))
+	st := must(backup.Read(&saved))(c.t).State
+	if token := st.TokenByHash(secret.Hash(fixtureSecret)); token == nil || token.Name != "ci-1" {
+		c.t.Errorf("the secret of the token ci-1 opens %+v", token)
+	}
+	if b := st.Workload("backed-off").Backoffs; len(b) != 1 || b[0].Host != "timed-1" || b[0].Failures != 1 {
+		c.t.Errorf("the back-offs are %+v, not one failure on timed-1", b)
+	}
+}
+
+// wantFixtureReceipts takes a state that no server has run on, since a server drops receipts this old.
+func wantFixtureReceipts(t *testing.T, st *state.State) {
+	t.Helper()
+	var placed, refused bool
+	for r := range st.Receipts() {
+		var refusal api.Problem
+		placed = placed || r.Name == "leased" && len(r.IDs) == 1 && st.Placement(r.IDs[0].Last).Workload == r.Name
+		refused = refused || json.Unmarshal(r.Refusal, &refusal) == nil && refusal.Code == api.CodeNoFit
+	}
+	if !placed || !refused {
+		t.Errorf("a receipt is missing: of the placement request %t, of the refusal %t", !placed, !refused)
+	}
+}
+
+func (c *cluster) answerAt(path string) string {
+	c.t.Helper()
+	status, answer, err := send(c.ctx, c.Servers[0], "GET", path, "")
+	if status != http.StatusOK || err != nil {
+		c.t.Fatalf("GET %s: %d %s %v", path, status, answer, err)
+	}
+	return answer
 }
 
 func (c *cluster) itemsAt(path string) []any {
 	c.t.Helper()
-	status, answer, err := send(c.ctx, c.Servers[0], "GET", path, "")
 	var list api.List[any]
-	if status != http.StatusOK || json.Unmarshal([]byte(answer), &list) != nil || len(list.Items) == 0 {
-		c.t.Fatalf("GET %s: %d %s %v", path, status, answer, err)
+	if answer := c.answerAt(path); json.Unmarshal([]byte(answer), &list) != nil || len(list.Items) == 0 {
+		c.t.Fatalf("GET %s has no items: %s", path, answer)
 	}
 	return list.Items
+}
+
+// eventStream leaves out the lines that only mark a position.
+func (c *cluster) eventStream() string {
+	c.t.Helper()
+	lines := slices.Collect(strings.Lines(c.answerAt("/v1/events")))
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, `"events"`) }), "")
+}
+
+func jsonLines(t testing.TB, text string) (values []any) {
+	t.Helper()
+	for line := range strings.Lines(text) {
+		var value any
+		check(t, json.Unmarshal([]byte(line), &value))
+		values = append(values, value)
+	}
+	return values
 }
 
 // stillSays compares decoded JSON, and allows the fields that later builds add.
@@ -98,54 +189,4 @@ func stillSays(got, want any) error {
 		return fmt.Errorf("got %v, want %v", got, want)
 	}
 	return nil
-}
-
-// makeFixture leaves a snapshot, and a log after it with every kind of entry.
-func makeFixture(t *testing.T, dir string) {
-	if _, err := os.Stat(dir); err == nil {
-		t.Fatalf("%s exists, and a fixture is never made again", dir)
-	}
-	c := startCluster(t, 1, append([]string{"--snapshot-every", "1"}, patientLiveness...)...)
-	server, backup := c.Servers[0], filepath.Join(dir, fixtureBackup)
-	stop := func() {
-		server.Signal(syscall.SIGTERM)
-		must(server.Wait(c.ctx))(t)
-	}
-	for name, zone := range map[string]string{"h1": "a", "h2": "b"} {
-		must(c.api.DeclareHost(c.ctx, api.Host{Name: name, Agentless: true, Labels: map[string]string{"zone": zone}, Resources: api.Resources{"cpu": "4", "memory": "8Gi"}}))(t)
-	}
-	must(c.api.Register(c.ctx, "ci-1", api.Report{
-		Instance: "first", Labels: map[string]string{"zone": "a"}, RequireAny: []string{"ci=true"}, Taints: []string{"dedicated=ci:NoSchedule"}, Resources: api.Resources{"cpu": "8"},
-	}))(t)
-	for _, w := range []api.Workload{
-		{Name: "db", Ports: []api.Port{"5432"}, Resources: api.Resources{"memory": "1Gi"}, Rules: []api.Rule{{Host: "zone in (a,b)"}}, Data: []byte(`{"image":"db:1"}`)},
-		{Name: "web", Replicas: new(2), MaxPer: map[string]int{"zone": 2}, SpreadBy: []string{"zone"}, Rules: []api.Rule{{Near: "berth/workload=db", Soft: true, Weight: 2}}},
-		{Name: "tests", Labels: map[string]string{"ci": "true"}, PerHost: true, Tolerations: []string{"dedicated=ci"}},
-		{Name: "train", Resources: api.Resources{"gpu": "1"}, Priority: 5},
-	} {
-		must(c.api.PutWorkload(c.ctx, w))(t)
-	}
-	c.await(func() error {
-		if taken := must(filepath.Glob(filepath.Join(c.dataDir(server), "snapshots", "*[0-9]")))(t); len(taken) == 0 {
-			return os.ErrNotExist
-		}
-		return nil
-	})
-	stop()
-	server.Args = append(server.Args, "--snapshot-every", "1000")
-	c.startAll()
-
-	check(t, os.MkdirAll(dir, 0o755))
-	c.berth("snapshot", "save", backup)
-	c.berth("snapshot", "restore", backup)
-	c.berth("label", c.placements(client.OfWorkload("db"))[0].Host, "zone=c") // which moves db
-	c.berth("cordon", "ci-1")
-	c.berth("snapshot", "save", backup)
-	answers := map[string]any{}
-	for _, path := range []string{"/v1/hosts", "/v1/workloads", "/v1/placements", "/v1/workloads/db/history"} {
-		answers[path] = c.itemsAt(path)
-	}
-	stop()
-	check(t, os.WriteFile(filepath.Join(dir, fixtureAnswers), append(must(json.MarshalIndent(answers, "", "  "))(t), '\n'), 0o644))
-	check(t, os.CopyFS(filepath.Join(dir, fixtureData), os.DirFS(c.dataDir(server))))
 }
