@@ -123,18 +123,25 @@ func (p *prober) missed() int64 {
 	return p.misses.Load()
 }
 
+// startDrain drains the host that a replica answers on, with a prober running. The gate of the other
+// host is shut.
+func (c *cluster) startDrain(handover string) (from, to webHost, probe *prober) {
+	c.t.Helper()
+	from = c.startWebHost("from")
+	from.openGate()
+	must(c.api.PutWorkload(c.ctx, webWorkload("hello", handover)))(c.t)
+	to = c.startWebHost("to")
+	from.awaitGreeting("hello")
+	probe = c.startProber("hello", from, to)
+	c.berth("drain", "from")
+	return from, to, probe
+}
+
 func TestACopyAnswersThroughoutADrainAndTheLeadersDeath(t *testing.T) {
 	t.Parallel()
 	example(t, "hook")
 	c := startCluster(t, 3, patientLiveness...)
-	from := c.startWebHost("from")
-	from.openGate()
-	must(c.api.PutWorkload(c.ctx, webWorkload("hello", "1h")))(t)
-	to := c.startWebHost("to")
-	from.awaitGreeting("hello")
-	probe := c.startProber("hello", from, to)
-
-	c.berth("drain", "from")
+	from, to, probe := c.startDrain("1h")
 	c.await(func() error { _, err := os.Stat(to.gate + ".reached"); return err })
 	leader, _ := c.leader()
 	leader.Kill()
@@ -154,14 +161,7 @@ func TestWithoutAHandoverADrainLeavesAGap(t *testing.T) {
 	t.Parallel()
 	example(t, "hook")
 	c := startCluster(t, 1, patientLiveness...)
-	from := c.startWebHost("from")
-	from.openGate()
-	must(c.api.PutWorkload(c.ctx, webWorkload("hello", "")))(t)
-	to := c.startWebHost("to")
-	from.awaitGreeting("hello")
-	probe := c.startProber("hello", from, to)
-
-	c.berth("drain", "from")
+	from, to, probe := c.startDrain("")
 	from.awaitGreeting("")
 	if probe.missed() == 0 {
 		t.Error("the prober saw no gap")
