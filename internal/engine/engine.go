@@ -185,9 +185,11 @@ func (e *Engine) commit(r *state.Revision) {
 func (e *Engine) renderSubject(of subject, out *Outcome) {
 	st, v := e.scheduler.State(), view.Through(e.scheduler)
 	if h := st.Host(of.host); h != nil {
-		if out.host = new(v.HostSummary(h)); e.rehearsing {
-			out.host = new(v.Host(h))
+		render := v.HostSummary // the blockers are found later, off the writer
+		if e.rehearsing {
+			render = v.Host
 		}
+		out.host = new(render(h))
 	}
 	if w := st.Workload(of.workload); w != nil {
 		out.workload = new(v.Workload(w))
