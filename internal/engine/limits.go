@@ -3,13 +3,12 @@ package engine
 import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
-// The limits on a cluster. A per-host workload counts as one replica for every host.
+// The limits on a cluster's replicas. A per-host workload counts as one replica for every host.
 const (
-	maxHosts            = 50_000
-	maxWorkloads        = 500_000
 	maxReplicas         = 5_000_000
 	maxReplicasAtOneAsk = 500_000
 )
@@ -28,10 +27,10 @@ func checkGrowth(before, after clusterSize) error {
 	switch {
 	case after.replicas-before.replicas > maxReplicasAtOneAsk:
 		return problem.New(api.CodeTooLarge, "one request may add at most %d replicas; send it in parts", maxReplicasAtOneAsk)
-	case after.hosts > max(before.hosts, maxHosts):
-		return full("hosts", maxHosts)
-	case after.workloads > max(before.workloads, maxWorkloads):
-		return full("workloads", maxWorkloads)
+	case after.hosts > max(before.hosts, spec.MaxHosts):
+		return full("hosts", spec.MaxHosts)
+	case after.workloads > max(before.workloads, spec.MaxWorkloads):
+		return full("workloads", spec.MaxWorkloads)
 	case after.replicas > max(before.replicas, maxReplicas):
 		return full("replicas", maxReplicas)
 	}

@@ -15,7 +15,7 @@ const (
 	// FirstTokenName names the admin token that a cluster starts with.
 	FirstTokenName = "admin"
 	// maxTokens allows one for each host, twice over while they are being replaced.
-	maxTokens   = 2*maxHosts + 1000
+	maxTokens   = 2*spec.MaxHosts + 1000
 	minTokenTTL = time.Second
 )
 

@@ -1,5 +1,11 @@
 package spec
 
+// The most that a cluster holds, and so that a request can name.
+const (
+	MaxHosts     = 50_000
+	MaxWorkloads = 500_000
+)
+
 // The limits on one host or workload.
 const (
 	MaxNameLength = 253
@@ -20,3 +26,12 @@ const (
 	maxWeight        = 1_000_000
 	maxPriority      = 2_000_000_000
 )
+
+// ItemLimit returns the most items that a list or map may have, given its field's name in JSON, or else zero.
+func ItemLimit(field string) int { return itemLimits[field] }
+
+var itemLimits = map[string]int{
+	"hosts": MaxHosts, "workloads": MaxWorkloads, "labels": MaxLabels, "resources": MaxResources, "rules": MaxRules, "ports": maxPorts,
+	"requireAny": maxListItems, "taints": maxListItems, "tolerations": maxListItems, "facts": maxListItems,
+	"maxPer": maxDomainKeys, "spreadBy": maxDomainKeys,
+}

@@ -1,6 +1,7 @@
 package strictjson
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -11,17 +12,13 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// No request can use more than a cluster holds.
-const (
-	maxHosts     = 50_000
-	maxWorkloads = 500_000
-)
+// Three bytes of "{}," become hundreds in memory, so a body larger than this has its items counted
+// before any is decoded. The exact limits, and those of smaller bodies, are for spec to enforce.
+const uncountedBytes = 64 << 10
 
-// Three bytes of "{}," become hundreds in memory, so lists of objects are refused as they are read.
-var boundedLists = json.JoinUnmarshalers(
-	atMost[*api.Host](maxHosts), atMost[*api.Workload](maxWorkloads), atMost[*api.Rule](spec.MaxRules),
-	json.UnmarshalFromFunc(readRule),
-)
+// mapSlack allows for a patch that removes as many entries as it sets, and for the labels that stand
+// for something else.
+const mapSlack = 3
 
 // earlyRefusal is about the value at a pointer.
 type earlyRefusal struct {
@@ -31,13 +28,61 @@ type earlyRefusal struct {
 
 func (e *earlyRefusal) Error() string { return e.message }
 
-func atMost[T any](limit int64) *json.Unmarshalers {
-	return json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ T) error {
-		if kind, read := d.StackIndex(d.StackDepth()); kind == '[' && read >= limit {
-			return &earlyRefusal{d.StackPointer().Parent(), fmt.Sprintf("has too many items; the limit is %d", limit)}
+// refuseLongLists finds a list or map that is over its limit. It leaves other faults to the decoding.
+func refuseLongLists(data []byte) error {
+	if len(data) <= uncountedBytes {
+		return nil
+	}
+	counter := itemCounter{Decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))}
+	if early, ok := errors.AsType[*earlyRefusal](counter.count(0)); ok {
+		return early
+	}
+	return nil
+}
+
+type itemCounter struct {
+	*jsontext.Decoder
+	name []byte // of the member that was read last
+}
+
+// count reads one value. A limit of zero is none.
+func (c *itemCounter) count(limit int) error {
+	kind, most := c.PeekKind(), limit
+	if kind != '[' && kind != '{' || c.StackDepth() > maxFieldDepth {
+		return c.SkipValue()
+	}
+	if kind == '{' {
+		most *= mapSlack
+	}
+	_, err := c.ReadToken()
+	for items := 0; err == nil && c.PeekKind() != ']' && c.PeekKind() != '}'; items++ {
+		switch {
+		case limit > 0 && items == most:
+			return &earlyRefusal{c.StackPointer().Parent(), fmt.Sprintf("has too many items; the limit is %d", limit)}
+		case kind == '{':
+			err = c.countMember()
+		default:
+			err = c.count(0)
 		}
-		return errors.ErrUnsupported // which has it decoded as usual
-	})
+	}
+	if err == nil {
+		_, err = c.ReadToken()
+	}
+	return err
+}
+
+func (c *itemCounter) countMember() error {
+	quoted, err := c.ReadValue()
+	if err == nil {
+		c.name, err = jsontext.AppendUnquote(c.name[:0], quoted)
+	}
+	switch {
+	case err != nil:
+		return err
+	case string(c.name) == "data", string(c.name) == "status": // neither is decoded
+		return c.SkipValue()
+	}
+	return c.count(spec.ItemLimit(string(c.name)))
 }
 
 // readRule stops at an empty rule, of which many short lists could hold millions.

@@ -22,7 +22,7 @@ import (
 // A status is skipped unread, so that what a newer server wrote can be sent back to an older one.
 var options = json.JoinOptions(
 	json.RejectUnknownMembers(true),
-	json.WithUnmarshalers(json.JoinUnmarshalers(skip[*api.HostStatus](), skip[*api.WorkloadStatus](), boundedLists)),
+	json.WithUnmarshalers(json.JoinUnmarshalers(skip[*api.HostStatus](), skip[*api.WorkloadStatus](), json.UnmarshalFromFunc(readRule))),
 )
 
 func skip[T any]() *json.Unmarshalers {
@@ -39,6 +39,9 @@ func decode(data []byte, target any, patch bool) error {
 	root := reflect.TypeOf(target)
 	if kind := jsontext.Value(data).Kind(); kind != '{' {
 		return spec.Invalid("body", "must be a JSON object")
+	}
+	if err := refuseLongLists(data); err != nil {
+		return explain(err, root)
 	}
 	if err := json.Unmarshal(data, target, options); err != nil {
 		return explain(err, root)

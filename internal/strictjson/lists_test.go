@@ -1,0 +1,42 @@
+package strictjson
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/spec"
+)
+
+func items(count int, item string) string { return strings.Repeat(item+",", count-1) + item }
+
+func TestALongListIsRefusedBeforeItIsDecoded(t *testing.T) {
+	for want, body := range map[string]string{
+		"workloads: has too many items; the limit is 500000":       `{"workloads": [` + items(spec.MaxWorkloads+1, `{}`) + `]}`,
+		"delete.hosts: has too many items; the limit is 50000":     `{"delete": {"hosts": [` + items(500_000, `""`) + `]}}`,
+		"workloads[1].ports: has too many items; the limit is 256": `{"workloads": [{}, {"p\u006frts": [` + items(500_000, `1`) + `]}]}`,
+		"hosts[0].labels: has too many items; the limit is 256":    `{"hosts": [{"labels": {` + items(500_000, `"k": ""`) + `}}]}`,
+	} {
+		data := []byte(body)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		err := Decode(data, new(api.Apply))
+		runtime.ReadMemStats(&after)
+		if spent := after.TotalAlloc - before.TotalAlloc; fmt.Sprint(err) != want || spent > 1<<20 {
+			t.Errorf("after allocating %d bytes for a body of %d: %v, want %s", spent, len(data), err, want)
+		}
+	}
+}
+
+func TestCountingLeavesAloneWhatIsWithinItsLimitOrOpaque(t *testing.T) {
+	long := `{"ports": [` + items(uncountedBytes, `1`) + `]}`
+	body := `{"hosts": [` + items(spec.MaxHosts, `{}`) + `], "workloads": [{"data": ` + long + `, "status": ` + long + `}]}`
+	if err := Decode([]byte(body), new(api.Apply)); err != nil {
+		t.Error(err)
+	}
+	if err := Decode([]byte(body[:len(body)/2]), new(api.Apply)); !strings.Contains(fmt.Sprint(err), "malformed JSON") {
+		t.Errorf("half a body: %v", err)
+	}
+}
