@@ -70,6 +70,9 @@ func TestCommandsOnTheSampleFleet(t *testing.T) {
 		{"get hots", 2, "", `did you mean "host"?`},
 		{"completion csh", 2, "", "unexpected argument"},
 		{"delete workload job db --dry-run -o yaml", 0, "\n---\n", ""},
+		{"help plce", 2, "", "there is no command"},
+		{"snapshot save -", 2, "", "cannot go to stdout"},
+		{"peer list -o json", 0, `"items"`, ""},
 		{"plce", 2, "", "place"},
 		{"status --server " + must(localcluster.FreeAddress())(t), 2, "", "Start a server"},
 	} {
@@ -83,6 +86,13 @@ func TestCommandsOnTheSampleFleet(t *testing.T) {
 		if out := c.berth(append(strings.Fields(read), "-o", "json")...); !json.Valid([]byte(out)) {
 			t.Errorf("berth %s -o json: %s", read, out)
 		}
+	}
+
+	unwritable := c.Command(c.ctx, "get", "hosts")
+	readOnly := must(os.Open(file))(t)
+	defer readOnly.Close()
+	if unwritable.Stdout = readOnly; unwritable.Run() == nil {
+		t.Error("a table that could not be written counts as success")
 	}
 
 	c.berth("label", "web-c1", "note=\x1b[2J\nforged\u202e")

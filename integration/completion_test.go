@@ -93,7 +93,8 @@ func TestCompletionOffersWhatTheClusterHas(t *testing.T) {
 			COMP_WORDS=(berth cordon d) COMP_CWORD=2
 			__start_berth
 			echo "${COMPREPLY[@]}"`)
-		cmd.Env = append(c.Command(c.ctx).Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
+		cmd.Env = c.Command(c.ctx).Env
+		cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
 		if got := string(must(cmd.Output())(t)); got != "db-1\n" {
 			t.Errorf("bash offers %q", got)
 		}

@@ -155,7 +155,7 @@ func TestProgressSaysWhatIsAwaitedAndIsErased(t *testing.T) {
 	var pipe bytes.Buffer
 	piped := c.onTerminal("get workloads", func(cmd *exec.Cmd) { cmd.Stderr = &pipe })
 	read, restore := c.onTerminal("get workloads"), c.onTerminal("snapshot restore "+backup)
-	read.await("s] waiting for an answer from " + c.Servers[0].Address)
+	read.await("s] waiting for " + c.Servers[0].Address + " to answer")
 	restore.await("B sent: waiting for")
 	c.Servers[0].Signal(syscall.SIGCONT)
 	if left, want := read.end(), piped.end(); left != want || pipe.Len() > 0 {

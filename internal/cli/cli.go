@@ -27,10 +27,14 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot()
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	root.SetOut(newStream(stdout, progress))
+	out := newStream(stdout, progress)
+	root.SetOut(out)
 	root.SetErr(newStream(stderr, progress))
 	addCompletion(root)
 	cmd, err := root.ExecuteContextC(ctx)
+	if failure := out.failure.Load(); err == nil && failure != nil {
+		err = *failure
+	}
 	if err != nil && logsAsJSON(cmd, args) {
 		return reportAsJSON(cmd, err)
 	}
@@ -67,6 +71,7 @@ func newRoot() *cobra.Command {
 	group("Files", applyCommand(), diffCommand(), convertCommand(), simulateCommand())
 	group("Operate", initCommand(), tokenCommand(), peerCommand(), snapshotCommand(), recoverCommand())
 	root.AddCommand(versionCommand())
+	refuseUnknownHelpTopics(root)
 	return root
 }
 

@@ -77,7 +77,7 @@ func loadFiles(cmd *cobra.Command, paths []string, options manifest.Options) (*m
 		if slices.Contains(paths, "-") && !stdin.ended.Load() {
 			return "" // someone may be typing, here or at a prompt further up the pipe
 		}
-		return "reading " + strings.Join(paths, ", ")
+		return "reading the files"
 	})()
 	m, err := interruptibly(cmd.Context(), func() (*manifest.Manifest, error) { return manifest.Load(paths, options) })
 	if err != nil {

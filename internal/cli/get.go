@@ -89,6 +89,8 @@ func get[T any](s *session, noun string, names []string,
 	switch {
 	case s.format == formatJSON && len(names) == 1:
 		return writeJSON(s.out.w, list.Items[0])
+	case s.format == formatJSON && len(names) > 1: // read one by one, so they share no revision to watch from
+		return writeJSON(s.out.w, map[string][]T{"items": list.Items})
 	case s.format == formatJSON:
 		return writeJSON(s.out.w, list)
 	case len(list.Items) == 0:

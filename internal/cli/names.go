@@ -85,6 +85,6 @@ func peerNames(cmd *cobra.Command, _ string) []candidate {
 		if err != nil {
 			return nil, err
 		}
-		return &api.List[api.Peer]{Items: status.Peers}, nil
+		return peerList(status), nil
 	}, func(p *api.Peer) candidate { return candidate{p.Name, string(p.Role)} })
 }

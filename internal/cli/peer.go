@@ -27,8 +27,13 @@ func peerListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.show(status.Peers, func() { s.out.status(status) })
+		return s.show(peerList(status), func() { s.out.status(status) })
 	})
+}
+
+// peerList has the shape of every other list.
+func peerList(status *api.Status) *api.List[api.Peer] {
+	return &api.List[api.Peer]{Revision: status.Revision, Items: status.Peers}
 }
 
 func peerAddCommand() *cobra.Command {

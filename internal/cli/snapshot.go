@@ -41,6 +41,9 @@ The file appears, or replaces an older one, only once it is complete and has bee
 }
 
 func (s *session) saveBackup(path string) (*backup.Backup, error) {
+	if path == "-" {
+		return nil, errors.New("a backup is read back before it counts, so it cannot go to stdout; name a file")
+	}
 	// The rename would put a file in the place of a device or a link, not write to it.
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it exists and is not a regular file; name another")

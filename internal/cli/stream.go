@@ -3,6 +3,7 @@ package cli
 import (
 	"io"
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/term"
 )
@@ -13,6 +14,8 @@ type stream struct {
 	coloured bool
 	// progress is shared by both streams, since a pipe may end on the same screen.
 	progress *progress
+	// failure keeps an error of writing, since printers do not return one.
+	failure atomic.Pointer[error]
 }
 
 func newStream(w io.Writer, progress *progress) *stream {
@@ -29,5 +32,8 @@ func terminalOf(w io.Writer) *os.File {
 
 func (s *stream) Write(data []byte) (n int, err error) {
 	s.progress.makeWayFor(func() { n, err = s.w.Write(data) })
+	if err != nil {
+		s.failure.Store(new(err))
+	}
 	return n, err
 }

@@ -76,7 +76,7 @@ func (t *table) end() {
 		}
 		_, _ = out.WriteString(line + "\n")
 	}
-	_ = out.Flush() // as with Println, a closed output is not worth a message
+	_ = out.Flush() // the stream keeps the error
 }
 
 // narrow keeps the first n cells, unless the table is wide.

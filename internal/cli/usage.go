@@ -70,3 +70,15 @@ func parsePairs[V ~string](flag string, pairs []string) (map[string]V, error) {
 	}
 	return parsed, nil
 }
+
+func refuseUnknownHelpTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, topic []string) error {
+			if _, _, err := root.Find(topic); err != nil {
+				return usageError(root, "there is no command %q", strings.Join(topic, " "))
+			}
+			return nil
+		}
+	}
+}

@@ -32,7 +32,7 @@ func (w *waiting) describe() string {
 	case w.busy.Load():
 		return "waiting for a busy server"
 	}
-	return "waiting for an answer from " + w.servers
+	return "waiting for " + w.servers + " to answer"
 }
 
 // observe is a middleware.
