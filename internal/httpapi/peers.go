@@ -8,8 +8,11 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/strictjson"
 )
 
@@ -42,34 +45,84 @@ func (a *API) transfer(c *call) (err error) {
 	if err := spec.CheckName(transfer.To); err != nil && transfer.To != "" {
 		return spec.Within("to", err)
 	}
-	// A forwarded request is sent again when the leader changes, which is just what this one causes.
-	if member, _, _ := a.cluster.Leader(); transfer.From == "" {
-		transfer.From = member.Name()
+	// A request is sent again when the leader changes, which is just what this one causes.
+	if transfer.From == "" {
+		if transfer.From, err = a.awaitLeaderName(c); err != nil {
+			return err
+		}
 		if c.body, err = json.Marshal(transfer); err != nil {
 			return err
 		}
 	}
+	c.essence = []byte("to " + transfer.To) // a repeat may be given another From
 	return a.changeCluster(c, func(ctx context.Context) error { return a.cluster.Transfer(ctx, transfer) })
 }
 
+func (a *API) awaitLeaderName(c *call) (name string, err error) {
+	look := func(context.Context) error {
+		member, _, _ := a.cluster.Leader()
+		if name = member.Name(); name == "" {
+			return leader.ErrNotDone
+		}
+		return nil
+	}
+	err = a.reachLeader(c, attempts{here: look, there: func(ctx context.Context, _ cluster.Member) error { return look(ctx) }})
+	return name, err
+}
+
 // changeCluster has the leader change who is a member or who leads, and answers with the status.
+//
+// Each change is safe to repeat at once, but not later: a removal would take out the server that has
+// the name by then. Raft's own entries hold no key, so the receipt is that of a write which follows
+// the change and does nothing: an empty apply.
 func (a *API) changeCluster(c *call, change func(context.Context) error) error {
 	if c.r.Header.Get("If-Match") != "" {
 		return spec.Invalid("If-Match", "applies only to a route that names one host or workload")
 	}
+	record, err := c.request(new(engine.Apply), anonymous)
+	if err != nil {
+		return err
+	}
+	record.Force = true
 	return a.reachLeader(c, attempts{there: a.relay(c), here: func(ctx context.Context) error {
 		if err := a.checkTokenAsLeader(ctx, c); err != nil {
 			return err
 		}
-		switch err := change(ctx); {
+		switch err := a.changeOnce(ctx, record, change); {
 		case err == nil:
 			return a.status(c)
 		case errors.As(err, new(*api.Problem)):
 			return err
-		case errors.Is(err, cluster.ErrNotAppended):
+		case errors.Is(err, cluster.ErrNotAppended), errors.Is(err, leader.ErrNotDone):
 			return leader.ErrNotDone
 		default:
 			return leader.ErrUnknown
 		}
 	}})
+}
+
+func (a *API) changeOnce(ctx context.Context, record *engine.Request, change func(context.Context) error) error {
+	if record.Key == (state.Hash{}) {
+		return change(ctx)
+	}
+	if _, err := a.leader.ReadRevision(ctx); errors.Is(err, leader.ErrUnknown) {
+		return leader.ErrNotDone
+	} else if err != nil {
+		return err
+	}
+	st, _ := a.committed.State()
+	if receipt := st.Receipt(record.Key); receipt != nil && receipt.Request == record.Fingerprint {
+		return nil
+	} else if receipt != nil {
+		return problem.New(api.CodeKeyReused, "this Idempotency-Key was used for another request; use a new key for each")
+	}
+	if err := change(ctx); err != nil {
+		return err
+	}
+	// A caller that has hung up is the very one that will retry. After a transfer this write fails, and
+	// the next leader, finding nothing left to change, makes it.
+	if _, err := a.leader.Write(context.WithoutCancel(ctx), record); err != nil {
+		return leader.ErrUnknown
+	}
+	return nil
 }
