@@ -1,6 +1,9 @@
 package httpapi
 
-import "github.com/berth/berth/internal/cluster"
+import (
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cluster"
+)
 
 // Routes returns every route that a server has, as "METHOD PATH".
 func Routes() (routes []string) {
@@ -9,3 +12,29 @@ func Routes() (routes []string) {
 	}
 	return routes
 }
+
+// Terms are a route's query parameters, and who may call it.
+type Terms struct {
+	Parameters []string
+	Roles      []string
+	Public     bool
+}
+
+// RouteTerms returns the terms of each of Routes.
+func RouteTerms() map[string]Terms {
+	all := map[string]Terms{}
+	for _, r := range (&API{cluster: new(cluster.Cluster)}).allRoutes() {
+		terms := Terms{Parameters: r.parameters, Public: r.who.public}
+		for _, role := range r.who.roles {
+			terms.Roles = append(terms.Roles, string(role))
+		}
+		if r.who.agent != nil {
+			terms.Roles = append(terms.Roles, string(api.TokenAgent))
+		}
+		all[r.method+" "+r.path] = terms
+	}
+	return all
+}
+
+// Health answers /healthz and /readyz.
+type Health = health

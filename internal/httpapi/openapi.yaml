@@ -2,4 +2,2082 @@ openapi: 3.0.3
 info:
   title: Berth
   version: "1"
-paths: {}
+  description: |
+    Berth decides which **host** each **replica** of a **workload** belongs on, and keeps that decision true.
+    A replica on a host is a **placement**. Every change is one atomic, numbered **revision**.
+
+    Any server takes any request. It holds it for up to 5 s through an election, and forwards it to the leader.
+
+    ## Compatibility
+
+    What this document describes keeps working. Later releases may add routes, optional inputs, fields in
+    answers, problem codes and values of the strings marked `x-extensible-enum`, and may raise limits. So ignore
+    a field that you do not know, and have a fallback for a value that you do not know. Text meant for people
+    (`detail`, `message`, `warnings`) may be reworded. Paths under `/internal/` are for the servers alone.
+
+    ## Requests
+
+    A body is JSON, whatever `Content-Type` says, of at most 1 MiB unless its operation says otherwise. An unknown
+    field or query parameter is refused by name. `status` and `revision` are ignored on input, so what was read
+    can be written back. Revisions and ids stay below 2^53.
+
+    ## Who may call
+
+    A cluster with TLS needs a bearer token that has one of the roles named by the operation. An `agent` token that
+    is bound to a host is good for that host and its placements only. A cluster without TLS asks for no token.
+
+    ## Writes
+
+    A write is done (2xx), refused (4xx, or 503 `no-quorum`) or in doubt (503 `unknown`, or no answer). Send an
+    `Idempotency-Key`, and when in doubt, send the same request again to any server. A write that changes nothing
+    makes no revision. Each operation lists which of `dryRun`, `force` and `If-Match` it takes.
+
+    ## Reads
+
+    A read sees every write that was acknowledged before it began, unless it asks for `stale`. A list comes whole
+    from one revision, so following `/v1/events` after that revision misses nothing.
+
+servers:
+  - url: "{scheme}://{address}"
+    description: Any server of the cluster.
+    variables:
+      scheme: {enum: [http, https], default: http}
+      address: {default: "127.0.0.1:7420"}
+
+security:
+  - token: []
+  - {}
+
+tags:
+  - {name: placements, description: "Ask for replicas to be placed now, and act on single ones."}
+  - {name: workloads, description: "What should run. Berth keeps it placed, and what does not fit is pending."}
+  - {name: hosts, description: "The machines that take work, as an operator declares them."}
+  - {name: agents, description: What a host's agent sends.}
+  - {name: fleet, description: "Changes to many objects at once, and the record of all changes."}
+  - {name: cluster, description: "The servers: their status, their membership and backups."}
+  - {name: tokens, description: Who may call.}
+  - {name: server, description: "One server's health, metrics and pages."}
+
+paths:
+  /v1/placements:
+    post:
+      operationId: place
+      tags: [placements]
+      summary: Place a workload whole, or not at all
+      description: |
+        Creates a workload if all of its replicas, at least one, fit now. A refusal leaves nothing behind.
+        Berth makes up a `name` if there is none.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Workload"}
+            example: {name: web, replicas: 2, resources: {cpu: 500m}, ports: ["80"], spreadBy: [zone]}
+      responses:
+        "201":
+          description: Every replica is placed, or after a dry run, would be.
+          headers:
+            Location:
+              description: The path of the new workload. A dry run has none.
+              schema: {type: string}
+            Berth-Leader: {$ref: "#/components/headers/Leader"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PlaceResult"}
+              example:
+                revision: 40
+                name: web
+                placements:
+                  - {id: 17, workload: web, replica: 0, host: h1, state: active, since: "2026-01-01T10:00:00Z", ports: [80/tcp], specRevision: 40}
+                  - {id: 18, workload: web, replica: 1, host: h2, state: active, since: "2026-01-01T10:00:00Z", ports: [80/tcp], specRevision: 40}
+                warnings: []
+        "409":
+          description: |
+            - `no-fit`: not every replica fits, and `reasons` says why.
+            - `exists`: a workload has that name.
+            - `cluster-full`: the cluster is at one of its limits.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+              example:
+                title: Conflict
+                status: 409
+                code: no-fit
+                detail: "web: no host can take a replica"
+                reasons: [{code: require-any, hosts: 1, message: 1 host admits only ci=true}]
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listPlacements
+      tags: [placements]
+      summary: List placements
+      description: |
+        `selector` is matched against each placement's workload. With `host`, which an agent must give, the
+        placements carry their `data` and the list names the `cluster`.
+
+        Roles: viewer, orchestrator, admin, agent.
+      parameters:
+        - $ref: "#/components/parameters/OnHost"
+        - $ref: "#/components/parameters/OfWorkload"
+        - $ref: "#/components/parameters/Selector"
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The placements that pass every filter.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PlacementList"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/placements/{id}:
+    parameters:
+      - $ref: "#/components/parameters/PlacementID"
+    get:
+      operationId: getPlacement
+      tags: [placements]
+      summary: Read a placement
+      description: |
+        A placement that has moved or been removed is not found.
+
+        Roles: viewer, orchestrator, admin, agent.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The placement, with its workload's `data`.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Placement"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: releasePlacement
+      tags: [placements]
+      summary: Release one replica
+      description: |
+        Its workload shrinks by one, and is deleted with its last replica.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            - `moved`: the replica has another placement now, which is in `successor`.
+            - `blocked`: the workload is per-host.
+            - `would-strand`: the replicas in `stranded` must be near it, and have nowhere else to go.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/placements/{id}/move:
+    parameters:
+      - $ref: "#/components/parameters/PlacementID"
+    post:
+      operationId: movePlacement
+      tags: [placements]
+      summary: Move a replica to another host
+      description: |
+        The replica gets a new placement, and those tied to it by `near` go along. If the workload has a
+        `handover`, the new placement is `starting`, and this one `leaving`, until the new one is reported ready.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Destination"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            - `no-fit`: it has nowhere to go, and `reasons` says why.
+            - `moved`: the replica has another placement now, which is in `successor`.
+            - `blocked`: the workload is per-host, or has a handover in flight.
+            - `would-strand`: the replicas in `stranded` would be left with no host.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/placements/{id}/ready:
+    parameters:
+      - $ref: "#/components/parameters/PlacementID"
+    post:
+      operationId: reportPlacementReady
+      tags: [placements]
+      summary: Finish a handover
+      description: |
+        A `starting` placement becomes `active`, and the one that it replaces is removed. For any other
+        placement nothing changes.
+
+        Roles: orchestrator, admin, agent.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: "`moved`: the replica has another placement now, which is in `successor`."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/placements/{id}/fail:
+    parameters:
+      - $ref: "#/components/parameters/PlacementID"
+    post:
+      operationId: reportPlacementFailed
+      tags: [placements]
+      summary: Report that a placement cannot start
+      description: |
+        Berth tries another host, and keeps the workload off this one for a while: see `status.backoffs`.
+
+        Roles: orchestrator, admin, agent.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/FailureReport"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            - `moved`: the replica has another placement now, which is in `successor`.
+            - `blocked`: it is pinned by `moveAfter: never`.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads:
+    get:
+      operationId: listWorkloads
+      tags: [workloads]
+      summary: List workloads
+      description: |
+        Each `status` leaves out `placements` and `reasons`.
+
+        Roles: viewer, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Selector"
+        - name: pending
+          in: query
+          description: Only the workloads that have a pending replica.
+          schema: {type: boolean, default: false}
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The workloads that pass every filter.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/WorkloadList"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getWorkload
+      tags: [workloads]
+      summary: Read a workload
+      description: |
+        Its `status` has its placements, and the reasons for any replica that is pending.
+
+        Roles: viewer, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The workload.
+          headers:
+            ETag: {$ref: "#/components/headers/ETag"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Workload"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putWorkload
+      tags: [workloads]
+      summary: Keep a workload placed
+      description: |
+        Creates the workload or replaces it whole. What does not fit is pending, and is placed when room
+        appears. Placements that are still legal stay where they are.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Workload"}
+            example:
+              labels: {app: web}
+              replicas: 3
+              resources: {cpu: 500m, memory: 256Mi}
+              maxPer: {host: 1}
+              rules:
+                - {host: "zone in (a,b)"}
+                - {host: disk=ssd, soft: true, weight: 5}
+                - {apart: app=db, by: zone}
+              data: {image: "nginx:1.27"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "201": {$ref: "#/components/responses/Created"}
+        "409": {$ref: "#/components/responses/DeclarationConflict"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchWorkload
+      tags: [workloads]
+      summary: Change part of a workload
+      description: |
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json:
+            schema: {$ref: "#/components/schemas/WorkloadPatch"}
+            example: {replicas: 5, labels: {canary: null}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/DeclarationConflict"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteWorkload
+      tags: [workloads]
+      summary: Delete a workload and its placements
+      description: |
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/WouldStrand"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}/explain:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: explainWorkload
+      tags: [workloads]
+      summary: Ask how every host would treat one more replica
+      description: |
+        Roles: viewer, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: Every host, with each rule that it fails, or how it ranks.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Explanation"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}/history:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getWorkloadHistory
+      tags: [workloads]
+      summary: List a workload's last moves
+      description: |
+        A workload keeps its last 50 for as long as it exists, however old they are.
+
+        Roles: viewer, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The moves, oldest first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/MoveList"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}/renew:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: renewWorkload
+      tags: [workloads]
+      summary: Start a workload's ttl afresh
+      description: |
+        It makes no revision, and is safe to repeat without a key. A repeat under the same key renews nothing.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: "`blocked`: the workload has no `ttl`."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/hosts:
+    get:
+      operationId: listHosts
+      tags: [hosts]
+      summary: List hosts
+      description: |
+        A draining host's `status` leaves out its `blockers`.
+
+        Roles: viewer, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Selector"
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The hosts that the selector picks.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HostList"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/hosts/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getHost
+      tags: [hosts]
+      summary: Read a host
+      description: |
+        Roles: viewer, orchestrator, admin, agent.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The fields in force, and `status`.
+          headers:
+            ETag: {$ref: "#/components/headers/ETag"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Host"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: declareHost
+      tags: [hosts]
+      summary: Declare a host
+      description: |
+        Replaces the operator's declaration whole. A host can be declared before its agent exists. Placements
+        that it makes illegal move in the same revision.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Host"}
+            example:
+              labels: {zone: a}
+              requireAny: [ci=true]
+              taints: ["dedicated=gpu:NoSchedule"]
+              resources: {cpu: 8, memory: 32Gi, gpu: 2}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "201": {$ref: "#/components/responses/Created"}
+        "409": {$ref: "#/components/responses/DeclarationConflict"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchHost
+      tags: [hosts]
+      summary: Change part of a host
+      description: |
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json:
+            schema: {$ref: "#/components/schemas/HostPatch"}
+            example: {labels: {disk: ssd, rack: null}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/DeclarationConflict"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteHost
+      tags: [hosts]
+      summary: Move a host's work off it, and forget it
+      description: |
+        A host whose agent is alive stays, empty and cordoned, and the answer has a warning that says so.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/WouldStrand"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/hosts/{name}/cordon:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: cordonHost
+      tags: [hosts]
+      summary: Give a host no new work
+      description: |
+        What is on it stays.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/hosts/{name}/uncordon:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: uncordonHost
+      tags: [hosts]
+      summary: Let a host take work again
+      description: |
+        This also ends a drain.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/hosts/{name}/drain:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: drainHost
+      tags: [hosts]
+      summary: Move a host's work off it
+      description: |
+        A replica moves only when it has somewhere to go, so the drain may go on after the answer. It is over
+        when the host's `status.placements` is 0; until then `status.blockers` says what is in the way.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/hosts/{name}/register:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: registerHost
+      tags: [agents]
+      summary: Report a host
+      description: |
+        Replaces the agent's last report whole and makes the host ready, in one revision. A report is a fact, so
+        it is applied even if that strands replicas. An unchanged one writes nothing.
+
+        Roles: admin, agent.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Report"}
+            example: {labels: {zone: a}, resources: {cpu: 8, memory: 32Gi}, facts: {os: linux}, instance: 6f1c0e52}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "409":
+          description: |
+            - `name-taken`: another `instance` has the name, and keeps it until the host is lost.
+            - `cluster-full`: the cluster is at one of its limits.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/hosts/{name}/heartbeat:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: sendHeartbeat
+      tags: [agents]
+      summary: Say that a host is alive
+      description: |
+        It makes a revision only if the host was suspect or lost, and is always safe to repeat.
+
+        Roles: admin, agent.
+      parameters:
+        - name: registered
+          in: query
+          description: The revision that answered the agent's registration. If the cluster was restored since, the answer is 404.
+          schema: {type: integer, format: int64, minimum: 0}
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Heartbeat"}
+      responses:
+        "200":
+          description: The heartbeat was heard.
+          headers:
+            Berth-Leader: {$ref: "#/components/headers/Leader"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HeartbeatResult"}
+        "404":
+          description: "`not-found`: the agent must register again."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "409":
+          description: "`name-taken`: another `instance` has the name."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/apply:
+    post:
+      operationId: apply
+      tags: [fleet]
+      summary: Declare and delete many objects as one revision
+      description: |
+        The body may be 32 MiB. One that names nothing is refused (400) unless forced. Only an admin may
+        declare, delete or prune a host.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Apply"}
+            example:
+              stack: shop
+              prune: true
+              hosts: [{name: db-1, labels: {role: db}, agentless: true}]
+              workloads: [{name: db, rules: [{host: role=db}], moveAfter: never}]
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "409": {$ref: "#/components/responses/DeclarationConflict"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/cordon:
+    post:
+      operationId: cordonHosts
+      tags: [fleet]
+      summary: Cordon many hosts
+      description: |
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody: {$ref: "#/components/requestBodies/HostSet"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/uncordon:
+    post:
+      operationId: uncordonHosts
+      tags: [fleet]
+      summary: Uncordon many hosts
+      description: |
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody: {$ref: "#/components/requestBodies/HostSet"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/drain:
+    post:
+      operationId: drainHosts
+      tags: [fleet]
+      summary: Drain many hosts
+      description: |
+        They start draining in one revision, so no replica moves from one of them to another.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody: {$ref: "#/components/requestBodies/HostSet"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/rebalance:
+    post:
+      operationId: rebalance
+      tags: [fleet]
+      summary: Move replicas to better hosts
+      description: |
+        A replica moves at most once, and only to meet more soft rules or to spread its workload more evenly.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Rebalance"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/brake/release:
+    post:
+      operationId: releaseBrake
+      tags: [fleet]
+      summary: Mark the silent hosts lost
+      description: |
+        While at least three, and more than half, of the hosts with live agents are silent, Berth takes the fault
+        for its own and marks none lost: see `brake` in the status. This says that they really are gone. With
+        the brake off, nothing changes.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/events:
+    get:
+      operationId: getEvents
+      tags: [fleet]
+      summary: Read or follow the changes
+      description: |
+        Sends one line of JSON for each revision that has an event which passes the filters. `host`, which an
+        agent must give, also matches the host that a replica moved from. `selector` is matched against the host
+        of a host event, and otherwise against the workload. Token events pass no filter.
+
+        A quiet stream sends `{"revision": N}` every 5 s. A stream closes when its server has no leader: ask any
+        server again, after the last revision seen. About the last 32 MiB of events are kept.
+
+        Roles: viewer, orchestrator, admin, agent.
+      parameters:
+        - name: after
+          in: query
+          description: Start after this revision. Left out, the stream starts with the oldest that is kept.
+          schema: {type: integer, format: int64, minimum: 0}
+        - name: follow
+          in: query
+          description: Stay open, and send revisions as they are made.
+          schema: {type: boolean, default: false}
+        - $ref: "#/components/parameters/OnHost"
+        - $ref: "#/components/parameters/OfWorkload"
+        - $ref: "#/components/parameters/Selector"
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: A stream of lines. The schema is that of one line.
+          content:
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/Revision"}
+              example:
+                revision: 42
+                time: "2026-01-01T10:05:00Z"
+                actor: scheduler
+                events:
+                  - type: moved
+                    placement: {id: 19, workload: web, replica: 1, host: h3, state: active, since: "2026-01-01T10:05:00Z", specRevision: 40}
+                    from: {id: 18, workload: web, replica: 1, host: h2, state: active, since: "2026-01-01T10:00:00Z", specRevision: 40}
+                    reason: host-lost
+                    message: h2 stopped sending heartbeats, and was marked lost at 2026-01-01T10:05:00Z
+        "410":
+          description: "`gone`: `after` is no longer kept, or is yet to come. List again, and follow from the list's revision."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [cluster]
+      summary: Read the leader and the peers
+      description: |
+        The server asked always answers for itself, with or without a quorum, so `stale` makes no difference.
+
+        Roles: viewer, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The cluster as this server sees it.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Status"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/audit:
+    get:
+      operationId: audit
+      tags: [cluster]
+      summary: Check every hard rule on one server's state
+      description: |
+        The server asked answers, with or without a quorum. Unless `stale` is given, it first tries for a second
+        to catch up with the leader.
+
+        Roles: viewer, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: What the check found.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Audit"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/peers:
+    post:
+      operationId: addPeer
+      tags: [cluster]
+      summary: Add a server, or record its new address
+      description: |
+        The server must be running. It gets a vote once it has caught up. For a member at that address nothing
+        changes. There is no dry run, and nothing to force.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/MembershipKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewPeer"}
+            example: {name: s4, address: "10.0.0.4:7420"}
+      responses:
+        "200": {$ref: "#/components/responses/ClusterChanged"}
+        "409":
+          description: |
+            - `peer-unfit`: it cannot be reached, has another name, or holds the data of another cluster or of a removed member.
+            - `name-taken`: another member has the name.
+            - `exists`: another member has the address.
+            - `cluster-full`: there are nine servers.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/peers/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    delete:
+      operationId: removePeer
+      tags: [cluster]
+      summary: Remove a server
+      description: |
+        A leader hands over first. The removed server stops. There is no dry run, and it cannot be forced.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/MembershipKey"
+      responses:
+        "200": {$ref: "#/components/responses/ClusterChanged"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            - `would-lose-quorum`: the healthy voters left would be no majority.
+            - `peer-unfit`: it leads, and no other server took over.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/leader/transfer:
+    post:
+      operationId: transferLeadership
+      tags: [cluster]
+      summary: Have another server lead
+      description: |
+        Other requests wait for the new leader, and do not fail. There is no dry run, and nothing to force.
+        Under one key, requests that differ only in `from` count as the same.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/MembershipKey"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Transfer"}
+      responses:
+        "200": {$ref: "#/components/responses/ClusterChanged"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: "`peer-unfit`: the successor is unhealthy, has no vote, or did not take over in time."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/snapshot:
+    get:
+      operationId: saveSnapshot
+      tags: [cluster]
+      summary: Take a backup
+      description: |
+        It holds the whole state at one revision, and no list of servers. There is no limit on size or time.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The backup.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: restoreSnapshot
+      tags: [cluster]
+      summary: Replace the state with a backup
+      description: |
+        It takes effect whole or not at all, and there is no limit on size or time. A damaged backup is refused
+        (400). Afterwards new revisions and ids are above any issued before, watchers get 410, and the cluster has
+        the backup's id. It keeps its own tokens, but takes the backup's idempotency keys in place of its own.
+
+        There is no dry run, and nothing to force; `berth snapshot inspect` checks a backup. A repeat under the
+        same key restores nothing, unless another restore came between.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        "200":
+          description: The backup is in force.
+          headers:
+            Berth-Leader: {$ref: "#/components/headers/Leader"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Restored"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      tags: [tokens]
+      summary: List tokens
+      description: |
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: Every token, expired ones included, without its secret.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TokenList"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createToken
+      tags: [tokens]
+      summary: Create a token
+      description: |
+        It works at once on every server.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewToken"}
+            example: {name: deploy, role: orchestrator, ttl: 720h}
+      responses:
+        "201":
+          description: The token, and this once, its secret.
+          headers:
+            Berth-Leader: {$ref: "#/components/headers/Leader"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TokenResult"}
+        "409":
+          description: |
+            - `exists`: a token has that name.
+            - `cluster-full`: there are 101,000 tokens.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tokens/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    delete:
+      operationId: revokeToken
+      tags: [tokens]
+      summary: Revoke a token
+      description: |
+        Once this is answered, no server takes a write or a default read with it, and its event streams end.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: "`last-admin`: no other admin token would be left. `force` overrides this."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      operationId: checkAlive
+      tags: [server]
+      summary: Ask whether the process is alive
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Healthy"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /readyz:
+    get:
+      operationId: checkReady
+      tags: [server]
+      summary: Ask whether this server can serve
+      description: It can if it has a leader and has caught up. Otherwise the answer is 503.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Healthy"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [server]
+      summary: Scrape this server
+      description: |
+        The server asked answers for itself, with or without a quorum.
+
+        Roles: viewer, orchestrator, admin.
+      responses:
+        "200":
+          description: Metrics in Prometheus's text format.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      tags: [server]
+      summary: Read this document
+      security: []
+      responses:
+        "200":
+          description: The contract of the release that this server runs.
+          content:
+            application/yaml: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /:
+    get:
+      operationId: getDashboard
+      tags: [server]
+      summary: Open the dashboard
+      description: The page holds no data, and reads this API from the browser. A query is ignored.
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /dashboard/{file}:
+    get:
+      operationId: getDashboardFile
+      tags: [server]
+      summary: Fetch one of the dashboard's files
+      description: Which files there are may change with any release. A query is ignored.
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: A script, a style sheet or an image.
+          content:
+            "*/*": {}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: A token's secret. `berth init` makes the first, and `POST /v1/tokens` the others.
+
+  parameters:
+    Name:
+      name: name
+      in: path
+      required: true
+      schema: {$ref: "#/components/schemas/Name"}
+    PlacementID:
+      name: id
+      in: path
+      required: true
+      schema: {type: integer, format: int64, minimum: 0}
+    DryRun:
+      name: dryRun
+      in: query
+      description: Answer with the status and the events that the write would have, and change nothing. A key is not used up.
+      schema: {type: boolean, default: false}
+    Force:
+      name: force
+      in: query
+      description: |
+        Go ahead even if that strands replicas, takes another stack's objects, applies an empty body or revokes
+        the last admin token. It never breaks a hard rule.
+      schema: {type: boolean, default: false}
+    IfMatch:
+      name: If-Match
+      in: header
+      description: |
+        Write only if the host or workload is at this revision, as its `ETag` gave it. `"0"` means that it must not
+        exist. The other writes that take a key refuse this header.
+      schema: {type: string, pattern: '^"?[0-9]+"?$'}
+      example: '"42"'
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        A repeat of the same bytes under this key has no second effect, and gets the same status, name and
+        placement ids, even if that status was 404, 409 or 412. Keys are per token. The newest 500,000 are kept
+        for 10 minutes.
+      schema: {type: string, maxLength: 256}
+    MembershipKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        Once the change has succeeded, a repeat under this key changes nothing, even if the server has come or gone
+        since, and gets the status as it is then. A repeat of one that was refused may be judged afresh. Keys are
+        shared with the other writes, and kept as long.
+      schema: {type: string, maxLength: 256}
+    Stale:
+      name: stale
+      in: query
+      description: Read the server asked as it is. That needs no quorum, and may miss recent writes.
+      schema: {type: boolean, default: false}
+    Selector:
+      name: selector
+      in: query
+      description: Only what has labels like this.
+      schema: {$ref: "#/components/schemas/Selector"}
+    OnHost:
+      name: host
+      in: query
+      description: Only what concerns this host.
+      schema: {$ref: "#/components/schemas/Name"}
+    OfWorkload:
+      name: workload
+      in: query
+      description: Only what concerns this workload.
+      schema: {$ref: "#/components/schemas/Name"}
+
+  headers:
+    ETag:
+      description: The revision of the host or workload in the answer, in quotes, for `If-Match`. A dry run has none.
+      schema: {type: string, pattern: '^"[0-9]+"$'}
+    Leader:
+      description: The leader's address, if the request was forwarded to it. Asking there next saves a hop. A refusal may have it too.
+      schema: {type: string}
+
+  requestBodies:
+    HostSet:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/HostSet"}
+          example: {selector: zone=a}
+
+  responses:
+    Done:
+      description: The write was done, or after a dry run, would be.
+      headers:
+        ETag: {$ref: "#/components/headers/ETag"}
+        Berth-Leader: {$ref: "#/components/headers/Leader"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Result"}
+    Created:
+      description: The object was created, or after a dry run, would be.
+      headers:
+        ETag: {$ref: "#/components/headers/ETag"}
+        Berth-Leader: {$ref: "#/components/headers/Leader"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Result"}
+    ClusterChanged:
+      description: The status after the change, which makes no revision.
+      headers:
+        Berth-Leader: {$ref: "#/components/headers/Leader"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Status"}
+    Healthy:
+      description: It is.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Health"}
+    NotFound:
+      description: "`not-found`: something that the request names does not exist, or the selector in its body picks no host."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    WouldStrand:
+      description: "`would-strand`: the replicas in `stranded` would be left with no host. `force` makes them pending."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    DeclarationConflict:
+      description: |
+        - `would-strand`: the replicas in `stranded` would be left with no host. `force` makes them pending.
+        - `exists`: an object belongs to another stack. `force` takes it.
+        - `cluster-full`: a cluster holds 50,000 hosts, 500,000 workloads and 5,000,000 replicas.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    PreconditionFailed:
+      description: "`precondition-failed`: the object is not at the revision in `If-Match`. Read it again."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    KeyReused:
+      description: "`key-reused`: the `Idempotency-Key` came with another request before."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Problem:
+      description: |
+        What any operation may answer:
+
+        - 400 `invalid`: `field` names the bad input.
+        - 401 `unauthorized`: there is no token, or it is unknown, revoked or expired.
+        - 403 `forbidden`: the token's role or host does not allow this, or a web page on another site sent it.
+        - 413 `too-large`: the body is over its limit, or the request would add over 500,000 replicas.
+        - 429 `busy`: nothing was done. Try again after `Retry-After`.
+        - 500 `internal`: a fault in Berth, which the server logs.
+        - 503 `no-quorum`: no leader was in reach, and this attempt was surely not done.
+        - 503 `unknown`: the write may be done. Send it again with the same `Idempotency-Key`.
+
+        A path that has no route gets 404 `not-found`, and a method that has none gets 405 `method-not-allowed`.
+      headers:
+        Retry-After:
+          description: With 429 and 503, the seconds to wait.
+          schema: {type: integer}
+        WWW-Authenticate:
+          description: With 401, the scheme to use.
+          schema: {type: string}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Bad Request, status: 400, code: invalid, detail: "replicas: must be from 0 to 10000, not -1", field: replicas}
+
+  schemas:
+    Name:
+      description: The name of a host, workload, stack, server or token.
+      type: string
+      maxLength: 253
+      pattern: "^[A-Za-z0-9][A-Za-z0-9._-]*$"
+    Labels:
+      description: A request may give 256, with keys of 512 bytes and values of 4 KiB. Keys under `berth/` are set by Berth.
+      type: object
+      additionalProperties: {type: string}
+    Selector:
+      description: |
+        Picks by labels: `k=v`, `k==v`, `k!=v`, `k in (a,b)`, `k notin (a,b)`, `k`, `!k`, `k>4` or `k<4`, joined by
+        `,` (and) or `||` (or, which binds looser). Keys and values may be in double quotes. A missing label passes
+        `!=` and `notin`. It also sees a host's facts, and a workload's `berth/workload`. At most 64 terms.
+      type: string
+      maxLength: 8192
+      example: zone in (a,b), !gpu
+    Quantity:
+      description: An amount up to 4Pi, written as in Kubernetes, such as `2`, `500m` or `32Gi`. In an answer it is a string.
+      oneOf: [{type: string}, {type: number, minimum: 0}]
+    Resources:
+      description: Amounts by name, such as `cpu`, `memory` or `gpu`. A request may give 64. One that a host lacks is zero.
+      type: object
+      additionalProperties: {$ref: "#/components/schemas/Quantity"}
+    Port:
+      description: A port or a range, such as `80`, `53/udp`, `10.0.0.5:443` or `8000-8010`. In an answer it is a string with its protocol.
+      oneOf: [{type: string}, {type: integer, minimum: 1, maximum: 65535}]
+    Gates:
+      description: The host admits only workloads that carry one of these labels, each `k=v` or `k`. Case is ignored.
+      type: array
+      maxItems: 64
+      items: {type: string}
+    Taints:
+      description: |
+        Each is `k=v:Effect` or `k:Effect`. Unless a workload tolerates it, `NoExecute` keeps it off the host,
+        `NoSchedule` keeps its new placements off, and `PreferNoSchedule` counts as a soft rule.
+      type: array
+      maxItems: 64
+      items: {type: string}
+    Data:
+      description: Any JSON, of at most 64 KiB and 64 deep. Berth hands it, unread, to whoever runs the placements.
+      nullable: true
+
+    Workload:
+      description: "What should run: a replica count, its needs and its rules. An answer leaves out the fields that are at their defaults, but for `replicas`."
+      type: object
+      properties:
+        kind: {type: string, enum: [Workload]}
+        name: {$ref: "#/components/schemas/Name"}
+        labels: {$ref: "#/components/schemas/Labels"}
+        replicas: {type: integer, minimum: 0, maximum: 10000, description: "1 when left out. It cannot be given with `perHost`."}
+        perHost: {type: boolean, description: One replica on each host that admits the workload.}
+        resources: {$ref: "#/components/schemas/Resources"}
+        ports:
+          description: Reserved for each replica, as its `resources` are.
+          type: array
+          maxItems: 256
+          items: {$ref: "#/components/schemas/Port"}
+        maxPer:
+          description: The most replicas in one domain. A key is `host`, or a host label; the hosts that share its value are a domain.
+          type: object
+          maxProperties: 8
+          additionalProperties: {type: integer, minimum: 1}
+        rules:
+          type: array
+          maxItems: 64
+          items: {$ref: "#/components/schemas/Rule"}
+        tolerations:
+          description: The taints that it accepts. Each is `k=v`, `k` or `*`, with an optional `:Effect`.
+          type: array
+          maxItems: 64
+          items: {type: string}
+        spreadBy:
+          description: The host labels, or `host`, to spread the replicas over, outermost first.
+          type: array
+          maxItems: 8
+          items: {type: string}
+        strategy: {$ref: "#/components/schemas/Strategy"}
+        priority:
+          description: The higher is placed first, and of two that come to conflict, the lower yields.
+          type: integer
+          minimum: -2000000000
+          maximum: 2000000000
+        moveAfter:
+          description: How much longer to wait once a host is lost, such as `5m`. `never` rules out moves for host loss, drain and rebalance.
+          type: string
+        handover:
+          description: From `1s` to `8760h`. A planned move starts the successor first, and waits this long for it. Not with `perHost`.
+          type: string
+        ttl:
+          description: From `1s` to `8760h`. The workload is deleted unless it is renewed or written again within this time.
+          type: string
+        data: {$ref: "#/components/schemas/Data"}
+        stack: {$ref: "#/components/schemas/Stack"}
+        revision: {type: integer, format: int64, readOnly: true, description: When it last changed.}
+        status: {$ref: "#/components/schemas/WorkloadStatus"}
+    WorkloadPatch:
+      description: |
+        A merge patch (RFC 7396) of a `Workload`, whose limits apply to the result. Maps are merged, lists are
+        replaced, and `null` removes a key or resets a field. Setting `perHost` drops `replicas`.
+      type: object
+      properties:
+        kind: {type: string, enum: [Workload]}
+        name: {$ref: "#/components/schemas/Name"}
+        labels: {type: object, nullable: true, additionalProperties: {type: string, nullable: true}}
+        replicas: {type: integer, nullable: true}
+        perHost: {type: boolean, nullable: true}
+        resources: {$ref: "#/components/schemas/ResourcesPatch"}
+        ports: {type: array, nullable: true, items: {$ref: "#/components/schemas/Port"}}
+        maxPer: {type: object, nullable: true, additionalProperties: {type: integer, nullable: true}}
+        rules: {type: array, nullable: true, items: {$ref: "#/components/schemas/Rule"}}
+        tolerations: {type: array, nullable: true, items: {type: string}}
+        spreadBy: {type: array, nullable: true, items: {type: string}}
+        strategy: {type: string, nullable: true}
+        priority: {type: integer, nullable: true}
+        moveAfter: {type: string, nullable: true}
+        handover: {type: string, nullable: true}
+        ttl: {type: string, nullable: true}
+        data: {$ref: "#/components/schemas/Data"}
+        stack: {type: string, nullable: true}
+        revision: {type: integer, format: int64, readOnly: true}
+        status: {$ref: "#/components/schemas/WorkloadStatus"}
+    ResourcesPatch:
+      description: Amounts by name, or `null` to remove one.
+      type: object
+      nullable: true
+      additionalProperties:
+        nullable: true
+        anyOf: [{type: string, nullable: true}, {type: number, minimum: 0}]
+    Stack:
+      description: |
+        The name of the set of files that owns an object. Another stack cannot take the object unless forced.
+        Left out of a `PUT`, it is unchanged.
+      type: string
+      maxLength: 253
+    Strategy:
+      description: Among hosts that the rules rank alike, `spread` (the default) takes the least loaded, and `pack` the most.
+      type: string
+      x-extensible-enum: [spread, pack]
+    Rule:
+      description: Constrains where replicas go. Exactly one of `host`, `near` and `apart` holds a `Selector`.
+      type: object
+      properties:
+        host: {type: string, maxLength: 8192, description: The hosts to be on.}
+        near: {type: string, maxLength: 8192, description: "The workloads to share a domain with. If it picks this one, all its replicas share one domain."}
+        apart: {type: string, maxLength: 8192, description: The workloads never to share a domain with. It binds both ways.}
+        by: {type: string, description: "The domain of `near` or `apart`: a host label, or `host` (the default)."}
+        soft: {type: boolean, description: Met if possible. Any other rule holds at every revision.}
+        weight: {type: integer, minimum: 1, maximum: 1000000, description: What a soft rule counts for; 1 when left out.}
+        ignoreCase: {type: boolean, description: For both keys and values.}
+    WorkloadStatus:
+      description: How much of a workload is placed. Lists and events leave out `placements` and `reasons`.
+      type: object
+      readOnly: true
+      required: [placed, pending]
+      properties:
+        placed: {type: integer}
+        pending: {type: integer}
+        unreachable: {type: integer, description: How many of the placed replicas are on lost hosts.}
+        placements: {type: array, items: {$ref: "#/components/schemas/Placement"}}
+        reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
+        backoffs: {type: array, items: {$ref: "#/components/schemas/Backoff"}}
+    Backoff:
+      description: A host that takes no new placement of the workload for now, because one failed there.
+      type: object
+      required: [host, failures, until]
+      properties:
+        host: {type: string}
+        failures: {type: integer}
+        until: {type: string, format: date-time}
+    WorkloadList:
+      type: object
+      required: [revision, items]
+      properties:
+        revision: {type: integer, format: int64}
+        items: {type: array, items: {$ref: "#/components/schemas/Workload"}}
+
+    Placement:
+      description: A replica on a host.
+      type: object
+      required: [id, workload, replica, host, state, since, specRevision]
+      properties:
+        id: {type: integer, format: int64, description: "It only rises and is never reused, so it serves as a fencing number."}
+        workload: {type: string}
+        replica: {type: integer, description: "The replica's number, from 0. A workload's numbers may have gaps."}
+        host: {type: string}
+        state: {$ref: "#/components/schemas/PlacementState"}
+        since: {type: string, format: date-time}
+        ports: {type: array, items: {type: string}, example: [80/tcp]}
+        data: {$ref: "#/components/schemas/Data"}
+        specRevision: {type: integer, format: int64, description: When the workload last changed in more than its replica count.}
+    PlacementState:
+      description: |
+        - `active`: it should be running.
+        - `starting`: the successor in a handover, until it is reported ready.
+        - `leaving`: the one that it replaces, which keeps running until then.
+        - `unreachable`: its host is lost, and it has not moved.
+      type: string
+      x-extensible-enum: [active, starting, leaving, unreachable]
+    PlacementList:
+      type: object
+      required: [revision, items]
+      properties:
+        cluster: {type: string, description: "The cluster's id, with one host's placements, so that an agent can tell whose list it is."}
+        revision: {type: integer, format: int64}
+        items: {type: array, items: {$ref: "#/components/schemas/Placement"}}
+    PlaceResult:
+      description: |
+        The answer to a placement request. If a repeat comes when the events of the first are no longer kept, it
+        has a warning, and a placement that has ended since has an empty `host` and `state`.
+      type: object
+      required: [revision, name, placements, warnings]
+      properties:
+        revision: {type: integer, format: int64}
+        name: {type: string, description: The workload's name.}
+        placements: {type: array, items: {$ref: "#/components/schemas/Placement"}}
+        warnings: {type: array, items: {type: string}}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}, description: After a dry run only.}
+    Destination:
+      type: object
+      properties:
+        to: {type: string, description: "A host. Left out, it is the best other."}
+    FailureReport:
+      type: object
+      properties:
+        message: {type: string, description: Its first 160 bytes go into the event.}
+
+    Obstacle:
+      description: |
+        What keeps a replica off a host, in the order checked:
+
+        - `not-ready`: the host has no agent yet, or is suspect or lost.
+        - `cordoned`: it is cordoned or draining.
+        - `require-any`, `taint`: it does not admit the workload.
+        - `host-rule`: a hard `host` rule does not pick it.
+        - `backed-off`: a placement of the workload failed there lately.
+        - `near`, `apart`, `max-per`: a hard rule of that kind would be broken.
+        - `port`, `resources`: there is no room.
+      type: string
+      x-extensible-enum: [not-ready, cordoned, require-any, taint, host-rule, backed-off, near, apart, max-per, port, resources]
+    Reason:
+      description: Why some hosts cannot take a replica. A host counts under its first obstacle only, and the largest count comes first.
+      type: object
+      required: [code, hosts, message]
+      properties:
+        code: {$ref: "#/components/schemas/Obstacle"}
+        hosts: {type: integer}
+        message: {type: string}
+    Explanation:
+      type: object
+      required: [revision, workload, hosts]
+      properties:
+        revision: {type: integer, format: int64}
+        workload: {type: string}
+        hosts:
+          description: Those that fit, best first, and then the others by name.
+          type: array
+          items: {$ref: "#/components/schemas/Verdict"}
+    Verdict:
+      description: Every rule that a host fails, or else how it ranks.
+      type: object
+      required: [host, fits]
+      properties:
+        host: {type: string}
+        fits: {type: boolean}
+        failures: {type: array, items: {$ref: "#/components/schemas/Failure"}}
+        rank: {type: integer, description: 1 for the host that would be chosen.}
+        score: {$ref: "#/components/schemas/Score"}
+    Failure:
+      type: object
+      required: [code, message]
+      properties:
+        code: {$ref: "#/components/schemas/Obstacle"}
+        message: {type: string}
+    Score:
+      description: The figures that hosts are compared by, in the order that they count.
+      type: object
+      required: [softMissed, replicas, load, placements]
+      properties:
+        softMissed: {type: integer, description: The weight of the soft rules that the host does not meet.}
+        spread: {type: array, items: {type: integer}, description: The workload's replicas in each of the host's `spreadBy` domains.}
+        replicas: {type: integer, description: The workload's replicas on the host.}
+        load: {type: integer, description: "The share in use of the host's fullest resource, in millionths."}
+        placements: {type: integer, description: The placements of all workloads on the host.}
+
+    Host:
+      description: |
+        A machine that takes work. Read, it has the fields in force. Written, it is the operator's declaration:
+        `labels`, `requireAny`, `taints` and each resource replace the agent's if given, even if empty, and stay
+        the agent's if left out.
+      type: object
+      properties:
+        kind: {type: string, enum: [Host]}
+        name: {$ref: "#/components/schemas/Name"}
+        labels: {$ref: "#/components/schemas/Labels"}
+        requireAny: {$ref: "#/components/schemas/Gates"}
+        taints: {$ref: "#/components/schemas/Taints"}
+        resources: {$ref: "#/components/schemas/Resources"}
+        availability: {$ref: "#/components/schemas/Availability"}
+        agentless: {type: boolean, description: "No agent is expected, and the host always counts as ready."}
+        stack: {$ref: "#/components/schemas/Stack"}
+        revision: {type: integer, format: int64, readOnly: true, description: When it last changed.}
+        status: {$ref: "#/components/schemas/HostStatus"}
+    HostPatch:
+      description: |
+        A merge patch (RFC 7396) of a `Host`, whose limits apply to the result. Single labels are set, or removed by
+        `null`, on top of those in force; such edits last until a declaration gives `labels`. `null` for `labels`
+        as a whole, `requireAny`, `taints` or a resource hands it back to the agent.
+      type: object
+      properties:
+        kind: {type: string, enum: [Host]}
+        name: {$ref: "#/components/schemas/Name"}
+        labels: {type: object, nullable: true, additionalProperties: {type: string, nullable: true}}
+        requireAny: {type: array, nullable: true, items: {type: string}}
+        taints: {type: array, nullable: true, items: {type: string}}
+        resources: {$ref: "#/components/schemas/ResourcesPatch"}
+        availability: {$ref: "#/components/schemas/Availability"}
+        agentless: {type: boolean, nullable: true}
+        stack: {type: string, nullable: true}
+        revision: {type: integer, format: int64, readOnly: true}
+        status: {$ref: "#/components/schemas/HostStatus"}
+    Availability:
+      description: An `active` host takes new work, a `cordoned` one none, and a `draining` one's work moves off. Left out of a write, it is unchanged.
+      type: string
+      x-extensible-enum: [active, cordoned, draining]
+    HostState:
+      description: |
+        - `declared`: no agent has registered it yet.
+        - `ready`: its agent is heard from, or it is agentless.
+        - `suspect`: silent for 10 s, by default. It takes no new work, and nothing moves.
+        - `lost`: silent for 30 s, by default. Its replicas move if they can.
+      type: string
+      x-extensible-enum: [declared, ready, suspect, lost]
+    HostStatus:
+      description: What Berth knows about a host.
+      type: object
+      readOnly: true
+      required: [state, since, availability, facts, used, placements, reported, declared, overridden]
+      properties:
+        state: {$ref: "#/components/schemas/HostState"}
+        since: {type: string, format: date-time, description: When it entered that state.}
+        availability: {$ref: "#/components/schemas/Availability"}
+        facts: {type: object, additionalProperties: {type: string}, description: "Labels under `berth/`, which rules see and no declaration can set."}
+        used: {$ref: "#/components/schemas/Resources"}
+        placements: {type: integer}
+        reported: {$ref: "#/components/schemas/HostSide"}
+        declared: {$ref: "#/components/schemas/HostSide"}
+        edits:
+          description: Single labels that were set, or removed (`null`), on top of the side in force.
+          type: object
+          additionalProperties: {type: string, nullable: true}
+        overridden: {type: array, items: {type: string}, description: Each part of the agent's report that is not in force.}
+        blockers:
+          description: Why the first 20 placements on a draining host are still there. Lists and events leave them out for such a host.
+          type: array
+          items: {$ref: "#/components/schemas/Blocker"}
+    HostSide:
+      description: What one source, the agent or the operator, says about a host.
+      type: object
+      properties:
+        labels: {$ref: "#/components/schemas/Labels"}
+        requireAny: {$ref: "#/components/schemas/Gates"}
+        taints: {$ref: "#/components/schemas/Taints"}
+        resources: {$ref: "#/components/schemas/Resources"}
+    Blocker:
+      description: Why a placement is still on a draining host.
+      type: object
+      required: [placement, workload, replica, code, message]
+      properties:
+        placement: {type: integer, format: int64}
+        workload: {type: string}
+        replica: {type: integer}
+        code: {$ref: "#/components/schemas/BlockerCode"}
+        message: {type: string}
+        reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
+    BlockerCode:
+      description: |
+        - `no-fit`: no other host can take it.
+        - `tied`: a replica that a `near` rule ties to it cannot go along.
+        - `pinned`: its `moveAfter` is `never`.
+        - `handover`: its workload's one handover is in flight.
+        - `per-host`: it is removed once the others have gone.
+        - `queued`: nothing is in its way, and it is about to move.
+      type: string
+      x-extensible-enum: [no-fit, tied, pinned, handover, per-host, queued]
+    HostList:
+      type: object
+      required: [revision, items]
+      properties:
+        revision: {type: integer, format: int64}
+        items: {type: array, items: {$ref: "#/components/schemas/Host"}}
+    Report:
+      description: What an agent says about its host.
+      type: object
+      properties:
+        labels: {$ref: "#/components/schemas/Labels"}
+        requireAny: {$ref: "#/components/schemas/Gates"}
+        taints: {$ref: "#/components/schemas/Taints"}
+        resources: {$ref: "#/components/schemas/Resources"}
+        facts:
+          description: Labels under `berth/`, such as `berth/os`. The prefix may be left out.
+          type: object
+          maxProperties: 64
+          additionalProperties: {type: string}
+        instance: {type: string, maxLength: 253, description: Tells this machine from another that claims the name. Keep it across restarts.}
+    Heartbeat:
+      type: object
+      properties:
+        instance: {type: string, description: "As in the report. Left out, it matches any."}
+    HeartbeatResult:
+      type: object
+      required: [interval]
+      properties:
+        interval: {type: string, description: The time to leave between heartbeats., example: 2.5s}
+        overridden: {type: array, items: {type: string}, description: Each part of the agent's report that is not in force.}
+
+    Apply:
+      description: Every host and workload needs a `name`, and may be named once.
+      type: object
+      properties:
+        hosts: {type: array, items: {$ref: "#/components/schemas/Host"}}
+        workloads: {type: array, items: {$ref: "#/components/schemas/Workload"}}
+        stack: {$ref: "#/components/schemas/Stack"}
+        prune: {type: boolean, description: "Delete the objects of `stack`, which must be given, that are not listed."}
+        delete: {$ref: "#/components/schemas/Deletions"}
+    Deletions:
+      description: What to delete in the same revision. One that does not exist draws a warning.
+      type: object
+      properties:
+        hosts: {type: array, items: {$ref: "#/components/schemas/Name"}}
+        workloads: {type: array, items: {$ref: "#/components/schemas/Name"}}
+    HostSet:
+      description: The hosts that are named, and those that the selector picks. At least one of the two is needed.
+      type: object
+      properties:
+        hosts: {type: array, items: {$ref: "#/components/schemas/Name"}}
+        selector: {$ref: "#/components/schemas/Selector"}
+    Rebalance:
+      description: "`selector` picks the workloads. Left out, it is all of them."
+      type: object
+      properties:
+        selector: {$ref: "#/components/schemas/Selector"}
+        maxMoves: {type: integer, minimum: 1, maximum: 2000, default: 100}
+    Result:
+      description: The answer to a write, with the `host` or `workload` that its path names if that still exists.
+      type: object
+      required: [revision, events, warnings]
+      properties:
+        revision: {type: integer, format: int64, description: "The one that it made, or if it made none, the current one."}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        warnings: {type: array, items: {type: string}}
+        host: {$ref: "#/components/schemas/Host"}
+        workload: {$ref: "#/components/schemas/Workload"}
+
+    Revision:
+      description: One atomic change. With no `events`, it says only that the stream has reached this number.
+      type: object
+      required: [revision]
+      properties:
+        revision: {type: integer, format: int64}
+        time: {type: string, format: date-time}
+        actor: {$ref: "#/components/schemas/Actor"}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+    Actor:
+      description: Who made a change, such as `token:NAME`, `scheduler` or `server-certificate`; without TLS, `agent:HOST` or `anonymous`.
+      type: string
+    Event:
+      description: |
+        A change to one `placement`, `host`, `workload` or `token`. It carries the object as the revision left it,
+        or as it was when removed. `from` is the placement that a move replaced.
+      type: object
+      required: [type, reason]
+      properties:
+        type: {$ref: "#/components/schemas/EventType"}
+        placement: {$ref: "#/components/schemas/Placement"}
+        from: {$ref: "#/components/schemas/Placement"}
+        host: {$ref: "#/components/schemas/Host"}
+        workload: {$ref: "#/components/schemas/Workload"}
+        token: {$ref: "#/components/schemas/Token"}
+        reason: {$ref: "#/components/schemas/Cause"}
+        message: {type: string}
+    EventType:
+      description: |
+        What happened. A placement is `placed`, `moved` or `removed`, or has a new state or `specRevision`
+        (`placement-changed`). The others are `host-changed`, `host-deleted`, `workload-changed`,
+        `workload-deleted`, `token-created` and `token-revoked`.
+      type: string
+      x-extensible-enum:
+        [placed, moved, removed, placement-changed, host-changed, host-deleted, workload-changed, workload-deleted, token-created, token-revoked]
+    Cause:
+      description: |
+        Why it happened:
+
+        - `requested`, `scaled-down`, `released`, `drained`, `rebalanced`, `host-deleted`: a caller asked.
+        - `room-appeared`: a replica that was waiting found a host.
+        - `rule-broken`: a change made the placement illegal.
+        - `host-silent`, `host-lost`, `host-returned`: a host became suspect, lost, or ready again.
+        - `expired`: a `ttl` ran out.
+        - `failed`: a placement could not start.
+      type: string
+      x-extensible-enum:
+        [requested, room-appeared, scaled-down, released, rule-broken, host-silent, host-lost, host-returned, host-deleted, expired, drained, rebalanced, failed]
+    Move:
+      description: An `Event` in which a replica changed host or lost the one it had, with the revision that it was part of.
+      type: object
+      required: [revision, time, actor, type, reason]
+      properties:
+        revision: {type: integer, format: int64}
+        time: {type: string, format: date-time}
+        actor: {$ref: "#/components/schemas/Actor"}
+        type: {$ref: "#/components/schemas/EventType"}
+        placement: {$ref: "#/components/schemas/Placement"}
+        from: {$ref: "#/components/schemas/Placement"}
+        host: {$ref: "#/components/schemas/Host"}
+        workload: {$ref: "#/components/schemas/Workload"}
+        token: {$ref: "#/components/schemas/Token"}
+        reason: {$ref: "#/components/schemas/Cause"}
+        message: {type: string}
+    MoveList:
+      type: object
+      required: [revision, items]
+      properties:
+        revision: {type: integer, format: int64}
+        items: {type: array, items: {$ref: "#/components/schemas/Move"}}
+
+    Status:
+      description: The cluster as one server sees it.
+      type: object
+      required: [cluster, server, role, leader, term, revision, quorum, canLose, brake, peers]
+      properties:
+        cluster: {type: string, description: "The cluster's id, or empty until it has formed."}
+        server: {type: string, description: The server that answered.}
+        role: {$ref: "#/components/schemas/Role"}
+        leader: {type: string, description: Empty when there is none.}
+        term: {type: integer, format: int64}
+        revision: {type: integer, format: int64}
+        quorum: {type: boolean, description: False when there is no leader.}
+        canLose: {type: integer, description: How many more servers can fail before the quorum does.}
+        brake: {type: boolean, description: True while so many hosts are silent that none is marked lost.}
+        peers: {type: array, items: {$ref: "#/components/schemas/Peer"}, description: "Every server, this one included."}
+    Peer:
+      type: object
+      required: [name, address, role, voter, healthy, lag, version]
+      properties:
+        name: {type: string}
+        address: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        voter: {type: boolean}
+        healthy: {type: boolean}
+        lag: {type: integer, format: int64, description: "How many revisions it is behind, as of when it last answered."}
+        version: {type: string}
+        error: {type: string, description: Why it is not healthy.}
+    Role:
+      description: "A server's part in the cluster: `leader`, `follower`, `candidate`, `forming` while it waits for its peers, or `unreachable`."
+      type: string
+      x-extensible-enum: [leader, follower, candidate, forming, unreachable]
+    NewPeer:
+      type: object
+      required: [name, address]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        address: {type: string, description: "Where the other servers reach it, as `HOST:PORT`."}
+    Transfer:
+      type: object
+      properties:
+        to: {type: string, description: "The next leader. Left out, it is the healthy voter with the longest log."}
+        from: {type: string, description: "With no `to`, nothing is done unless this server leads."}
+    Audit:
+      type: object
+      required: [revision, violations, digest]
+      properties:
+        revision: {type: integer, format: int64}
+        violations: {type: array, items: {$ref: "#/components/schemas/Violation"}, description: Empty unless Berth has a fault.}
+        digest: {type: string, description: The same on all servers at the same revision.}
+    Violation:
+      description: A placement that breaks a hard rule.
+      type: object
+      required: [placement, workload, host, message]
+      properties:
+        placement: {type: integer, format: int64}
+        workload: {type: string}
+        host: {type: string}
+        message: {type: string}
+    Restored:
+      type: object
+      required: [cluster, backupRevision, revision]
+      properties:
+        cluster: {type: string, description: "The id of the cluster that the backup came from, which this one now has."}
+        backupRevision: {type: integer, format: int64, description: The revision that the backup was taken at.}
+        revision: {type: integer, format: int64, description: The one that the cluster goes on from.}
+    Health:
+      type: object
+      required: [ok]
+      properties:
+        ok: {type: boolean}
+
+    TokenRole:
+      description: |
+        - `viewer` reads everything but tokens and backups.
+        - `agent` registers a host, reads it, its placements and its events, and reports on its placements.
+        - `orchestrator` is a viewer that also changes workloads and placements.
+        - `admin` may do anything.
+      type: string
+      x-extensible-enum: [viewer, agent, orchestrator, admin]
+    Token:
+      type: object
+      required: [name, role, created]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/TokenRole"}
+        host: {type: string, description: "The one host that an agent's token may speak for. Left out, it is any."}
+        created: {type: string, format: date-time}
+        expires: {type: string, format: date-time}
+    NewToken:
+      type: object
+      required: [name, role]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        role: {$ref: "#/components/schemas/TokenRole"}
+        host: {type: string, description: Binds an agent's token to one host.}
+        ttl: {type: string, description: "How long it lasts, from `1s`. Left out, it lasts until it is revoked."}
+        secret:
+          description: Draw the secret yourself, at random, and a lost answer loses nothing.
+          type: string
+          pattern: "^berth_[A-Z2-7]{52}$"
+    TokenResult:
+      type: object
+      required: [revision, token, events, warnings]
+      properties:
+        revision: {type: integer, format: int64}
+        token: {$ref: "#/components/schemas/Token"}
+        secret: {type: string, description: "Left out after a dry run, and from a repeat that did not bring the same `secret`."}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        warnings: {type: array, items: {type: string}}
+    TokenList:
+      type: object
+      required: [revision, items]
+      properties:
+        revision: {type: integer, format: int64}
+        items: {type: array, items: {$ref: "#/components/schemas/Token"}}
+
+    Problem:
+      description: An error, in the form of RFC 9457. Act on `code`, and show `detail`. With `moved`, `successor` is the replica's placement now.
+      type: object
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code: {$ref: "#/components/schemas/Code"}
+        detail: {type: string}
+        field: {type: string, description: The path of the bad input., example: "rules[1].host"}
+        reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}, description: With `no-fit`.}
+        stranded: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: "With `would-strand`, the first 1,000."}
+        successor: {$ref: "#/components/schemas/Placement"}
+    Code:
+      description: The stable name of a kind of problem. Each operation says what its own mean. For one that you do not know, go by `status`.
+      type: string
+      x-extensible-enum:
+        [invalid, unauthorized, forbidden, not-found, method-not-allowed, no-fit, would-strand, exists, moved, blocked, name-taken,
+         cluster-full, would-lose-quorum, peer-unfit, last-admin, gone, precondition-failed, too-large, key-reused, busy, internal,
+         no-quorum, unknown]
