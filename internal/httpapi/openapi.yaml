@@ -1439,7 +1439,7 @@ components:
       example: zone in (a,b), !gpu
     Quantity:
       description: An amount up to 4Pi, written as in Kubernetes, such as `2`, `500m` or `32Gi`. In an answer it is a string.
-      oneOf: [{type: string}, {type: number, minimum: 0}]
+      oneOf: [{type: string}, {type: number, format: double, minimum: 0}]
     Resources:
       description: Amounts by name, such as `cpu`, `memory` or `gpu`. A request may give 64. One that a host lacks is zero.
       type: object
@@ -1548,7 +1548,7 @@ components:
       nullable: true
       additionalProperties:
         nullable: true
-        anyOf: [{type: string, nullable: true}, {type: number, minimum: 0}]
+        anyOf: [{type: string, nullable: true}, {type: number, format: double, minimum: 0}]
     Stack:
       description: |
         The name of the set of files that owns an object. Another stack cannot take the object unless forced.
