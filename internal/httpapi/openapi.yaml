@@ -1462,6 +1462,7 @@ components:
     Data:
       description: Any JSON, of at most 64 KiB and 64 deep. Berth hands it, unread, to whoever runs the placements.
       nullable: true
+      x-omitempty: true
 
     Workload:
       description: "What should run: a replica count, its needs and its rules. An answer leaves out the fields that are at their defaults, but for `replicas`."
@@ -1519,33 +1520,35 @@ components:
     WorkloadPatch:
       description: |
         A merge patch (RFC 7396) of a `Workload`, whose limits apply to the result. Maps are merged, lists are
-        replaced, and `null` removes a key or resets a field. Setting `perHost` drops `replicas`.
+        replaced, and `null` removes a key or resets a field. Setting `perHost` drops `replicas`. Leave out
+        what is to stay as it is: see that your client does not send `null` for a field that you have not set.
       type: object
       properties:
         kind: {type: string, enum: [Workload]}
         name: {$ref: "#/components/schemas/Name"}
-        labels: {type: object, nullable: true, additionalProperties: {type: string, nullable: true}}
-        replicas: {type: integer, nullable: true}
-        perHost: {type: boolean, nullable: true}
+        labels: {type: object, nullable: true, x-omitempty: true, additionalProperties: {type: string, nullable: true}}
+        replicas: {type: integer, nullable: true, x-omitempty: true}
+        perHost: {type: boolean, nullable: true, x-omitempty: true}
         resources: {$ref: "#/components/schemas/ResourcesPatch"}
-        ports: {type: array, nullable: true, items: {$ref: "#/components/schemas/Port"}}
-        maxPer: {type: object, nullable: true, additionalProperties: {type: integer, nullable: true}}
-        rules: {type: array, nullable: true, items: {$ref: "#/components/schemas/Rule"}}
-        tolerations: {type: array, nullable: true, items: {type: string}}
-        spreadBy: {type: array, nullable: true, items: {type: string}}
-        strategy: {type: string, nullable: true}
-        priority: {type: integer, nullable: true}
-        moveAfter: {type: string, nullable: true}
-        handover: {type: string, nullable: true}
-        ttl: {type: string, nullable: true}
+        ports: {type: array, nullable: true, x-omitempty: true, items: {$ref: "#/components/schemas/Port"}}
+        maxPer: {type: object, nullable: true, x-omitempty: true, additionalProperties: {type: integer, nullable: true}}
+        rules: {type: array, nullable: true, x-omitempty: true, items: {$ref: "#/components/schemas/Rule"}}
+        tolerations: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
+        spreadBy: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
+        strategy: {type: string, nullable: true, x-omitempty: true}
+        priority: {type: integer, nullable: true, x-omitempty: true}
+        moveAfter: {type: string, nullable: true, x-omitempty: true}
+        handover: {type: string, nullable: true, x-omitempty: true}
+        ttl: {type: string, nullable: true, x-omitempty: true}
         data: {$ref: "#/components/schemas/Data"}
-        stack: {type: string, nullable: true}
+        stack: {type: string, nullable: true, x-omitempty: true}
         revision: {type: integer, format: int64, readOnly: true}
         status: {$ref: "#/components/schemas/WorkloadStatus"}
     ResourcesPatch:
       description: Amounts by name, or `null` to remove one.
       type: object
       nullable: true
+      x-omitempty: true
       additionalProperties:
         nullable: true
         anyOf: [{type: string, nullable: true}, {type: number, format: double, minimum: 0}]
@@ -1732,13 +1735,13 @@ components:
       properties:
         kind: {type: string, enum: [Host]}
         name: {$ref: "#/components/schemas/Name"}
-        labels: {type: object, nullable: true, additionalProperties: {type: string, nullable: true}}
-        requireAny: {type: array, nullable: true, items: {type: string}}
-        taints: {type: array, nullable: true, items: {type: string}}
+        labels: {type: object, nullable: true, x-omitempty: true, additionalProperties: {type: string, nullable: true}}
+        requireAny: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
+        taints: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
         resources: {$ref: "#/components/schemas/ResourcesPatch"}
         availability: {$ref: "#/components/schemas/Availability"}
-        agentless: {type: boolean, nullable: true}
-        stack: {type: string, nullable: true}
+        agentless: {type: boolean, nullable: true, x-omitempty: true}
+        stack: {type: string, nullable: true, x-omitempty: true}
         revision: {type: integer, format: int64, readOnly: true}
         status: {$ref: "#/components/schemas/HostStatus"}
     Availability:

@@ -86,7 +86,7 @@ func (c refereed) gets(want any, route, body string, headers ...string) answer {
 
 // follow returns a function that waits for the next line of an event stream.
 func (c refereed) follow(query string) (next func() api.Revision) {
-	input, response := c.open(http.StatusOK, "GET /v1/events?follow=true&"+query, "") //nolint:bodyclose // Cleanup closes it.
+	input, response := c.open(http.StatusOK, "GET /v1/events?follow=true&"+query, "")
 	c.t.Cleanup(func() { response.Body.Close() })
 	lines := bufio.NewReader(response.Body)
 	return func() api.Revision {

@@ -92,6 +92,17 @@ func TestDocumentLeavesRoomForLaterReleases(t *testing.T) {
 	}
 }
 
+// Without the mark, a generated Go client sends null for each field that is not set, and so resets it.
+func TestDocumentKeepsUnsetFieldsOutOfPatches(t *testing.T) {
+	for name, ref := range loadDocument().Components.Schemas {
+		for field, property := range ref.Value.Properties {
+			if property.Value.Nullable && property.Value.Extensions["x-omitempty"] != true {
+				t.Errorf("%s.%s is nullable, and needs x-omitempty", name, field)
+			}
+		}
+	}
+}
+
 var rolesLine = regexp.MustCompile(`(?m)^Roles: (.*)\.$`)
 
 func TestDocumentHasEveryRouteWithItsParametersAndRoles(t *testing.T) {
