@@ -24,7 +24,7 @@ archive() {
 	mkdir -p "$stage/$name/deploy"
 	cp -R "$binary" README.md docs "$stage/$name"
 	# The files are named, since an operator's keys may lie beside them.
-	cp -R deploy/systemd deploy/agent.yaml deploy/compose.yaml deploy/kubernetes.yaml "$stage/$name/deploy"
+	cp -R deploy/systemd deploy/agent.yaml deploy/alerts.yaml deploy/compose.yaml deploy/kubernetes.yaml "$stage/$name/deploy"
 	tar -C "$stage" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
 }
 
@@ -35,7 +35,7 @@ deb() {
 	install -m 755 "$binary" "$root/usr/bin"
 	install -m 644 deploy/systemd/*.service "$units"
 	install -m 644 deploy/systemd/berth.sysusers "$root/usr/lib/sysusers.d/berth.conf"
-	install -m 644 deploy/agent.yaml docs/* "$manual"
+	install -m 644 deploy/agent.yaml deploy/alerts.yaml docs/* "$manual"
 	install -m 755 deploy/debian/postinst deploy/debian/prerm "$root/DEBIAN"
 	sed "s/@VERSION@/$deb_version/; s/@ARCH@/$arch/; s/@SIZE@/$(du -sk "$root/usr" | cut -f1)/" deploy/debian/control >"$root/DEBIAN/control"
 	dpkg-deb --root-owner-group -Zgzip -z6 --build "$root" "dist/berth_${deb_version}_$arch.deb" >/dev/null

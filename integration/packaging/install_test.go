@@ -67,7 +67,7 @@ func unpackDeb(t *testing.T) (deb, root string) {
 
 func TestBinaryFromTheDebPlacesWork(t *testing.T) {
 	deb, root := unpackDeb(t)
-	wantText(t, run(t, root, "dpkg-deb", "--contents", deb), "-rwxr-xr-x root/root", "./usr/lib/systemd/system/berth-server.service")
+	wantText(t, run(t, root, "dpkg-deb", "--contents", deb), "-rwxr-xr-x root/root", "./usr/lib/systemd/system/berth-server.service", "./usr/share/doc/berth/alerts.yaml")
 	wantText(t, run(t, root, "usr/bin/berth", "version"), *version)
 	placeWork(t, filepath.Join(root, "usr/bin/berth"))
 }
