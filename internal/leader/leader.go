@@ -67,6 +67,8 @@ type term struct {
 	ended    <-chan struct{}
 	liveness *liveness
 	caughtUp atomic.Bool
+	// tickQueued is the writer's alone. It is here because the queue outlasts a run of the writer.
+	tickQueued bool
 }
 
 // job is a write, a restore, a tick, or else a read that waits for proof that this server still leads.

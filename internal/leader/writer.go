@@ -48,6 +48,7 @@ type flight struct {
 	jobs   []*job
 	result *state.State
 	landed chan error
+	ticked bool // the leases have had a tick since it left
 }
 
 func (w *writer) run(ctx context.Context) (err error) {
@@ -161,6 +162,7 @@ func (w *writer) decide(j *job) {
 	switch now := time.Now(); {
 	case !j.claimed.CompareAndSwap(false, true):
 	case j.isTick:
+		w.tickQueued = false
 		w.engine.Tick(w.liveness.tickInterval())
 	case j.restore != nil:
 		w.restoring = j
@@ -210,7 +212,7 @@ func (w *writer) launch(ctx context.Context) error {
 		return err
 	}
 	w.engine.Rebase(result.Fork())
-	f := &flight{w.jobs, result, make(chan error, 1)}
+	f := &flight{jobs: w.jobs, result: result, landed: make(chan error, 1)}
 	w.flight, w.jobs, w.spent, w.stepped = f, nil, 0, false
 	go func() { f.landed <- w.commit(ctx, entry, batch) }()
 	return nil
@@ -249,35 +251,5 @@ func finish(jobs []*job, err error) {
 	for _, j := range jobs {
 		j.err = err
 		close(j.done)
-	}
-}
-
-// markSilent marks one bounded revision's worth of silent hosts, and reports whether there were any.
-func (w *writer) markSilent(now time.Time) bool {
-	hosts, stage, silence := w.liveness.next(w.engine.Scheduler().State())
-	if len(hosts) > 0 {
-		marked := w.engine.MarkSilent(now, hosts, stage, silence)
-		w.Logger.Warn("hosts are "+map[state.Liveness]string{state.Suspect: "suspect", state.Lost: "lost"}[stage], "count", marked, "first", hosts[0].Name)
-	}
-	return len(hosts) > 0
-}
-
-// tick moves the term's clock on, and looks for what has run out.
-func (w *writer) tick() {
-	st := w.engine.Scheduler().State()
-	w.liveness.sweep(st)
-	// Leases count the ticks that come through the queue. So none runs out while its renewal is waiting
-	// there, and a stall counts as one tick.
-	select {
-	case w.queue <- &job{isTick: true}:
-	default:
-	}
-	if w.sweeping = true; st.Braked() == w.braked {
-		return
-	}
-	if w.braked = !w.braked; w.braked {
-		w.Logger.Warn("the brake is on: most hosts are silent, so none becomes lost; if they are really gone, run 'berth brake release'")
-	} else {
-		w.Logger.Info("the brake is off")
 	}
 }

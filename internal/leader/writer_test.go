@@ -3,6 +3,8 @@ package leader_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -124,6 +126,9 @@ func TestAFailedEntryIsForgottenAndItsRetryTakesEffectOnce(t *testing.T) {
 			if st, _ := log.fsm.State(); a.err != nil || !a.Created || st.Revision != 1 || st.Workload("w") == nil {
 				t.Fatalf("%+v: the retry got %+v, %v at revision %d", c.fate, a.Outcome, a.err, st.Revision)
 			}
+			if metered := log.metered.Load(); metered > 1 || metered == 0 && !c.fate.commits {
+				t.Fatalf("%+v: one revision was metered as %d", c.fate, metered)
+			}
 		})
 	}
 }
@@ -157,6 +162,54 @@ func TestWhatIsDecidedBehindAnEntryDependsOnIt(t *testing.T) {
 		log.fates <- fate{false, raft.ErrLeadershipLost}
 		if a, b := <-behind, <-last; !errors.Is(a.err, leader.ErrUnknown) || !errors.Is(b.err, leader.ErrNotDone) {
 			t.Fatalf("a failed entry gave %v, and what was decided on top of it %v", a.err, b.err)
+		}
+	})
+}
+
+func TestALeaseOutlastsAStalledWriter(t *testing.T) {
+	t.Run("waiting for the log", func(t *testing.T) { stallWithALease(t, 0) })
+	t.Run("with a full batch, so that it leaves its queue alone", func(t *testing.T) { stallWithALease(t, 16) })
+}
+
+// stallWithALease holds an entry for longer than a ttl, with some bulky requests and a renewal behind it.
+func stallWithALease(t *testing.T, bulky int) {
+	synctest.Test(t, func(t *testing.T) {
+		const ttl = 10 * time.Second
+		log, write := lead(t)
+		commitFor := func(d time.Duration) {
+			for end := time.After(d); ; {
+				select {
+				case log.fates <- fate{commits: true}:
+				case <-end:
+					return
+				}
+			}
+		}
+		leased := func() bool {
+			st, _ := log.fsm.State()
+			return st.Workload("leased") != nil
+		}
+		op, _ := enginetest.ParseOp("put", "leased", []byte(`{"ttl": "10s"}`))
+		write(&engine.Request{Op: op})
+		commitFor(time.Second)
+
+		write(request("put", "stuck", 0))
+		for i := range bulky {
+			op, _ := enginetest.ParseOp("put", fmt.Sprint("bulky", i), fmt.Appendf(nil, `{"data": %q}`, strings.Repeat("x", 60<<10)))
+			write(&engine.Request{Op: op})
+		}
+		time.Sleep(ttl / 2)
+		renewal := write(&engine.Request{Op: engine.Renew{Name: "leased"}})
+		time.Sleep(3 * ttl)
+		commitFor(time.Second)
+		if a := <-renewal; a.err != nil || a.Refusal != nil {
+			t.Fatalf("a renewal that was sent in time got %+v, %v", a.Outcome, a.err)
+		}
+		if !leased() {
+			t.Fatal("the lease ran out while its holder waited for the answer to a renewal")
+		}
+		if commitFor(ttl + time.Second); leased() {
+			t.Fatal("the lease never ran out")
 		}
 	})
 }
