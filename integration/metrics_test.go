@@ -108,16 +108,20 @@ func TestMetricsCountEachThingOnceThroughTheLossOfALeader(t *testing.T) {
 	leader.Kill()
 	must(c.api.Place(c.ctx, cpus("later", 1, "1")))(t)
 	successor, _ := c.leader()
-	after := parseSamples(t, c.exposition(successor))
-	for _, series := range []string{
-		"berth_elections_total", "berth_decision_duration_seconds_count", "berth_commit_duration_seconds_count",
-		`raft_role_changes_total{role="leader"}`, "raft_commit_duration_seconds_count", "raft_log_write_duration_seconds_count",
-		"raft_apply_duration_seconds_count", "raft_replication_duration_seconds_count", `berth_cluster_peer_lag_revisions{peer="` + leader.Name + `"}`,
-	} {
-		if after[series] < 1 {
-			t.Errorf("the new leader has not counted %s", series)
+	c.await(func() error {
+		scraped := parseSamples(t, c.exposition(successor))
+		for _, series := range []string{
+			"berth_elections_total", "berth_decision_duration_seconds_count", "berth_commit_duration_seconds_count",
+			`raft_role_changes_total{role="leader"}`, "raft_commit_duration_seconds_count", "raft_log_write_duration_seconds_count",
+			"raft_apply_duration_seconds_count", "raft_replication_duration_seconds_count", "raft_follower_silence_seconds_count",
+			`berth_cluster_peer_lag_revisions{peer="` + leader.Name + `"}`,
+		} {
+			if scraped[series] < 1 {
+				return fmt.Errorf("the new leader has not counted %s", series)
+			}
 		}
-	}
+		return nil
+	})
 	c.awaitSums(samples{"berth_is_leader": 1, "berth_cluster_spare_voters": 0, `berth_cluster_peer_healthy{peer="` + leader.Name + `"}`: 0}, followers...)
 
 	c.startAll()

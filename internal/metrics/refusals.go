@@ -17,7 +17,7 @@ var codes = []api.Code{
 	api.CodeKeyReused, api.CodeBusy, api.CodeInternal, api.CodeNoQuorum, api.CodeUnknown,
 }
 
-// noObstacle is for a refusal that blames no host, as when there is none.
+// noObstacle is for a refusal that comes with no reasons.
 const noObstacle api.Obstacle = "none"
 
 // obstacles are in the order they are checked.
