@@ -36,9 +36,9 @@ linters:
     # Dependencies point one way: see docs/architecture.md. Each rule lists all of Berth that a layer may import.
     depguard:
       rules:
-        api:
+        standalone:
           list-mode: lax
-          files: ["**/api/*.go", "!$test"]
+          files: ["**/api/*.go", "**/internal/web/*.go", "**/internal/version/*.go", "!$test"]
           deny:
             - pkg: github.com/berth/berth/
         client:
@@ -131,6 +131,16 @@ linters:
             - github.com/berth/berth/internal/state
             - github.com/berth/berth/internal/engine
             - github.com/berth/berth/internal/cluster
+        metrics:
+          list-mode: lax
+          files: ["**/internal/metrics/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/state
+            - github.com/berth/berth/internal/scheduler
+            - github.com/berth/berth/internal/version
         operations:
           list-mode: lax
           files: ["**/internal/backup/*.go", "**/internal/recovery/*.go", "**/internal/setup/*.go", "!$test"]

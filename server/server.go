@@ -1,4 +1,7 @@
-// Package server wires one Berth server together.
+// Package server runs a Berth server inside a Go program: fill in a Config, call New, and then Run.
+//
+// Each server has its own metrics, at /metrics. Raft reports to the global sink of hashicorp/go-metrics,
+// which New sets only if the program has not.
 package server
 
 import (
@@ -122,15 +125,15 @@ func (s *Server) Run(ctx context.Context) error {
 	if s.config.Insecure {
 		logger.Warn("there is no TLS and there are no tokens: anyone who can reach this server may change anything")
 	}
-	web := newWebServer(s.api, logger)
-	web.RegisterOnShutdown(s.api.EndStreams)
+	httpServer := newHTTPServer(s.api, logger)
+	httpServer.RegisterOnShutdown(s.api.EndStreams)
 
 	// Raft outlives ctx, since handing over and answering the last requests both need it.
 	lasting, stopRaft := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopRaft()
 	var running sync.WaitGroup
 	var closeErr error
-	running.Go(func() { s.fail(fmt.Errorf("serve on %s: %w", s.Addr(), web.Serve(s.listener))) })
+	running.Go(func() { s.fail(fmt.Errorf("serve on %s: %w", s.Addr(), httpServer.Serve(s.listener))) })
 	running.Go(func() {
 		closeErr = s.cluster.Run(lasting, s.leader.Lead)
 		s.fail(closeErr)
@@ -144,25 +147,25 @@ func (s *Server) Run(ctx context.Context) error {
 	select {
 	case fault = <-s.faults:
 		if errors.Is(fault, cluster.ErrRemoved) {
-			s.retire(lasting, web) // the request that removed it may have come through it
+			s.retire(lasting, httpServer) // the request that removed it may have come through it
 		}
 	case <-ctx.Done():
-		s.retire(lasting, web)
+		s.retire(lasting, httpServer)
 	}
-	_ = web.Close() // it fails only to close a listener that is closed already
+	_ = httpServer.Close() // it fails only to close a listener that is closed already
 	stopRaft()
 	running.Wait()
 	logger.Info("stopped")
 	return cmp.Or(fault, closeErr)
 }
 
-func (s *Server) retire(ctx context.Context, web *http.Server) {
+func (s *Server) retire(ctx context.Context, httpServer *http.Server) {
 	if err := s.cluster.StepDown(ctx); err != nil {
 		s.config.Logger.Warn("could not hand leadership over", "error", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
 	defer cancel()
-	if err := web.Shutdown(ctx); err != nil {
+	if err := httpServer.Shutdown(ctx); err != nil {
 		s.config.Logger.Debug("closing connections that are still in use", "error", err)
 	}
 }

@@ -1,5 +1,5 @@
-// Package cluster runs Raft: its stores and transport, forming a cluster, changing its members, and
-// watching the leader.
+// Package cluster runs one server's part in Raft: its stores and transport, forming a cluster, changing
+// its members, and watching the leader. It knows nothing of what the entries mean.
 package cluster
 
 import (
@@ -19,11 +19,9 @@ import (
 	"github.com/berth/berth/internal/pki"
 )
 
-const (
-	// heartbeatTimeout is also the election timeout and the leader's lease. Shorter ones caused
-	// elections on a busy machine; election.go finds a dead leader sooner.
-	heartbeatTimeout = 500 * time.Millisecond
-)
+// heartbeatTimeout is also the election timeout and the leader's lease. Shorter ones cause
+// elections on a busy machine; election.go finds a dead leader sooner.
+const heartbeatTimeout = 500 * time.Millisecond
 
 // cachedEntries spares the disk a read of each entry for each follower. One entry is in flight, so few will do.
 const cachedEntries = 8
@@ -182,35 +180,6 @@ func (c *Cluster) startRaft(transport *transport) (*raft.Raft, error) {
 		transport.standForElection() // there is nobody to wait for
 	}
 	return r, nil
-}
-
-// leadEachTerm ends the last term's work on every signal, because LeaderCh keeps only its latest
-// value and so may say true twice running.
-func leadEachTerm(ctx context.Context, r *raft.Raft, lead func(context.Context)) {
-	endTerm := func() {}
-	defer func() { endTerm() }()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case leading := <-r.LeaderCh():
-			endTerm()
-			if leading {
-				endTerm = start(ctx, lead)
-			}
-		}
-	}
-}
-
-// start runs work in a goroutine, and returns a function that cancels it and waits.
-func start(ctx context.Context, work func(context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() { work(ctx) })
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }
 
 // pause waits for a while, and reports whether ctx is still live.

@@ -92,11 +92,3 @@ func (c *Cluster) saveIdentity(id identity) error {
 }
 
 const nameSeparator = ", "
-
-func namesOf(members []Member) string {
-	names := make([]string, len(members))
-	for i, m := range members {
-		names[i] = m.Name()
-	}
-	return strings.Join(names, nameSeparator)
-}

@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -98,54 +96,22 @@ func majorityOf(members []Member) int {
 	return voters/2 + 1
 }
 
-// tenure is the time for which this server takes one member, or none, to be the leader.
-type tenure struct {
-	leader Member
-	ctx    context.Context //nolint:containedctx // The tenure is a lifetime.
-	end    context.CancelFunc
-}
-
-// Leader returns the leader, whose ID is empty if there is none, and a context that ends when that
-// changes.
-func (c *Cluster) Leader() (leader Member, isSelf bool, tenure context.Context) {
-	t := c.tenure.Load()
-	return t.leader, t.leader.ID == c.identity.Load().Member, t.ctx
-}
-
-func (c *Cluster) setLeader(leader Member) {
-	ctx, end := context.WithCancel(context.Background())
-	if old := c.tenure.Swap(&tenure{leader, ctx, end}); old != nil {
-		old.end()
+func named(members []Member, name string) (Member, bool) {
+	i := slices.IndexFunc(members, func(m Member) bool { return m.Name() == name })
+	if i < 0 {
+		return Member{}, false
 	}
+	return members[i], true
 }
 
-// followLeader keeps the tenure up to date. Observations can be dropped, so each is only a cue to
-// look again.
-func (c *Cluster) followLeader(ctx context.Context, r *raft.Raft) {
-	cues := make(chan raft.Observation, 1)
-	observer := raft.NewObserver(cues, false, func(o *raft.Observation) bool {
-		_, isLeaderChange := o.Data.(raft.LeaderObservation)
-		return isLeaderChange
-	})
-	r.RegisterObserver(observer)
-	defer r.DeregisterObserver(observer)
-	defer c.setLeader(Member{})
-	// A server that is catching up may hear from the leader before it learns the leader's address.
-	recheck := time.NewTicker(heartbeatTimeout / 5)
-	defer recheck.Stop()
-	for {
-		_, id := r.LeaderWithID()
-		if leader, _ := c.member(id); leader != c.tenure.Load().leader {
-			c.setLeader(leader)
-			if leader.ID != "" {
-				c.config.Logger.Info("the cluster has a leader", "leader", leader.Name(), "term", r.CurrentTerm())
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-cues:
-		case <-recheck.C:
-		}
+func includes(members []Member, id raft.ServerID) bool {
+	return slices.ContainsFunc(members, func(m Member) bool { return m.ID == id })
+}
+
+func namesOf(members []Member) string {
+	names := make([]string, len(members))
+	for i, m := range members {
+		names[i] = m.Name()
 	}
+	return strings.Join(names, nameSeparator)
 }

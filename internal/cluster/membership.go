@@ -34,18 +34,6 @@ func (c *Cluster) change(ctx context.Context, decide func(r *raft.Raft, members 
 	return decide(r, c.members())
 }
 
-func named(members []Member, name string) (Member, bool) {
-	i := slices.IndexFunc(members, func(m Member) bool { return m.Name() == name })
-	if i < 0 {
-		return Member{}, false
-	}
-	return members[i], true
-}
-
-func includes(members []Member, id raft.ServerID) bool {
-	return slices.ContainsFunc(members, func(m Member) bool { return m.ID == id })
-}
-
 func unfit(format string, args ...any) error { return problem.New(api.CodePeerUnfit, format, args...) }
 
 // Add makes the server at an address a member with no vote; promote gives it one. For a server that

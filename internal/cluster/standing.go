@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -97,27 +96,6 @@ func (c *Cluster) findDismissal(ctx context.Context, probes []probe) string {
 		}
 	}
 	return ""
-}
-
-// recordAddresses brings the configuration up to date after servers have moved, for the sake of
-// those that have no --peers. It records an address that works and that its server confirms.
-func (c *Cluster) recordAddresses(ctx context.Context, r *raft.Raft, probes []probe) {
-	for _, s := range r.GetConfiguration().Configuration().Servers {
-		recorded, _, _ := strings.Cut(string(s.Address), insteadOf)
-		i := slices.IndexFunc(probes, func(p probe) bool { return p.Member == s.ID })
-		if i < 0 || probes[i].at != probes[i].Address || probes[i].at == recorded {
-			continue
-		}
-		err := c.change(ctx, func(r *raft.Raft, members []Member) error {
-			if j := slices.IndexFunc(members, func(m Member) bool { return m.ID == s.ID }); j >= 0 {
-				moved := members[j]
-				moved.Address = probes[i].at
-				return c.readdress(ctx, r, moved)
-			}
-			return nil
-		})
-		c.config.Logger.Debug("recording a new address", "server", nameOf(s.ID), "error", err)
-	}
 }
 
 func (c *Cluster) noteMembers(members []Member) {

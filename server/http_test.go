@@ -29,7 +29,7 @@ func (pipes) Addr() net.Addr { return &net.TCPAddr{} }
 // serve returns a function that connects, sends some text, and lets the server do what it will with that.
 func serve(t *testing.T, limit int) (dial func(text string) net.Conn) {
 	listener := make(pipes)
-	web := newWebServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }), hclog.NewNullLogger())
+	web := newHTTPServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }), hclog.NewNullLogger())
 	go func() { _ = web.Serve(limitConnections(listener, limit)) }()
 	t.Cleanup(func() { web.Close() })
 	return func(text string) net.Conn {

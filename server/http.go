@@ -19,22 +19,22 @@ const (
 	handshakeWarningEvery = time.Minute
 )
 
-// newWebServer is for a listener that limitConnections has wrapped.
-func newWebServer(handler http.Handler, logger hclog.Logger) *http.Server {
+// newHTTPServer is for a listener that limitConnections has wrapped.
+func newHTTPServer(handler http.Handler, logger hclog.Logger) *http.Server {
 	return &http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: maxHeaderBytes, ConnState: noteState, ErrorLog: log.New(&webLog{logger: logger}, "", 0),
+		MaxHeaderBytes: maxHeaderBytes, ConnState: noteState, ErrorLog: log.New(&httpLog{logger: logger}, "", 0),
 	}
 }
 
-// webLog takes net/http's complaints, one at a time. Anyone can cause a failed handshake, so those
+// httpLog takes net/http's complaints, one at a time. Anyone can cause a failed handshake, so those
 // must not be able to fill the log.
-type webLog struct {
+type httpLog struct {
 	logger hclog.Logger
 	warned time.Time
 }
 
-func (w *webLog) Write(line []byte) (int, error) {
+func (w *httpLog) Write(line []byte) (int, error) {
 	text := strings.TrimSpace(string(line))
 	switch from, isHandshake := strings.CutPrefix(text, "http: TLS handshake error from "); {
 	case !isHandshake:
