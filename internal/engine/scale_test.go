@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/engine/enginetest"
@@ -32,6 +33,26 @@ func TestPendingWorkIsRetriedInBoundedRevisions(t *testing.T) {
 	}
 	if placed := l.State().PlacementCount(); placed != 10_000 {
 		t.Errorf("%d replicas are placed", placed)
+	}
+}
+
+func TestAPartyThatFitsNowhereIsTriedOnceAndNotForEachMember(t *testing.T) {
+	l := enginetest.New(t)
+	l.Do("register a {labels: {zone: a}, resources: {cpu: 500}}")
+	l.Do("put w {replicas: 500, resources: {cpu: 1}, rules: [{near: berth/workload=w, by: zone}]}")
+	l.Do("register b {labels: {zone: b}, resources: {cpu: 100}}")
+	l.Do("drain a")
+	for revisions := 0; l.Engine.HasBacklog(l.Now); revisions++ {
+		if l.Engine.WorkOnBacklog(l.Now); revisions > 2 {
+			t.Fatal("the drain is still being tried")
+		}
+	}
+	l.Do("register b {labels: {zone: b}, resources: {cpu: 500}}")
+	for l.Now = l.Now.Add(time.Minute); l.Engine.HasBacklog(l.Now); {
+		l.Engine.WorkOnBacklog(l.Now)
+	}
+	if l.Commit(); l.State().Usage("b").Placements != 500 {
+		t.Errorf("%d replicas moved once there was room", l.State().Usage("b").Placements)
 	}
 }
 

@@ -41,6 +41,9 @@ func (s *Scheduler) drain(w *state.Workload) {
 	// With no ties, which replica goes matters only by the domains that it leaves.
 	groups, stuck := newGrouper(s.checker(w).boundColumns()), map[int]bool{}
 	resumed, before := after != 0, s.rev.work
+	if last := s.st.Placement(after); last != nil && last.Handover == nil && s.isDraining(last.Host) {
+		s.markImmovable(last) // or each revision would spend its budget on the same party
+	}
 	if s.isRequired(w.Name) {
 		defer func() { s.rev.spent += s.rev.work - before }()
 	}

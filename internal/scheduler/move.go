@@ -70,7 +70,7 @@ func (s *Scheduler) relocate(p *state.Placement, m *motive) hindrance {
 		}
 	}
 	if h.code != "" && m.cause == state.Drained {
-		include(&s.rev.immovable, p.ID)
+		s.markImmovable(p)
 	}
 	return h
 }

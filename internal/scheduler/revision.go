@@ -27,10 +27,12 @@ type revision struct {
 	shaken       map[string]*note       // workloads whose handover may have to end, and why
 	resumeDrains map[string]uint64      // takes effect on Commit; zero forgets
 	immovable    map[uint64]bool        // placements whose party has failed to move, as would any that has them
-	disturbance  disturbance
-	schedule     schedule
-	work         int
-	spent        int // the part of the work that counts against the budget
+	// heldBack has an immovable placement for each workload whose replicas must stay together.
+	heldBack    map[string]*state.Placement
+	disturbance disturbance
+	schedule    schedule
+	work        int
+	spent       int // the part of the work that counts against the budget
 }
 
 // note is the reason for a change.

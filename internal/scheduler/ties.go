@@ -111,8 +111,23 @@ func (s *Scheduler) partyMeets(all party, rule spec.Rule) bool {
 	return false
 }
 
+// markImmovable spares the rest of the revision trying again any party that a placement is in.
+func (s *Scheduler) markImmovable(p *state.Placement) {
+	include(&s.rev.immovable, p.ID)
+	w := s.st.Workload(p.Workload)
+	if s.rev.heldBack[w.Name] == nil && slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.Hard() && w.Together(r) }) {
+		if s.rev.heldBack == nil {
+			s.rev.heldBack = map[string]*state.Placement{}
+		}
+		s.rev.heldBack[w.Name] = p
+	}
+}
+
 // gather finds a placement's party, or else what keeps one from moving.
 func (s *Scheduler) gather(p *state.Placement, withNeighbours bool) (party, hindrance) {
+	if by := s.rev.heldBack[p.Workload]; by != nil && by != p && s.st.Placement(by.ID) == by {
+		return nil, hindrance{api.BlockerTied, by, noRoomAlong}
+	}
 	defer s.rollbackTo(s.savepoint())
 	all := party{{Placement: p}}
 	s.remove(p, nil)
