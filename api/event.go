@@ -7,8 +7,9 @@ import "time"
 type Revision struct {
 	Revision uint64    `json:"revision"`
 	Time     time.Time `json:"time,omitzero"`
-	Actor    string    `json:"actor,omitzero"`
-	Events   []Event   `json:"events,omitzero"`
+	// Actor is who asked for the change, or "scheduler" if nobody did.
+	Actor  string  `json:"actor,omitzero"`
+	Events []Event `json:"events,omitzero"`
 }
 
 // Event is a change to one placement, host, workload or token. It carries the object as the revision

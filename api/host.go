@@ -20,7 +20,7 @@ type Host struct {
 	// Stack names the set of files that owns the host.
 	Stack string `json:"stack,omitzero"`
 
-	// Revision and Status are ignored on input.
+	// Revision is that of the last change. It and Status are ignored on input.
 	Revision uint64      `json:"revision,omitzero"`
 	Status   *HostStatus `json:"status,omitzero"`
 }
@@ -48,14 +48,18 @@ const (
 
 // HostStatus is what Berth knows about a host.
 type HostStatus struct {
-	State        HostState         `json:"state"`
-	Since        time.Time         `json:"since"`
-	Availability Availability      `json:"availability"`
-	Facts        map[string]string `json:"facts"`
-	Used         Resources         `json:"used"`
-	Placements   int               `json:"placements"`
-	Reported     HostSide          `json:"reported"`
-	Declared     HostSide          `json:"declared"`
+	State HostState `json:"state"`
+	// Since is when the host was added, or its agent's state last changed.
+	Since        time.Time    `json:"since"`
+	Availability Availability `json:"availability"`
+	// Facts are the labels under "berth/", which rules see and files cannot set.
+	Facts map[string]string `json:"facts"`
+	// Used is what the placements reserve, and Placements is how many they are.
+	Used       Resources `json:"used"`
+	Placements int       `json:"placements"`
+	// Reported is the agent's side, and Declared the operator's.
+	Reported HostSide `json:"reported"`
+	Declared HostSide `json:"declared"`
 	// Edits are single labels set, or removed (nil), on top of the side in force.
 	Edits map[string]*string `json:"edits,omitzero"`
 	// Overridden describes each part of the agent's report that is not in force.

@@ -3,6 +3,7 @@ package api
 // Problem is an error answer, in the form of RFC 9457. Test for one with errors.Is and a Code, and
 // read its fields with errors.As.
 type Problem struct {
+	// Title and Status are those of the HTTP answer. They may be zero in a Problem that the client made.
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Code   Code   `json:"code"`
@@ -17,6 +18,7 @@ type Problem struct {
 	Successor *Placement `json:"successor,omitzero"`
 }
 
+// Error returns the Detail.
 func (p *Problem) Error() string { return p.Detail }
 
 // Unwrap returns the problem's Code.
@@ -25,6 +27,7 @@ func (p *Problem) Unwrap() error { return p.Code }
 // Code is the stable name of a kind of Problem.
 type Code string
 
+// Error lets a Code be the target of errors.Is.
 func (c Code) Error() string { return string(c) }
 
 // The codes, with their HTTP statuses.

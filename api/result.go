@@ -3,9 +3,10 @@ package api
 // Result answers a write. After a dry run, Revision is the current one and Events are those that
 // the write would cause.
 type Result struct {
-	Revision uint64    `json:"revision"`
-	Events   []Event   `json:"events"`
-	Warnings []string  `json:"warnings"`
+	Revision uint64   `json:"revision"`
+	Events   []Event  `json:"events"`
+	Warnings []string `json:"warnings"`
+	// Host or Workload is the one that the request named, unless it no longer exists.
 	Host     *Host     `json:"host,omitzero"`
 	Workload *Workload `json:"workload,omitzero"`
 }

@@ -25,7 +25,9 @@ type Workload struct {
 	// SpreadBy lists the domains to spread over, outermost first.
 	SpreadBy []string `json:"spreadBy,omitzero"`
 	Strategy Strategy `json:"strategy,omitzero"`
-	Priority int      `json:"priority,omitzero"`
+	// Priority places a workload before lower ones, and has them yield in a conflict. It evicts none
+	// to make room.
+	Priority int `json:"priority,omitzero"`
 	// MoveAfter is how long to wait for a lost host, such as "5m", or "never".
 	MoveAfter string `json:"moveAfter,omitzero"`
 	// Handover, such as "2m", has a planned move start the successor first, and wait that long for it.
@@ -37,7 +39,7 @@ type Workload struct {
 	// Stack names the set of files that owns the workload.
 	Stack string `json:"stack,omitzero"`
 
-	// Revision and Status are ignored on input.
+	// Revision is that of the last change. It and Status are ignored on input.
 	Revision uint64          `json:"revision,omitzero"`
 	Status   *WorkloadStatus `json:"status,omitzero"`
 }
@@ -54,8 +56,9 @@ type Rule struct {
 	// By is the domain of Near or Apart: a host label, or "host" (the default).
 	By string `json:"by,omitzero"`
 	// Soft rules are met if possible, by Weight (default 1).
-	Soft       bool `json:"soft,omitzero"`
-	Weight     int  `json:"weight,omitzero"`
+	Soft   bool `json:"soft,omitzero"`
+	Weight int  `json:"weight,omitzero"`
+	// IgnoreCase applies to keys and values alike.
 	IgnoreCase bool `json:"ignoreCase,omitzero"`
 }
 
@@ -64,8 +67,8 @@ type Strategy string
 
 // The strategies.
 const (
-	Spread Strategy = "spread" // the default
-	Pack   Strategy = "pack"
+	Spread Strategy = "spread" // the default: the host with fewest of the workload, then the least loaded
+	Pack   Strategy = "pack"   // the most loaded host
 )
 
 // WorkloadStatus says how much of a workload is placed. Lists and events leave out Placements and Reasons.
@@ -75,7 +78,8 @@ type WorkloadStatus struct {
 	// Unreachable counts the placed replicas that are on lost hosts.
 	Unreachable int         `json:"unreachable,omitzero"`
 	Placements  []Placement `json:"placements,omitzero"`
-	Reasons     []Reason    `json:"reasons,omitzero"`
+	// Reasons say why the pending replicas fit nowhere, largest count first.
+	Reasons []Reason `json:"reasons,omitzero"`
 	// Backoffs are the hosts that it is kept off for now.
 	Backoffs []Backoff `json:"backoffs,omitzero"`
 }
@@ -102,7 +106,7 @@ type PlacementState string
 // The states of a placement.
 const (
 	PlacementActive      PlacementState = "active"
-	PlacementStarting    PlacementState = "starting" // the successor, until it is reported ready
-	PlacementLeaving     PlacementState = "leaving"  // it keeps running until then
-	PlacementUnreachable PlacementState = "unreachable"
+	PlacementStarting    PlacementState = "starting"    // the successor, until it is reported ready
+	PlacementLeaving     PlacementState = "leaving"     // it keeps running until then
+	PlacementUnreachable PlacementState = "unreachable" // its host is lost, and it has not moved
 )

@@ -26,7 +26,7 @@ import (
 	"github.com/berth/berth/api"
 )
 
-// DefaultTimeout is how long a call keeps trying, unless its Config or its context says otherwise.
+// DefaultTimeout is the Timeout of a Config that has none.
 const DefaultTimeout = 30 * time.Second
 
 const connectTimeout = 5 * time.Second
@@ -35,7 +35,8 @@ const connectTimeout = 5 * time.Second
 type Config struct {
 	// Servers are addresses such as "10.0.0.1:7420" or "https://s1.example.com:7420".
 	Servers []string
-	// Timeout bounds each call, with all its retries.
+	// Timeout bounds each call, with all its retries. A context can only shorten it. It does not cut
+	// off an event stream, or a backup on its way in or out.
 	Timeout time.Duration
 	// Token is the secret of a bearer token. It is never sent in plain HTTP, except over loopback.
 	Token string
@@ -47,7 +48,7 @@ type Config struct {
 	HTTPClient *http.Client
 }
 
-// Client is safe for concurrent use.
+// Client calls one cluster. It is safe for concurrent use. Make one with [New].
 type Client struct {
 	servers []string // base URLs
 	timeout time.Duration
@@ -92,24 +93,6 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
-// shunFor is how long a leader that this client could not reach is left to the other servers.
-const shunFor = 30 * time.Second
-
-// prefer chooses the server to ask first next time: the leader, which saves a hop, or else the one
-// that answered.
-func (c *Client) prefer(answered attempt, askedFirst int) {
-	next := answered.server
-	if next != askedFirst {
-		c.failedAt[askedFirst].Store(time.Now().UnixNano())
-	}
-	for i := 0; answered.leader != "" && i < len(c.servers); i++ {
-		if strings.HasSuffix(c.servers[i], "//"+answered.leader) && time.Since(time.Unix(0, c.failedAt[i].Load())) > shunFor {
-			next = i
-		}
-	}
-	c.preferred.Store(int32(next))
-}
-
 func (c *Config) baseURL(address string) (string, error) {
 	base := strings.TrimSuffix(address, "/")
 	hasScheme := strings.Contains(base, "://")
@@ -128,5 +111,5 @@ func (c *Config) baseURL(address string) (string, error) {
 	return base, nil
 }
 
-// Close releases idle connections. The Client can still be used.
+// Close releases idle connections, those of the Config's HTTPClient included. The Client can still be used.
 func (c *Client) Close() { c.http.CloseIdleConnections() }

@@ -13,11 +13,11 @@ func (c *Client) Apply(ctx context.Context, apply api.Apply, options ...Option) 
 }
 
 // Status returns the leader and peers as the first server to answer sees them. It needs no quorum.
-func (c *Client) Status(ctx context.Context) (*api.Status, error) {
-	return read[api.Status](ctx, c, "/v1/status", nil)
+func (c *Client) Status(ctx context.Context, options ...Option) (*api.Status, error) {
+	return read[api.Status](ctx, c, "/v1/status", options)
 }
 
 // Audit has the first server to answer check every hard rule on its own state.
-func (c *Client) Audit(ctx context.Context) (*api.Audit, error) {
-	return read[api.Audit](ctx, c, "/v1/audit", nil)
+func (c *Client) Audit(ctx context.Context, options ...Option) (*api.Audit, error) {
+	return read[api.Audit](ctx, c, "/v1/audit", options)
 }

@@ -13,7 +13,7 @@ import (
 
 func hostPath(name string) string { return "/v1/hosts/" + url.PathEscape(name) }
 
-// Hosts lists hosts by name.
+// Hosts lists hosts by name. It takes [Selector].
 func (c *Client) Hosts(ctx context.Context, options ...Option) (*api.List[api.Host], error) {
 	return read[api.List[api.Host]](ctx, c, "/v1/hosts", options)
 }
@@ -33,7 +33,8 @@ func (c *Client) PatchHost(ctx context.Context, name string, patch json.RawMessa
 	return write[api.Result](ctx, c, http.MethodPatch, hostPath(name), patch, options)
 }
 
-// EditLabels sets and removes single labels. The edits outlast restarts of the host's agent.
+// EditLabels sets and removes single labels; a key in both is set. The edits outlast restarts of the
+// host's agent, and end with the next declaration that has labels.
 func (c *Client) EditLabels(ctx context.Context, name string, set map[string]string, remove []string, options ...Option) (*api.Result, error) {
 	labels := map[string]*string{}
 	for _, key := range remove {

@@ -22,10 +22,10 @@ func (c *Client) Renew(ctx context.Context, name string, options ...Option) (*ap
 
 // KeepAlive renews a workload three times in each ttl, through any outage, until ctx ends or a renewal
 // is refused. It never returns nil. After api.CodeNotFound the workload has run out, or was deleted.
-func (c *Client) KeepAlive(ctx context.Context, name string) error {
+func (c *Client) KeepAlive(ctx context.Context, name string, options ...Option) error {
 	for {
 		sent, pause := time.Now(), renewRetry
-		switch result, err := c.Renew(ctx, name); {
+		switch result, err := c.Renew(ctx, name, options...); {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil:

@@ -13,7 +13,8 @@ func parameter(key, value string) Option { return func(r *request) { r.query.Set
 // DryRun makes a write return the events that it would cause, and change nothing.
 func DryRun() Option { return parameter("dryRun", "true") }
 
-// Force lets a write strand replicas, take another stack's objects, or apply nothing at all.
+// Force lets a write strand replicas, take another stack's objects, apply nothing at all, or revoke
+// the last admin token.
 func Force() Option { return parameter("force", "true") }
 
 // IfMatch makes a write fail with api.CodeChanged unless its host or workload is at a revision.
@@ -23,7 +24,8 @@ func IfMatch(revision uint64) Option {
 }
 
 // Key sets a write's idempotency key, in place of a random one. Repeating the write with the same
-// key within ten minutes, even from another process, has no second effect.
+// key within ten minutes, even from another process, has no second effect. A different write under
+// that key fails with api.CodeKeyReused.
 func Key(key string) Option { return func(r *request) { r.header.Set(keyHeader, key) } }
 
 // Stale reads from whichever server answers, which works without a quorum and may be out of date.
@@ -55,5 +57,6 @@ func Registered(revision uint64) Option {
 }
 
 // HedgeAfter lets a server be silent for longer than the usual 300 ms before another is asked as
-// well. Give it to calls that a whole fleet makes, or a leader that is slow will be asked twice as much.
+// well; a shorter time has no effect. Give it to calls that a whole fleet makes, or a leader that is
+// slow will be asked twice as much.
 func HedgeAfter(d time.Duration) Option { return func(r *request) { r.hedgeAfter = d } }

@@ -176,3 +176,21 @@ func (t *retries) verdict(cause error) error {
 	}
 	return fmt.Errorf("%w (%w)", problem, cause)
 }
+
+// shunFor is how long a leader that this client could not reach is left to the other servers.
+const shunFor = 30 * time.Second
+
+// prefer chooses the server to ask first next time: the leader, which saves a hop, or else the one
+// that answered.
+func (c *Client) prefer(answered attempt, askedFirst int) {
+	next := answered.server
+	if next != askedFirst {
+		c.failedAt[askedFirst].Store(time.Now().UnixNano())
+	}
+	for i := 0; answered.leader != "" && i < len(c.servers); i++ {
+		if strings.HasSuffix(c.servers[i], "//"+answered.leader) && time.Since(time.Unix(0, c.failedAt[i].Load())) > shunFor {
+			next = i
+		}
+	}
+	c.preferred.Store(int32(next))
+}

@@ -33,8 +33,8 @@ func (c *Client) SaveSnapshot(ctx context.Context, to io.Writer, options ...Opti
 	return err
 }
 
-// RestoreSnapshot replaces the cluster's whole state with a backup of some size, for as long as that
-// takes. A backup that is damaged or cut short is refused, and changes nothing.
+// RestoreSnapshot replaces the cluster's whole state with a backup of size bytes, for as long as that
+// takes. Tokens in use stay. A backup that is damaged or cut short is refused, and changes nothing.
 func (c *Client) RestoreSnapshot(ctx context.Context, backup io.ReaderAt, size int64, options ...Option) (*api.Restored, error) {
 	r := newRequest(http.MethodPut, snapshotPath, append([]Option{Key(rand.Text())}, options...))
 	r.upload = io.NewSectionReader(backup, 0, size)

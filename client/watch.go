@@ -15,7 +15,9 @@ import (
 // silenceLimit is two missed keep-alive lines, after which the server is taken to be frozen.
 const silenceLimit = 12 * time.Second
 
-// Events yields the kept revisions up to the present, and then ends. An error is the last item.
+// Events yields the kept revisions up to the present, and then ends. An error is the last item. Like
+// Watch it takes [After], [Selector], [OnHost] and [OfWorkload], and skips a revision with no event
+// that they pick.
 func (c *Client) Events(ctx context.Context, options ...Option) iter.Seq2[api.Revision, error] {
 	return c.stream(ctx, options, false)
 }
