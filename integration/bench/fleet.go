@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/api"
@@ -149,28 +148,4 @@ func placeJobs(ctx context.Context, through *client.Client, jobs, replicas int, 
 		return err
 	})
 	return float64(jobs*replicas) / time.Since(began).Seconds(), names, err
-}
-
-// memoryMiB returns the largest resident memory among the servers.
-func (c *cluster) memoryMiB(ctx context.Context) (most float64, err error) {
-	for _, s := range c.Servers {
-		memory, err := (&process.Process{Pid: int32(s.PID())}).MemoryInfoWithContext(ctx)
-		if err != nil {
-			return 0, err
-		}
-		most = max(most, float64(memory.RSS>>20))
-	}
-	return most, nil
-}
-
-// cpuSeconds returns the time that the servers have used between them.
-func (c *cluster) cpuSeconds(ctx context.Context) (total float64, err error) {
-	for _, s := range c.Servers {
-		times, err := (&process.Process{Pid: int32(s.PID())}).TimesWithContext(ctx)
-		if err != nil {
-			return 0, err
-		}
-		total += times.User + times.System
-	}
-	return total, nil
 }

@@ -3,19 +3,13 @@
 package engine
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
 )
-
-// SchedulerActor is the actor of the revisions that nobody asked for.
-const SchedulerActor = "scheduler"
 
 // Engine decides on a working state. It belongs to one goroutine.
 type Engine struct {
@@ -59,26 +53,6 @@ type Op interface {
 
 // subject names the one host or workload that an operation concerns, if there is one.
 type subject struct{ host, workload string }
-
-// transaction is one request at work.
-type transaction struct {
-	*scheduler.Scheduler
-	st      *state.State
-	options Options
-	now     time.Time
-	force   bool
-	out     *Outcome
-	// tokenEvent is set by an operation that creates or revokes a token, and does nothing else.
-	tokenEvent *state.Event
-	// drained are the hosts that the request asked to drain.
-	drained []string
-	// written are the workloads whose leases start afresh, or end, if the request is carried out.
-	written []string
-	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.
-	mayStrand bool
-	// settled, if set, runs once the placements have settled, and may still refuse.
-	settled func() error
-}
 
 // New returns an Engine that owns a state.
 func New(st *state.State, options Options) *Engine {
@@ -145,35 +119,6 @@ func (e *Engine) decide(now time.Time, req *Request) *Outcome {
 	return out
 }
 
-func (t *transaction) run(req *Request) error {
-	if err := t.checkRevision(req.Op.subject(), req.IfMatch); err != nil {
-		return err
-	}
-	before := sizeOf(t.st)
-	if err := req.Op.edit(t); err != nil {
-		return err
-	}
-	if t.tokenEvent != nil {
-		t.out.change = t.tokenRevision(req.Actor)
-		return nil
-	}
-	if err := checkGrowth(before, sizeOf(t.st)); err != nil {
-		return err
-	}
-	t.Settle()
-	if t.settled != nil {
-		if err := t.settled(); err != nil {
-			return err
-		}
-	}
-	var stranded []*state.Placement
-	t.out.change, stranded = t.Result(req.Actor)
-	if len(stranded) > 0 && !t.force && !t.mayStrand {
-		return t.wouldStrand(stranded)
-	}
-	return nil
-}
-
 func (e *Engine) commit(r *state.Revision) {
 	e.scheduler.Commit(r)
 	if r != nil {
@@ -194,70 +139,4 @@ func (e *Engine) renderSubject(of subject, out *Outcome) {
 	if w := st.Workload(of.workload); w != nil {
 		out.workload = new(v.Workload(w))
 	}
-}
-
-func (t *transaction) checkRevision(of subject, want *uint64) error {
-	if want == nil {
-		return nil
-	}
-	var have uint64
-	if h := t.st.Host(of.host); h != nil {
-		have = h.Revision
-	} else if w := t.st.Workload(of.workload); w != nil {
-		have = w.Revision
-	}
-	if have == *want {
-		return nil
-	}
-	if have == 0 {
-		return problem.New(api.CodeChanged, "%s does not exist, so it is not at revision %d", of.host+of.workload, *want)
-	}
-	return problem.New(api.CodeChanged, "%s is at revision %d, not %d; read it again", of.host+of.workload, have, *want)
-}
-
-const (
-	maxStrandedListed = 1000
-	maxStrandedNamed  = 3
-)
-
-func (t *transaction) wouldStrand(stranded []*state.Placement) error {
-	var named []string
-	for _, p := range stranded[:min(len(stranded), maxStrandedNamed)] {
-		named = append(named, fmt.Sprintf("%s/%d on %s", p.Workload, p.Replica, p.Host))
-	}
-	if more := len(stranded) - len(named); more > 0 {
-		named = append(named, fmt.Sprintf("and %d more", more))
-	}
-	p := problem.New(api.CodeWouldStrand, "this would leave placed replicas with no host: %s; make room first, or force it", strings.Join(named, ", "))
-	for _, placement := range stranded[:min(len(stranded), maxStrandedListed)] {
-		p.Stranded = append(p.Stranded, view.Placement(placement, nil))
-	}
-	return p
-}
-
-// HasBacklog reports whether WorkOnBacklog has anything to try.
-func (e *Engine) HasBacklog(now time.Time) bool {
-	_, expired := e.leases.expired()
-	return expired || e.scheduler.HasBacklog(now.UnixMilli()) || e.firstTokenIsDue()
-}
-
-// WorkOnBacklog spends one bounded revision on leases that have run out, or on replicas that wait.
-func (e *Engine) WorkOnBacklog(now time.Time) {
-	if e.firstTokenIsDue() {
-		e.createFirstToken(now)
-	}
-	if _, expired := e.leases.expired(); expired {
-		e.releaseExpired(now)
-		return
-	}
-	e.scheduler.Begin(now.UnixMilli())
-	e.scheduler.TakeUpBacklog()
-	e.settleUnasked()
-}
-
-// settleUnasked ends a revision that is the scheduler's own doing.
-func (e *Engine) settleUnasked() {
-	e.scheduler.Settle()
-	r, _ := e.scheduler.Result(SchedulerActor)
-	e.commit(r)
 }

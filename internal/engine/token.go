@@ -39,7 +39,7 @@ type CreateToken struct {
 // ParseToken validates a request for a token, apart from its secret.
 func ParseToken(in *api.NewToken, hash state.SecretHash) (CreateToken, error) {
 	op := CreateToken{token: state.Token{Name: in.Name, Role: in.Role, Host: in.Host, Hash: hash}}
-	if err := CheckTokenFields(&op.token); err != nil || in.TTL == "" {
+	if err := checkTokenFields(&op.token); err != nil || in.TTL == "" {
 		return op, err
 	}
 	var err error
@@ -49,8 +49,8 @@ func ParseToken(in *api.NewToken, hash state.SecretHash) (CreateToken, error) {
 	return op, nil
 }
 
-// CheckTokenFields says why a name, a role and a host make no token.
-func CheckTokenFields(t *state.Token) error {
+// checkTokenFields says why a name, a role and a host make no token.
+func checkTokenFields(t *state.Token) error {
 	var err error
 	switch {
 	case t.Role != api.TokenViewer && t.Role != api.TokenAgent && t.Role != api.TokenOrchestrator && t.Role != api.TokenAdmin:
@@ -136,7 +136,7 @@ func (e *Engine) firstTokenIsDue() bool {
 
 func (e *Engine) createFirstToken(now time.Time) {
 	first := state.Token{Name: FirstTokenName, Role: api.TokenAdmin, Hash: *e.options.FirstToken}
-	e.decide(now, &Request{Op: CreateToken{token: first}, Actor: SchedulerActor})
+	e.decide(now, &Request{Op: CreateToken{token: first}, Actor: schedulerActor})
 }
 
 // TokenResult renders the answer to a request for a token. It has the secret only if that opens the

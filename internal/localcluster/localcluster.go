@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
@@ -138,26 +137,4 @@ func (c *Cluster) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.Binary, args...)
 	cmd.Env = append(c.Security.environment(), "BERTH_SERVER="+strings.Join(c.Addresses(), ","))
 	return cmd
-}
-
-const (
-	awaitPoll  = 20 * time.Millisecond
-	awaitLimit = time.Minute
-)
-
-// Await waits until a condition returns nil. If it does not within a minute, Await returns its last error.
-func Await(ctx context.Context, condition func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, awaitLimit)
-	defer cancel()
-	for {
-		err := condition()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("gave up waiting: %w", err)
-		case <-time.After(awaitPoll):
-		}
-	}
 }

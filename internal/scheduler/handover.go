@@ -90,6 +90,9 @@ func (s *Scheduler) failHandover(workload string, waited time.Duration, message 
 
 // reviewHandovers ends the handovers that this revision has broken, or made pointless.
 func (s *Scheduler) reviewHandovers() {
+	if s.rev.shaken == nil {
+		return
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.rev.shaken)) {
 		leaving, starting := s.pair(name)
 		why := s.rev.shaken[name]

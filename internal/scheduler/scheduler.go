@@ -95,7 +95,7 @@ func (s *Scheduler) TakeUpBacklog() {
 }
 
 func (s *Scheduler) wakeAt(workload string, at int64) {
-	if earlier, set := s.alarms.Get(workload); !set || at < earlier {
+	if earlier, set := s.alarms.times[workload]; !set || at < earlier {
 		s.alarms.Set(workload, at)
 	}
 }

@@ -11,12 +11,6 @@ type appointment struct {
 	name string
 }
 
-// Get returns a name's time, if it has one.
-func (t *Timetable) Get(name string) (at int64, ok bool) {
-	at, ok = t.times[name]
-	return at, ok
-}
-
 // Set gives a name a time in place of any that it had.
 func (t *Timetable) Set(name string, at int64) {
 	if t.times == nil {

@@ -34,40 +34,11 @@ func Within(field string, err error) error {
 	return &FieldError{Field: field + inner.Field, Message: inner.Message}
 }
 
-// parseList parses each item of a field. It keeps nil apart from empty: one is a field left out,
-// the other a field that says "none".
-func parseList[In, Out any](field string, items []In, limit int, parse func(In) (Out, error)) ([]Out, error) {
-	if items == nil {
-		return nil, nil
+// Abridge cuts a long text short.
+func Abridge(text string) string {
+	const most = 160
+	if len(text) <= most {
+		return text
 	}
-	if err := checkCount(field, len(items), limit); err != nil {
-		return nil, err
-	}
-	parsed := make([]Out, len(items))
-	for i, item := range items {
-		var err error
-		if parsed[i], err = parse(item); err != nil {
-			return nil, Within(fmt.Sprintf("%s[%d]", field, i), err)
-		}
-	}
-	return parsed, nil
-}
-
-func checkCount(field string, count, limit int) error {
-	if count > limit {
-		return Invalid(field, "has %d items; the limit is %d", count, limit)
-	}
-	return nil
-}
-
-// Strings returns the written form of each item, and nil for nil.
-func Strings[T fmt.Stringer](items []T) []string {
-	if items == nil {
-		return nil
-	}
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = item.String()
-	}
-	return texts
+	return strings.ToValidUTF8(text[:most], "") + "…"
 }

@@ -16,8 +16,8 @@ type Gate struct {
 	AnyValue bool
 }
 
-// ParseGate reads "key=value" or "key".
-func ParseGate(text string) (Gate, error) {
+// parseGate reads "key=value" or "key".
+func parseGate(text string) (Gate, error) {
 	key, value, hasValue := strings.Cut(text, "=")
 	return Gate{Key: key, Value: value, AnyValue: !hasValue}, checkPair(key, value)
 }
@@ -51,7 +51,7 @@ func addRancherGates(gates []Gate, list string) ([]Gate, error) {
 		if item = strings.TrimSpace(item); item == "" {
 			continue
 		}
-		gate, err := ParseGate(item)
+		gate, err := parseGate(item)
 		if err != nil {
 			return nil, err
 		}

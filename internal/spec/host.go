@@ -92,7 +92,7 @@ func parseSide(written api.HostSide) (side Side, err error) {
 	if side.Labels, err = parseLabels(written.Labels); err != nil {
 		return Side{}, err
 	}
-	if side.RequireAny, err = parseList("requireAny", written.RequireAny, maxListItems, ParseGate); err != nil {
+	if side.RequireAny, err = parseList("requireAny", written.RequireAny, maxListItems, parseGate); err != nil {
 		return Side{}, err
 	}
 	for _, l := range side.Labels {
@@ -103,7 +103,7 @@ func parseSide(written api.HostSide) (side Side, err error) {
 			side.Labels = side.Labels.Without(l.Key)
 		}
 	}
-	if side.Taints, err = parseList("taints", written.Taints, maxListItems, ParseTaint); err != nil {
+	if side.Taints, err = parseList("taints", written.Taints, maxListItems, parseTaint); err != nil {
 		return Side{}, err
 	}
 	side.Resources, err = parseResources(written.Resources)
@@ -119,12 +119,4 @@ func (s *Side) API() api.HostSide {
 func (s *Side) SameAs(other *Side) bool {
 	return slices.Equal(s.Labels, other.Labels) && slices.Equal(s.RequireAny, other.RequireAny) &&
 		slices.Equal(s.Taints, other.Taints) && slices.Equal(s.Resources, other.Resources)
-}
-
-// OrNil makes an empty slice nil, so that equal records are deeply equal.
-func OrNil[S ~[]E, E any](s S) S {
-	if len(s) == 0 {
-		return nil
-	}
-	return s
 }

@@ -3,7 +3,6 @@ package spec
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -153,4 +152,12 @@ func checkText(what, text string, limit int) error {
 // member is the path of a map's entry. The key is cut, since it may be refused for its length.
 func member(field, key string) string { return fmt.Sprintf("%s.%.128s", field, key) }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+// sortedKeys allocates once, where slices.Sorted would grow its result.
+func sortedKeys[V any](m map[string]V) []string {
+	keys := make([]string, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
+}

@@ -13,8 +13,8 @@ const (
 	MaxResources  = 64
 	MaxRules      = 64
 	MaxReplicas   = 10_000
-	MaxDataBytes  = 64 << 10
 
+	maxDataBytes     = 64 << 10
 	maxDataDepth     = 64
 	maxKeyBytes      = 512
 	maxValueBytes    = 4096

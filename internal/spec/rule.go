@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/berth/berth/api"
 )
@@ -49,15 +48,6 @@ func (r Rule) String() string { return r.describe(r.Selector.text) }
 
 // Brief describes the rule for a message, which may be repeated for every replica and every host.
 func (r Rule) Brief() string { return r.describe(Abridge(r.Selector.text)) }
-
-// Abridge cuts a long text short.
-func Abridge(text string) string {
-	const most = 160
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
 
 func (r Rule) describe(selector string) string {
 	text := string(r.Kind) + " " + strconv.Quote(selector)

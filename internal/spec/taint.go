@@ -45,8 +45,8 @@ func cutEffect(text string) (string, Effect) {
 	return text, ""
 }
 
-// ParseTaint reads "key[=value]:Effect".
-func ParseTaint(text string) (Taint, error) {
+// parseTaint reads "key[=value]:Effect".
+func parseTaint(text string) (Taint, error) {
 	pair, effect := cutEffect(text)
 	if effect == "" {
 		return Taint{}, fmt.Errorf("%.64q must end in a colon and %s", text, effectNames)
@@ -62,8 +62,8 @@ func (t Taint) String() string {
 	return t.Key + "=" + t.Value + ":" + string(t.Effect)
 }
 
-// ParseToleration reads "key=value", "key" or "*", each with an optional ":Effect".
-func ParseToleration(text string) (Toleration, error) {
+// parseToleration reads "key=value", "key" or "*", each with an optional ":Effect".
+func parseToleration(text string) (Toleration, error) {
 	pair, effect := cutEffect(text)
 	if colon := strings.LastIndexByte(pair, ':'); effect == "" && colon >= 0 {
 		// Read as part of the value, a misspelt effect would tolerate nothing and say nothing.

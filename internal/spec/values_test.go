@@ -59,16 +59,16 @@ func TestPortsClashOnNumberProtocolAndAddress(t *testing.T) {
 }
 
 func TestTolerations(t *testing.T) {
-	taint, _ := ParseTaint("dedicated=gpu:a100:NoExecute")
+	taint, _ := parseTaint("dedicated=gpu:a100:NoExecute")
 	for input, want := range map[string]string{
 		"dedicated=gpu:a100": "true", "dedicated": "true", "*": "true", "*:NoExecute": "true", "dedicated=gpu:a100:NoExecute": "true",
 		"dedicated=": "false", "dedicated=cpu": "false", "Dedicated": "false", "*:NoSchedule": "false",
 		"dedicated:noexecute": "!must be NoSchedule", "dedicated:NoSchedul": "!must be NoSchedule", "*=x": "!takes no value", "": "!empty",
 	} {
-		toleration, err := ParseToleration(input)
+		toleration, err := parseToleration(input)
 		checkResult(t, input, (&Workload{Tolerations: []Toleration{toleration}}).Tolerates(taint), err, want)
 	}
-	_, err := ParseTaint("dedicated=gpu")
+	_, err := parseTaint("dedicated=gpu")
 	checkResult(t, "a taint with no effect", nil, err, "!must end in")
 }
 
@@ -97,8 +97,8 @@ func FuzzValues(f *testing.F) {
 				func(millis int64) string { return string(FormatQuantity(resource, millis)) })
 		}
 		roundTrip(t, text, func(s string) (Port, error) { return ParsePort(api.Port(s)) }, Port.String)
-		roundTrip(t, text, ParseTaint, Taint.String)
-		roundTrip(t, text, ParseToleration, Toleration.String)
-		roundTrip(t, text, ParseGate, Gate.String)
+		roundTrip(t, text, parseTaint, Taint.String)
+		roundTrip(t, text, parseToleration, Toleration.String)
+		roundTrip(t, text, parseGate, Gate.String)
 	})
 }

@@ -110,7 +110,7 @@ func (w *Workload) parseRules(in *api.Workload) (err error) {
 	if w.Rules, err = parseList("rules", in.Rules, MaxRules, ParseRule); err != nil {
 		return err
 	}
-	w.Tolerations, err = parseList("tolerations", in.Tolerations, maxListItems, ParseToleration)
+	w.Tolerations, err = parseList("tolerations", in.Tolerations, maxListItems, parseToleration)
 	return err
 }
 
@@ -183,8 +183,8 @@ func (w *Workload) parseData(in *api.Workload) error {
 	if err := data.Format(jsontext.ReorderRawObjects(true)); err != nil {
 		return Invalid("data", "is not valid JSON")
 	}
-	if len(data) > MaxDataBytes {
-		return Invalid("data", "is %d bytes long; the limit is %d", len(data), MaxDataBytes)
+	if len(data) > maxDataBytes {
+		return Invalid("data", "is %d bytes long; the limit is %d", len(data), maxDataBytes)
 	}
 	if data.Kind() != 'n' {
 		w.Data = data

@@ -12,7 +12,7 @@ type Batch struct {
 func (s *State) ApplyBatch(b *Batch) error {
 	s.ForgetReceipts(b.Forget)
 	for _, r := range b.Revisions {
-		if err := s.Apply(r); err != nil {
+		if err := s.apply(r); err != nil {
 			return err
 		}
 	}

@@ -3,9 +3,6 @@ package state
 import (
 	"cmp"
 	"iter"
-	"slices"
-
-	"github.com/berth/berth/internal/spec"
 )
 
 // hostEntry is a host and what is placed on it. Only the fork that made it may change it.
@@ -89,46 +86,3 @@ func (a *agents) count(h *Host, sign int) {
 // Braked reports whether so many hosts are silent that the fault is probably on Berth's side of the
 // network: at least three, and more than half of those that are ready or suspect.
 func (s *State) Braked() bool { return s.agents.suspect >= 3 && s.agents.suspect > s.agents.ready }
-
-// Usage is what a host's placements reserve.
-type Usage struct {
-	Placements int
-	Resources  spec.Resources
-	Ports      []PortHolder // by placement id
-}
-
-// PortHolder is a placement that reserves ports.
-type PortHolder struct {
-	ID       uint64
-	Workload string
-	Ports    []spec.Port
-}
-
-// Usage returns what a host's placements reserve.
-func (s *State) Usage(host string) Usage { return s.hostEntry(host).usage }
-
-func (u *Usage) reserve(p *Placement, w *Workload) {
-	u.Placements++
-	u.Resources = u.Resources.Plus(w.Spec.Resources, 1)
-	if len(w.Spec.Ports) > 0 {
-		i := u.holderIndex(p.ID)
-		u.Ports = slices.Concat(u.Ports[:i], []PortHolder{{p.ID, w.Name, w.Spec.Ports}}, u.Ports[i:])
-	}
-}
-
-func (u *Usage) release(p *Placement, w *Workload) {
-	if u.Placements--; u.Placements == 0 {
-		*u = Usage{}
-		return
-	}
-	u.Resources = u.Resources.Plus(w.Spec.Resources, -1)
-	if len(w.Spec.Ports) > 0 {
-		i := u.holderIndex(p.ID)
-		u.Ports = slices.Concat(u.Ports[:i], u.Ports[i+1:])
-	}
-}
-
-func (u *Usage) holderIndex(id uint64) int {
-	i, _ := slices.BinarySearchFunc(u.Ports, id, func(h PortHolder, id uint64) int { return cmp.Compare(h.ID, id) })
-	return i
-}

@@ -58,8 +58,8 @@ func (b *Builder) AddSpread(pos source.Pos, key string) {
 	addOnce(b, "spreadBy", &b.SpreadBy, key, pos)
 }
 
-// AddPort reserves a port, unless the workload has it.
-func (b *Builder) AddPort(pos source.Pos, written string) error {
+// addPort reserves a port, unless the workload has it.
+func (b *Builder) addPort(pos source.Pos, written string) error {
 	port, err := spec.ParsePort(api.Port(written))
 	if err != nil {
 		return pos.Errorf("%w", err)

@@ -44,5 +44,5 @@ func (b *Builder) Bind(pos source.Pos, m Mapping, out *source.Output) error {
 	if m.Protocol != "" {
 		port += "/" + m.Protocol
 	}
-	return b.AddPort(pos, port)
+	return b.addPort(pos, port)
 }

@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"time"
+)
+
+// schedulerActor is the actor of the revisions that nobody asked for.
+const schedulerActor = "scheduler"
+
+// HasBacklog reports whether WorkOnBacklog has anything to try.
+func (e *Engine) HasBacklog(now time.Time) bool {
+	_, expired := e.leases.expired()
+	return expired || e.scheduler.HasBacklog(now.UnixMilli()) || e.firstTokenIsDue()
+}
+
+// WorkOnBacklog spends one bounded revision on leases that have run out, or on replicas that wait.
+func (e *Engine) WorkOnBacklog(now time.Time) {
+	if e.firstTokenIsDue() {
+		e.createFirstToken(now)
+	}
+	if _, expired := e.leases.expired(); expired {
+		e.releaseExpired(now)
+		return
+	}
+	e.scheduler.Begin(now.UnixMilli())
+	e.scheduler.TakeUpBacklog()
+	e.settleUnasked()
+}
+
+// settleUnasked ends a revision that is the scheduler's own doing.
+func (e *Engine) settleUnasked() {
+	e.scheduler.Settle()
+	r, _ := e.scheduler.Result(schedulerActor)
+	e.commit(r)
+}

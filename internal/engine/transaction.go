@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
+)
+
+// transaction is one request at work.
+type transaction struct {
+	*scheduler.Scheduler
+	st      *state.State
+	options Options
+	now     time.Time
+	force   bool
+	out     *Outcome
+	// tokenEvent is set by an operation that creates or revokes a token, and does nothing else.
+	tokenEvent *state.Event
+	// drained are the hosts that the request asked to drain.
+	drained []string
+	// written are the workloads whose leases start afresh, or end, if the request is carried out.
+	written []string
+	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.
+	mayStrand bool
+	// settled, if set, runs once the placements have settled, and may still refuse.
+	settled func() error
+}
+
+func (t *transaction) run(req *Request) error {
+	if err := t.checkRevision(req.Op.subject(), req.IfMatch); err != nil {
+		return err
+	}
+	before := sizeOf(t.st)
+	if err := req.Op.edit(t); err != nil {
+		return err
+	}
+	if t.tokenEvent != nil {
+		t.out.change = t.tokenRevision(req.Actor)
+		return nil
+	}
+	if err := checkGrowth(before, sizeOf(t.st)); err != nil {
+		return err
+	}
+	t.Settle()
+	if t.settled != nil {
+		if err := t.settled(); err != nil {
+			return err
+		}
+	}
+	var stranded []*state.Placement
+	t.out.change, stranded = t.Result(req.Actor)
+	if len(stranded) > 0 && !t.force && !t.mayStrand {
+		return t.wouldStrand(stranded)
+	}
+	return nil
+}
+
+func (t *transaction) checkRevision(of subject, want *uint64) error {
+	if want == nil {
+		return nil
+	}
+	var have uint64
+	if h := t.st.Host(of.host); h != nil {
+		have = h.Revision
+	} else if w := t.st.Workload(of.workload); w != nil {
+		have = w.Revision
+	}
+	if have == *want {
+		return nil
+	}
+	if have == 0 {
+		return problem.New(api.CodeChanged, "%s does not exist, so it is not at revision %d", of.host+of.workload, *want)
+	}
+	return problem.New(api.CodeChanged, "%s is at revision %d, not %d; read it again", of.host+of.workload, have, *want)
+}
+
+const (
+	maxStrandedListed = 1000
+	maxStrandedNamed  = 3
+)
+
+func (t *transaction) wouldStrand(stranded []*state.Placement) error {
+	var named []string
+	for _, p := range stranded[:min(len(stranded), maxStrandedNamed)] {
+		named = append(named, fmt.Sprintf("%s/%d on %s", p.Workload, p.Replica, p.Host))
+	}
+	if more := len(stranded) - len(named); more > 0 {
+		named = append(named, fmt.Sprintf("and %d more", more))
+	}
+	p := problem.New(api.CodeWouldStrand, "this would leave placed replicas with no host: %s; make room first, or force it", strings.Join(named, ", "))
+	for _, placement := range stranded[:min(len(stranded), maxStrandedListed)] {
+		p.Stranded = append(p.Stranded, view.Placement(placement, nil))
+	}
+	return p
+}

@@ -1,0 +1,72 @@
+package state
+
+import "github.com/berth/berth/internal/spec"
+
+const (
+	recordOverhead = 128
+	itemOverhead   = 32
+)
+
+// Size estimates the bytes that a revision takes up, encoded or in memory.
+func (r *Revision) Size() int {
+	size := recordOverhead
+	for _, o := range r.Owners {
+		size += recordOverhead + labelsSize(o.Visible) + len(o.Ports)*itemOverhead
+	}
+	for i := range r.Events {
+		e := &r.Events[i]
+		size += recordOverhead + len(e.Message)
+		switch {
+		case e.Placement != nil:
+			size += len(e.Placement.Workload) + len(e.Placement.Host)
+		case e.Host != nil:
+			size += e.Host.size()
+		case e.Workload != nil:
+			size += e.Workload.size()
+		case e.Token != nil:
+			size += len(e.Token.Name) + len(e.Token.Host)
+		}
+	}
+	return size
+}
+
+func (h *Host) size() int {
+	size := 2*recordOverhead + labelsSize(h.Visible) + labelsSize(h.SetLabels) + sideSize(h.Declared)
+	if h.Reported != nil {
+		size += sideSize(&h.Reported.Side)
+	}
+	return size
+}
+
+func sideSize(s *spec.Side) int {
+	if s == nil {
+		return 0
+	}
+	size := labelsSize(s.Labels) + len(s.Resources)*itemOverhead
+	for _, g := range s.RequireAny {
+		size += itemOverhead + len(g.Key) + len(g.Value)
+	}
+	for _, t := range s.Taints {
+		size += itemOverhead + len(t.Key) + len(t.Value)
+	}
+	return size
+}
+
+func (w *Workload) size() int {
+	size := 2*recordOverhead + labelsSize(w.Visible) + len(w.Spec.Data) + 8*len(w.Gaps) + len(w.Backoffs)*recordOverhead +
+		(len(w.Spec.Ports)+len(w.Spec.Resources))*itemOverhead
+	for _, r := range w.Spec.Rules {
+		size += recordOverhead + len(r.Selector.String())
+	}
+	for _, t := range w.Spec.Tolerations {
+		size += itemOverhead + len(t.Key) + len(t.Value)
+	}
+	return size
+}
+
+func labelsSize(labels spec.Labels) (size int) {
+	for _, l := range labels {
+		size += itemOverhead + len(l.Key) + len(l.Value)
+	}
+	return size
+}
