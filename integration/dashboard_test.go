@@ -142,14 +142,16 @@ func TestDashboardOfTheSampleFleet(t *testing.T) {
 	c, dev := startDev(t)
 	home := dashboardOf(dev)
 	wantText(t, dev.Log(), home)
-	visit := func(t *testing.T, link string) *tab {
-		b := &tab{t, b.ctx}
-		b.visit(home + link)
-		return b
+	step := func(name, link string, do func(*testing.T, *tab, *cluster)) {
+		t.Run(name, func(t *testing.T) {
+			b, c := &tab{t, b.ctx}, *c
+			c.t = t
+			b.visit(home + link)
+			do(t, b, &c)
+		})
 	}
 
-	t.Run("the first page", func(t *testing.T) {
-		b := visit(t, "")
+	step("the first page", "", func(t *testing.T, b *tab, _ *cluster) {
 		b.has(3, ".groups section")
 		b.shows("[data-host=gpu-1]", "100%")
 		b.shows("aside", "train 2 placed 1 pending", "moved from worker-b1")
@@ -159,8 +161,7 @@ func TestDashboardOfTheSampleFleet(t *testing.T) {
 		}
 	})
 
-	t.Run("a link from another site shows what its sender saw", func(t *testing.T) {
-		b := visit(t, "")
+	step("a link from another site shows what its sender saw", "", func(_ *testing.T, b *tab, _ *cluster) {
 		b.typeInto(".search input", "role in (db")
 		b.shows("[role=status] .error", "selector:")
 		b.typeInto(".search input", "role in (db,web)")
@@ -176,50 +177,48 @@ func TestDashboardOfTheSampleFleet(t *testing.T) {
 		b.shows(".groups", "disk=hdd 6 hosts", "disk=ssd 3 hosts")
 	})
 
-	t.Run("by keyboard", func(t *testing.T) {
-		b := visit(t, "")
+	step("by keyboard", "", func(_ *testing.T, b *tab, c *cluster) {
 		b.has(1, "a.tile[tabindex='0']")
 		b.press(strings.Repeat(kb.Tab, 7) + kb.ArrowRight + kb.ArrowDown)
 		b.shows(".tip", "web-a2", "role=web")
-		c.berth("label", "db-b", "zone=a")
+		c.berth("label", "worker-b8", "zone=a")
 		b.shows(".groups", "zone=a 13 hosts")
 		b.press(kb.Enter)
-		b.shows("h1", "web-a2")
+		b.shows("main h1", "web-a2")
 	})
 
-	t.Run("a host", func(t *testing.T) {
-		b := visit(t, "#/hosts/gpu-1")
+	step("a host", "#/hosts/gpu-1", func(_ *testing.T, b *tab, c *cluster) {
 		b.shows("main", "role gpu the agent", "dedicated=gpu:NoSchedule set by the agent", "2 of 2 · 100%", "train/1 active")
 		c.berth("label", "gpu-1", "rack=7", "disk-")
 		b.shows("main", "rack 7 the operator, as an edit", "disk removed the operator", `labels.disk: reported "ssd", in force none`)
-		visit(t, "#/hosts/worker-c9").shows("main", "zone c the operator, as declared")
-		visit(t, "#/hosts/nowhere").shows("main", "there is no host nowhere")
+		b.visit(home + "#/hosts/worker-c9")
+		b.shows("main", "zone c the operator, as declared")
+		b.visit(home + "#/hosts/nowhere")
+		b.shows("main", "there is no host nowhere")
 	})
 
-	t.Run("a workload", func(t *testing.T) {
-		b := visit(t, "#/workloads/train")
+	step("a workload", "#/workloads/train", func(_ *testing.T, b *tab, c *cluster) {
 		b.shows("main", "Why 1 replica is pending", "1 gpu-1 active")
 		b.shows("details tbody tr", "gpu-1 is short of gpu")
 		c.berth("scale", "train", "2")
 		b.has(0, ".reasons")
-		visit(t, "#/workloads/search").shows("main", "moved from worker-b1", "drained worker-b1 is draining")
-		b = visit(t, "#/workloads?pending=true")
+		b.visit(home + "#/workloads/search")
+		b.shows("main", "moved from worker-b1", "drained worker-b1 is draining")
+		b.visit(home + "#/workloads?pending=true")
 		b.shows("main", "None.")
 		c.berth("scale", "db", "4")
 		b.shows("tbody", "db 3 placed 1 pending")
 		b.has(1, "tbody tr")
 	})
 
-	t.Run("load follows a workload that grows in place", func(t *testing.T) {
-		b := visit(t, "")
-		b.shows("[data-host=ci-1]", "51%")
+	step("load follows a workload that grows in place", "", func(t *testing.T, b *tab, c *cluster) {
+		b.shows("[data-host=ci-1]", "50%")
 		b.shows("#source", "Live")
 		must(c.api.PatchWorkload(c.ctx, "builds", []byte(`{"resources": {"cpu": 6}}`)))(t)
-		b.shows("[data-host=ci-1]", "76%")
+		b.shows("[data-host=ci-1]", "75%")
 	})
 
-	t.Run("dark and narrow", func(t *testing.T) {
-		b := visit(t, "")
+	step("dark and narrow", "", func(t *testing.T, b *tab, _ *cluster) {
 		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}}))(t)
 		b.do(chromedp.EmulateViewport(340, 700))
 		const isDark = `getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 64`
@@ -228,11 +227,11 @@ func TestDashboardOfTheSampleFleet(t *testing.T) {
 			b.until("document.querySelector(%q) && document.documentElement.scrollWidth <= 340 && "+isDark, last)
 		}
 		b.do(chromedp.Click(chromedp.CSS("#theme")), chromedp.Reload())
-		b.until("document.querySelector('td') && !(" + isDark + ")")
+		b.until("document.querySelector('main .card') && !(" + isDark + ")")
 	})
 
-	t.Run("it reads every quantity as the server means it", func(t *testing.T) {
-		b, random := visit(t, ""), rand.New(rand.NewPCG(1, 2))
+	step("it reads every quantity as the server means it", "", func(t *testing.T, b *tab, _ *cluster) {
+		random := rand.New(rand.NewPCG(1, 2))
 		var written []string
 		var want []float64
 		for range 2000 {

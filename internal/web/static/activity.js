@@ -3,11 +3,10 @@
 import { el } from "./dom.js";
 import { condition, count } from "./format.js";
 import { hostLink, quiet, time, workloadLink } from "./parts.js";
-import { listen, session } from "./session.js";
+import { RECENT_REVISIONS, listen, session } from "./session.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
-const MAX_ENTRIES = 6;
 const MAX_EVENTS_AN_ENTRY = 3;
 
 /** Newest first. @type {{time: string, actor: string, events: Change[], more: number, news?: string}[]} */
@@ -16,11 +15,11 @@ let cluster = "", leader = "";
 
 /** @param {(typeof entries)[number]} entry */
 function record(entry) {
-  entries = [entry, ...entries].slice(0, MAX_ENTRIES);
+  entries = [entry, ...entries].slice(0, RECENT_REVISIONS);
 }
 
 listen({
-  revision({ time, actor, events = [] }) {
+  history({ time, actor, events = [] }) {
     record({ time, actor, events: events.slice(0, MAX_EVENTS_AN_ENTRY), more: events.length - MAX_EVENTS_AN_ENTRY });
   },
   status() {
@@ -45,12 +44,17 @@ export function sentence({ type, placement, from, host, workload, token }) {
   return [replica, ` is ${placement.state} on `, at];
 }
 
+/** @param {Change} event */
+function cause({ placement, reason, message }) {
+  const text = (!placement && message) || (reason !== "requested" && reason);
+  return text && el("span", { class: "quiet" }, " · ", el("bdi", {}, text));
+}
+
 export function activity() {
   if (entries.length === 0) return quiet("Nothing has happened yet.");
   return el("ol", { class: "activity" }, entries.map((entry) => el("li", {},
     el("div", { class: "quiet" }, time(entry.time), entry.actor && ` · ${entry.actor}`),
     entry.news && el("strong", {}, entry.news),
-    entry.events.map((event) => el("div", { title: event.message ?? "" },
-      sentence(event), event.reason !== "requested" && el("span", { class: "quiet" }, ` (${event.reason})`))),
+    entry.events.map((event) => el("div", { title: event.message ?? "" }, sentence(event), cause(event))),
     entry.more > 0 && el("div", { class: "quiet" }, `and ${count(entry.more)} more`))));
 }

@@ -6,7 +6,7 @@ const POLL_MS = 1000;
 const STATUS_TIMEOUT_MS = 3000;
 /** A quiet stream sends a line every 5 s, so one that is silent for this long has broken. */
 const STREAM_SILENCE_MS = 15000;
-const RECENT_REVISIONS = 50;
+export const RECENT_REVISIONS = 6;
 
 /** @param {number} ms */
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -23,7 +23,8 @@ export const session = {
 /**
  * @typedef {object} Listener
  * @property {() => void} [status] the session has been brought up to date
- * @property {(revision: Revision) => void} [revision]
+ * @property {(revision: Revision) => void} [revision] one that is newer than what was read before
+ * @property {(revision: Revision) => void} [history] any, the few from before the page was opened included
  * @property {() => void} [gap] revisions may have been missed
  */
 
@@ -53,6 +54,7 @@ export async function keepUp() {
 export async function poll() {
   try {
     const { server, status } = await findServer();
+    const resumed = session.status !== undefined;
     if (status.cluster !== session.status?.cluster) {
       stream.abort();
       position = 0;
@@ -60,7 +62,7 @@ export async function poll() {
     useServer(server);
     session.status = status;
     session.failure = undefined;
-    if (stream.signal.aborted) follow(status);
+    if (stream.signal.aborted) follow(status, resumed);
   } catch (error) {
     session.failure = /** @type {Error} */ (error);
     stream.abort();
@@ -90,24 +92,27 @@ async function findServer() {
   return answers.find(({ status }) => status.quorum) ?? answer ?? answers[0] ?? first;
 }
 
-/** Follows one stream until it ends. The next poll opens another. @param {Status} status */
-async function follow(status) {
+/** Follows one stream until it ends. The next poll opens another. @param {Status} status @param {boolean} resumed */
+async function follow(status, resumed) {
   const own = (stream = new AbortController());
   let silence = setTimeout(() => own.abort(), STREAM_SILENCE_MS);
   try {
-    const after = Math.max(position, status.revision - RECENT_REVISIONS);
+    const after = Math.max(0, status.revision - RECENT_REVISIONS);
     // If those revisions are gone, all that are kept are recent.
     const revisions = await watch({ after: String(after) }, own.signal)
       .catch((error) => (error.status === 410 ? watch({}, own.signal) : Promise.reject(error)));
     session.live = true;
     announce();
-    for (const listener of listeners) listener.gap?.();
+    if (resumed) for (const listener of listeners) listener.gap?.();
     for await (const revision of revisions) {
       clearTimeout(silence);
       silence = setTimeout(() => own.abort(), STREAM_SILENCE_MS);
-      if (revision.revision <= position) continue;
-      position = revision.revision;
-      if (revision.events) for (const listener of listeners) listener.revision?.(revision);
+      if (!revision.events) continue;
+      for (const listener of listeners) {
+        if (revision.revision > position) listener.history?.(revision);
+        if (revision.revision > status.revision) listener.revision?.(revision);
+      }
+      position = Math.max(position, revision.revision);
     }
   } catch (error) {
     if (!own.signal.aborted) console.debug("the event stream ended", error);

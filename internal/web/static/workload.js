@@ -104,8 +104,10 @@ function replicasCard({ name, status: { placements = [] } }) {
 
 /** @param {Move[]} moves */
 function movesCard(moves) {
-  return card("Moves", table(["When", "What", "Why", "By"], moves.toReversed(),
-    (move) => [time(move.time), el("span", {}, sentence(move)), el("span", {}, badge(move.reason), " ", el("bdi", {}, move.message)), move.actor]));
+  return card("Moves", moves.length === 0 ? quiet("No replica has moved.") : el("ol", { class: "moves" }, moves.toReversed().map((move) => el("li", {},
+    el("span", {}, sentence(move)),
+    el("span", { class: "quiet" }, time(move.time), ` · ${move.actor}`),
+    el("span", {}, badge(move.reason), " ", el("bdi", {}, move.message))))));
 }
 
 /** @param {Rule} rule */
