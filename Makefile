@@ -3,7 +3,7 @@ LDFLAGS := -X github.com/berth/berth/internal/version.stamped=$(VERSION)
 FUZZTIME ?= 20s
 TARGETS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 
-.PHONY: build dist demo test test-dist chaos bench lint fuzz clean
+.PHONY: build dist demo test test-dist chaos bench lint lint-web fuzz clean
 
 # Build bin/berth.
 build:
@@ -43,6 +43,10 @@ lint: bin/golangci-lint
 	go build ./...
 	go vet ./...
 	bin/golangci-lint run
+
+# Check the types of the dashboard's scripts. Nothing is built from them.
+lint-web:
+	npx --yes --package typescript@5.9.3 tsc --project internal/web
 
 bin/golangci-lint: scripts/tools/go.mod scripts/tools/go.sum
 	go -C scripts/tools build -o $(CURDIR)/$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

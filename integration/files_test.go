@@ -227,6 +227,9 @@ func TestPruneAndDeleteTouchOnlyTheirOwnStack(t *testing.T) {
 	}
 	wantText(t, c.exits(0, "delete", "-f", both, "--stack", "shop").stderr, "there is no workload shop.db")
 	c.wantWorkloads("blog", "by-hand")
+	c.berth("apply", "-f", both, "--stack", "shop")
+	c.berth("delete", "-f", webOnly, "--stack", "shop", "--prune", "--agentless")
+	c.wantWorkloads("blog", "by-hand")
 	c.berth("delete", "-f", saveFile(t, "read.yaml", c.berth("get", "workloads", "-o", "yaml")))
 	c.wantWorkloads()
 }

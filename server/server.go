@@ -71,7 +71,7 @@ func New(config Config) (*Server, error) {
 	}
 	sources := metrics.Sources{Committed: committed, Status: s.cluster.Status}
 	if s.identity != nil {
-		sources.CertificateExpiry = func() time.Time { return certificateExpiry(s.identity.Dialling()) }
+		sources.CertificateExpiry = s.identity.Expires
 	}
 	meter := metrics.New(sources, config.Logger)
 	s.leader = leader.New(leader.Config{

@@ -23,6 +23,8 @@ const (
 type Hook struct {
 	Command string
 	Timeout time.Duration
+	// Output is a file and not a pipe, so a daemon that keeps it neither holds up the run nor dies of SIGPIPE.
+	Output *os.File
 }
 
 // run returns once the command has ended, whatever it has left running.
@@ -35,8 +37,7 @@ func (h *Hook) run(ctx context.Context, input []byte) error {
 	}
 	defer dismiss()
 	cmd := exec.CommandContext(ctx, shell, "-c", h.Command)
-	// Output goes to a file and not a pipe, so a daemon that keeps it neither holds up the run nor dies of SIGPIPE.
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), os.Stderr, os.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), h.Output, h.Output
 	cmd.Env, cmd.WaitDelay = hookEnvironment(), inputGrace
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGKILL) }

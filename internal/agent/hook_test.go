@@ -14,7 +14,7 @@ import (
 )
 
 func TestTimeoutEndsARun(t *testing.T) {
-	hook := Hook{Command: "sleep 60", Timeout: 10 * time.Millisecond}
+	hook := Hook{Output: os.Stderr, Command: "sleep 60", Timeout: 10 * time.Millisecond}
 	if err := hook.run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "killed after 10ms") {
 		t.Errorf("got %v", err)
 	}
@@ -27,7 +27,7 @@ func TestKillingARunKillsItsChildren(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	hook, ended := Hook{Command: "(sleep 30; echo survived) >'" + pipe + "' & wait", Timeout: time.Minute}, make(chan error)
+	hook, ended := Hook{Output: os.Stderr, Command: "(sleep 30; echo survived) >'" + pipe + "' & wait", Timeout: time.Minute}, make(chan error)
 	go func() { ended <- hook.run(ctx, nil) }()
 	child, err := os.Open(pipe) // returns once the child has started
 	if err != nil {
@@ -44,7 +44,7 @@ func TestKillingARunKillsItsChildren(t *testing.T) {
 func TestDaemonOutlivesARunAndDoesNotHoldItUp(t *testing.T) {
 	pidFile := filepath.Join(t.TempDir(), "pid")
 	// The daemon keeps the output, and more unread input than a pipe holds.
-	hook := Hook{Command: "exec 3<&0; sleep 60 <&3 & echo $! >'" + pidFile + "'", Timeout: 30 * time.Second}
+	hook := Hook{Output: os.Stderr, Command: "exec 3<&0; sleep 60 <&3 & echo $! >'" + pidFile + "'", Timeout: 30 * time.Second}
 	if err := hook.run(t.Context(), bytes.Repeat([]byte(" "), 1<<20)); err != nil {
 		t.Fatal(err)
 	}

@@ -51,7 +51,7 @@ agent remembers its cluster's id, and refuses another's.`,
 		flags.StringVar(&f.cluster, "cluster", "", "with --exec, obey only the cluster with this `id`, in place of the one remembered")
 	})
 	completeFlag(cmd, "name", hostNames)
-	connection, newLogger := connectionFlags(cmd, client.DefaultTimeout), logLevelFlag(cmd, "info")
+	connection, newLogger := connectionFlags(cmd, client.DefaultTimeout), logFlags(cmd, "info")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		a := new(agent.Agent)
 		if a.Logger, err = newLogger(); err != nil {
@@ -72,7 +72,10 @@ agent remembers its cluster's id, and refuses another's.`,
 			if a.Home, err = agent.OpenHome(f.stateDir, f.name, f.cluster); err != nil {
 				return err
 			}
-			a.Hook = &f.hook
+			a.Hook, f.hook.Output = &f.hook, os.Stderr
+			if cmd.Flag(logFormatFlagName).Value.String() == logAsJSON {
+				f.hook.Output = os.Stdout // a hook writes what it likes, and stderr is to be all JSON
+			}
 		}
 		f.report.Instance = instance.ID
 		a.Name, a.Report = f.name, f.report

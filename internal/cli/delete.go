@@ -14,7 +14,7 @@ func deleteCommand() *cobra.Command {
 		Use:   "delete host|workload|placement NAME... | -f PATH",
 		Short: "Delete hosts or workloads, by name or as files declare them, or release a placement",
 		Long: `Delete hosts or workloads. With -f, all that the files declare goes in one revision; give the
---stack and variables that they were applied with.
+flags that they were applied with.
 
 A deleted host's replicas move in the same revision. A host whose agent is alive is kept, cordoned,
 so that it cannot come back without its gates.
@@ -23,7 +23,9 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 		Example:           "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete placement web/2\n  berth delete -f shop/ --stack shop",
 		ValidArgsFunction: completeKind("", completeEach),
 	}
-	files := addFileFlags(cmd)
+	declared := addApplyFlags(cmd)
+	files := declared.files
+	cmd.Flags().Lookup("prune").Usage = "also delete the hosts and workloads of --stack that are not in the files"
 	var fileOnly []*pflag.Flag
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { fileOnly = append(fileOnly, f) })
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -39,7 +41,7 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 	}
 	writing(cmd, applyTimeout, func(s *session, args []string) error {
 		if len(files.paths) > 0 {
-			return s.deleteDeclared(files)
+			return s.deleteDeclared(declared)
 		}
 		switch k, err := parseKind(args[0]); {
 		case err != nil:
@@ -56,15 +58,12 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 	return cmd
 }
 
-func (s *session) deleteDeclared(files *fileFlags) error {
-	in, err := files.read(s.cmd)
+func (s *session) deleteDeclared(declared *applyFlags) error {
+	in, err := declared.request(s.cmd)
 	if err != nil {
 		return err
 	}
-	if declaresNothing(&in) {
-		return errNothingDeclared
-	}
-	request := api.Apply{Stack: in.Stack, Delete: api.Deletions{Hosts: namesOf(&in, hostKind), Workloads: namesOf(&in, workloadKind)}}
+	request := api.Apply{Stack: in.Stack, Prune: in.Prune, Delete: api.Deletions{Hosts: namesOf(&in, hostKind), Workloads: namesOf(&in, workloadKind)}}
 	// A request speaks for one stack, so the server refuses files that name several.
 	for _, o := range objectsOf(&in) {
 		request.Stack = cmp.Or(request.Stack, *o.stack)

@@ -21,7 +21,7 @@ func devCommand() *cobra.Command {
 	addWithVariables(cmd, func(flags *pflag.FlagSet) {
 		flags.StringVar(&listen, "listen", api.DefaultAddress, "`address` of the first server; the others take free ports")
 	})
-	newLogger := logLevelFlag(cmd, "error")
+	newLogger := logFlags(cmd, "error")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		logger, err := newLogger()
 		if err != nil {

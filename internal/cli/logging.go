@@ -21,8 +21,8 @@ const (
 	logAsJSON         = "json"
 )
 
-// logLevelFlag adds --log-level, with a default, and --log-format.
-func logLevelFlag(cmd *cobra.Command, level string) (newLogger func() (hclog.Logger, error)) {
+// logFlags adds --log-level, with a default, and --log-format.
+func logFlags(cmd *cobra.Command, level string) (newLogger func() (hclog.Logger, error)) {
 	var format string
 	addWithVariables(cmd, func(flags *pflag.FlagSet) {
 		flags.StringVar(&level, "log-level", level, "debug, info, warn or error")
@@ -41,10 +41,9 @@ func logLevelFlag(cmd *cobra.Command, level string) (newLogger func() (hclog.Log
 			return nil, fmt.Errorf("--log-format must be text or json, not %q", format)
 		}
 		logger := newJSONLogger(cmd.ErrOrStderr(), threshold)
-		// Libraries complain to the standard logger, and an agent's hook writes what it likes to os.Stderr.
+		// Libraries complain to the standard logger.
 		log.SetFlags(0)
 		log.SetOutput(logger.StandardWriter(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}))
-		os.Stderr = os.Stdout
 		return logger, nil
 	}
 }

@@ -52,7 +52,7 @@ by itself, with the flags it always had.`,
 		flags.Uint64Var(&config.SnapshotEvery, "snapshot-every", server.DefaultSnapshotEvery, "log `entries` between snapshots")
 		flags.Int64Var(&config.SnapshotBytes, "snapshot-bytes", server.DefaultSnapshotBytes, "`bytes` of log between snapshots, if that comes first")
 	})
-	newLogger := logLevelFlag(cmd, "info")
+	newLogger := logFlags(cmd, "info")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.Logger, err = newLogger(); err != nil {
 			return err

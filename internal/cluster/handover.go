@@ -17,23 +17,28 @@ const (
 )
 
 // Transfer hands leadership over, and returns once another server has it.
-func (c *Cluster) Transfer(ctx context.Context, transfer api.Transfer) error {
-	return c.change(ctx, func(r *raft.Raft, members []Member) error {
-		heir, isMember := named(members, transfer.To)
+func (c *Cluster) Transfer(ctx context.Context, transfer api.Transfer, dryRun bool) error {
+	return c.change(ctx, func(r *raft.Raft, candidates []Member) error {
+		heir, isMember := named(candidates, transfer.To)
 		switch self := c.config.Name; {
 		case transfer.To == self, transfer.To == "" && transfer.From != "" && transfer.From != self:
 			return nil
 		case transfer.To == "":
-			return c.handOver(ctx, r, members)
 		case !isMember:
-			return noSuchPeer(transfer.To, members)
+			return noSuchPeer(transfer.To, candidates)
 		case !heir.Voter:
 			return unfit("%s has no vote until it has caught up, so it cannot lead yet", transfer.To)
+		default:
+			candidates = []Member{heir}
 		}
-		if err := c.handOver(ctx, r, []Member{heir}); err != nil {
+		if dryRun {
+			_, err := c.chooseHeir(ctx, candidates)
 			return err
 		}
-		if leader, _, _ := c.Leader(); leader.ID != heir.ID {
+		if err := c.handOver(ctx, r, candidates); err != nil {
+			return err
+		}
+		if leader, _, _ := c.Leader(); transfer.To != "" && leader.ID != heir.ID {
 			return ErrNotAppended // a third server won, and is to be asked in turn
 		}
 		return nil
@@ -47,7 +52,7 @@ func (c *Cluster) StepDown(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, handOverTimeout)
 	defer cancel()
-	return c.Transfer(ctx, api.Transfer{})
+	return c.Transfer(ctx, api.Transfer{}, false)
 }
 
 // handOver holds back appends, lets the heir catch up, and tells it to stand for election. Raft's

@@ -37,12 +37,16 @@ func (c *Cluster) change(ctx context.Context, decide func(r *raft.Raft, members 
 func unfit(format string, args ...any) error { return problem.New(api.CodePeerUnfit, format, args...) }
 
 // Add makes the server at an address a member with no vote; promote gives it one. For a server that
-// is a member already, Add records the address.
-func (c *Cluster) Add(ctx context.Context, name, address string) error {
+// is a member already, Add records the address. A dry run stops after the checks, here as in Remove
+// and Transfer.
+func (c *Cluster) Add(ctx context.Context, name, address string, dryRun bool) error {
 	return c.change(ctx, func(r *raft.Raft, members []Member) error {
 		newcomer, err := c.identify(ctx, name, address)
 		if err != nil {
 			return err
+		}
+		if dryRun {
+			return c.checkAdmission(members, newcomer)
 		}
 		return c.admit(ctx, r, members, newcomer)
 	})
@@ -64,7 +68,7 @@ func (c *Cluster) identify(ctx context.Context, name, address string) (Member, e
 	return Member{ID: p.Member, Address: address}, nil
 }
 
-func (c *Cluster) admit(ctx context.Context, r *raft.Raft, members []Member, newcomer Member) error {
+func (c *Cluster) checkAdmission(members []Member, newcomer Member) error {
 	name := newcomer.Name()
 	old, taken := named(members, name)
 	occupant := slices.IndexFunc(members, func(m Member) bool { return m.Address == newcomer.Address && m.Name() != name })
@@ -74,7 +78,7 @@ func (c *Cluster) admit(ctx context.Context, r *raft.Raft, members []Member, new
 	case occupant >= 0:
 		return problem.New(api.CodeExists, "%s is the address of the member %s; if that one is gone for good, remove it first", newcomer.Address, members[occupant].Name())
 	case old.ID == newcomer.ID:
-		return c.readdress(ctx, r, newcomer)
+		return nil
 	case taken && old.Address != newcomer.Address:
 		// Silence would not do as proof that the old one is gone: it may only be restarting.
 		return problem.New(api.CodeNameTaken, "%s is already a member, at %s; choose another name, or if that one is gone for good, remove it first", name, old.Address)
@@ -82,6 +86,20 @@ func (c *Cluster) admit(ctx context.Context, r *raft.Raft, members []Member, new
 		return problem.New(api.CodeClusterFull, "a cluster has at most %d servers; remove one first", MaxMembers)
 	case IsWildcard(c.config.Address):
 		return unfit("the leader, %s, listens on %s and has no address for others to use; restart it with --advertise", c.config.Name, c.config.Address)
+	}
+	return nil
+}
+
+func (c *Cluster) admit(ctx context.Context, r *raft.Raft, members []Member, newcomer Member) error {
+	if err := c.checkAdmission(members, newcomer); err != nil {
+		return err
+	}
+	name := newcomer.Name()
+	switch old, taken := named(members, name); {
+	case old.ID == newcomer.ID && old.Address == newcomer.Address:
+		return nil
+	case old.ID == newcomer.ID:
+		return c.readdress(ctx, r, newcomer)
 	case taken:
 		c.config.Logger.Warn("a server has lost its data directory; replacing its old self", "server", name)
 		if err := await(ctx, r.RemoveServer(old.ID, 0, rpcTimeout)); err != nil {
@@ -94,7 +112,7 @@ func (c *Cluster) admit(ctx context.Context, r *raft.Raft, members []Member, new
 
 // Remove takes a server out of the cluster. A leader does not remove itself: it hands over, and
 // returns ErrNotAppended so that its successor is asked.
-func (c *Cluster) Remove(ctx context.Context, name string) error {
+func (c *Cluster) Remove(ctx context.Context, name string, dryRun bool) error {
 	return c.change(ctx, func(r *raft.Raft, members []Member) error {
 		leaving, isMember := named(members, name)
 		if !isMember && c.wasLatelyMember(name) {
@@ -103,7 +121,7 @@ func (c *Cluster) Remove(ctx context.Context, name string) error {
 			return noSuchPeer(name, members)
 		}
 		staying := slices.DeleteFunc(members, func(m Member) bool { return m.ID == leaving.ID })
-		if err := c.checkQuorumOf(ctx, staying, name); err != nil {
+		if err := c.checkQuorumOf(ctx, staying, name); err != nil || dryRun {
 			return err
 		}
 		if name == c.config.Name {

@@ -23,7 +23,7 @@ func (a *API) letBrowserIn(w http.ResponseWriter, r *http.Request) bool {
 			return shareWith(origin, w, r)
 		}
 	}
-	(&call{w: w, r: r}).refuse(refusal)
+	a.refuse(&call{w: w, r: r}, refusal)
 	return false
 }
 

@@ -15,13 +15,13 @@ const (
 )
 
 func (a *API) dashboard(c *call) error {
-	web.Serve(writerOf{c.w, c}, c.r, "index.html", a.memberOrigins())
+	web.Serve(writerOf{c.w, c}, c.r, web.Page, a.memberOrigins())
 	return nil
 }
 
 func (*API) dashboardFile(c *call) error {
 	name := mux.Vars(c.r)["file"]
-	if !web.Has(name) {
+	if name == web.Page || !web.Has(name) {
 		return problem.NotFound("file", name[:min(len(name), 64)])
 	}
 	web.Serve(writerOf{c.w, c}, c.r, name, nil)

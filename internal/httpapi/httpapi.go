@@ -93,11 +93,11 @@ func (a *API) routes() []route {
 		{"GET", "/v1/events", viewer.orAgentOf(hostInQuery), []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
 		{"GET", "/v1/status", viewer, readParameters, a.status},
 		{"GET", "/v1/audit", viewer, readParameters, a.audit},
-		{"POST", "/v1/peers", admin, nil, a.addPeer},
-		{"DELETE", "/v1/peers/{name}", admin, nil, a.removePeer},
-		{"POST", "/v1/leader/transfer", admin, nil, a.transfer},
+		{"POST", "/v1/peers", admin, writeParameters, a.addPeer},
+		{"DELETE", "/v1/peers/{name}", admin, writeParameters, a.removePeer},
+		{"POST", "/v1/leader/transfer", admin, writeParameters, a.transfer},
 		{"GET", snapshotPath, admin, readParameters, a.saveSnapshot},
-		{"PUT", snapshotPath, admin, nil, a.restoreSnapshot},
+		{"PUT", snapshotPath, admin, writeParameters, a.restoreSnapshot},
 		{"GET", "/v1/tokens", admin, readParameters, a.listTokens},
 		{"POST", "/v1/tokens", admin, writeParameters, a.createToken},
 		{"DELETE", "/v1/tokens/{name}", admin, writeParameters, a.write(revokeToken)},
@@ -130,7 +130,11 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *me
 	}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {
-		a.router.Methods(r.method).Path(r.path).Handler(a.handler(r))
+		methods := []string{r.method}
+		if r.who.public {
+			methods = append(methods, http.MethodHead) // as some load balancers ask
+		}
+		a.router.Methods(methods...).Path(r.path).Handler(a.handler(r))
 	}
 	unrouted := http.HandlerFunc(a.unrouted)
 	a.router.NotFoundHandler, a.router.MethodNotAllowedHandler = unrouted, unrouted

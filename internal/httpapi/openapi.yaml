@@ -958,10 +958,12 @@ paths:
       summary: Add a server, or record its new address
       description: |
         The server must be running. It gets a vote once it has caught up. For a member at that address nothing
-        changes. There is no dry run, and nothing to force.
+        changes.
 
         Roles: admin.
       parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/MembershipKey"
       requestBody:
         required: true
@@ -991,10 +993,12 @@ paths:
       tags: [cluster]
       summary: Remove a server
       description: |
-        A leader hands over first. The removed server stops. There is no dry run, and it cannot be forced.
+        A leader hands over first. The removed server stops. `force` does not override the check on the quorum.
 
         Roles: admin.
       parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/MembershipKey"
       responses:
         "200": {$ref: "#/components/responses/ClusterChanged"}
@@ -1015,11 +1019,13 @@ paths:
       tags: [cluster]
       summary: Have another server lead
       description: |
-        Other requests wait for the new leader, and do not fail. There is no dry run, and nothing to force.
+        Other requests wait for the new leader, and do not fail.
         Under one key, requests that differ only in `from` count as the same.
 
         Roles: admin.
       parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/MembershipKey"
       requestBody:
         content:
@@ -1063,11 +1069,13 @@ paths:
         (400). Afterwards new revisions and ids are above any issued before, watchers get 410, and the cluster has
         the backup's id. It keeps its own tokens, but takes the backup's idempotency keys in place of its own.
 
-        There is no dry run, and nothing to force; `berth snapshot inspect` checks a backup. A repeat under the
+        A dry run makes every check, and answers with the current revision. A repeat under the
         same key restores nothing, unless another restore came between.
 
         Roles: admin.
       parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -1354,7 +1362,7 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Result"}
     ClusterChanged:
-      description: The status after the change, which makes no revision.
+      description: The status after the change, which makes no revision. After a dry run, the checks passed and the status is as it was.
       headers:
         Berth-Leader: {$ref: "#/components/headers/Leader"}
       content:

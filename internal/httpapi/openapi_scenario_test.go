@@ -191,7 +191,9 @@ func tourEvents(s *member) {
 func tourBackup(s *member) {
 	backup := string(s.gets(200, "GET /v1/snapshot", "").body)
 	s.gets(api.CodeInvalid, "PUT /v1/snapshot", backup[:len(backup)/2])
-	s.gets(api.CodeInvalid, "PUT /v1/snapshot?dryRun=true", backup)
+	if tried := decoded[api.Restored](s.gets(200, "PUT /v1/snapshot?dryRun=true", backup, keyHeader, "restore")); tried.Revision != tried.BackupRevision || s.status().Revision != tried.Revision {
+		s.t.Errorf("a dry run restored the backup: %+v", tried)
+	}
 	first := s.gets(200, "PUT /v1/snapshot", backup, keyHeader, "restore")
 	s.gets(201, "PUT /v1/hosts/later", "{}")
 	if repeat := s.gets(200, "PUT /v1/snapshot", backup, keyHeader, "restore"); !bytes.Equal(first.body, repeat.body) {
@@ -212,7 +214,7 @@ func tourMembership(s1 *member) {
 	s3.status()
 	s1.gets(200, "POST /v1/peers", s3.asNewPeer())
 	s1.awaitVote("s3")
-	s1.gets(api.CodeInvalid, "DELETE /v1/peers/s3?dryRun=true", "")
+	s1.gets(200, "DELETE /v1/peers/s3?dryRun=true", "")
 	s1.gets(200, "DELETE /v1/peers/s3", "")
 	s1.gets(200, "POST /v1/peers", s2.asNewPeer())
 	s1.awaitVote("s2")

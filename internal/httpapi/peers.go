@@ -27,14 +27,14 @@ func (a *API) addPeer(c *call) error {
 	if err := cluster.CheckAddress(peer.Address); err != nil {
 		return spec.Within("address", err)
 	}
-	return a.changeCluster(c, func(ctx context.Context) error { return a.cluster.Add(ctx, peer.Name, peer.Address) })
+	return a.changeCluster(c, func(ctx context.Context) error { return a.cluster.Add(ctx, peer.Name, peer.Address, c.dryRun) })
 }
 
 func (a *API) removePeer(c *call) error {
 	if err := c.expectNoFields(); err != nil {
 		return err
 	}
-	return a.changeCluster(c, func(ctx context.Context) error { return a.cluster.Remove(ctx, c.name) })
+	return a.changeCluster(c, func(ctx context.Context) error { return a.cluster.Remove(ctx, c.name, c.dryRun) })
 }
 
 func (a *API) transfer(c *call) (err error) {
@@ -55,7 +55,7 @@ func (a *API) transfer(c *call) (err error) {
 		}
 	}
 	c.essence = []byte("to " + transfer.To) // a repeat may be given another From
-	return a.changeCluster(c, func(ctx context.Context) error { return a.cluster.Transfer(ctx, transfer) })
+	return a.changeCluster(c, func(ctx context.Context) error { return a.cluster.Transfer(ctx, transfer, c.dryRun) })
 }
 
 func (a *API) awaitLeaderName(c *call) (name string, err error) {
@@ -102,7 +102,7 @@ func (a *API) changeCluster(c *call, change func(context.Context) error) error {
 }
 
 func (a *API) changeOnce(ctx context.Context, record *engine.Request, change func(context.Context) error) error {
-	if record.Key == (state.Hash{}) {
+	if record.Key == (state.Hash{}) || record.DryRun {
 		return change(ctx)
 	}
 	if _, err := a.leader.ReadRevision(ctx); errors.Is(err, leader.ErrUnknown) {

@@ -117,3 +117,23 @@ func TestLateRepeatOfAMembershipChangeChangesNothing(t *testing.T) {
 	}
 	wantPeers(2, "a removal repeated to a new leader", s1.gets(http.StatusOK, "DELETE /v1/peers/s2", "", keyHeader, "remove"))
 }
+
+func TestDryRunOfAMembershipChangeChecksItAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	s1 := startFounder(newReferee(t), time.Hour)
+	s2 := s1.startNewcomer("s2")
+	try := func(route, body string, peers int) {
+		t.Helper()
+		if after := decoded[api.Status](s1.gets(http.StatusOK, route+"?dryRun=true", body, keyHeader, "once")); len(after.Peers) != peers || after.Leader != "s1" {
+			t.Fatalf("a dry run of %s led to %+v", route, after)
+		}
+	}
+	s1.gets(api.CodeWouldLoseQuorum, "DELETE /v1/peers/s1?dryRun=true&force=true", "")
+	s1.gets(api.CodePeerUnfit, "POST /v1/leader/transfer?dryRun=true", "")
+	try("POST /v1/peers", s2.asNewPeer(), 1)
+	s1.gets(http.StatusOK, "POST /v1/peers", s2.asNewPeer(), keyHeader, "once")
+	s1.awaitVote("s2")
+	try("POST /v1/leader/transfer", "", 2)
+	try("DELETE /v1/peers/s1", "", 2)
+	try("DELETE /v1/peers/s2", "", 2)
+}

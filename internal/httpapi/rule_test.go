@@ -208,3 +208,24 @@ func TestLoopbackRefusesWhatAWebPageCouldSend(t *testing.T) {
 		c.want(404, "DELETE /v1/hosts/h", "", friendly...)
 	}
 }
+
+func TestOnlyAMembersPageMayReadFromAnotherSite(t *testing.T) {
+	t.Parallel()
+	c := start(t, nil).caller(nil, "")
+	from := func(origin string) []string { return []string{"Origin", origin, "Sec-Fetch-Site", "cross-site"} }
+	c.want(200, "GET /v1/hosts", "", from("http://berth.test:1")...)
+	c.want(204, "OPTIONS /v1/hosts", "", from("http://berth.test:1")...)
+	c.want(403, "PUT /v1/hosts/h", "{}", from("http://berth.test:1")...)
+	for _, stranger := range []string{"https://berth.test:1", "http://berth.test:2", "http://berth.test", "http://localhost:1", ""} {
+		c.want(403, "GET /v1/hosts", "", from(stranger)...)
+		c.want(403, "OPTIONS /v1/hosts", "", from(stranger)...)
+		c.want(200, "GET /?from=chat", "", from(stranger)...)
+	}
+}
+
+func TestHealthChecksMayAskWithHead(t *testing.T) {
+	t.Parallel()
+	c := start(t, nil).caller(nil, "")
+	c.want(200, "HEAD /healthz", "")
+	c.want(200, "HEAD /readyz", "")
+}

@@ -21,6 +21,8 @@ type Restore struct {
 	Cluster, FormedAs string
 	// Key makes the restore take effect once. Fingerprint stands for the backup.
 	Key, Fingerprint state.Hash
+	// DryRun stops after the checks, with the current revision.
+	DryRun bool
 }
 
 // Restore replaces the state, and returns the revision that the cluster goes on from. Other
@@ -54,6 +56,11 @@ func (w *writer) restore(ctx context.Context) error {
 	}
 	if err != nil {
 		answer(problem.From(err))
+		return nil
+	}
+	if request.DryRun {
+		j.outcome = &engine.Outcome{Revision: w.committed.Revision}
+		answer(nil)
 		return nil
 	}
 	next.CarryTokens(w.committed, w.committed.ClusterOr(request.FormedAs) == request.Cluster)

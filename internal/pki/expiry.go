@@ -1,14 +1,14 @@
-package server
+package pki
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"slices"
 	"time"
 )
 
-// certificateExpiry returns when the first certificate on the way from a server's own to its CA runs out.
-func certificateExpiry(config *tls.Config) time.Time {
+// Expires returns when the first certificate on the way from a server's own to its CA runs out.
+func (id *Identity) Expires() time.Time {
+config := id.Dialling()
 	var chain []*x509.Certificate
 	intermediates := x509.NewCertPool()
 	for _, der := range config.Certificates[0].Certificate {
