@@ -3,10 +3,8 @@ package client
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/berth/berth/api"
 )
@@ -69,17 +67,10 @@ func (c *Client) Register(ctx context.Context, name string, report api.Report, o
 	return call[api.Result](ctx, c, http.MethodPost, hostPath(name)+"/register", report, options)
 }
 
-// Heartbeat says that a host is alive, and returns the time to leave before the next, and the parts
-// of its report that are overridden. After api.CodeNotFound, Register again.
-func (c *Client) Heartbeat(ctx context.Context, name, instance string, options ...Option) (interval time.Duration, overridden []string, err error) {
-	result, err := call[api.HeartbeatResult](ctx, c, http.MethodPost, hostPath(name)+"/heartbeat", api.Heartbeat{Instance: instance}, options)
-	if err != nil {
-		return 0, nil, err
-	}
-	if interval, err = time.ParseDuration(result.Interval); err != nil {
-		return 0, nil, fmt.Errorf("read the heartbeat interval: %w", err)
-	}
-	return interval, result.Overridden, nil
+// Heartbeat says that a host is alive. The answer has the time to leave before the next. After
+// api.CodeNotFound, Register again.
+func (c *Client) Heartbeat(ctx context.Context, name, instance string, options ...Option) (*api.HeartbeatResult, error) {
+	return call[api.HeartbeatResult](ctx, c, http.MethodPost, hostPath(name)+"/heartbeat", api.Heartbeat{Instance: instance}, options)
 }
 
 // Drain has a host's work move off it, as room appears. The answer's host says what blocks that.

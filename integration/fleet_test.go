@@ -146,7 +146,7 @@ func TestBrakeHoldsWhileMostHostsAreSilent(t *testing.T) {
 		agents.Go(func() {
 			for ; beating.Err() == nil; time.Sleep(100 * time.Millisecond) {
 				if i >= silent || !silence.Load() {
-					_, _, _ = c.api.Heartbeat(beating, name, "") // one that fails shows as silence
+					_, _ = c.api.Heartbeat(beating, name, "") // one that fails shows as silence
 				}
 			}
 		})

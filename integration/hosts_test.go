@@ -124,3 +124,14 @@ func TestAgentsRideOutARestartOfTheWholeClusterAndEvenItsLoss(t *testing.T) {
 	c.awaitHost("h1", api.HostReady)
 	c.awaitHost("h2", api.HostReady)
 }
+
+func TestPatchHandsAFieldBackToTheAgent(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, patientLiveness...)
+	must(c.api.Register(c.ctx, "h1", api.Report{Taints: []string{"reported:NoSchedule"}}))(t)
+	for _, step := range [][2]string{{`{"taints": []}`, "[]"}, {`{"taints": null}`, "[reported:NoSchedule]"}} {
+		if got := must(c.api.PatchHost(c.ctx, "h1", []byte(step[0])))(t).Host.Taints; fmt.Sprint(got) != step[1] {
+			t.Errorf("after %s the taints are %v", step[0], got)
+		}
+	}
+}

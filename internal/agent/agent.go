@@ -4,6 +4,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -77,19 +78,23 @@ func (a *Agent) beat(ctx context.Context) error {
 			return err
 		}
 	}
-	interval, overridden, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, client.Registered(a.revision), client.HedgeAfter(a.interval/2))
+	answer, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, client.Registered(a.revision), client.HedgeAfter(a.interval/2))
 	if errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeNameTaken) {
 		a.registered = false
 	}
 	if err != nil {
 		return err
 	}
-	for _, part := range overridden {
+	interval, err := time.ParseDuration(answer.Interval)
+	if err != nil {
+		return fmt.Errorf("read the heartbeat interval: %w", err)
+	}
+	for _, part := range answer.Overridden {
 		if !slices.Contains(a.overridden, part) {
 			a.Logger.Warn("the operator overrides part of this host's report", "part", part)
 		}
 	}
-	a.interval, a.overridden = interval, overridden
+	a.interval, a.overridden = interval, answer.Overridden
 	return nil
 }
 

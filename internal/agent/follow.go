@@ -73,7 +73,7 @@ func (a *Agent) readOwnPlacements(ctx context.Context) (*placements, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance); err != nil {
+	if _, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance); err != nil {
 		return nil, err
 	}
 	return list, nil

@@ -47,7 +47,7 @@ func WriteYAML(w io.Writer, objects ...any) error {
 	return err
 }
 
-func encodeYAML(w io.Writer, object any) error {
+func encodeYAML(w *bytes.Buffer, object any) error {
 	data, err := json.Marshal(object)
 	if err != nil {
 		return err
@@ -56,12 +56,24 @@ func encodeYAML(w io.Writer, object any) error {
 	if err != nil {
 		return err
 	}
-	encoder := yaml.NewEncoder(w)
+	var document bytes.Buffer
+	encoder := yaml.NewEncoder(&document)
 	encoder.SetIndent(2)
 	if err := encoder.Encode(toYAML(values[0])); err != nil {
 		return err
 	}
-	return encoder.Close()
+	if err := encoder.Close(); err != nil {
+		return err
+	}
+	// The library leaves these raw, where they can reorder a terminal's text. Each is in double quotes.
+	for _, r := range document.String() {
+		if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
+			fmt.Fprintf(w, `\U%08X`, r)
+		} else {
+			w.WriteRune(r)
+		}
+	}
+	return nil
 }
 
 func toYAML(n *source.Node) *yaml.Node {

@@ -1,6 +1,6 @@
 package state
 
-import "sync/atomic"
+import "sync/atomic" //nolint:depguard // Handing a finished State to other goroutines decides nothing.
 
 // Published is where one goroutine leaves each newer State, for any number of others to read.
 type Published struct{ newest atomic.Pointer[edition] }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/tidwall/btree"
+
 	"github.com/berth/berth/api"
 )
 
@@ -30,9 +32,10 @@ func (s *State) Token(name string) *Token {
 	return t
 }
 
-// TokenByHash returns the token that has a secret, or nil.
+// TokenByHash returns the token that has a secret, or nil. Every request asks, so it goes round the
+// interface, and the key stays on the stack.
 func (s *State) TokenByHash(hash SecretHash) *Token {
-	t, _ := s.tokensByHash.Get(string(hash[:]))
+	t, _ := s.tokensByHash.(*btree.Map[string, *Token]).Get(string(hash[:]))
 	return t
 }
 
