@@ -8,7 +8,7 @@ import (
 
 // Expires returns when the first certificate on the way from a server's own to its CA runs out.
 func (id *Identity) Expires() time.Time {
-config := id.Dialling()
+	config := id.Dialling()
 	var chain []*x509.Certificate
 	intermediates := x509.NewCertPool()
 	for _, der := range config.Certificates[0].Certificate {
