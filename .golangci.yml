@@ -141,6 +141,7 @@ linters:
             - github.com/berth/berth/internal/state
             - github.com/berth/berth/internal/scheduler
             - github.com/berth/berth/internal/version
+            - github.com/berth/berth/internal/view
         operations:
           list-mode: lax
           files: ["**/internal/backup/*.go", "**/internal/recovery/*.go", "**/internal/setup/*.go", "!$test"]

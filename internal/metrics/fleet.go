@@ -5,9 +5,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
 )
 
 var (
@@ -17,11 +17,6 @@ var (
 	pendingReplicas     = newGauge("berth_cluster_pending_replicas", "Replicas that have no host."+alike)
 	unreachableReplicas = newGauge("berth_cluster_unreachable_replicas", "Replicas that are still placed on a lost host."+alike)
 	braked              = newGauge("berth_cluster_braked", "1 while so many hosts are silent that none is marked lost."+alike)
-)
-
-var (
-	hostStates     = [...]api.HostState{state.NoAgent: api.HostDeclared, state.Ready: api.HostReady, state.Suspect: api.HostSuspect, state.Lost: api.HostLost}
-	availabilities = [...]api.Availability{state.Active: api.Active, state.Cordoned: api.Cordoned, state.Draining: api.Draining}
 )
 
 // fleet reports on the committed state, which it reads without a word to the writer.
@@ -35,7 +30,7 @@ type fleet struct {
 // census holds the figures that take a pass over the hosts and the waiting workloads.
 type census struct {
 	revision             uint64
-	hosts                [len(hostStates)][len(availabilities)]int
+	hosts                [len(view.HostStates)][len(view.Availabilities)]int
 	pending, unreachable int
 }
 
@@ -47,7 +42,7 @@ func (f *fleet) Collect(to chan<- prometheus.Metric) {
 	st, counted := f.current()
 	for liveness, row := range counted.hosts {
 		for availability, count := range row {
-			to <- hosts.at(float64(count), string(hostStates[liveness]), string(availabilities[availability]))
+			to <- hosts.at(float64(count), string(view.HostStates[liveness]), string(view.Availabilities[availability]))
 		}
 	}
 	to <- workloads.at(float64(st.WorkloadCount()))

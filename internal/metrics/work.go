@@ -6,30 +6,23 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
 )
-
-var causes = [...]api.Cause{
-	state.Requested: api.CauseRequested, state.RoomAppeared: api.CauseRoomAppeared, state.ScaledDown: api.CauseScaledDown,
-	state.Released: api.CauseReleased, state.RuleBroken: api.CauseRuleBroken, state.HostWentSilent: api.CauseHostSilent,
-	state.HostWasLost: api.CauseHostLost, state.HostReturned: api.CauseHostReturned, state.HostWasDeleted: api.CauseHostDeleted,
-	state.Expired: api.CauseExpired, state.Drained: api.CauseDrained, state.Rebalanced: api.CauseRebalanced, state.Failed: api.CauseFailed,
-}
 
 // work counts what a server does while it leads. Counting where entries are proposed, and not where
 // they are applied, keeps out the followers and a replay of the log.
 type work struct {
 	elections          prometheus.Counter
 	decisions, commits prometheus.Histogram
-	events             map[state.EventType]*[len(causes)]prometheus.Counter
+	events             map[state.EventType]*[len(view.Causes)]prometheus.Counter
 }
 
 func newWork(factory promauto.Factory) *work {
-	byCause := func(name, help string) *[len(causes)]prometheus.Counter {
+	byCause := func(name, help string) *[len(view.Causes)]prometheus.Counter {
 		vector := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help + shared}, []string{"reason"})
-		var counters [len(causes)]prometheus.Counter
-		for i, cause := range causes {
+		var counters [len(view.Causes)]prometheus.Counter
+		for i, cause := range view.Causes {
 			counters[i] = vector.WithLabelValues(string(cause))
 		}
 		return &counters
@@ -42,7 +35,7 @@ func newWork(factory promauto.Factory) *work {
 		commits: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "berth_commit_duration_seconds", Help: "Time from proposing a batch until it was committed and applied." + shared, Buckets: ioBuckets,
 		}),
-		events: map[state.EventType]*[len(causes)]prometheus.Counter{
+		events: map[state.EventType]*[len(view.Causes)]prometheus.Counter{
 			state.Placed:  byCause("berth_placements_total", "Replicas placed."),
 			state.Moved:   byCause("berth_moves_total", "Replicas moved to another host."),
 			state.Removed: byCause("berth_removals_total", "Placements ended other than by a move."),

@@ -14,7 +14,8 @@ var eventTypes = [...]api.EventType{
 	state.TokenCreated: api.EventTokenCreated, state.TokenRevoked: api.EventTokenRevoked,
 }
 
-var causes = [...]api.Cause{
+// Causes has the name of each state.Cause.
+var Causes = [...]api.Cause{
 	state.Requested: api.CauseRequested, state.RoomAppeared: api.CauseRoomAppeared, state.ScaledDown: api.CauseScaledDown,
 	state.Released: api.CauseReleased, state.RuleBroken: api.CauseRuleBroken, state.HostWentSilent: api.CauseHostSilent,
 	state.HostWasLost: api.CauseHostLost, state.HostReturned: api.CauseHostReturned, state.HostWasDeleted: api.CauseHostDeleted,
@@ -92,7 +93,7 @@ func PlacedBy(r *state.Revision, workload string) (placements []api.Placement) {
 }
 
 func event(e *state.Event, ports []api.Port) api.Event {
-	out := api.Event{Type: eventTypes[e.Type], Reason: causes[e.Cause], Message: e.Message}
+	out := api.Event{Type: eventTypes[e.Type], Reason: Causes[e.Cause], Message: e.Message}
 	switch {
 	case e.Host != nil:
 		out.Host = new(host(e.Host, e.Totals))

@@ -10,16 +10,17 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
+// The name of each state.Liveness and state.Availability.
 var (
-	hostStates     = [...]api.HostState{state.NoAgent: api.HostDeclared, state.Ready: api.HostReady, state.Suspect: api.HostSuspect, state.Lost: api.HostLost}
-	availabilities = [...]api.Availability{state.Active: api.Active, state.Cordoned: api.Cordoned, state.Draining: api.Draining}
+	HostStates     = [...]api.HostState{state.NoAgent: api.HostDeclared, state.Ready: api.HostReady, state.Suspect: api.HostSuspect, state.Lost: api.HostLost}
+	Availabilities = [...]api.Availability{state.Active: api.Active, state.Cordoned: api.Cordoned, state.Draining: api.Draining}
 )
 
 func host(h *state.Host, totals *state.Totals) api.Host {
 	inForce := h.InForce.API()
 	out := api.Host{
 		Kind: api.KindHost, Name: h.Name, Labels: inForce.Labels, RequireAny: inForce.RequireAny, Taints: inForce.Taints,
-		Resources: inForce.Resources, Availability: availabilities[h.Availability], Agentless: h.Agentless,
+		Resources: inForce.Resources, Availability: Availabilities[h.Availability], Agentless: h.Agentless,
 		Stack: h.Stack, Revision: h.Revision,
 	}
 	if out.Labels == nil {
@@ -29,7 +30,7 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 		return out
 	}
 	out.Status = &api.HostStatus{
-		State: hostStates[h.Liveness()], Since: instant(h.Since), Availability: out.Availability, Facts: h.Facts().Map(),
+		State: HostStates[h.Liveness()], Since: instant(h.Since), Availability: out.Availability, Facts: h.Facts().Map(),
 		Used: totals.Used.API(), Placements: totals.Placed, Edits: edits(h), Overridden: Overridden(h),
 	}
 	if h.Availability != state.Draining || totals.Placed == 0 {
