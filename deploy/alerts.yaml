@@ -16,7 +16,7 @@ groups:
             Prometheus's token and CA. Use 'berth recover' only if a majority is lost for good.
 
       - alert: BerthCannotLoseAServer
-        expr: max by (job) (berth_cluster_spare_voters and berth_has_leader == 1 and berth_cluster_voters > 1) == 0
+        expr: max by (job) (berth_cluster_can_lose and berth_has_leader == 1 and berth_cluster_voters > 1) == 0
         for: 10m
         labels: {severity: critical}
         annotations:
@@ -54,7 +54,7 @@ groups:
         annotations:
           summary: "More than 1% of the commits of {{ $labels.job }} take over 250 ms."
           description: >-
-            If raft_log_write_duration_seconds is high on a server, give it a faster disk or one of its own.
+            If berth_raft_log_write_duration_seconds is high on a server, give it a faster disk or one of its own.
             Otherwise check the network between the servers.
 
       - alert: BerthOverloaded
@@ -66,7 +66,7 @@ groups:
           description: Find the caller that floods it, in 'berth events' if it writes, or give the servers more CPU.
 
       - alert: BerthBrakeOn
-        expr: max by (job) (berth_cluster_braked and berth_has_leader == 1) == 1
+        expr: max by (job) (berth_cluster_brake and berth_has_leader == 1) == 1
         for: 2m
         labels: {severity: critical}
         annotations:

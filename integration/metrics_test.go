@@ -100,7 +100,7 @@ func TestMetricsCountEachThingOnceThroughTheLossOfALeader(t *testing.T) {
 		c.awaitSums(samples{
 			`berth_cluster_hosts{availability="active",state="ready"}`: 1, `berth_cluster_hosts{availability="draining",state="ready"}`: 1,
 			"berth_cluster_workloads": 2, "berth_cluster_placements": 3, "berth_cluster_pending_replicas": 3, "berth_revision": 6,
-			"berth_cluster_voters": 3, "berth_cluster_spare_voters": 1,
+			"berth_cluster_voters": 3, "berth_cluster_can_lose": 1,
 		}, s)
 	}
 
@@ -112,8 +112,8 @@ func TestMetricsCountEachThingOnceThroughTheLossOfALeader(t *testing.T) {
 		scraped := parseSamples(t, c.exposition(successor))
 		for _, series := range []string{
 			"berth_elections_total", "berth_decision_duration_seconds_count", "berth_commit_duration_seconds_count",
-			`raft_role_changes_total{role="leader"}`, "raft_commit_duration_seconds_count", "raft_log_write_duration_seconds_count",
-			"raft_apply_duration_seconds_count", "raft_replication_duration_seconds_count", "raft_follower_silence_seconds_count",
+			`berth_raft_role_changes_total{role="leader"}`, "berth_raft_commit_duration_seconds_count", "berth_raft_log_write_duration_seconds_count",
+			"berth_raft_apply_duration_seconds_count", "berth_raft_replication_duration_seconds_count", "berth_raft_follower_silence_seconds_count",
 			`berth_cluster_peer_lag_revisions{peer="` + leader.Name + `"}`,
 		} {
 			if scraped[series] < 1 {
@@ -122,7 +122,7 @@ func TestMetricsCountEachThingOnceThroughTheLossOfALeader(t *testing.T) {
 		}
 		return nil
 	})
-	c.awaitSums(samples{"berth_is_leader": 1, "berth_cluster_spare_voters": 0, `berth_cluster_peer_healthy{peer="` + leader.Name + `"}`: 0}, followers...)
+	c.awaitSums(samples{"berth_is_leader": 1, "berth_cluster_can_lose": 0, `berth_cluster_peer_healthy{peer="` + leader.Name + `"}`: 0}, followers...)
 
 	c.startAll()
 	c.awaitSums(samples{"berth_revision": 7, "berth_cluster_placements": 4, `berth_placements_total{reason="requested"}`: 0, `berth_moves_total{reason="drained"}`: 0}, leader)
@@ -164,14 +164,14 @@ func TestAlertsAndDocsNameWhatAServerExposes(t *testing.T) {
 	exposition := c.exposition(c.Servers[0])
 	alerts, docs := string(must(os.ReadFile("../deploy/alerts.yaml"))(t)), string(must(os.ReadFile("../docs/monitoring.md"))(t))
 
-	for _, use := range regexp.MustCompile(`\b((?:berth|raft)_\w+)(?:\{(.*?)\})?`).FindAllStringSubmatch(alerts+docs, -1) {
+	for _, use := range regexp.MustCompile(`\b(berth_\w+)(?:\{(.*?)\})?`).FindAllStringSubmatch(alerts+docs, -1) {
 		for label := range strings.SplitSeq(use[2], ", ") {
 			if !regexp.MustCompile(`(?m)^(# TYPE )?` + use[1] + `\b.*` + regexp.QuoteMeta(label)).MatchString(exposition) {
 				t.Errorf("no server exposes %s", use[0])
 			}
 		}
 	}
-	for _, listed := range regexp.MustCompile(`# TYPE ((?:berth|raft)_\w+)|alert: (\w+)`).FindAllStringSubmatch(exposition+alerts, -1) {
+	for _, listed := range regexp.MustCompile(`# TYPE (berth_\w+)|alert: (\w+)`).FindAllStringSubmatch(exposition+alerts, -1) {
 		if name := listed[1] + listed[2]; !strings.Contains(docs, "| `"+name+"` |") {
 			t.Errorf("docs/monitoring.md does not list %s", name)
 		}

@@ -16,7 +16,7 @@ var (
 	placements          = newGauge("berth_cluster_placements", "Placements, with both halves of a handover."+alike)
 	pendingReplicas     = newGauge("berth_cluster_pending_replicas", "Replicas that have no host."+alike)
 	unreachableReplicas = newGauge("berth_cluster_unreachable_replicas", "Replicas that are still placed on a lost host."+alike)
-	braked              = newGauge("berth_cluster_braked", "1 while so many hosts are silent that none is marked lost."+alike)
+	brake               = newGauge("berth_cluster_brake", "1 while so many hosts are silent that none is marked lost."+alike)
 )
 
 // fleet reports on the committed state, which it reads without a word to the writer.
@@ -35,7 +35,7 @@ type census struct {
 }
 
 func (*fleet) Describe(to chan<- *prometheus.Desc) {
-	describe(to, hosts, workloads, placements, pendingReplicas, unreachableReplicas, braked)
+	describe(to, hosts, workloads, placements, pendingReplicas, unreachableReplicas, brake)
 }
 
 func (f *fleet) Collect(to chan<- prometheus.Metric) {
@@ -49,7 +49,7 @@ func (f *fleet) Collect(to chan<- prometheus.Metric) {
 	to <- placements.at(float64(st.PlacementCount()))
 	to <- pendingReplicas.at(float64(counted.pending))
 	to <- unreachableReplicas.at(float64(counted.unreachable))
-	to <- braked.at(oneIf(st.Braked()))
+	to <- brake.at(oneIf(st.Braked()))
 }
 
 func (f *fleet) current() (*state.State, census) {

@@ -110,12 +110,12 @@ func TestTheFleetsFiguresFollowTheState(t *testing.T) {
 	l.Do("put wide {replicas: 5, maxPer: {host: 1}}")
 	l.Do("put everywhere {perHost: true, resources: {gpu: 1}}")
 	l.Commit()
-	wantLines(t, m, "berth_cluster_pending_replicas 5", "berth_cluster_placements 4", "berth_cluster_unreachable_replicas 0", "berth_cluster_braked 0")
+	wantLines(t, m, "berth_cluster_pending_replicas 5", "berth_cluster_placements 4", "berth_cluster_unreachable_replicas 0", "berth_cluster_brake 0")
 
 	l.Do("lose a")
 	l.Do("suspect b c d")
 	l.Commit()
-	wantLines(t, m, "berth_cluster_pending_replicas 1", "berth_cluster_unreachable_replicas 1", "berth_cluster_braked 1",
+	wantLines(t, m, "berth_cluster_pending_replicas 1", "berth_cluster_unreachable_replicas 1", "berth_cluster_brake 1",
 		`berth_cluster_hosts{availability="active",state="lost"} 1`, `berth_cluster_hosts{availability="active",state="suspect"} 3`,
 		`berth_cluster_hosts{availability="active",state="declared"} 1`)
 }
@@ -123,7 +123,7 @@ func TestTheFleetsFiguresFollowTheState(t *testing.T) {
 func TestRaftsTimesAreInSeconds(t *testing.T) {
 	m := metricsOf(state.NewPublished())
 	sum := func() (seconds float64) {
-		_, after, _ := strings.Cut(scrape(m), "\nraft_snapshot_restore_duration_seconds_sum ")
+		_, after, _ := strings.Cut(scrape(m), "\nberth_raft_snapshot_restore_duration_seconds_sum ")
 		_, _ = fmt.Sscan(after, &seconds) // a miss leaves zero
 		return seconds
 	}
@@ -146,7 +146,7 @@ func TestAProgramKeepsItsOwnSink(t *testing.T) {
 		return
 	}
 	own, err := gometrics.NewGlobal(gometrics.DefaultConfig("program"), new(gometrics.BlackholeSink))
-	if exposition := scrape(metricsOf(state.NewPublished())); err != nil || gometrics.Default() != own || strings.Contains(exposition, "\nraft_") {
+	if exposition := scrape(metricsOf(state.NewPublished())); err != nil || gometrics.Default() != own || strings.Contains(exposition, "\nberth_raft_") {
 		t.Errorf("the program's sink was replaced, or Raft's series are shown with nothing to feed them: %v", err)
 	}
 }

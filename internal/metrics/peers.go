@@ -14,7 +14,7 @@ var (
 	term        = newGauge("berth_term", "The Raft term."+own)
 	revision    = newGauge("berth_revision", "The newest revision applied."+own)
 	voters      = newGauge("berth_cluster_voters", "Servers that vote."+alike)
-	spareVoters = newGauge("berth_cluster_spare_voters", "How many more servers can fail before the quorum does."+alike)
+	canLose     = newGauge("berth_cluster_can_lose", "How many more servers can fail before the quorum does."+alike)
 	peerHealthy = newGauge("berth_cluster_peer_healthy", "1 if the peer answered as a member of this cluster."+alike, "peer")
 	peerLag     = newGauge("berth_cluster_peer_lag_revisions", "How far the peer is behind the foremost, as of its last answer."+alike, "peer")
 )
@@ -25,7 +25,7 @@ type peers struct {
 }
 
 func (peers) Describe(to chan<- *prometheus.Desc) {
-	describe(to, hasLeader, isLeader, term, revision, voters, spareVoters, peerHealthy, peerLag)
+	describe(to, hasLeader, isLeader, term, revision, voters, canLose, peerHealthy, peerLag)
 }
 
 func (p peers) Collect(to chan<- prometheus.Metric) {
@@ -40,5 +40,5 @@ func (p peers) Collect(to chan<- prometheus.Metric) {
 	to <- term.at(float64(status.Term))
 	to <- revision.at(float64(status.Revision))
 	to <- voters.at(voting)
-	to <- spareVoters.at(float64(status.CanLose))
+	to <- canLose.at(float64(status.CanLose))
 }

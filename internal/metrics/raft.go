@@ -37,18 +37,18 @@ type raftKey [4]string
 
 func newRaftSink() *raftSink {
 	s := &raftSink{takers: map[raftKey]func(float64){}}
-	s.timer("raft.commitTime", "raft_commit_duration_seconds", "Time from dispatching an entry until a majority had it.", ioBuckets)
-	s.timer("raft.boltdb.storeLogs", "raft_log_write_duration_seconds", "Time to write entries to the disk.", ioBuckets)
-	s.timer("raft.fsm.apply", "raft_apply_duration_seconds", "Time to apply an entry.", cpuBuckets)
-	s.timer("raft.replication.appendEntries.rpc", "raft_replication_duration_seconds", "Time for a follower to take entries.", ioBuckets)
-	s.timer("raft.leader.lastContact", "raft_follower_silence_seconds", "Time since the leader heard from a follower, at each check of its lease.", ioBuckets)
-	s.timer("raft.snapshot.persist", "raft_snapshot_write_duration_seconds", "Time to write a snapshot.", snapshotBuckets)
-	s.timer("raft.replication.installSnapshot", "raft_snapshot_send_duration_seconds", "Time for a follower to take a snapshot.", snapshotBuckets)
-	s.timer("raft.fsm.restore", "raft_snapshot_restore_duration_seconds", "Time to load a snapshot.", snapshotBuckets)
-	s.counters("raft_role_changes_total", "Times that a role was taken up.", "role", map[string]string{
+	s.timer("raft.commitTime", "berth_raft_commit_duration_seconds", "Time from dispatching an entry until a majority had it.", ioBuckets)
+	s.timer("raft.boltdb.storeLogs", "berth_raft_log_write_duration_seconds", "Time to write entries to the disk.", ioBuckets)
+	s.timer("raft.fsm.apply", "berth_raft_apply_duration_seconds", "Time to apply an entry.", cpuBuckets)
+	s.timer("raft.replication.appendEntries.rpc", "berth_raft_replication_duration_seconds", "Time for a follower to take entries.", ioBuckets)
+	s.timer("raft.leader.lastContact", "berth_raft_follower_silence_seconds", "Time since the leader heard from a follower, at each check of its lease.", ioBuckets)
+	s.timer("raft.snapshot.persist", "berth_raft_snapshot_write_duration_seconds", "Time to write a snapshot.", snapshotBuckets)
+	s.timer("raft.replication.installSnapshot", "berth_raft_snapshot_send_duration_seconds", "Time for a follower to take a snapshot.", snapshotBuckets)
+	s.timer("raft.fsm.restore", "berth_raft_snapshot_restore_duration_seconds", "Time to load a snapshot.", snapshotBuckets)
+	s.counters("berth_raft_role_changes_total", "Times that a role was taken up.", "role", map[string]string{
 		"raft.state.follower": "follower", "raft.state.candidate": "candidate", "raft.state.leader": "leader",
 	})
-	s.counters("raft_timeouts_total", "Times that a follower gave up on its leader, or a leader on its majority.", "timeout", map[string]string{
+	s.counters("berth_raft_timeouts_total", "Times that a follower gave up on its leader, or a leader on its majority.", "timeout", map[string]string{
 		"raft.transition.heartbeat_timeout": "heartbeat", "raft.transition.leader_lease_timeout": "lease",
 	})
 	return s

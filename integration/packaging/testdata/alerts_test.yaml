@@ -10,7 +10,7 @@ tests:
       - {series: 'berth_has_leader{job="berth", instance="a"}', values: 1x40}
       - {series: 'berth_is_leader{job="berth", instance="a"}', values: 1x40}
       - {series: 'berth_cluster_voters{job="berth", instance="a"}', values: 3x40}
-      - {series: 'berth_cluster_spare_voters{job="berth", instance="a"}', values: 1x40}
+      - {series: 'berth_cluster_can_lose{job="berth", instance="a"}', values: 1x40}
       - {series: 'berth_cluster_peer_healthy{job="berth", instance="a", peer="s2"}', values: 1x38 0 0}
       - {series: 'berth_revision{job="berth", instance="a"}', values: 9000+600000x40}
       - {series: 'berth_revision{job="berth", instance="b"}', values: 0+600000x40}
@@ -25,7 +25,7 @@ tests:
       - {series: 'berth_certificate_expiry_timestamp_seconds{job="berth", instance="a"}', values: 2700000x40}
       - {series: 'berth_has_leader{job="berth-one", instance="c"}', values: 1x40}
       - {series: 'berth_cluster_voters{job="berth-one", instance="c"}', values: 1x40}
-      - {series: 'berth_cluster_spare_voters{job="berth-one", instance="c"}', values: 0x40}
+      - {series: 'berth_cluster_can_lose{job="berth-one", instance="c"}', values: 0x40}
     promql_expr_test:
       - {expr: &firing 'count without (alertstate, severity) (ALERTS{alertstate="firing"})', eval_time: 40m, exp_samples: []}
 
@@ -34,7 +34,7 @@ tests:
     input_series:
       - {series: 'berth_has_leader{job="berth", instance="a"}', values: 0x15}
       - {series: 'berth_cluster_voters{job="berth", instance="a"}', values: 3x15}
-      - {series: 'berth_cluster_spare_voters{job="berth", instance="a"}', values: 0x15}
+      - {series: 'berth_cluster_can_lose{job="berth", instance="a"}', values: 0x15}
       - {series: 'up{job="berth-dark", instance="b"}', values: 0x15}
     promql_expr_test:
       - expr: *firing
@@ -50,7 +50,7 @@ tests:
       - {series: 'berth_is_leader{job="berth", instance="a"}', values: 1x40}
       - {series: 'berth_revision{job="berth", instance="a"}', values: 8x40}
       - {series: 'berth_cluster_voters{job="berth", instance="a"}', values: 3x40}
-      - {series: 'berth_cluster_spare_voters{job="berth", instance="a"}', values: 0x40}
+      - {series: 'berth_cluster_can_lose{job="berth", instance="a"}', values: 0x40}
       - {series: 'berth_cluster_peer_healthy{job="berth", instance="a", peer="s1"}', values: 1x40}
       - {series: 'berth_cluster_peer_healthy{job="berth", instance="a", peer="s3"}', values: 0x40}
       - {series: 'berth_has_leader{job="berth", instance="c"}', values: 0x40}
@@ -58,7 +58,7 @@ tests:
       - {series: 'berth_revision{job="berth", instance="c"}', values: 7x40}
       - {series: 'berth_cluster_peer_healthy{job="berth", instance="c", peer="s1"}', values: 0x40}
       - {series: 'berth_cluster_peer_healthy{job="berth", instance="c", peer="s3"}', values: 1x40}
-      - {series: 'berth_cluster_braked{job="berth", instance="c"}', values: 1x40}
+      - {series: 'berth_cluster_brake{job="berth", instance="c"}', values: 1x40}
       - {series: 'berth_cluster_pending_replicas{job="berth", instance="c"}', values: 1x40}
       - {series: 'berth_cluster_hosts{job="berth", instance="c", state="lost", availability="active"}', values: 1x40}
     promql_expr_test:
@@ -93,8 +93,8 @@ tests:
     input_series:
       - {series: 'berth_has_leader{job="berth", instance="a"}', values: 1x30}
       - {series: 'berth_has_leader{job="berth", instance="b"}', values: 1x30}
-      - {series: 'berth_cluster_braked{job="berth", instance="a"}', values: 1x30}
-      - {series: 'berth_cluster_braked{job="berth", instance="b"}', values: 1x30}
+      - {series: 'berth_cluster_brake{job="berth", instance="a"}', values: 1x30}
+      - {series: 'berth_cluster_brake{job="berth", instance="b"}', values: 1x30}
       - {series: 'berth_cluster_pending_replicas{job="berth", instance="a"}', values: 4x30}
       - {series: 'berth_cluster_pending_replicas{job="berth", instance="b"}', values: 4x30}
       - {series: 'berth_cluster_hosts{job="berth", instance="a", state="lost", availability="active"}', values: 2x30}
