@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"sync"
@@ -56,6 +57,7 @@ type Cluster struct {
 	store  *store
 	stream *streamLayer
 	client *http.Client
+	haste  float64 // for hasten
 
 	identity  atomic.Pointer[identity]
 	raft      atomic.Pointer[raft.Raft] // nil until the cluster has formed
@@ -87,7 +89,8 @@ func Open(config Config) (*Cluster, error) {
 
 func newCluster(config Config, st *store) *Cluster {
 	c := &Cluster{
-		config: config, store: st, changing: semaphore.NewWeighted(1), appending: semaphore.NewWeighted(1),
+		config: config, store: st, haste: maxHaste * rand.Float64(),
+		changing: semaphore.NewWeighted(1), appending: semaphore.NewWeighted(1),
 		lastSeen: map[string]uint64{}, lastMember: map[string]time.Time{},
 	}
 	c.stream = newStreamLayer(c)
@@ -154,7 +157,7 @@ func (c *Cluster) startRaft(transport *transport) (*raft.Raft, error) {
 	config.LocalID = id.Member
 	config.Logger = c.raftLogger()
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
-	config.SnapshotInterval, config.SnapshotThreshold = time.Second, c.config.SnapshotEvery
+	config.SnapshotInterval, config.SnapshotThreshold = time.Second, hasten(c.config.SnapshotEvery, c.haste)
 	config.TrailingLogs = c.trailingLogs()
 	config.NoLegacyTelemetry = true
 	config.ShutdownOnRemove = false

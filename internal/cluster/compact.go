@@ -19,6 +19,8 @@ const (
 	// installing the snapshot can loop (hashicorp/raft#697). A leader has one entry in flight, so a
 	// tail is a few entries long.
 	minTrailingLogs = 16
+	// maxHaste is how much sooner than it must a server may take its snapshots.
+	maxHaste = 0.25
 )
 
 // compact takes snapshots by the size of the log, since Raft counts only entries.
@@ -41,11 +43,17 @@ func (c *Cluster) compact(ctx context.Context, r *raft.Raft) {
 // logOutgrewSnapshot waits for as much log as the last snapshot took, if that is more than
 // SnapshotBytes, so that a large state is not written out again for every few changes.
 func (c *Cluster) logOutgrewSnapshot() bool {
-	if c.store.sizes.bytesAfter(0) < c.config.SnapshotBytes {
+	if c.store.sizes.bytesAfter(0) < hasten(c.config.SnapshotBytes, c.haste) {
 		return false // and the disk need not be read
 	}
 	snapshot := c.store.snapshots.newest()
-	return c.store.sizes.bytesAfter(snapshot.Index) >= max(c.config.SnapshotBytes, snapshot.Size)
+	return c.store.sizes.bytesAfter(snapshot.Index) >= hasten(max(c.config.SnapshotBytes, snapshot.Size), c.haste)
+}
+
+// hasten lowers a threshold by a share that each server draws for itself. All have the same log, and
+// would otherwise take every snapshot together, leaving no majority that is free to commit.
+func hasten[N int64 | uint64](threshold N, haste float64) N {
+	return threshold - N(haste*float64(threshold))
 }
 
 func (c *Cluster) trailingLogs() uint64 {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+	"go.etcd.io/bbolt"
 )
 
 // forgetful is an FSM with no state, so that all there is on disk is the log.
@@ -56,6 +57,56 @@ func TestLogIsCompactedByBytesTrailingEntriesIncluded(t *testing.T) {
 	if err != nil || kept < minTrailingLogs || kept*entryBytes > snapshotBytes+snapshotBytes/trailingShare {
 		t.Errorf("the log keeps %d of %d entries: %v", kept, entries, err)
 	}
+}
+
+func TestALongHeadOfTheLogGoesInStepsAndATailInOne(t *testing.T) {
+	const step, gap = entriesDeletedAtOnce, 1 << 40 // as an installed snapshot leaves
+	for name, c := range map[string]struct{ first, last, oldest, newest, transactions uint64 }{
+		"a short head":       {1, step, step + 1, gap + 4*step, 1},
+		"a long head":        {1, 3*step + 1, 3*step + 2, gap + 4*step, 4},
+		"a head with a gap":  {1, gap + step, gap + step + 1, gap + 4*step, 5},
+		"a tail":             {2, gap + 4*step, 1, 1, 1},
+		"a tail that is all": {1, gap + 4*step, 0, 0, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, err := openStore(Config{DataDir: t.TempDir(), Stop: func(err error) { t.Error(err) }})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer s.Close()
+			var logs []*raft.Log
+			for i := range uint64(8 * step) {
+				logs = append(logs, &raft.Log{Index: i%(4*step) + 1 + i/(4*step)*gap})
+			}
+			if err := s.StoreLogs(logs); err != nil {
+				t.Fatal(err)
+			}
+			before := commits(t, s)
+			err = s.DeleteRange(c.first, c.last)
+			oldest, _ := s.FirstIndex()
+			newest, _ := s.LastIndex()
+			if took := commits(t, s) - before; err != nil || oldest != c.oldest || newest != c.newest || took != c.transactions {
+				t.Errorf("%d to %d are left after %d transactions, want %+v: %v", oldest, newest, took, c, err)
+			}
+		})
+	}
+}
+
+// commits reads the number of the last transaction from a copy of the log, since the log is locked.
+func commits(t *testing.T, s *store) (count uint64) {
+	t.Helper()
+	copied := t.TempDir()
+	if err := os.CopyFS(copied, os.DirFS(s.dir)); err != nil {
+		t.Fatal(err)
+	}
+	db, err := bbolt.Open(filepath.Join(copied, logFile), 0, &bbolt.Options{ReadOnly: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(db.View(func(tx *bbolt.Tx) error { count = uint64(tx.ID()); return nil }), db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return count
 }
 
 func TestDamagedLogFileIsRefusedOrReadsTrue(t *testing.T) {

@@ -18,6 +18,8 @@ import (
 const (
 	logFile     = "raft.db"
 	lockTimeout = time.Second
+
+	entriesDeletedAtOnce = 256
 )
 
 // The keys under which Raft stores its term and its vote.
@@ -122,7 +124,25 @@ func (s *store) GetLog(index uint64, log *raft.Log) error {
 	return err
 }
 
+// DeleteRange removes a compacted head a little at a time, oldest first, since each transaction holds
+// up appends. A tail goes in one, since a crash midway would leave a hole.
 func (s *store) DeleteRange(first, last uint64) error {
+	for {
+		oldest, firstErr := s.FirstIndex()
+		newest, lastErr := s.LastIndex()
+		if err := errors.Join(firstErr, lastErr); err != nil {
+			return err
+		}
+		if first > oldest || last >= newest || last < oldest+entriesDeletedAtOnce {
+			return s.deleteAtOnce(first, last)
+		}
+		if err := s.deleteAtOnce(oldest, oldest+entriesDeletedAtOnce-1); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *store) deleteAtOnce(first, last uint64) error {
 	s.sizes.drop(first, last)
 	return s.write(func() error { return s.BoltStore.DeleteRange(first, last) })
 }
