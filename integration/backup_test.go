@@ -45,6 +45,8 @@ func TestRestoreEndsWatchesAndRepeatsNoRevisionOrID(t *testing.T) {
 	wantText(t, c.berth("snapshot", "inspect", file), "Revision:  22")
 
 	undone := must(c.api.Place(c.ctx, api.Workload{Name: "undone"}))(t)
+	wantText(t, c.berth("snapshot", "restore", file, "--dry-run"), "would restore", "at revision 22")
+	must(c.api.Workload(c.ctx, "undone"))(t)
 	watching, ended := make(chan struct{}, 1), make(chan error, 1)
 	go func() {
 		for revision, err := range c.api.Watch(c.ctx, client.After(undone.Revision-1)) {

@@ -142,6 +142,7 @@ func TestRemovalThatWouldLoseTheQuorumIsRefused(t *testing.T) {
 	c.wantRefused("not healthy", "peer", "transfer", down.Name)
 	wantText(t, c.berth("peer", "list"), down.Name) // nothing is pruned
 
+	wantText(t, c.berth("peer", "remove", down.Name, "--dry-run"), "The checks pass")
 	term := must(c.api.RemovePeer(c.ctx, down.Name))(t).Term
 	check(t, down.Start())
 	c.wantStopped(down, "was removed from its cluster")

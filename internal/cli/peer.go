@@ -37,7 +37,7 @@ func peerList(status *api.Status) *api.List[api.Peer] {
 }
 
 func peerAddCommand() *cobra.Command {
-	return online(&cobra.Command{
+	return changing(&cobra.Command{
 		Use:   "add NAME ADDRESS",
 		Short: "Add a server that is waiting, or record a member's new address",
 		Long: `Add a server that is waiting, or record a member's new address.
@@ -49,12 +49,12 @@ and a member; it votes once it has caught up. One started with --join needs no s
 		ValidArgsFunction: completeFirst(peerNames),
 	}, defaultTimeout, func(s *session, args []string) error {
 		defer s.progress.begin("adding %s", args[0])()
-		return s.showMembers(s.client.AddPeer(s.cmd.Context(), args[0], args[1]))
+		return s.showMembers(s.client.AddPeer(s.cmd.Context(), args[0], args[1], s.options...))
 	})
 }
 
 func peerRemoveCommand() *cobra.Command {
-	return online(&cobra.Command{
+	return changing(&cobra.Command{
 		Use:   "remove NAME",
 		Short: "Take a server out of the cluster",
 		Long: `Take a server out of the cluster. If it is running, it says so and exits.
@@ -64,12 +64,12 @@ This is refused if the healthy voters left would be no majority. A leader hands 
 		Args:              arguments(1, 1),
 		ValidArgsFunction: completeFirst(peerNames),
 	}, defaultTimeout, func(s *session, args []string) error {
-		return s.showMembers(s.client.RemovePeer(s.cmd.Context(), args[0]))
+		return s.showMembers(s.client.RemovePeer(s.cmd.Context(), args[0], s.options...))
 	})
 }
 
 func peerTransferCommand() *cobra.Command {
-	return online(&cobra.Command{
+	return changing(&cobra.Command{
 		Use:               "transfer [NAME]",
 		Short:             "Hand leadership over to a server, or to the one best placed",
 		Example:           "  berth peer transfer\n  berth peer transfer s2",
@@ -80,7 +80,7 @@ func peerTransferCommand() *cobra.Command {
 		if len(args) > 0 {
 			to = args[0]
 		}
-		return s.showMembers(s.client.TransferLeadership(s.cmd.Context(), to))
+		return s.showMembers(s.client.TransferLeadership(s.cmd.Context(), to, s.options...))
 	})
 }
 
@@ -90,5 +90,12 @@ func (s *session) showMembers(status *api.Status, err error) error {
 	} else if err != nil {
 		return err
 	}
-	return s.show(status, func() { s.out.status(status) })
+	return s.show(status, func() {
+		if s.dryRun {
+			s.out.line("The checks pass.")
+			s.remindOfDryRun()
+			return
+		}
+		s.out.status(status)
+	})
 }

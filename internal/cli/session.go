@@ -58,13 +58,20 @@ func reading(cmd *cobra.Command, run action) *cobra.Command {
 	})
 }
 
-// writing makes a command that changes the cluster's state.
-func writing(cmd *cobra.Command, timeout time.Duration, run action) *cobra.Command {
+// changing makes a command that changes the cluster, and so has a dry run.
+func changing(cmd *cobra.Command, timeout time.Duration, run action) *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen, and change nothing")
-	force := cmd.Flags().Bool("force", false, "go ahead even if placed replicas are left with no host")
 	return online(cmd, timeout, func(s *session, args []string) error {
 		s.dryRun = *dryRun
 		s.include(*dryRun, client.DryRun())
+		return run(s, args)
+	})
+}
+
+// writing makes a command whose change can be forced too.
+func writing(cmd *cobra.Command, timeout time.Duration, run action) *cobra.Command {
+	force := cmd.Flags().Bool("force", false, "go ahead even if placed replicas are left with no host")
+	return changing(cmd, timeout, func(s *session, args []string) error {
 		s.include(*force, client.Force())
 		return run(s, args)
 	})

@@ -120,7 +120,7 @@ func (s *session) showBackup(b *backup.Backup) error {
 }
 
 func snapshotRestoreCommand() *cobra.Command {
-	return online(&cobra.Command{
+	return changing(&cobra.Command{
 		Use:   "restore FILE",
 		Short: "Replace the cluster's whole state with a backup",
 		Long: `Replace the cluster's whole state with a backup, from this cluster or another.
@@ -148,6 +148,11 @@ must list again. A backup that is damaged or cut short is refused, and changes n
 			return fmt.Errorf("restore %s: %w", args[0], err)
 		}
 		return s.show(restored, func() {
+			if s.dryRun {
+				s.out.line("This would restore the cluster %s as it was at revision %d.", restored.Cluster, restored.BackupRevision)
+				s.remindOfDryRun()
+				return
+			}
 			s.out.line("Restored the cluster %s as it was at revision %d. It goes on from revision %d.", restored.Cluster, restored.BackupRevision, restored.Revision)
 		})
 	})

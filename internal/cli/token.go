@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/client"
 )
 
 func tokenCommand() *cobra.Command {
@@ -44,13 +43,10 @@ If every admin token is lost, run this on a server with --as-server.`,
 	cmd.Flags().StringVar(&token.Host, "host", "", "the one `host` that an agent's token may speak for (default: any)")
 	cmd.Flags().StringVar(&token.TTL, "ttl", "", "`duration` after which it expires, such as 720h (default: never)")
 	out := cmd.Flags().String("out", "", "write the secret to this new `file`, which only you can read, and not to stdout")
-	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen, and change nothing")
-	return online(cmd, defaultTimeout, func(s *session, args []string) error {
+	return changing(cmd, defaultTimeout, func(s *session, args []string) error {
 		if token.Name = args[0]; token.Role == "" {
 			return usageError(cmd, "--role is needed: viewer, agent, orchestrator or admin")
 		}
-		s.dryRun = *dryRun
-		s.include(s.dryRun, client.DryRun())
 		result, err := s.createToken(token, *out)
 		if err != nil {
 			return err

@@ -36,7 +36,7 @@ func (s *session) download(to *os.File) error {
 func (s *session) upload(from *os.File, size int64) (*api.Restored, error) {
 	m := &meteredFile{file: from}
 	defer s.progress.follow(func() string { return "restoring, " + byteSize(m.position.Load()) + " of " + byteSize(size) + " sent" })()
-	return s.client.RestoreSnapshot(s.cmd.Context(), m, size)
+	return s.client.RestoreSnapshot(s.cmd.Context(), m, size, s.options...)
 }
 
 func byteSize(bytes int64) string { return units.BytesSize(float64(bytes)) }
