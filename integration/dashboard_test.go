@@ -53,6 +53,7 @@ func TestDashboardShowsAFailoverWithoutAReload(t *testing.T) {
 	next.Kill()
 	b.shows("#banners", "No quorum.", "reaches 1 of 3 voting servers")
 	b.until(`document.title.startsWith("No quorum")`)
+	b.shows("#source", "Last read from")
 	for _, server := range others {
 		server.Kill()
 	}
@@ -211,6 +212,32 @@ func TestDashboardOfTheSampleFleet(t *testing.T) {
 		b.has(1, "tbody tr")
 	})
 
+	step("a per-host workload follows a host that it does not fit", "", func(t *testing.T, b *tab, c *cluster) {
+		must(c.api.PutWorkload(c.ctx, api.Workload{Name: "probe", PerHost: true, Rules: []api.Rule{{Host: "role=probed"}}, Resources: api.Resources{"fpga": "1"}}))(t)
+		b.visit(home + "#/workloads/probe")
+		b.shows("main", "0 placed")
+		b.shows("#source", "Live")
+		c.berth("label", "worker-c1", "role=probed")
+		b.shows("main", "1 pending")
+	})
+
+	step("an update leaves alone what has not changed", "#/hosts/worker-c2", func(_ *testing.T, b *tab, c *cluster) {
+		b.shows("main", "Labels")
+		evaluate[bool](b, `Boolean(window.labels = [...document.querySelectorAll("table")].at(-1))`)
+		c.berth("label", "worker-c2", "rack=9")
+		b.until(`labels.isConnected && labels.innerText.includes("rack")`)
+	})
+
+	step("a read that fails is owned up to", "", func(_ *testing.T, b *tab, c *cluster) {
+		b.shows("#source", "Live")
+		evaluate[bool](b, `{const real = fetch; window.broken = true; fetch = (url, init) => broken && url.includes("/hosts") ? Promise.reject(new Error("no route")) : real(url, init); true}`)
+		c.berth("label", "worker-c3", "zone=z")
+		b.shows("#source", "Could not read", "no route")
+		evaluate[bool](b, "broken = false")
+		b.shows(".groups", "zone=z 1 host")
+		b.shows("#source", "Live")
+	})
+
 	step("load follows a workload that grows in place", "", func(t *testing.T, b *tab, c *cluster) {
 		b.shows("[data-host=ci-1]", "50%")
 		b.shows("#source", "Live")
@@ -226,6 +253,14 @@ func TestDashboardOfTheSampleFleet(t *testing.T) {
 			b.visit(home + link)
 			b.until("document.querySelector(%q) && document.documentElement.scrollWidth <= 340 && "+isDark, last)
 		}
+		b.visit(home)
+		b.shows(".groups", "worker-c9")
+		left := evaluate[float64](b, `{const tile = document.querySelector("[data-host=worker-c9]"); tile.scrollIntoView(); tile.click(); scrollY}`)
+		b.shows("main h1", "worker-c9")
+		b.until("scrollY === 0")
+		evaluate[bool](b, "history.back(), true")
+		b.until("scrollY > 0 && Math.abs(scrollY - %v) < 2", left)
+
 		b.do(chromedp.Click(chromedp.CSS("#theme")), chromedp.Reload())
 		b.until("document.querySelector('main .card') && !(" + isDark + ")")
 	})

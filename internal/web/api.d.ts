@@ -17,7 +17,7 @@ interface Host extends HostSide {
   status: {
     state: string; since: string; facts: Labels; used?: Resources; placements: number;
     reported: HostSide; declared: HostSide; edits?: Record<string, string | null>; overridden: string[];
-    blockers?: { workload: string; replica: number; message: string }[];
+    blockers?: { workload: string; replica: number; message: string; reasons?: Reason[] }[];
   };
 }
 
@@ -27,7 +27,7 @@ interface Workload {
   priority?: number; moveAfter?: string; handover?: string; ttl?: string; stack?: string;
   status: {
     placed: number; pending: number; unreachable?: number; placements?: Placement[];
-    reasons?: { code: string; message: string }[];
+    reasons?: Reason[];
   };
 }
 interface Rule { host?: string; near?: string; apart?: string; by?: string; soft?: boolean; weight?: number; ignoreCase?: boolean }
@@ -40,3 +40,4 @@ interface Change {
 }
 interface Revision { revision: number; time: string; actor: string; events?: Change[] }
 interface Move extends Change { time: string; actor: string }
+interface Reason { code: string; message: string }

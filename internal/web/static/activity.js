@@ -22,11 +22,13 @@ listen({
   history({ time, actor, events = [] }) {
     record({ time, actor, events: events.slice(0, MAX_EVENTS_AN_ENTRY), more: events.length - MAX_EVENTS_AN_ENTRY });
   },
+  rewind() {
+    entries = entries.filter((entry) => entry.news);
+  },
   status() {
     const { status } = session;
     if (!status?.leader) return;
-    if (status.cluster !== cluster) entries = [];
-    else if (status.leader !== leader) record({ time: new Date().toISOString(), actor: "", events: [], more: 0, news: `${status.leader} took over from ${leader} as leader` });
+    if (status.cluster === cluster && status.leader !== leader) record({ time: new Date().toISOString(), actor: "", events: [], more: 0, news: `${status.leader} took over from ${leader} as leader` });
     ({ cluster, leader } = status);
   },
 });

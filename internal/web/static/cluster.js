@@ -28,8 +28,11 @@ export function banners() {
 
 /** Names the server that the page is reading from. */
 export function source() {
-  const { status, failure, live } = session;
-  return status && el("span", { class: `source ${live && !failure ? "live" : ""}` }, live && !failure ? "Live from " : "Last read from ", status.server);
+  const { status, failure } = session, [unread] = session.unread.values();
+  if (!status) return;
+  if (unread && !failure) return el("span", { class: "source error" }, `Could not read from ${status.server}: ${unread.message}`);
+  const live = session.live && status.quorum && !failure;
+  return el("span", { class: `source ${live ? "live" : ""}` }, live ? "Live from " : "Last read from ", status.server);
 }
 
 export function servers() {

@@ -26,20 +26,27 @@ export function find(selector) {
 }
 
 /**
- * Replaces only the children that differ, so that a live update takes away neither the focus nor a selection.
+ * Replaces only the nodes that differ, so that a live update takes away no focus, selection, click or scrolling.
+ * The children may be discarded, so they must have no listeners.
  * @param {Element} parent
  * @param {...Child} children
  */
 export function update(parent, ...children) {
   const focused = parent.contains(document.activeElement) ? document.activeElement : null;
-  const fresh = nodes(children);
-  fresh.forEach((node, i) => {
-    const old = parent.childNodes[i];
-    if (!old) parent.append(node);
-    else if (!old.isEqualNode(node)) old.replaceWith(node);
-  });
-  while (parent.childNodes.length > fresh.length) parent.lastChild?.remove();
+  reconcile(parent, nodes(children));
   if (focused && !focused.isConnected) {
     [...parent.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused.getAttribute("href"))?.focus({ preventScroll: true });
   }
+}
+
+/** @param {Node} parent @param {Node[]} fresh */
+function reconcile(parent, fresh) {
+  fresh.forEach((node, i) => {
+    const old = parent.childNodes[i];
+    if (!old) parent.appendChild(node);
+    else if (old.isEqualNode(node)) return;
+    else if (old.cloneNode().isEqualNode(node.cloneNode())) reconcile(old, [...node.childNodes]);
+    else old.replaceWith(node);
+  });
+  while (parent.childNodes.length > fresh.length) parent.lastChild?.remove();
 }

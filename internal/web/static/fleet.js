@@ -11,8 +11,9 @@ import { href, remember } from "./route.js";
 import { get } from "./server.js";
 import { listen } from "./session.js";
 
-/** Up to this many changed hosts are read by name. More, and the whole list is. */
-const MAX_HOSTS_BY_NAME = 100;
+/** Changed hosts are read by name while the names fit well within a selector. Beyond that the whole list is read. */
+const MAX_NAMES_LENGTH = 4000;
+const EVENTS_REDRAW_MS = 200;
 const MAX_PENDING_SHOWN = 6;
 const MAX_GROUP_CHOICES = 500;
 
@@ -20,13 +21,19 @@ const MAX_GROUP_CHOICES = 500;
 export function fleetPage(query, until) {
   const cluster = el("section", { class: "servers", "aria-label": "Servers" }, servers());
   const recent = el("div", {}, activity());
+  let redraw = 0;
   listen({
     status() {
       update(cluster, ...servers());
       update(recent, activity());
     },
+    history() {
+      redraw ||= setTimeout(() => {
+        redraw = 0;
+        update(recent, activity());
+      }, EVENTS_REDRAW_MS);
+    },
   }, until);
-  keepFresh({ until, read: async () => update(recent, activity()) });
   return [
     el("h1", { class: "unseen" }, "Fleet"),
     cluster,
@@ -62,7 +69,7 @@ function hostsCard(query, until) {
     until,
     matters(revision) {
       if (!allChanged) for (const name of hostsIn(revision)) changed.add(name);
-      allChanged ||= changed.size > MAX_HOSTS_BY_NAME || resizes(revision);
+      allChanged ||= [...changed].join().length > MAX_NAMES_LENGTH || resizes(revision);
       return allChanged || changed.size > 0;
     },
     async read(gap) {

@@ -2,19 +2,22 @@
 
 import { el, update } from "./dom.js";
 import { inUnitOf, lookUp, naturally, percent, share } from "./format.js";
-import { badge, card, definitions, literal, literals, quiet, table, time, workloadLink } from "./parts.js";
+import { badge, card, definitions, literal, literals, quiet, reasonList, table, time, workloadLink } from "./parts.js";
 import { hostsIn, keepFresh, resizes } from "./refresh.js";
 import { get } from "./server.js";
 
 /** @param {string} name @param {AbortSignal} until */
 export function hostPage(name, until) {
   const state = el("span", { class: "badges" }), left = el("div", { class: "stack" }), right = el("div", { class: "stack" });
+  let blocked = false;
   keepFresh({
     until,
-    matters: (revision) => hostsIn(revision).includes(name) || resizes(revision),
+    // What holds up a drain depends on every other host.
+    matters: (revision) => blocked || hostsIn(revision).includes(name) || resizes(revision),
     async read() {
       /** @type {[Host, List<Placement>]} */
       const [host, placements] = await Promise.all([get(`hosts/${encodeURIComponent(name)}`, {}, until), get("placements", { host: name }, until)]);
+      blocked = Boolean(host.status.blockers?.length);
       update(state, badge(host.status.state), host.availability !== "active" && badge(host.availability),
         el("span", { class: "quiet" }, "since ", time(host.status.since), host.agentless && " · no agent is expected", host.stack && ` · stack ${host.stack}`));
       update(left, blockersCard(host), placementsCard(name, placements.items), labelsCard(host));
@@ -75,7 +78,7 @@ function overriddenCard({ status }) {
 /** @param {Host} host */
 function blockersCard({ status: { blockers = [] } }) {
   return blockers.length > 0 && card("What holds up the drain",
-    table(["Replica", "Why it is still here"], blockers, (blocker) => [workloadLink(blocker.workload, blocker.replica), el("bdi", {}, blocker.message)]));
+    table(["Replica", "Why it is still here"], blockers, (blocker) => [workloadLink(blocker.workload, blocker.replica), el("div", {}, el("bdi", {}, blocker.message), reasonList(blocker.reasons))]));
 }
 
 /** @param {string} name @param {Placement[]} placements */

@@ -4,9 +4,9 @@ import { banners, source } from "./cluster.js";
 import { el, find, update } from "./dom.js";
 import { fleetPage } from "./fleet.js";
 import { hostPage } from "./host.js";
-import { currentRoute } from "./route.js";
-import { Problem, forgetToken, hasToken, setToken } from "./server.js";
-import { keepUp, listen, poll, session } from "./session.js";
+import { currentRoute, restoreScroll } from "./route.js";
+import { forgetToken, hasToken, setToken } from "./server.js";
+import { keepUp, listen, poll, refusesToken, session } from "./session.js";
 import { offerThemes } from "./theme.js";
 import { workloadPage } from "./workload.js";
 import { workloadsPage } from "./workloads.js";
@@ -42,7 +42,7 @@ function showTitle() {
 
 function showFrame() {
   const { failure, status } = session;
-  const needsToken = failure instanceof Problem && [401, 403].includes(failure.status);
+  const needsToken = refusesToken(failure);
   update(find("#banners"), ...(needsToken ? [] : banners()));
   update(find("#source"), !needsToken && source());
   if (needsToken) {
@@ -74,7 +74,7 @@ find("#forget").addEventListener("click", () => {
 addEventListener("hashchange", () => {
   if (!view) return;
   openView();
-  scrollTo(0, 0);
+  restoreScroll(main, view.signal);
   main.focus({ preventScroll: true });
 });
 offerThemes(find("#theme"));

@@ -57,6 +57,11 @@ export function progress({ status }) {
     !!status.unreachable && badge("unreachable", `${count(status.unreachable)} unreachable`));
 }
 
+/** @param {Reason[]} reasons */
+export function reasonList(reasons = []) {
+  return reasons.length > 0 && el("ul", { class: "reasons" }, reasons.map(({ code, message }) => el("li", {}, badge(code), " ", el("bdi", {}, message))));
+}
+
 /** @param {string} instant */
 export function time(instant) {
   const date = new Date(instant);

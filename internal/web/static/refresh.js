@@ -1,7 +1,7 @@
 // Reading something again when it may have changed.
 
 import { Problem } from "./server.js";
-import { listen, sleep } from "./session.js";
+import { listen, session, sleep } from "./session.js";
 
 const MIN_REST_MS = 200;
 const RETRY_MS = 1000;
@@ -30,12 +30,15 @@ export function keepFresh({ until, read, matters = () => true, refused }) {
       let rest = MIN_REST_MS;
       try {
         await read(hadGap);
+        session.unread.delete(want);
       } catch (error) {
         gap = true;
         if (refused && error instanceof Problem && [400, 404].includes(error.status)) {
+          session.unread.delete(want);
           refused(error);
         } else if (!until.aborted) {
           console.debug("a read failed", error);
+          session.unread.set(want, /** @type {Error} */ (error));
           wanted = true;
           rest = RETRY_MS;
         }
@@ -51,6 +54,7 @@ export function keepFresh({ until, read, matters = () => true, refused }) {
   }
 
   listen({ gap: afresh, revision: (revision) => matters(revision) && want() }, until);
+  until.addEventListener("abort", () => session.unread.delete(want));
   afresh();
   return () => {
     afresh();

@@ -16,5 +16,23 @@ export function remember(name, value) {
   const { path, query } = currentRoute();
   if (value === null) query.delete(name);
   else query.set(name, value);
-  history.replaceState(null, "", href(path, query));
+  history.replaceState(history.state, "", href(path, query));
+}
+
+const SCROLL_PATIENCE_MS = 3000;
+
+// The browser would scroll back before the page has its content again.
+history.scrollRestoration = "manual";
+addEventListener("click", () => history.replaceState(scrollY, ""), { capture: true });
+
+/** Scrolls to where this address was left, as its content arrives. @param {Element} content @param {AbortSignal} until */
+export function restoreScroll(content, until) {
+  const top = Number(history.state);
+  const growth = new ResizeObserver(() => {
+    scrollTo(0, top);
+    if (Math.ceil(scrollY) >= top) growth.disconnect();
+  });
+  growth.observe(content);
+  until.addEventListener("abort", () => growth.disconnect());
+  setTimeout(() => growth.disconnect(), SCROLL_PATIENCE_MS);
 }

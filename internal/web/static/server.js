@@ -1,6 +1,7 @@
 // Reading from whichever server of the cluster the page is using.
 
 const TOKEN_KEY = "berth-token";
+const READ_TIMEOUT_MS = 30000;
 
 /** A server's refusal, as opposed to a failure to reach it. */
 export class Problem extends Error {
@@ -51,7 +52,7 @@ export async function statusOf(server, signal) {
 
 /** @template T @param {string} path @param {Record<string, string>} query @param {AbortSignal} signal @returns {Promise<T>} */
 export async function get(path, query, signal) {
-  return (await request(base, path, query, AbortSignal.any([signal, tenure.signal]))).json();
+  return (await request(base, path, query, AbortSignal.any([signal, tenure.signal, AbortSignal.timeout(READ_TIMEOUT_MS)]))).json();
 }
 
 /** Opens the event stream. @param {Record<string, string>} query @param {AbortSignal} signal */

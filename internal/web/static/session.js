@@ -3,6 +3,7 @@
 import { Problem, currentServer, home, statusOf, useServer, watch } from "./server.js";
 
 const POLL_MS = 1000;
+const HIDDEN_POLL_MS = 10000;
 const STATUS_TIMEOUT_MS = 3000;
 /** A quiet stream sends a line every 5 s, so one that is silent for this long has broken. */
 const STREAM_SILENCE_MS = 15000;
@@ -18,7 +19,12 @@ export const session = {
   failure: undefined,
   /** Whether the event stream is open. */
   live: false,
+  /** Why each part of the page that cannot be read is out of date. @type {Map<object, Error>} */
+  unread: new Map(),
 };
+
+/** @param {unknown} error @returns {error is Problem} */
+export const refusesToken = (error) => error instanceof Problem && [401, 403].includes(error.status);
 
 /**
  * @typedef {object} Listener
@@ -26,6 +32,7 @@ export const session = {
  * @property {(revision: Revision) => void} [revision] one that is newer than what was read before
  * @property {(revision: Revision) => void} [history] any, the few from before the page was opened included
  * @property {() => void} [gap] revisions may have been missed
+ * @property {() => void} [rewind] the history so far no longer holds, as after a restore
  */
 
 /** @type {Set<Listener>} */
@@ -40,14 +47,20 @@ export function listen(listener, until) {
 /** The last revision that the stream gave. */
 let position = 0;
 let stream = new AbortController();
+/** The server and revision at which the last stream began. */
+let followed = "";
 
-/** Runs for as long as the page is open. A hidden tab rests, since a browser has only six connections to a server. */
+/**
+ * Runs for as long as the page is open. A hidden tab only polls, slowly, for its title: a browser has
+ * just six connections to a server, and each stream takes one.
+ */
 export async function keepUp() {
   document.addEventListener("visibilitychange", () => document.hidden && stream.abort());
   stream.abort();
-  for (;;) {
-    if (!document.hidden || !session.status) await poll();
-    await sleep(POLL_MS);
+  for (let polled = -Infinity; ; await sleep(POLL_MS)) {
+    if (refusesToken(session.failure) || (document.hidden && performance.now() - polled < HIDDEN_POLL_MS)) continue;
+    await poll();
+    polled = performance.now();
   }
 }
 
@@ -57,17 +70,27 @@ export async function poll() {
     const resumed = session.status !== undefined;
     if (status.cluster !== session.status?.cluster) {
       stream.abort();
-      position = 0;
+      rewind();
     }
     useServer(server);
     session.status = status;
     session.failure = undefined;
-    if (stream.signal.aborted) follow(status, resumed);
+    // A server without a quorum ends each stream at once, and has no news until its revision changes.
+    const view = `${server} ${status.revision}`;
+    if (stream.signal.aborted && !document.hidden && (status.quorum || view !== followed)) {
+      followed = view;
+      follow(status, resumed);
+    }
   } catch (error) {
     session.failure = /** @type {Error} */ (error);
     stream.abort();
   }
   announce();
+}
+
+function rewind() {
+  position = 0;
+  for (const listener of listeners) listener.rewind?.();
 }
 
 function announce() {
@@ -79,7 +102,7 @@ async function findServer() {
   const ask = async (/** @type {string} */ server) => ({ server, status: await statusOf(server, AbortSignal.timeout(STATUS_TIMEOUT_MS)) });
   const first = ask(currentServer());
   const answer = await first.catch((error) => {
-    if (error instanceof Problem && error.status < 404) throw error; // the others would refuse the token too
+    if (refusesToken(error)) throw error; // as the others would
   });
   if (answer?.status.quorum) return answer;
 
@@ -98,9 +121,11 @@ async function follow(status, resumed) {
   let silence = setTimeout(() => own.abort(), STREAM_SILENCE_MS);
   try {
     const after = Math.max(0, status.revision - RECENT_REVISIONS);
-    // If those revisions are gone, all that are kept are recent.
-    const revisions = await watch({ after: String(after) }, own.signal)
-      .catch((error) => (error.status === 410 ? watch({}, own.signal) : Promise.reject(error)));
+    const revisions = await watch({ after: String(after) }, own.signal).catch((error) => {
+      if (error.status !== 410) throw error;
+      rewind();
+      return watch({}, own.signal); // all that are kept are recent
+    });
     session.live = true;
     announce();
     if (resumed) for (const listener of listeners) listener.gap?.();

@@ -3,7 +3,7 @@
 import { sentence } from "./activity.js";
 import { el, update } from "./dom.js";
 import { count, pairs } from "./format.js";
-import { badge, card, definitions, hostLink, literal, literals, progress, quiet, searchField, table, time } from "./parts.js";
+import { badge, card, definitions, hostLink, literal, literals, progress, quiet, reasonList, searchField, table, time } from "./parts.js";
 import { keepFresh } from "./refresh.js";
 import { remember } from "./route.js";
 import { get } from "./server.js";
@@ -13,15 +13,17 @@ export function workloadPage(name, query, until) {
   const path = `workloads/${encodeURIComponent(name)}`;
   const state = el("span"), why = el("div"), records = el("div", { class: "stack" }), right = el("div", { class: "stack" });
   const hosts = new HostByHost(query, () => reload());
-  let waits = false;
+  let waits = false, perHost = false;
   const reload = keepFresh({
     until,
     // Any change to any host may change why a replica does not fit.
-    matters: (revision) => waits || hosts.element.open || Boolean(revision.events?.some((event) => (event.workload?.name ?? event.placement?.workload) === name)),
+    matters: (revision) => waits || hosts.element.open || Boolean(revision.events?.some(
+      (event) => (perHost && event.host) || (event.workload?.name ?? event.placement?.workload) === name)),
     async read() {
       /** @type {[Workload, List<Move>]} */
       const [workload, history] = await Promise.all([get(path, {}, until), get(`${path}/history`, {}, until)]);
       waits = workload.status.pending > 0 || Boolean(workload.status.unreachable);
+      perHost = Boolean(workload.perHost);
       update(state, progress(workload));
       update(why, waits && reasonsCard(workload));
       update(records, replicasCard(workload), movesCard(history.items));
@@ -87,12 +89,10 @@ class HostByHost {
 }
 
 /** @param {Workload} workload */
-function reasonsCard({ status: { pending, unreachable = 0, reasons = [] } }) {
+function reasonsCard({ status: { pending, unreachable = 0, reasons } }) {
   const title = pending > 0 ? `Why ${count(pending, "replica")} ${pending === 1 ? "is" : "are"} pending` : `${count(unreachable, "replica")} on lost hosts`;
   return el("section", { class: "card warn" }, el("h2", {}, title),
-    reasons.length > 0
-      ? el("ul", { class: "reasons" }, reasons.map(({ code, message }) => el("li", {}, badge(code), " ", el("bdi", {}, message))))
-      : quiet(pending > 0 ? "There is no host yet, or room has only just appeared." : "A replica stays if it is per-host or pinned, while its moveAfter runs, and while no other host can take it."));
+    reasonList(reasons) || quiet(pending > 0 ? "There is no host yet, or room has only just appeared." : "A replica stays if it is per-host or pinned, while its moveAfter runs, and while no other host can take it."));
 }
 
 /** @param {Workload} workload */
