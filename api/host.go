@@ -30,9 +30,9 @@ type Availability string
 
 // The availabilities of a host.
 const (
-	Active   Availability = "active"
-	Cordoned Availability = "cordoned" // it takes no new work
-	Draining Availability = "draining" // its work moves off as well
+	AvailabilityActive   Availability = "active"
+	AvailabilityCordoned Availability = "cordoned" // it takes no new work
+	AvailabilityDraining Availability = "draining" // its work moves off as well
 )
 
 // HostState says whether a host's agent is being heard from.

@@ -32,29 +32,29 @@ func (c Code) Error() string { return string(c) }
 
 // The codes, with their HTTP statuses.
 const (
-	CodeInvalid          Code = "invalid"             // 400
-	CodeUnauthorized     Code = "unauthorized"        // 401: no token, or one that is unknown, revoked or expired
-	CodeForbidden        Code = "forbidden"           // 403
-	CodeNotFound         Code = "not-found"           // 404
-	CodeMethodNotAllowed Code = "method-not-allowed"  // 405
-	CodeNoFit            Code = "no-fit"              // 409
-	CodeWouldStrand      Code = "would-strand"        // 409
-	CodeExists           Code = "exists"              // 409
-	CodeMoved            Code = "moved"               // 409: that replica has another placement now
-	CodeBlocked          Code = "blocked"             // 409: it is pinned, per-host or in a handover, or has no ttl to renew
-	CodeNameTaken        Code = "name-taken"          // 409
-	CodeClusterFull      Code = "cluster-full"        // 409
-	CodeWouldLoseQuorum  Code = "would-lose-quorum"   // 409
-	CodePeerUnfit        Code = "peer-unfit"          // 409: that server cannot join, or cannot lead
-	CodeLastAdmin        Code = "last-admin"          // 409: no other admin token would be left
-	CodeGone             Code = "gone"                // 410: those events are no longer kept
-	CodeChanged          Code = "precondition-failed" // 412: If-Match named another revision
-	CodeTooLarge         Code = "too-large"           // 413
-	CodeKeyReused        Code = "key-reused"          // 422
-	CodeBusy             Code = "busy"                // 429
-	CodeInternal         Code = "internal"            // 500
-	CodeNoQuorum         Code = "no-quorum"           // 503: surely not done
-	CodeUnknown          Code = "unknown"             // 503: may be done; retry with the same key
+	CodeInvalid            Code = "invalid"             // 400
+	CodeUnauthorized       Code = "unauthorized"        // 401: no token, or one that is unknown, revoked or expired
+	CodeForbidden          Code = "forbidden"           // 403
+	CodeNotFound           Code = "not-found"           // 404
+	CodeMethodNotAllowed   Code = "method-not-allowed"  // 405
+	CodeNoFit              Code = "no-fit"              // 409
+	CodeWouldStrand        Code = "would-strand"        // 409
+	CodeExists             Code = "exists"              // 409
+	CodeMoved              Code = "moved"               // 409: that replica has another placement now
+	CodeBlocked            Code = "blocked"             // 409: it is pinned, per-host or in a handover, or has no ttl to renew
+	CodeNameTaken          Code = "name-taken"          // 409
+	CodeClusterFull        Code = "cluster-full"        // 409
+	CodeWouldLoseQuorum    Code = "would-lose-quorum"   // 409
+	CodePeerUnfit          Code = "peer-unfit"          // 409: that server cannot join, or cannot lead
+	CodeLastAdmin          Code = "last-admin"          // 409: no other admin token would be left
+	CodeGone               Code = "gone"                // 410: those events are no longer kept
+	CodePreconditionFailed Code = "precondition-failed" // 412: If-Match named another revision
+	CodeTooLarge           Code = "too-large"           // 413
+	CodeKeyReused          Code = "key-reused"          // 422
+	CodeBusy               Code = "busy"                // 429
+	CodeInternal           Code = "internal"            // 500
+	CodeNoQuorum           Code = "no-quorum"           // 503: surely not done
+	CodeUnknown            Code = "unknown"             // 503: may be done; retry with the same key
 	// CodeUnreachable comes from the client when no server answered. The request was not done.
 	CodeUnreachable Code = "unreachable"
 )

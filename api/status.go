@@ -2,9 +2,9 @@ package api
 
 // Status is the cluster as one server sees it.
 type Status struct {
-	Cluster string `json:"cluster"`
-	Server  string `json:"server"`
-	Role    Role   `json:"role"`
+	Cluster string   `json:"cluster"`
+	Server  string   `json:"server"`
+	Role    PeerRole `json:"role"`
 	// Leader is empty, and Quorum false, when there is none.
 	Leader   string `json:"leader"`
 	Term     uint64 `json:"term"`
@@ -20,11 +20,11 @@ type Status struct {
 
 // Peer is one server of the cluster.
 type Peer struct {
-	Name    string `json:"name"`
-	Address string `json:"address"`
-	Role    Role   `json:"role"`
-	Voter   bool   `json:"voter"`
-	Healthy bool   `json:"healthy"`
+	Name    string   `json:"name"`
+	Address string   `json:"address"`
+	Role    PeerRole `json:"role"`
+	Voter   bool     `json:"voter"`
+	Healthy bool     `json:"healthy"`
 	// Lag is how many revisions it is behind, as of when it last answered.
 	Lag     uint64 `json:"lag"`
 	Version string `json:"version"`
@@ -32,16 +32,16 @@ type Peer struct {
 	Error string `json:"error,omitzero"`
 }
 
-// Role is a server's part in the cluster.
-type Role string
+// PeerRole is a server's part in the cluster.
+type PeerRole string
 
 // The roles.
 const (
-	RoleLeader      Role = "leader"
-	RoleFollower    Role = "follower"
-	RoleCandidate   Role = "candidate"
-	RoleForming     Role = "forming" // waiting for its peers, to form a cluster
-	RoleUnreachable Role = "unreachable"
+	PeerLeader      PeerRole = "leader"
+	PeerFollower    PeerRole = "follower"
+	PeerCandidate   PeerRole = "candidate"
+	PeerForming     PeerRole = "forming" // waiting for its peers, to form a cluster
+	PeerUnreachable PeerRole = "unreachable"
 )
 
 // Audit is an independent check of every hard rule on one server's state.

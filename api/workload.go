@@ -67,8 +67,8 @@ type Strategy string
 
 // The strategies.
 const (
-	Spread Strategy = "spread" // the default: the host with fewest of the workload, then the least loaded
-	Pack   Strategy = "pack"   // the most loaded host
+	StrategySpread Strategy = "spread" // the default: the host with fewest of the workload, then the least loaded
+	StrategyPack   Strategy = "pack"   // the most loaded host
 )
 
 // WorkloadStatus says how much of a workload is placed. Lists and events leave out Placements and Reasons.

@@ -17,7 +17,7 @@ func DryRun() Option { return parameter("dryRun", "true") }
 // the last admin token.
 func Force() Option { return parameter("force", "true") }
 
-// IfMatch makes a write fail with api.CodeChanged unless its host or workload is at a revision.
+// IfMatch makes a write fail with api.CodePreconditionFailed unless its host or workload is at a revision.
 // Revision 0 means that it must not exist.
 func IfMatch(revision uint64) Option {
 	return func(r *request) { r.header.Set("If-Match", `"`+strconv.FormatUint(revision, 10)+`"`) }

@@ -25,7 +25,7 @@ func TestFiveServersFormInAnyOrderAndSurviveLosingTwo(t *testing.T) {
 		check(t, c.Servers[i].Start())
 	}
 	c.awaitLog(c.Servers[3], "s3 does not answer")
-	if status := must(c.Servers[3].Status(c.ctx))(t); status.Quorum || status.Role != api.RoleForming || len(status.Peers) != 5 {
+	if status := must(c.Servers[3].Status(c.ctx))(t); status.Quorum || status.Role != api.PeerForming || len(status.Peers) != 5 {
 		t.Fatalf("four of five empty servers should wait: %+v", status)
 	}
 	c.startAll()

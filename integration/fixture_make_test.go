@@ -99,7 +99,7 @@ func (m fixtureMaker) firstPlacement(workload string) api.Placement {
 func onHosts(selector string) []api.Rule { return []api.Rule{{Host: selector}} }
 
 func (m fixtureMaker) addHosts() {
-	hosts := []api.Host{{Name: "awaited", RequireAny: []string{}, Taints: []string{"new=yes:NoExecute"}, Availability: api.Cordoned}}
+	hosts := []api.Host{{Name: "awaited", RequireAny: []string{}, Taints: []string{"new=yes:NoExecute"}, Availability: api.AvailabilityCordoned}}
 	for _, zone := range []string{"a", "b", "c"} {
 		hosts = append(hosts, api.Host{Name: "h-" + zone, Agentless: true, Labels: map[string]string{"zone": zone}, Resources: api.Resources{"cpu": "4", "memory": "8Gi"}})
 	}
@@ -130,7 +130,7 @@ func (m fixtureMaker) addWorkloads() {
 			Rules: onHosts("zone in (a,b)"), Data: []byte(`{"image":"db:1"}`),
 		},
 		api.Workload{
-			Name: "web", Replicas: new(4), MaxPer: map[string]int{"zone": 2}, SpreadBy: []string{"zone"}, Strategy: api.Pack,
+			Name: "web", Replicas: new(4), MaxPer: map[string]int{"zone": 2}, SpreadBy: []string{"zone"}, Strategy: api.StrategyPack,
 			Rules: []api.Rule{{Near: "berth/workload=db", Soft: true, Weight: 2}, {Apart: "App=Batch", By: "zone", IgnoreCase: true}},
 		},
 		api.Workload{

@@ -234,7 +234,7 @@ func TestStrangersAndNamesakesAreTurnedAway(t *testing.T) {
 	c.wipeDisk(joined) // the name stays with the address, even while nothing answers there
 	check(t, joined.Start())
 	c.awaitVoters(first, joined, third)
-	if status := must(namesake.Status(c.ctx))(t); status.Role != api.RoleForming {
+	if status := must(namesake.Status(c.ctx))(t); status.Role != api.PeerForming {
 		t.Errorf("the namesake got in: %+v", status)
 	}
 

@@ -34,7 +34,7 @@ func TestLinearizableJudgesRefusalsAndReads(t *testing.T) {
 	}{
 		"a fresh read":            {inTurn(written(), &operation{verb: get, name: "r1", value: "a", version: 5}), ""},
 		"a stale 404":             {inTurn(written(), &operation{verb: get, name: "r1", err: api.CodeNotFound}), "no order"},
-		"a stale 412":             {inTurn(written(), &operation{verb: swap, name: "r1", ifMatch: 5, err: api.CodeChanged}), "no order"},
+		"a stale 412":             {inTurn(written(), &operation{verb: swap, name: "r1", ifMatch: 5, err: api.CodePreconditionFailed}), "no order"},
 		"a swap that should fail": {inTurn(written(), &operation{verb: swap, name: "r1", ifMatch: 4, revision: 6}), "no order"},
 		"a stale dry run":         {inTurn(written(), &operation{verb: trySwap, name: "r1", revision: 5}), "no order"},
 		"a full pool":             {inTurn(claimed("a", 1), claimed("b", 2), &operation{verb: claim, err: api.CodeNoFit}), ""},
@@ -47,7 +47,7 @@ func TestLinearizableJudgesRefusalsAndReads(t *testing.T) {
 }
 
 func hostEvent(h api.Host, state api.HostState, cause api.Cause) api.Event {
-	h.Availability, h.Status = api.Active, &api.HostStatus{State: state}
+	h.Availability, h.Status = api.AvailabilityActive, &api.HostStatus{State: state}
 	return api.Event{Type: api.EventHostChanged, Host: &h, Reason: cause}
 }
 

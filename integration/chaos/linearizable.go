@@ -78,7 +78,7 @@ func (r register) step(o *operation) (next register, legal bool) {
 	case (o.verb == get || o.verb == remove) && r.version == 0:
 		return r, errors.Is(o.err, api.CodeNotFound)
 	case (o.verb == swap || o.verb == trySwap) && o.ifMatch != r.version:
-		return r, errors.Is(o.err, api.CodeChanged)
+		return r, errors.Is(o.err, api.CodePreconditionFailed)
 	case o.err != nil:
 		return r, false
 	case o.verb == get:

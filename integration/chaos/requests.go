@@ -154,7 +154,7 @@ func (c *caller) editWorkload(ctx context.Context) {
 func (c *caller) editHost(ctx context.Context) {
 	name := pick(c.random, fleet...)
 	h := api.Host{
-		Name: name, Agentless: name == "bare1" || name == "bare2", Availability: pick(c.random, api.Active, api.Active, ""),
+		Name: name, Agentless: name == "bare1" || name == "bare2", Availability: pick(c.random, api.AvailabilityActive, api.AvailabilityActive, ""),
 		Labels: map[string]string{"zone": pick(c.random, zones...)}, Resources: slotsOf(2 + c.random.IntN(5)),
 	}
 	if c.sometimes() {
@@ -164,7 +164,7 @@ func (c *caller) editHost(ctx context.Context) {
 		case 1:
 			h.Taints = []string{"repair=true:NoExecute"}
 		default:
-			h.Availability = api.Cordoned
+			h.Availability = api.AvailabilityCordoned
 		}
 	}
 	c.declare(ctx, h, c.perhapsForce()...)

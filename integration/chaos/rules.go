@@ -29,7 +29,7 @@ func (w *world) checkRules(issued uint64) error {
 		if r.host == nil || r.workload == nil {
 			return fmt.Errorf("placement %d has no host or no workload", id)
 		}
-		if id > issued && (r.host.Status.State != api.HostReady || r.host.Availability != api.Active) {
+		if id > issued && (r.host.Status.State != api.HostReady || r.host.Availability != api.AvailabilityActive) {
 			return fmt.Errorf("placement %d went to %s, which takes no new work", id, p.Host)
 		}
 		all = append(all, r)

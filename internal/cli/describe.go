@@ -118,7 +118,7 @@ func (s *session) describeWorkload(name string) error {
 		t.field("Rules", ruleTexts(w)...)
 		t.field("Tolerations", w.Tolerations...)
 		t.field("Spread by", strings.Join(w.SpreadBy, ", "))
-		t.field("Strategy", string(cmp.Or(w.Strategy, api.Spread)))
+		t.field("Strategy", string(cmp.Or(w.Strategy, api.StrategySpread)))
 		t.field("Priority", strconv.Itoa(w.Priority))
 		t.field("Move after", w.MoveAfter)
 		t.field("Handover", w.Handover)

@@ -97,7 +97,7 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 	d.showMoves(ctx, hosts)
 	left, explained, lines := 0, 0, []string{""}
 	for _, h := range hosts {
-		if h.Availability != api.Draining {
+		if h.Availability != api.AvailabilityDraining {
 			return false, fmt.Errorf("%s is %s, so its drain was cancelled", h.Name, h.Availability)
 		}
 		if left += h.Status.Placements; h.Status.Placements == 0 || explained == maxHostsExplained {

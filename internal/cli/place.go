@@ -26,7 +26,7 @@ placed, the reasons are printed, and the exit code is 1.`,
 	f := newWorkloadFlags()
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(f.set)
-	completeFlag(cmd, "strategy", oneOf(api.Spread, api.Pack))
+	completeFlag(cmd, "strategy", oneOf(api.StrategySpread, api.StrategyPack))
 	file := cmd.Flags().StringP("file", "f", "", "read the workload from this `file`, or - for stdin, in place of the flags above")
 	return writing(cmd, defaultTimeout, func(s *session, args []string) (err error) {
 		var w api.Workload

@@ -26,7 +26,7 @@ func statusCommand() *cobra.Command {
 
 func (p printer) status(status *api.Status) {
 	switch {
-	case status.Role == api.RoleForming:
+	case status.Role == api.PeerForming:
 		p.toned(bad, "No quorum: %s is waiting for all its peers, to form a cluster. Its log says for which.", status.Server)
 	case !status.Quorum:
 		p.toned(bad, "No quorum: %s sees no leader, so nothing can change until a majority of the servers is back.", status.Server)

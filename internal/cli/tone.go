@@ -35,7 +35,7 @@ func hostTone(h *api.Host) tone {
 	switch {
 	case h.Status.State == api.HostLost:
 		return bad
-	case h.Status.State == api.HostReady && h.Availability == api.Active:
+	case h.Status.State == api.HostReady && h.Availability == api.AvailabilityActive:
 		return good
 	}
 	return caution

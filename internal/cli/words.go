@@ -59,7 +59,7 @@ func replicas(w *api.Workload) string {
 }
 
 func hostState(h *api.Host) string {
-	if h.Availability == api.Active {
+	if h.Availability == api.AvailabilityActive {
 		return string(h.Status.State)
 	}
 	return string(h.Status.State) + "," + string(h.Availability)

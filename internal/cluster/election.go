@@ -68,7 +68,7 @@ func (c *Cluster) isGone(ctx context.Context, leader Member) bool {
 	for range redials {
 		switch p := c.probe(ctx, leader, askTimeout/2); {
 		case p.err == nil:
-			return p.Member != leader.ID || p.Role != api.RoleLeader
+			return p.Member != leader.ID || p.Role != api.PeerLeader
 		case errors.Is(p.err, syscall.ECONNREFUSED):
 			return true
 		case errors.Is(p.err, context.DeadlineExceeded):

@@ -55,16 +55,16 @@ func answer(w http.ResponseWriter, value any) {
 // probe is what a server says of itself.
 type probe struct {
 	identity
-	Listed    string   `json:"listed"`
-	Joining   bool     `json:"joining"`
-	Address   string   `json:"address"`
-	Members   []Member `json:"members"`
-	Leader    Member   `json:"leader"`
-	Role      api.Role `json:"role"`
-	Term      uint64   `json:"term"`
-	Revision  uint64   `json:"revision"`
-	LastIndex uint64   `json:"lastIndex"`
-	Version   string   `json:"version"`
+	Listed    string       `json:"listed"`
+	Joining   bool         `json:"joining"`
+	Address   string       `json:"address"`
+	Members   []Member     `json:"members"`
+	Leader    Member       `json:"leader"`
+	Role      api.PeerRole `json:"role"`
+	Term      uint64       `json:"term"`
+	Revision  uint64       `json:"revision"`
+	LastIndex uint64       `json:"lastIndex"`
+	Version   string       `json:"version"`
 
 	at  string // the address that was asked
 	err error
@@ -72,7 +72,7 @@ type probe struct {
 
 func (c *Cluster) self() probe {
 	p := probe{
-		identity: *c.identity.Load(), Listed: namesOf(c.listedPeers()), Joining: len(c.config.Join) > 0, Role: api.RoleForming,
+		identity: *c.identity.Load(), Listed: namesOf(c.listedPeers()), Joining: len(c.config.Join) > 0, Role: api.PeerForming,
 		Revision: c.config.Revision(), Version: version.String(), Address: c.config.Address, at: c.config.Address,
 	}
 	if r := c.raft.Load(); r != nil {
@@ -80,11 +80,11 @@ func (c *Cluster) self() probe {
 		p.Members, p.Leader = c.members(), c.tenure.Load().leader
 		switch r.State() {
 		case raft.Leader:
-			p.Role = api.RoleLeader
+			p.Role = api.PeerLeader
 		case raft.Candidate:
-			p.Role = api.RoleCandidate
+			p.Role = api.PeerCandidate
 		default:
-			p.Role = api.RoleFollower
+			p.Role = api.PeerFollower
 		}
 	}
 	return p

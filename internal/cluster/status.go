@@ -18,7 +18,7 @@ func (c *Cluster) Status(ctx context.Context) api.Status {
 	healthyVoters, leaderAgrees := 0, false
 	for i, m := range members {
 		p := &probes[i]
-		peer := api.Peer{Name: m.Name(), Address: m.Address, Role: api.RoleUnreachable, Voter: m.Voter, Version: p.Version}
+		peer := api.Peer{Name: m.Name(), Address: m.Address, Role: api.PeerUnreachable, Voter: m.Voter, Version: p.Version}
 		if p.err == nil {
 			peer.Role = p.Role
 		}
@@ -27,7 +27,7 @@ func (c *Cluster) Status(ctx context.Context) api.Status {
 		} else if peer.Healthy = true; m.Voter {
 			healthyVoters++
 		}
-		leaderAgrees = leaderAgrees || m.ID == leader.ID && peer.Healthy && p.Role == api.RoleLeader
+		leaderAgrees = leaderAgrees || m.ID == leader.ID && peer.Healthy && p.Role == api.PeerLeader
 		status.Peers = append(status.Peers, peer)
 	}
 	c.fillInLag(status.Peers, probes)

@@ -73,7 +73,7 @@ func sampleWorkloads() []api.Workload {
 			Resources: api.Resources{"cpu": "4", "memory": "8Gi"}, Rules: []api.Rule{onWorkers, {Apart: "app=search"}},
 		},
 		{
-			Name: "transcode", Labels: map[string]string{"app": "transcode"}, Replicas: new(17), Strategy: api.Pack, SpreadBy: []string{"zone"},
+			Name: "transcode", Labels: map[string]string{"app": "transcode"}, Replicas: new(17), Strategy: api.StrategyPack, SpreadBy: []string{"zone"},
 			Resources: api.Resources{"cpu": "3", "memory": "4Gi"}, Rules: []api.Rule{onWorkers},
 		},
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-var availabilities = map[api.Availability]state.Availability{api.Active: state.Active, api.Cordoned: state.Cordoned, api.Draining: state.Draining}
+var availabilities = map[api.Availability]state.Availability{api.AvailabilityActive: state.Active, api.AvailabilityCordoned: state.Cordoned, api.AvailabilityDraining: state.Draining}
 
 func setAvailability(h *state.Host, to api.Availability) {
 	if to != "" {
@@ -31,7 +31,7 @@ func (op SetAvailability) edit(t *transaction) error {
 		return err
 	}
 	setAvailability(&h, op.To)
-	if t.PutHost(h, state.Requested, ""); op.To == api.Draining {
+	if t.PutHost(h, state.Requested, ""); op.To == api.AvailabilityDraining {
 		t.drained = append(t.drained, h.Name)
 	}
 	return nil

@@ -15,9 +15,9 @@ func (r *Request) NeedsRehearsal() bool {
 	case Rebalance:
 		return true
 	case SetAvailability:
-		return r.DryRun && op.To == api.Draining
+		return r.DryRun && op.To == api.AvailabilityDraining
 	case SetAvailabilities:
-		return r.DryRun && op.to == api.Draining
+		return r.DryRun && op.to == api.AvailabilityDraining
 	}
 	return false
 }

@@ -75,9 +75,9 @@ func (t *transaction) checkRevision(of subject, want *uint64) error {
 		return nil
 	}
 	if have == 0 {
-		return problem.New(api.CodeChanged, "%s does not exist, so it is not at revision %d", of.host+of.workload, *want)
+		return problem.New(api.CodePreconditionFailed, "%s does not exist, so it is not at revision %d", of.host+of.workload, *want)
 	}
-	return problem.New(api.CodeChanged, "%s is at revision %d, not %d; read it again", of.host+of.workload, have, *want)
+	return problem.New(api.CodePreconditionFailed, "%s is at revision %d, not %d; read it again", of.host+of.workload, have, *want)
 }
 
 const (

@@ -1963,7 +1963,7 @@ components:
       properties:
         cluster: {type: string, description: "The cluster's id, or empty until it has formed."}
         server: {type: string, description: The server that answered.}
-        role: {$ref: "#/components/schemas/Role"}
+        role: {$ref: "#/components/schemas/PeerRole"}
         leader: {type: string, description: Empty when there is none.}
         term: {type: integer, format: int64}
         revision: {type: integer, format: int64}
@@ -1977,13 +1977,13 @@ components:
       properties:
         name: {type: string}
         address: {type: string}
-        role: {$ref: "#/components/schemas/Role"}
+        role: {$ref: "#/components/schemas/PeerRole"}
         voter: {type: boolean}
         healthy: {type: boolean}
         lag: {type: integer, format: int64, description: "How many revisions it is behind, as of when it last answered."}
         version: {type: string}
         error: {type: string, description: Why it is not healthy.}
-    Role:
+    PeerRole:
       description: "A server's part in the cluster: `leader`, `follower`, `candidate`, `forming` while it waits for its peers, or `unreachable`."
       type: string
       x-extensible-enum: [leader, follower, candidate, forming, unreachable]

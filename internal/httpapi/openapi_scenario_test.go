@@ -64,10 +64,10 @@ func tourHosts(s *member) {
 	s.gets(201, "PUT /v1/hosts/gated", `{"requireAny": ["ci=true"], "taints": ["a=b:NoSchedule"], "availability": "cordoned"}`)
 	s.gets(200, "GET /v1/hosts?selector=zone", "")
 	for _, route := range []string{"PUT %s", "PATCH %s", "POST %s/register"} {
-		s.gets(api.CodeChanged, fmt.Sprintf(route, "/v1/hosts/h2"), "{}", "If-Match", `"999"`)
+		s.gets(api.CodePreconditionFailed, fmt.Sprintf(route, "/v1/hosts/h2"), "{}", "If-Match", `"999"`)
 	}
 	for _, route := range []string{"DELETE %s", "POST %s/cordon", "POST %s/uncordon", "POST %s/drain"} {
-		s.gets(api.CodeChanged, fmt.Sprintf(route, "/v1/hosts/h2"), "", "If-Match", `"999"`)
+		s.gets(api.CodePreconditionFailed, fmt.Sprintf(route, "/v1/hosts/h2"), "", "If-Match", `"999"`)
 		s.gets(api.CodeNotFound, fmt.Sprintf(route, "/v1/hosts/none"), "")
 	}
 	s.gets(api.CodeNotFound, "GET /v1/hosts/none", "")
@@ -104,7 +104,7 @@ func tourWorkloads(s *member) {
 	for _, route := range []string{"GET %s", "GET %s/explain", "GET %s/history", "POST %s/renew", "DELETE %s"} {
 		s.gets(api.CodeNotFound, fmt.Sprintf(route, "/v1/workloads/none"), "")
 	}
-	s.gets(api.CodeChanged, "DELETE "+web, "", "If-Match", `"999"`)
+	s.gets(api.CodePreconditionFailed, "DELETE "+web, "", "If-Match", `"999"`)
 	s.gets(200, "DELETE "+web, "")
 }
 

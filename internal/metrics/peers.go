@@ -36,7 +36,7 @@ func (p peers) Collect(to chan<- prometheus.Metric) {
 		to <- peerLag.at(float64(peer.Lag), peer.Name)
 	}
 	to <- hasLeader.at(oneIf(status.Quorum))
-	to <- isLeader.at(oneIf(status.Role == api.RoleLeader))
+	to <- isLeader.at(oneIf(status.Role == api.PeerLeader))
 	to <- term.at(float64(status.Term))
 	to <- revision.at(float64(status.Revision))
 	to <- voters.at(voting)

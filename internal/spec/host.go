@@ -37,7 +37,7 @@ func ParseHost(h *api.Host) (*Declaration, error) {
 	if err := checkHeader(h.Kind, api.KindHost, h.Name, h.Stack); err != nil {
 		return nil, err
 	}
-	if h.Availability != "" && h.Availability != api.Active && h.Availability != api.Cordoned && h.Availability != api.Draining {
+	if h.Availability != "" && h.Availability != api.AvailabilityActive && h.Availability != api.AvailabilityCordoned && h.Availability != api.AvailabilityDraining {
 		return nil, Invalid("availability", "must be active, cordoned or draining, not %.64q", h.Availability)
 	}
 	side, err := parseSide(api.HostSide{Labels: h.Labels, RequireAny: h.RequireAny, Taints: h.Taints, Resources: h.Resources})

@@ -124,13 +124,13 @@ func (w *Workload) parsePolicy(in *api.Workload) (err error) {
 			return Invalid(fmt.Sprintf("spreadBy[%d]", i), "%q is listed twice", by)
 		}
 	}
-	if in.Strategy != "" && in.Strategy != api.Spread && in.Strategy != api.Pack {
+	if in.Strategy != "" && in.Strategy != api.StrategySpread && in.Strategy != api.StrategyPack {
 		return Invalid("strategy", "must be spread or pack, not %.64q", in.Strategy)
 	}
 	if in.Priority < -maxPriority || in.Priority > maxPriority {
 		return Invalid("priority", "must be from %d to %d", -maxPriority, maxPriority)
 	}
-	w.Pack, w.Priority = in.Strategy == api.Pack, in.Priority
+	w.Pack, w.Priority = in.Strategy == api.StrategyPack, in.Priority
 	if in.MoveAfter == "never" {
 		w.MoveAfter = Never
 	} else if w.MoveAfter, err = parseDuration(in.MoveAfter); err != nil {
@@ -212,7 +212,7 @@ func (w *Workload) API(name string) api.Workload {
 		out.Rules = append(out.Rules, r.API())
 	}
 	if w.Pack {
-		out.Strategy = api.Pack
+		out.Strategy = api.StrategyPack
 	}
 	if w.Handover > 0 {
 		out.Handover = w.Handover.String()

@@ -13,7 +13,7 @@ import (
 // The name of each state.Liveness and state.Availability.
 var (
 	HostStates     = [...]api.HostState{state.NoAgent: api.HostDeclared, state.Ready: api.HostReady, state.Suspect: api.HostSuspect, state.Lost: api.HostLost}
-	Availabilities = [...]api.Availability{state.Active: api.Active, state.Cordoned: api.Cordoned, state.Draining: api.Draining}
+	Availabilities = [...]api.Availability{state.Active: api.AvailabilityActive, state.Cordoned: api.AvailabilityCordoned, state.Draining: api.AvailabilityDraining}
 )
 
 func host(h *state.Host, totals *state.Totals) api.Host {

@@ -136,14 +136,14 @@ func ParseOp(verb, name string, body []byte) (engine.Op, error) {
 	case "patch-host":
 		return engine.ParseHostPatch(name, body)
 	case "cordon":
-		return engine.SetAvailability{Name: name, To: api.Cordoned}, nil
+		return engine.SetAvailability{Name: name, To: api.AvailabilityCordoned}, nil
 	case "uncordon":
-		return engine.SetAvailability{Name: name, To: api.Active}, nil
+		return engine.SetAvailability{Name: name, To: api.AvailabilityActive}, nil
 	case "drain":
 		if name == "" {
-			return decode(body, func(set *api.HostSet) (engine.Op, error) { return engine.ParseHostSet(set, api.Draining) })
+			return decode(body, func(set *api.HostSet) (engine.Op, error) { return engine.ParseHostSet(set, api.AvailabilityDraining) })
 		}
-		return engine.SetAvailability{Name: name, To: api.Draining}, nil
+		return engine.SetAvailability{Name: name, To: api.AvailabilityDraining}, nil
 	case "delete-host":
 		return engine.DeleteHost{Name: name}, nil
 	case "put":

@@ -87,13 +87,13 @@ func (d *draft) schedulable() error {
 	n := cmp.Or(d.vars[schedulableVar], d.vars[oldSchedulableVar])
 	if n.Is(source.Null) {
 		if d.isIn("masters") && mastersTookNoWork.MatchString(d.vars[releaseVar].Spelling()) {
-			d.Availability = api.Cordoned
+			d.Availability = api.AvailabilityCordoned
 		}
 		return nil
 	}
 	schedulable, err := n.AsBool(schedulableVar)
-	if d.Availability = api.Cordoned; schedulable {
-		d.Availability = api.Active
+	if d.Availability = api.AvailabilityCordoned; schedulable {
+		d.Availability = api.AvailabilityActive
 	}
 	return err
 }

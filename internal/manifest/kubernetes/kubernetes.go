@@ -164,9 +164,9 @@ func (d *node) labels(n *source.Node) error {
 func (d *node) availability(n *source.Node) error {
 	unschedulable, err := n.AsBool("unschedulable")
 	if unschedulable {
-		d.host.Availability = api.Cordoned
+		d.host.Availability = api.AvailabilityCordoned
 	} else if !n.Is(source.Null) {
-		d.host.Availability = api.Active
+		d.host.Availability = api.AvailabilityActive
 	}
 	return err
 }
@@ -184,7 +184,7 @@ func (d *node) taint(n *source.Node) error {
 	case strings.Contains(key, "="):
 		return n.Errorf("the key %.64q has an '='; a taint's value goes under value", key)
 	case key == cordonTaint:
-		d.host.Availability = api.Cordoned
+		d.host.Availability = api.AvailabilityCordoned
 	case slices.Contains(passingTaints, key):
 		d.out.Warnf(n.Pos, "the taint %s is left out, since it describes a passing condition", key)
 	default:
