@@ -68,6 +68,8 @@ func TestBadInputIsRefusedByNameAndChangesNothing(t *testing.T) {
 		{place + "?force=yes", `{}`, "force", "true or false"},
 		{"PUT /v1/workloads/w", `{"name": "other"}`, "name", "in the path"},
 		{"PATCH /v1/workloads/w", `{"strategy": "tight"}`, "strategy", "spread or pack"},
+		{"GET /v1/workloads/w%2Fhistory", ``, "name", "A-Z"},
+		{"POST /v1/hosts/h%2Fx/cordon", ``, "name", "A-Z"},
 		{"PUT /v1/hosts/a%ffb", `{}`, "name", "A-Z"},
 		{"PUT /v1/hosts/" + strings.Repeat("h", 254), `{}`, "name", "limit is 253"},
 		{"PUT /v1/hosts/h", `{"taints": ["gpu"]}`, "taints[0]", "NoSchedule"},

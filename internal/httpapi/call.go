@@ -50,8 +50,10 @@ type call struct {
 }
 
 func (c *call) parse(parameters []string) error {
-	if name, inPath := mux.Vars(c.r)["name"]; inPath {
-		if err := spec.CheckName(name); err != nil {
+	// Routes match the path as it was sent, so that a slash within a name cannot reach another route.
+	if escaped, inPath := mux.Vars(c.r)["name"]; inPath {
+		name, err := url.PathUnescape(escaped)
+		if err = cmp.Or(err, spec.CheckName(name)); err != nil {
 			return spec.Within("name", err)
 		}
 		c.name = name

@@ -126,7 +126,7 @@ func (a *API) allRoutes() []route {
 func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *metrics.Metrics, access Access, logger hclog.Logger) *API {
 	a := &API{
 		cluster: c, leader: l, committed: committed, metrics: m, access: access, logger: logger,
-		router: mux.NewRouter().SkipClean(true), lanes: newLanes(), auditing: make(chan struct{}, 1),
+		router: mux.NewRouter().SkipClean(true).UseEncodedPath(), lanes: newLanes(), auditing: make(chan struct{}, 1),
 	}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {
@@ -199,7 +199,11 @@ func (a *API) unrouted(w http.ResponseWriter, r *http.Request) {
 	}
 	c := &call{w: w, r: r}
 	if len(allowed) == 0 || slices.Contains(allowed, r.Method) {
-		a.refuse(c, problem.New(api.CodeNotFound, "there is no route %.256q", r.URL.Path))
+		p := problem.New(api.CodeNotFound, "there is no route %.256q", r.URL.EscapedPath())
+		if strings.Contains(r.URL.EscapedPath()+"/", "//") {
+			p.Detail += "; a part of it is empty, as if a name were missing"
+		}
+		a.refuse(c, p)
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
