@@ -9,7 +9,7 @@ import (
 // hostSetCommand makes a command that takes hosts by name or by selector.
 func hostSetCommand(cmd *cobra.Command, run func(*session, api.HostSet) error) *cobra.Command {
 	selector := cmd.Flags().StringP("selector", "l", "", "the hosts whose labels match this `selector`, in place of names")
-	return writing(cmd, applyTimeout, func(s *session, args []string) error {
+	return changing(cmd, applyTimeout, func(s *session, args []string) error {
 		if (len(args) == 0) == (*selector == "") {
 			return usageError(cmd, "give hosts or --selector, and not both")
 		}

@@ -4,7 +4,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -76,14 +75,12 @@ func newRoot() *cobra.Command {
 }
 
 func versionCommand() *cobra.Command {
-	return &cobra.Command{
+	return offline(&cobra.Command{
 		Use:     "version",
 		Short:   "Print this build's version",
 		Example: "  berth version",
 		Args:    arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "berth", version.String())
-			return err
-		},
-	}
+	}, dataFormats, func(s *session, _ []string) error {
+		return s.show(map[string]string{"version": version.String()}, func() { s.out.line("berth %s", version.String()) })
+	})
 }

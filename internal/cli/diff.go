@@ -13,8 +13,7 @@ import (
 // difference is the answer of diff.
 type difference struct {
 	Changes []objectChange `json:"changes"`
-	// Placements has the events that would happen to placements.
-	Placements []api.Event `json:"placements"`
+	Events  []api.Event    `json:"events"`
 	// Stranded has the placed replicas that would be left with no host.
 	Stranded []api.Placement `json:"stranded"`
 	Pending  []*api.Workload `json:"pending"`
@@ -65,7 +64,7 @@ func (s *session) diff(apply *api.Apply, force bool) (*difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.Changes, d.Placements = before.changesBy(result.Events), placementEvents(result.Events)
+	d.Changes, d.Events = before.changesBy(result.Events), result.Events
 	d.Pending, d.Warnings = pendingIn(result.Events), result.Warnings
 	return d, nil
 }
@@ -83,7 +82,7 @@ func (s *session) showDifference(d *difference) {
 	for _, p := range d.Stranded {
 		stranded[p.ID] = true
 	}
-	for _, e := range d.Placements {
+	for _, e := range placementEvents(d.Events) {
 		s.out.toned(bad.when(stranded[e.Placement.ID]), "%s", forecast(&e, stranded[e.Placement.ID]))
 	}
 	for _, w := range d.Pending {

@@ -34,6 +34,8 @@ var nextSteps = map[api.Code]string{
 func nextStep(problem *api.Problem) string {
 	switch {
 	case problem.Code != api.CodeUnreachable:
+	case strings.HasSuffix(problem.Detail, "timed out"):
+		return "If that server is running, it may be waiting for a leader: run 'berth status', or allow a longer --timeout."
 	case strings.Contains(problem.Detail, "HTTP response to HTTPS client"):
 		return "That server has no TLS. Leave out --ca-file and BERTH_CA_FILE, or write its address with http://."
 	case strings.Contains(problem.Detail, "tls: "), strings.Contains(problem.Detail, "speaks TLS"):

@@ -19,6 +19,11 @@ const (
 
 var kinds = []kind{hostKind, workloadKind, placementKind}
 
+// MarshalText spells it as an object's own kind field does.
+func (k kind) MarshalText() ([]byte, error) {
+	return []byte(strings.ToUpper(string(k[:1])) + string(k[1:])), nil
+}
+
 // parseKind takes the singular or the plural.
 func parseKind(word string) (kind, error) {
 	if k := kind(strings.TrimSuffix(strings.ToLower(word), "s")); slices.Contains(kinds, k) {

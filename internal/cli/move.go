@@ -22,9 +22,9 @@ or one whose workload has a handover in flight, is an error. Naming a host ends 
 	}
 	to := cmd.Flags().String("to", "", "the `host` to move it to (default: the best other)")
 	return writing(cmd, defaultTimeout, func(s *session, args []string) error {
-		return s.writeEach(args, s.onPlacement(func(ctx context.Context, id uint64, options ...client.Option) (*api.Result, error) {
+		return s.writePlacement(args[0], func(ctx context.Context, id uint64, options ...client.Option) (*api.Result, error) {
 			return s.client.Move(ctx, id, *to, options...)
-		}))
+		})
 	})
 }
 
@@ -35,7 +35,7 @@ func readyCommand() *cobra.Command {
 		Example:           "  berth ready web/0",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: completeFirst(placementNames),
-	}, defaultTimeout, func(s *session, args []string) error { return s.writeEach(args, s.onPlacement(s.client.Ready)) })
+	}, defaultTimeout, func(s *session, args []string) error { return s.writePlacement(args[0], s.client.Ready) })
 }
 
 func failCommand() *cobra.Command {
@@ -48,8 +48,8 @@ func failCommand() *cobra.Command {
 	}
 	message := cmd.Flags().String("message", "", "what went wrong, for the event")
 	return writing(cmd, defaultTimeout, func(s *session, args []string) error {
-		return s.writeEach(args, s.onPlacement(func(ctx context.Context, id uint64, options ...client.Option) (*api.Result, error) {
+		return s.writePlacement(args[0], func(ctx context.Context, id uint64, options ...client.Option) (*api.Result, error) {
 			return s.client.Fail(ctx, id, *message, options...)
-		}))
+		})
 	})
 }

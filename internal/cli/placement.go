@@ -46,13 +46,11 @@ func (s *session) placement(ctx context.Context, name string, options ...client.
 	return s.client.Placement(ctx, id, options...)
 }
 
-// onPlacement makes a write by id into one by name.
-func (s *session) onPlacement(write func(context.Context, uint64, ...client.Option) (*api.Result, error)) writeByName {
-	return func(ctx context.Context, name string, options ...client.Option) (*api.Result, error) {
-		id, err := s.findPlacement(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		return write(ctx, id, options...)
+// writePlacement makes a write by id, given a name, and prints what it changed.
+func (s *session) writePlacement(name string, write func(context.Context, uint64, ...client.Option) (*api.Result, error)) error {
+	id, err := s.findPlacement(s.cmd.Context(), name)
+	if err != nil {
+		return err
 	}
+	return s.showResult(write(s.cmd.Context(), id, s.options...))
 }

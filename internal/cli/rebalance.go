@@ -20,7 +20,7 @@ A workload with a handover makes one move in each run.`,
 	var request api.Rebalance
 	cmd.Flags().StringVarP(&request.Selector, "selector", "l", "", "only the workloads whose labels match this `selector`")
 	cmd.Flags().IntVar(&request.MaxMoves, "max-moves", 100, "the most replicas to move")
-	return writing(cmd, applyTimeout, func(s *session, _ []string) error {
+	return changing(cmd, applyTimeout, func(s *session, _ []string) error {
 		if request.MaxMoves < 1 {
 			return usageError(cmd, "--max-moves must be at least 1; to move nothing, add --dry-run")
 		}

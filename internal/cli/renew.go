@@ -5,7 +5,7 @@ import (
 )
 
 func renewCommand() *cobra.Command {
-	return writing(&cobra.Command{
+	return changing(&cobra.Command{
 		Use:               "renew WORKLOAD...",
 		Short:             "Start a workload's ttl afresh",
 		Example:           "  berth renew job-12",

@@ -1,11 +1,6 @@
 package cli
 
-import (
-	"context"
-
-	"github.com/berth/berth/api"
-	"github.com/berth/berth/client"
-)
+import "github.com/berth/berth/api"
 
 // showResult prints what a write changed.
 func (s *session) showResult(result *api.Result, err error) error {
@@ -31,16 +26,4 @@ func (s *session) remindOfDryRun() {
 	if s.dryRun {
 		s.errOut.line("This was a dry run. Leave out --dry-run to do it.")
 	}
-}
-
-type writeByName func(context.Context, string, ...client.Option) (*api.Result, error)
-
-// writeEach makes one write for each name, and stops at the first that fails.
-func (s *session) writeEach(names []string, write writeByName) error {
-	for _, name := range names {
-		if err := s.showResult(write(s.cmd.Context(), name, s.options...)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

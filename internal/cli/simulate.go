@@ -55,7 +55,7 @@ A host has only what the files declare. Give what its agent would report with --
 		if err := s.show(result, func() { s.out.simulation(result, s.format == formatWide) }); err != nil || result.Fits {
 			return err
 		}
-		if result.Hosts == 0 {
+		if result.HostCount == 0 {
 			s.errOut.line("The files declare no hosts. Add a file of them with another -f; 'berth get hosts -o yaml' prints a cluster's.")
 		}
 		return errNegative
@@ -63,11 +63,11 @@ A host has only what the files declare. Give what its agent would report with --
 }
 
 func (p printer) simulation(result *simulate.Result, wide bool) {
-	p.simulated(result.Workloads, result.Hosts, wide)
+	p.simulated(result.Workloads, result.HostCount, wide)
 	if loss := result.Loss; loss != nil {
 		p.line("")
 		p.line("After losing %s (%s):", count(len(loss.Hosts), "host"), hostList(loss.Hosts, wide))
-		p.simulated(loss.Workloads, result.Hosts-len(loss.Hosts), wide)
+		p.simulated(loss.Workloads, result.HostCount-len(loss.Hosts), wide)
 	}
 }
 
@@ -94,7 +94,7 @@ func (p printer) simulated(workloads []simulate.Workload, hosts int, wide bool) 
 	if len(misfits) == 0 {
 		p.toned(good, "Everything fits: %s on %s.", count(replicas, "replica"), count(hosts, "host"))
 	} else {
-		p.toned(bad, "Does not fit on %s: %d of %s.", count(hosts, "host"), len(misfits), count(len(workloads), "workload"))
+		p.toned(bad, "Does not fit: %d of %s, on %s.", len(misfits), count(len(workloads), "workload"), count(hosts, "host"))
 	}
 }
 

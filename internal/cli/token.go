@@ -123,13 +123,13 @@ func expiry(at time.Time) string {
 
 func tokenRevokeCommand() *cobra.Command {
 	cmd := writing(&cobra.Command{
-		Use:               "revoke NAME...",
-		Short:             "End tokens on every server",
+		Use:               "revoke NAME",
+		Short:             "End a token on every server",
 		Example:           "  berth token revoke deploy",
-		Args:              arguments(1, many),
-		ValidArgsFunction: completeEach(tokenNames),
-	}, defaultTimeout, func(s *session, names []string) error {
-		err := s.writeEach(names, s.client.RevokeToken)
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeFirst(tokenNames),
+	}, defaultTimeout, func(s *session, args []string) error {
+		err := s.showResult(s.client.RevokeToken(s.cmd.Context(), args[0], s.options...))
 		if errors.Is(err, api.CodeNotFound) {
 			return fmt.Errorf("%s; 'berth token list' shows those that there are", err.Error())
 		}

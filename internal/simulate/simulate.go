@@ -25,7 +25,7 @@ type Options struct {
 type Result struct {
 	// Fits is set if every workload fits, after the loss too.
 	Fits      bool       `json:"fits"`
-	Hosts     int        `json:"hosts"`
+	HostCount int        `json:"hostCount"`
 	Workloads []Workload `json:"workloads"`
 	Loss      *Loss      `json:"loss,omitzero"`
 	Warnings  []string   `json:"warnings"`
@@ -60,7 +60,7 @@ func Run(apply api.Apply, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Hosts: len(apply.Hosts), Workloads: c.workloads(), Warnings: warnings}
+	result := &Result{HostCount: len(apply.Hosts), Workloads: c.workloads(), Warnings: append([]string{}, warnings...)}
 	result.Fits = allFit(result.Workloads)
 	if len(opts.Lose) == 0 {
 		return result, nil
