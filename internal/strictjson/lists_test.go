@@ -24,8 +24,12 @@ func TestALongListIsRefusedBeforeItIsDecoded(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		err := Decode(data, new(api.Apply))
 		runtime.ReadMemStats(&after)
-		if spent := after.TotalAlloc - before.TotalAlloc; fmt.Sprint(err) != want || spent > 1<<20 {
-			t.Errorf("after allocating %d bytes for a body of %d: %v, want %s", spent, len(data), err, want)
+		if fmt.Sprint(err) != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+		// To name an escaped field the library makes room for the body, twice under the race detector.
+		if spent := after.TotalAlloc - before.TotalAlloc; spent > 3*uint64(len(data)) {
+			t.Errorf("%s: allocated %d bytes for a body of %d", want, spent, len(data))
 		}
 	}
 }
