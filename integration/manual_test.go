@@ -30,23 +30,12 @@ import (
 // manualPatterns finds the pages, so a new one in docs/ is tested without being listed.
 var manualPatterns = []string{"README.md", "docs/*.md", "deploy/README.md", "examples/*/README.md"}
 
-// pagesNotRun have only their links, commands and flags checked.
-var pagesNotRun = []string{
-	"README.md",
-	"docs/architecture.md",
-	"docs/commands.md",
-	"docs/dashboard.md",
-	"docs/faults.md",
-	"docs/monitoring.md",
-	"docs/performance.md",
-}
-
 var compiledExamples = []string{"client/example_test.go", "examples/*/*.go"}
 
 func TestManualsExamplesWorkAsWritten(t *testing.T) {
 	t.Parallel()
 	for _, page := range readManual(t) {
-		if slices.Contains(pagesNotRun, page.path) || len(page.blocks) == 0 {
+		if !slices.ContainsFunc(page.blocks, manualBlock.isRun) {
 			continue
 		}
 		t.Run(page.path, func(t *testing.T) {
@@ -61,10 +50,13 @@ func TestManualsExamplesWorkAsWritten(t *testing.T) {
 	}
 }
 
+func (b manualBlock) isRun() bool { return !strings.HasSuffix(b.kind, " not-run") }
+
 func runManualBlock(shell *manualShell, block manualBlock, later []manualBlock) error {
-	switch block.kind {
-	case "sh not-run", "text not-run":
+	if !block.isRun() {
 		return nil
+	}
+	switch block.kind {
 	case "sh", hiddenStep:
 		return shell.succeed(block.text)
 	case "console":
@@ -90,7 +82,7 @@ func takeManualFile(shell *manualShell, text string, later []manualBlock) error 
 	name := heading[1]
 	shell.writeFile(name, shell.toLoopback(text))
 	use := regexp.MustCompile(`(-f|--config) (` + regexp.QuoteMeta(name) + `|` + regexp.QuoteMeta(path.Dir(name)) + `)\s`)
-	if !slices.ContainsFunc(later, func(b manualBlock) bool { return !strings.HasSuffix(b.kind, "not-run") && use.MatchString(b.text) }) {
+	if !slices.ContainsFunc(later, func(b manualBlock) bool { return b.isRun() && use.MatchString(b.text) }) {
 		return fmt.Errorf("no later command reads %s", name)
 	}
 	return nil

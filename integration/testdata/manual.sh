@@ -11,6 +11,13 @@ one_server() {
 	await berth get hosts
 }
 
+# It prints the dashboard's address once the fleet is there.
+dev_cluster() {
+	mkdir bin && ln -s "$(command -v berth)" bin
+	berth dev >dev.log 2>&1 &
+	await grep -q dashboard dev.log
+}
+
 three_secure_servers() {
 	berth init --peers s1=10.0.0.1:7420,s2=10.0.0.2:7420,s3=10.0.0.3:7420
 	for server in s1 s2 s3; do
