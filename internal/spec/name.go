@@ -16,10 +16,10 @@ func CheckName(name string) error {
 	for i, r := range name {
 		switch {
 		case 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z', '0' <= r && r <= '9':
-		case i == 0:
-			return fmt.Errorf("%q must start with a letter or digit", name)
 		case r != '.' && r != '_' && r != '-':
 			return fmt.Errorf("%q has %q; a name is made of A-Z, a-z, 0-9, '.', '_' and '-'", name, r)
+		case i == 0:
+			return fmt.Errorf("%q must start with a letter or digit", name)
 		}
 	}
 	return nil

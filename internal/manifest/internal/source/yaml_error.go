@@ -41,6 +41,9 @@ func syntaxError(f *File, err error) error {
 	if tabIndent.MatchString(lines[line-1]) {
 		return f.At(line).Errorf("this line is indented with a tab; YAML needs spaces")
 	}
+	if strings.HasPrefix(lines[line-1], "```") {
+		return f.At(line).Errorf("this line is a Markdown code fence; remove it")
+	}
 	for number := max(line-1, 1); number <= line; number++ {
 		if strings.Contains(lines[number-1], "\u00A0") {
 			return f.At(number).Errorf("malformed YAML: %.200s; the line has a no-break space, where YAML needs a plain one", parts[2])
