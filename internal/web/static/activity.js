@@ -53,7 +53,7 @@ function cause({ placement, reason, message }) {
 }
 
 export function activity() {
-  if (entries.length === 0) return quiet("Nothing has happened yet.");
+  if (entries.length === 0) return quiet("None to show yet.");
   return el("ol", { class: "activity" }, entries.map((entry) => el("li", {},
     el("div", { class: "quiet" }, time(entry.time), entry.actor && ` · ${entry.actor}`),
     entry.news && el("strong", {}, entry.news),
