@@ -1,6 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/berth/berth/internal/version.stamped=$(VERSION)
-FUZZTIME ?= 20s
+FUZZTIME ?= 50000x
 TARGETS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 
 .PHONY: build dist demo test test-dist chaos bench lint lint-web fuzz clean
@@ -51,7 +51,8 @@ lint-web:
 bin/golangci-lint: scripts/tools/go.mod scripts/tools/go.sum
 	go -C scripts/tools build -o $(CURDIR)/$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
-# Run each fuzz target for FUZZTIME.
+# Run each fuzz target for FUZZTIME: a count of inputs, or a time such as 1m.
+# The default is a count, since Go 1.26 can report the end of a time as a failure (go.dev/issue/75804).
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
 
