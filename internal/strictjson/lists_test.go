@@ -27,8 +27,12 @@ func TestALongListIsRefusedBeforeItIsDecoded(t *testing.T) {
 		if fmt.Sprint(err) != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
-		// To name an escaped field the library makes room for the body, twice under the race detector.
-		if spent := after.TotalAlloc - before.TotalAlloc; spent > 3*uint64(len(data)) {
+		allowed := uint64(1 << 20)
+		if strings.Contains(body, `\u`) {
+			// To name an escaped field the library makes room for the body, twice under the race detector.
+			allowed = 3 * uint64(len(data))
+		}
+		if spent := after.TotalAlloc - before.TotalAlloc; spent > allowed {
 			t.Errorf("%s: allocated %d bytes for a body of %d", want, spent, len(data))
 		}
 	}
