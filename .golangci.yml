@@ -73,7 +73,7 @@ linters:
             - github.com/berth/berth/internal/textfile
         records:
           list-mode: lax
-          files: ["**/internal/state/*.go", "**/internal/audit/*.go", "**/internal/scheduler/*.go", "!$test"]
+          files: ["**/internal/state/**", "**/internal/audit/*.go", "**/internal/scheduler/**", "!$test"]
           deny:
             - pkg: github.com/berth/berth/
             - pkg: math/rand
@@ -84,6 +84,7 @@ linters:
             - github.com/berth/berth/api
             - github.com/berth/berth/internal/spec
             - github.com/berth/berth/internal/state
+            - github.com/berth/berth/internal/scheduler
         deciding:
           list-mode: lax
           files: ["**/internal/engine/*.go", "**/internal/view/*.go", "!$test"]
@@ -110,7 +111,7 @@ linters:
             - github.com/berth/berth/internal/state
         cluster:
           list-mode: lax
-          files: ["**/internal/cluster/*.go", "!$test"]
+          files: ["**/internal/cluster/**", "!$test"]
           deny:
             - pkg: github.com/berth/berth/
           allow:
@@ -119,6 +120,7 @@ linters:
             - github.com/berth/berth/internal/problem
             - github.com/berth/berth/internal/pki
             - github.com/berth/berth/internal/version
+            - github.com/berth/berth/internal/cluster
         leader:
           list-mode: lax
           files: ["**/internal/leader/*.go", "!$test"]
@@ -178,16 +180,17 @@ linters:
             - github.com/berth/berth/internal/view
         agent:
           list-mode: lax
-          files: ["**/internal/agent/*.go", "!$test"]
+          files: ["**/internal/agent/**", "!$test"]
           deny:
             - pkg: github.com/berth/berth/
           allow:
             - github.com/berth/berth/api
             - github.com/berth/berth/internal/spec
             - github.com/berth/berth/client
+            - github.com/berth/berth/internal/agent
         serving:
           list-mode: lax
-          files: ["**/internal/httpapi/*.go", "**/server/*.go", "!$test"]
+          files: ["**/internal/httpapi/**", "**/server/*.go", "!$test"]
           deny:
             - pkg: github.com/berth/berth/client
             - pkg: github.com/berth/berth/internal/manifest

@@ -10,7 +10,7 @@ import (
 // Result nets the journal out into events. It returns nil if nothing changed. Stranded are the
 // replicas that had a host, are still wanted, and now have none.
 func (s *Scheduler) Result(actor string) (r *state.Revision, stranded []*state.Placement) {
-	puts, deletes := s.objectEvents()
+	puts, deletes, relabelled := s.objectEvents()
 	placements, evicted := s.placementEvents()
 	// In this order, each event finds the records it depends on.
 	events := slices.Concat(puts, placements, deletes)
@@ -23,10 +23,10 @@ func (s *Scheduler) Result(actor string) (r *state.Revision, stranded []*state.P
 			stranded = append(stranded, p)
 		}
 	}
-	return &state.Revision{Number: s.rev.number, Time: s.rev.now, Actor: actor, Events: events, Owners: s.owners(events)}, stranded
+	return &state.Revision{Number: s.rev.number, Time: s.rev.now, Actor: actor, Events: events, Owners: append(s.owners(events), relabelled...)}, stranded
 }
 
-func (s *Scheduler) objectEvents() (puts, deletes []state.Event) {
+func (s *Scheduler) objectEvents() (puts, deletes []state.Event, relabelled []state.Owner) {
 	type object struct {
 		kind stepKind
 		name string
@@ -40,6 +40,9 @@ func (s *Scheduler) objectEvents() (puts, deletes []state.Event) {
 		if st.kind == hostReplaced {
 			if h := s.st.Host(st.name); h != nil {
 				puts = append(puts, state.Event{Type: state.HostChanged, Cause: st.note.cause, Message: st.note.message, Host: h, Totals: HostTotals(s.st, h)})
+				if st.oldHost != nil && !slices.Equal(st.oldHost.Visible, h.Visible) {
+					relabelled = append(relabelled, state.FormerHostLabels(st.oldHost))
+				}
 			} else {
 				deletes = append(deletes, state.Event{Type: state.HostDeleted, Host: st.oldHost})
 			}
@@ -47,11 +50,14 @@ func (s *Scheduler) objectEvents() (puts, deletes []state.Event) {
 			progress := s.st.Progress(w.Name)
 			totals := &state.Totals{Placed: progress.Placed, Unreachable: progress.Unreachable, Pending: s.Pending(w)}
 			puts = append(puts, state.Event{Type: state.WorkloadChanged, Cause: st.note.cause, Message: st.note.message, Workload: w, Totals: totals})
+			if st.oldWorkload != nil && !slices.Equal(st.oldWorkload.Visible, w.Visible) {
+				relabelled = append(relabelled, state.FormerWorkloadLabels(st.oldWorkload))
+			}
 		} else {
 			deletes = append(deletes, state.Event{Type: state.WorkloadDeleted, Cause: st.note.cause, Message: st.note.message, Workload: st.oldWorkload})
 		}
 	}
-	return puts, deletes
+	return puts, deletes, relabelled
 }
 
 // HostTotals returns what is placed on a host.

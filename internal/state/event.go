@@ -1,6 +1,10 @@
 package state
 
-import "github.com/berth/berth/internal/spec"
+import (
+	"strings"
+
+	"github.com/berth/berth/internal/spec"
+)
 
 // Revision is one atomic change. Its events are the change itself, not a report of it: a server
 // alters its records only by applying them, so nothing can move without a recorded reason.
@@ -9,7 +13,8 @@ type Revision struct {
 	Time   int64   `cbor:"2,keyasint"`
 	Actor  string  `cbor:"3,keyasint"`
 	Events []Event `cbor:"4,keyasint"`
-	// Owners describes the workloads that have placement events here and no event of their own.
+	// Owners describes the workloads that have placement events here and no event of their own. It
+	// also holds the former labels of each host and workload whose labels changed: see FormerLabels.
 	Owners []Owner `cbor:"5,keyasint,omitempty"`
 }
 
@@ -18,6 +23,37 @@ type Owner struct {
 	Name    string      `cbor:"1,keyasint"`
 	Visible spec.Labels `cbor:"2,keyasint"`
 	Ports   []spec.Port `cbor:"3,keyasint,omitempty"`
+}
+
+// The former labels of an object are stored as an Owner under one of these prefixes. No name has a
+// slash, so a server of the first release stores such an Owner and never looks it up.
+const (
+	formerHostPrefix     = "host/"
+	formerWorkloadPrefix = "workload/"
+)
+
+// FormerHostLabels returns the Owner that records a host's labels before a revision changed them.
+func FormerHostLabels(old *Host) Owner {
+	return Owner{Name: formerHostPrefix + old.Name, Visible: old.Visible}
+}
+
+// FormerWorkloadLabels is FormerHostLabels for a workload.
+func FormerWorkloadLabels(old *Workload) Owner {
+	return Owner{Name: formerWorkloadPrefix + old.Name, Visible: old.Visible}
+}
+
+// FormerLabels returns, by name, the labels that hosts and workloads had before the revision changed
+// them. A watcher needs them to learn that an object has left its selector.
+func (r *Revision) FormerLabels() (hosts, workloads map[string]spec.Labels) {
+	hosts, workloads = map[string]spec.Labels{}, map[string]spec.Labels{}
+	for _, o := range r.Owners {
+		if name, ok := strings.CutPrefix(o.Name, formerHostPrefix); ok {
+			hosts[name] = o.Visible
+		} else if name, ok := strings.CutPrefix(o.Name, formerWorkloadPrefix); ok {
+			workloads[name] = o.Visible
+		}
+	}
+	return hosts, workloads
 }
 
 // Event puts or deletes the one record it carries. A move also deletes From; the placement that it
