@@ -46,6 +46,7 @@ func (s *State) applyEvent(e *Event) error {
 		return s.AddToken(e.Token)
 	case e.Type == TokenRevoked && e.Token != nil:
 		s.DeleteToken(e.Token.Name)
+	case e.Type == FormatRaised, e.Type == Restored:
 	default:
 		return fmt.Errorf("cannot apply this event of type %d", e.Type)
 	}

@@ -6,10 +6,16 @@ type Batch struct {
 	Forget    int         `cbor:"1,keyasint,omitempty"`
 	Revisions []*Revision `cbor:"2,keyasint,omitempty"`
 	Receipts  []*Receipt  `cbor:"3,keyasint,omitempty"`
+	// Format, if it is not zero, raises the cluster's format before the rest is applied.
+	Format int `cbor:"4,keyasint,omitempty"`
 }
 
 // ApplyBatch carries out a batch, which it then owns. After an error the State is unusable.
 func (s *State) ApplyBatch(b *Batch) error {
+	if err := checkFormat(b.Format); err != nil {
+		return err
+	}
+	s.RaiseFormat(b.Format)
 	s.ForgetReceipts(b.Forget)
 	for _, r := range b.Revisions {
 		if err := s.apply(r); err != nil {

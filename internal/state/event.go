@@ -93,6 +93,9 @@ const (
 	WorkloadDeleted
 	TokenCreated
 	TokenRevoked
+	// FormatRaised and Restored carry only a message, and need format 2.
+	FormatRaised
+	Restored
 )
 
 // Cause says why an Event happened.

@@ -46,6 +46,8 @@ type Counters struct {
 	Cluster  string `cbor:"6,keyasint,omitempty"`
 	// HadTokens stays true once there has been a token.
 	HadTokens bool `cbor:"7,keyasint,omitempty"`
+	// RaisedFormat is zero at format 1, which does not know the field. Read it through Format.
+	RaisedFormat int `cbor:"8,keyasint,omitempty"`
 }
 
 // forkMark has a size, so that no two have the same address.
