@@ -11,22 +11,31 @@ import (
 
 // Port is a range of port numbers on one address, or on all.
 type Port struct {
-	_        struct{} `cbor:",toarray"`
-	Address  string   // in canonical form; empty for every address
+	Address  string // in canonical form; empty for every address
 	First    uint16
 	Last     uint16
-	Protocol string
+	Protocol Protocol
 }
+
+// Protocol is the transport protocol of a Port.
+type Protocol string
+
+// The protocols.
+const (
+	TCP  Protocol = "tcp"
+	UDP  Protocol = "udp"
+	SCTP Protocol = "sctp"
+)
 
 // ParsePort reads "[ADDRESS:]PORT[-PORT][/PROTOCOL]". An IPv6 address goes in brackets.
 func ParsePort(written api.Port) (Port, error) {
 	bad := func(why string) (Port, error) { return Port{}, fmt.Errorf("%.64q is not a port: %s", written, why) }
 	text, protocol, hasProtocol := strings.Cut(string(written), "/")
-	p := Port{Protocol: "tcp"}
+	p := Port{Protocol: TCP}
 	if hasProtocol {
-		p.Protocol = strings.ToLower(protocol)
+		p.Protocol = Protocol(strings.ToLower(protocol))
 	}
-	if p.Protocol != "tcp" && p.Protocol != "udp" && p.Protocol != "sctp" {
+	if p.Protocol != TCP && p.Protocol != UDP && p.Protocol != SCTP {
 		return bad("the protocol must be tcp, udp or sctp")
 	}
 	if colon := strings.LastIndexByte(text, ':'); colon >= 0 {
@@ -65,7 +74,7 @@ func (p Port) String() string {
 	} else if p.Address != "" {
 		text = p.Address + ":" + text
 	}
-	return text + "/" + p.Protocol
+	return text + "/" + string(p.Protocol)
 }
 
 // Clashes reports whether the two cannot be reserved on one host.

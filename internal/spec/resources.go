@@ -9,7 +9,6 @@ import (
 
 // Resource is an amount of one thing, in thousandths.
 type Resource struct {
-	_      struct{} `cbor:",toarray"`
 	Name   string
 	Millis int64
 }

@@ -39,7 +39,6 @@ type Workload struct {
 
 // Cap is the most replicas of one workload that a domain may hold.
 type Cap struct {
-	_     struct{} `cbor:",toarray"`
 	By    string
 	Limit int
 }
