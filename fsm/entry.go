@@ -3,6 +3,7 @@ package fsm
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/fxamacker/cbor/v2"
@@ -20,7 +21,11 @@ type entry struct {
 	Batch    state.Batch `cbor:"4,keyasint"`
 	// Part, if set, takes the place of Batch.
 	Part *part `cbor:"5,keyasint,omitempty"`
+
+	format int // the byte before the CBOR
 }
+
+func (e *entry) checkFormat(format int) error { return e.Batch.CheckFormat(format) }
 
 // proposal is an entry of this server's own, with the state that it leads to.
 type proposal struct {
@@ -32,13 +37,24 @@ type proposal struct {
 // Propose returns the log entry for a batch that was decided in a term, on one state, and led to
 // another. If the entry lands, this FSM publishes the result as it is, which spares the leader doing
 // the work twice. The caller may fork the result, but must not change it again.
+//
+// It refuses a batch that needs a higher format than the result has.
 func (f *FSM) Propose(term uint64, on *state.State, batch *state.Batch, result *state.State) ([]byte, error) {
-	e := &entry{Term: term, Previous: on.LastEntry, ID: rand.Uint64(), Batch: *batch}
+	e := &entry{Term: term, Previous: on.LastEntry, ID: rand.Uint64(), Batch: *batch, format: result.Format()}
+	if raised := max(on.Format(), batch.Format); raised != e.format {
+		return nil, fmt.Errorf("the batch would leave the followers at format %d, and the leader at %d", raised, e.format)
+	}
+	if e.format == on.Format() {
+		e.Batch.Format = 0 // it raises nothing, and format 1 lacks the field
+	}
 	data, err := e.encode()
+	if err != nil {
+		return nil, fmt.Errorf("encode the batch: %w", err)
+	}
 	result.Seal()
 	result.LastEntry = e.ID
 	f.proposed.Store(&proposal{data, e, result})
-	return data, err
+	return data, nil
 }
 
 // read returns an entry, and its result if it is the last that this server proposed.
@@ -51,7 +67,10 @@ func (f *FSM) read(data []byte) (*entry, *state.State, error) {
 }
 
 func (e *entry) encode() ([]byte, error) {
-	buffer := bytes.NewBuffer([]byte{formatVersion})
+	if err := e.checkFormat(e.format); err != nil {
+		return nil, err
+	}
+	buffer := bytes.NewBuffer([]byte{byte(e.format)})
 	err := cbor.MarshalToBuffer(e, buffer)
 	return buffer.Bytes(), err
 }
@@ -63,6 +82,9 @@ func decodeEntry(data []byte) (*entry, error) {
 	if err := checkVersion(data[0]); err != nil {
 		return nil, err
 	}
-	e := new(entry)
-	return e, explainDecoding(decoding.Unmarshal(data[1:], e))
+	e := &entry{format: int(data[0])}
+	if err := decoding.Unmarshal(data[1:], e); err != nil {
+		return nil, explainDecoding(err)
+	}
+	return e, explainDecoding(e.checkFormat(e.format))
 }

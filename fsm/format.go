@@ -4,18 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/berth/berth/internal/state"
 )
 
-// formatVersion is the first byte of every entry and snapshot. The rest is CBOR with integer keys.
-const formatVersion = 1
-
-var errUnknownFormat = errors.New("upgrade this server")
+// Every entry and snapshot is one byte with the cluster's format, and then CBOR with integer keys.
+// An older build therefore stops at the first byte, before it can misread the rest.
 
 func checkVersion(version byte) error {
-	if version != formatVersion {
-		return fmt.Errorf("it has format version %d and this build reads %d: %w", version, formatVersion, errUnknownFormat)
+	if version < 1 || version > state.MaxFormat {
+		return explainDecoding(&state.UnknownError{What: fmt.Sprintf("format version %d", version)})
 	}
 	return nil
 }
@@ -35,10 +36,28 @@ var decoding = func() cbor.DecMode {
 	return mode
 }()
 
-// explainDecoding tells a record from a newer build apart from a damaged one.
+// explainDecoding tells a record from a newer build apart from a damaged one. The error of the first
+// kind wraps a *state.UnknownError.
 func explainDecoding(err error) error {
-	if _, ok := errors.AsType[*cbor.UnknownFieldError](err); ok {
-		return fmt.Errorf("it has a field that this build does not know: %w", errUnknownFormat)
+	if hasUnknownField(err) {
+		err = &state.UnknownError{What: "a field"}
+	}
+	if isFromNewerBuild(err) {
+		return fmt.Errorf("%w: upgrade this server", err)
 	}
 	return err
+}
+
+func hasUnknownField(err error) bool {
+	if mismatch, ok := errors.AsType[*cbor.UnmarshalTypeError](err); ok {
+		// The library has no error type for a toarray record that has grown.
+		return strings.Contains(mismatch.Error(), "different number of elements")
+	}
+	_, ok := errors.AsType[*cbor.UnknownFieldError](err)
+	return ok
+}
+
+func isFromNewerBuild(err error) bool {
+	_, ok := errors.AsType[*state.UnknownError](err)
+	return ok
 }

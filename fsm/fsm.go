@@ -69,6 +69,9 @@ func (f *FSM) apply(log *raft.Log) error {
 		return nil
 	case e.Part != nil:
 		next, err = f.applyPart(committed, e.Part)
+	case e.format > max(committed.Format(), e.Batch.Format):
+		// The state could otherwise come to hold records that no snapshot of it may have.
+		err = fmt.Errorf("it has format version %d, but the cluster is at format %d", e.format, committed.Format())
 	default:
 		next, f.parts = committed.Fork(), nil
 		err = next.ApplyBatch(&e.Batch)
@@ -98,7 +101,7 @@ func (f *FSM) Restore(r io.ReadCloser) error {
 	st := state.New()
 	if err := ReadSnapshot(r, st); err != nil {
 		err = fmt.Errorf("read snapshot: %w", err)
-		if errors.Is(err, errUnknownFormat) && f.failed.CompareAndSwap(nil, &err) {
+		if isFromNewerBuild(err) && f.failed.CompareAndSwap(nil, &err) {
 			f.stop(err)
 		}
 		return err

@@ -60,9 +60,10 @@ func TestFenceRefusesAStaleDecision(t *testing.T) {
 func TestAnEntryItCannotReadStopsTheServer(t *testing.T) {
 	good := decide(t, enginetest.New(t), "register h")
 	for want, entry := range map[string][]byte{
-		"format version 2": append([]byte{2}, good[1:]...),
-		"does not know":    {1, 0xa1, 0x18, 0x63, 0x01}, // {99: 1}
-		"EOF":              good[:len(good)/2],
+		"format version 2, but the cluster is at format 1":                      append([]byte{2}, good[1:]...),
+		"format version 3, which this build does not know: upgrade this server": append([]byte{3}, good[1:]...),
+		"does not know": {1, 0xa1, 0x18, 0x63, 0x01}, // {99: 1}
+		"EOF":           good[:len(good)/2],
 	} {
 		var stopped error
 		f := fsm.New(state.NewPublished(), func(err error) { stopped = err })
@@ -76,13 +77,15 @@ func TestAnEntryItCannotReadStopsTheServer(t *testing.T) {
 	}
 }
 
+var busyCommands = []string{
+	"register a {labels: {zone: x}, taints: ['t:PreferNoSchedule'], resources: {cpu: 2}}", "declare a {requireAny: []}",
+	"key=1 place w {ports: [80], rules: [{apart: app, by: zone, soft: true}], data: {k: 1}}", "key=2 place v {resources: {gpu: 1}}",
+	"register b", "patch-host b {labels: {zone: z}}", "lose a",
+}
+
 func busyCluster(t testing.TB) *enginetest.Leader {
 	l := enginetest.New(t)
-	for _, command := range []string{
-		"register a {labels: {zone: x}, taints: ['t:PreferNoSchedule'], resources: {cpu: 2}}", "declare a {requireAny: []}",
-		"key=1 place w {ports: [80], rules: [{apart: app, by: zone, soft: true}], data: {k: 1}}", "key=2 place v {resources: {gpu: 1}}",
-		"register b", "patch-host b {labels: {zone: z}}", "lose a",
-	} {
+	for _, command := range busyCommands {
 		l.Do(command)
 	}
 	l.Commit()

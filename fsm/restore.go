@@ -28,7 +28,10 @@ type part struct {
 // EncodeRestore hands commit, one at a time, the log entries that replace a state with another. Each
 // is fenced on the one before, so unless all of them land, with nothing between, nothing changes.
 func EncodeRestore(term uint64, on, with *state.State, commit func(entry []byte) error) error {
-	w := &partWriter{term: term, previous: on.LastEntry, commit: commit}
+	if with.Format() < on.Format() {
+		return fmt.Errorf("a restore cannot lower the format from %d to %d", on.Format(), with.Format())
+	}
+	w := &partWriter{term: term, previous: on.LastEntry, format: with.Format(), commit: commit}
 	if err := WriteSnapshot(w, with); err != nil {
 		return err
 	}
@@ -37,6 +40,7 @@ func EncodeRestore(term uint64, on, with *state.State, commit func(entry []byte)
 
 type partWriter struct {
 	term, previous uint64
+	format         int
 	begun          bool
 	commit         func([]byte) error
 }
@@ -52,7 +56,7 @@ func (w *partWriter) Write(data []byte) (int, error) {
 
 func (w *partWriter) send(p part) error {
 	p.First = !w.begun
-	e := entry{Term: w.term, Previous: w.previous, ID: rand.Uint64(), Part: &p}
+	e := entry{Term: w.term, Previous: w.previous, ID: rand.Uint64(), Part: &p, format: w.format}
 	w.begun, w.previous = true, e.ID
 	data, err := e.encode()
 	if err != nil {

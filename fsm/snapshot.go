@@ -21,6 +21,15 @@ type item struct {
 	End *state.Counters `cbor:"0,keyasint,omitempty"`
 }
 
+func (i *item) checkFormat(format int) error {
+	if i.End != nil {
+		if err := i.End.CheckFormat(format); err != nil {
+			return err
+		}
+	}
+	return i.CheckFormat(format)
+}
+
 const streamBufferBytes = 256 << 10
 
 type snapshot struct{ state *state.State }
@@ -37,19 +46,28 @@ func (s snapshot) Persist(sink raft.SnapshotSink) error {
 
 func (snapshot) Release() {}
 
-// WriteSnapshot streams a state in the format of a snapshot.
+// WriteSnapshot streams a state as a snapshot. It fails at a record that needs a higher format
+// than the state has.
 func WriteSnapshot(w io.Writer, st *state.State) error {
 	buffered := bufio.NewWriterSize(w, streamBufferBytes)
-	if err := buffered.WriteByte(formatVersion); err != nil {
+	if err := buffered.WriteByte(byte(st.Format())); err != nil {
 		return err
 	}
 	encoder := cbor.NewEncoder(buffered)
+	next := new(item) // one for all the records, since the encoder moves what it is given to the heap
+	write := func(each item) error {
+		*next = each
+		if err := next.checkFormat(st.Format()); err != nil {
+			return err
+		}
+		return encoder.Encode(next)
+	}
 	for record := range st.Records() {
-		if err := encoder.Encode(item{Record: record}); err != nil {
+		if err := write(item{Record: record}); err != nil {
 			return err
 		}
 	}
-	if err := encoder.Encode(item{End: &st.Counters}); err != nil {
+	if err := write(item{End: &st.Counters}); err != nil {
 		return err
 	}
 	return buffered.Flush()
@@ -68,11 +86,17 @@ func ReadSnapshot(r io.Reader, st *state.State) error {
 	decoder := decoding.NewDecoder(buffered)
 	for {
 		var next item
-		switch err := decoder.Decode(&next); {
+		err := decoder.Decode(&next)
+		if err == nil {
+			err = next.checkFormat(int(version))
+		}
+		switch {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			return errors.New("it is cut short")
 		case err != nil:
 			return explainDecoding(err)
+		case next.End != nil && next.End.Format() != int(version):
+			return fmt.Errorf("it starts as format %d and ends as format %d", version, next.End.Format())
 		case next.End != nil:
 			st.Counters = *next.End
 			st.Seal()
@@ -85,7 +109,7 @@ func ReadSnapshot(r io.Reader, st *state.State) error {
 }
 
 // Digest is a hash that every server has alike at the same revision. It leaves out idempotency
-// keys, which change without a revision.
+// keys and the format, which can change without a revision.
 func Digest(st *state.State) (string, error) {
 	hash := sha256.New()
 	encoder := cbor.NewEncoder(hash)

@@ -1,7 +1,7 @@
 // Package backup writes and reads backups.
 //
-// A backup is a line that names the format, a version byte, and then checksummed frames. The frames
-// hold a header as one line of JSON, and the state in the format of a snapshot.
+// A backup is a line that says what it is, a byte with the cluster's format, and then checksummed frames. The frames
+// hold a header as one line of JSON, and the state as a snapshot.
 package backup
 
 import (
@@ -21,7 +21,6 @@ import (
 
 const (
 	magic          = "berth backup\n"
-	formatVersion  = 1
 	maxHeaderBytes = 4 << 10
 )
 
@@ -42,7 +41,7 @@ type Header struct {
 
 // Write streams a backup. It leaves out the kept events, since no watch outlasts a restore.
 func (b *Backup) Write(w io.Writer) error {
-	if _, err := w.Write(append([]byte(magic), formatVersion)); err != nil {
+	if _, err := w.Write(append([]byte(magic), byte(b.State.Format()))); err != nil {
 		return err
 	}
 	frames := newFrameWriter(w)
@@ -59,18 +58,25 @@ func (b *Backup) Write(w io.Writer) error {
 func Read(r io.Reader) (*Backup, error) {
 	var start [len(magic) + 1]byte
 	n, err := io.ReadFull(r, start[:])
-	switch seen := min(n, len(magic)); {
+	seen, format := min(n, len(magic)), int(start[len(magic)])
+	switch {
 	case string(start[:seen]) != magic[:seen]:
 		return nil, errors.New("it is not a Berth backup")
 	case err != nil:
 		return nil, explainEnd(err)
-	case start[len(magic)] != formatVersion:
-		return nil, fmt.Errorf("it has format version %d and this build reads %d; use a newer build", start[len(magic)], formatVersion)
+	case format < 1 || format > state.MaxFormat:
+		return nil, fmt.Errorf("it has format version %d and this build reads up to %d; use a newer build", format, state.MaxFormat)
 	}
 	frames := newFrameReader(r)
 	b, err := decode(bufio.NewReaderSize(frames, maxHeaderBytes))
+	if unknown, ok := errors.AsType[*state.UnknownError](err); ok {
+		err = fmt.Errorf("%w; use a newer build", unknown) // the reader may be a command, and not a server
+	}
 	if err != nil {
-		return nil, cmp.Or(frames.failure, err) // a bad frame is the cause of whatever came of it
+		return nil, cmp.Or(frames.failure, err) // a bad frame is the cause of any error in decoding
+	}
+	if b.State.Format() != format { // no checksum covers the byte
+		return nil, fmt.Errorf("it is damaged: it starts as format %d and holds format %d", format, b.State.Format())
 	}
 	return b, nil
 }

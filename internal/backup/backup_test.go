@@ -98,11 +98,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(whole)
 	f.Add(content)
 	f.Fuzz(func(t *testing.T, input []byte) {
-		framed := bytes.NewBuffer(slices.Clone(start))
-		frames := newFrameWriter(framed)
-		_, _ = frames.Write(input)
-		_ = frames.Close()
-		for _, file := range [][]byte{input, framed.Bytes()} {
+		for _, file := range [][]byte{input, withChecksums(start, input)} {
 			b, err := Read(bytes.NewReader(file))
 			if err != nil {
 				continue
@@ -120,4 +116,45 @@ func FuzzRead(f *testing.F) {
 			engine.New(b.State, engine.Options{}).WorkOnBacklog(b.Taken)
 		}
 	})
+}
+
+func TestABackupHasItsClustersFormat(t *testing.T) {
+	for format := 1; format <= state.MaxFormat; format++ {
+		b := sample(t)
+		b.State.RaiseFormat(format)
+		file := encode(t, b)
+		if read, err := Read(bytes.NewReader(file)); err != nil || read.State.Format() != format || int(file[len(magic)]) != format {
+			t.Errorf("format %d was written as %d: %v", format, file[len(magic)], err)
+		}
+		for claimed := range byte(state.MaxFormat + 2) {
+			file[len(magic)] = claimed
+			_, err := Read(bytes.NewReader(file))
+			if (err == nil) != (int(claimed) == format) || claimed > state.MaxFormat && !strings.Contains(err.Error(), "use a newer build") {
+				t.Errorf("format %d marked as %d: %v", format, claimed, err)
+			}
+		}
+	}
+}
+
+func TestABackupWithAnUnknownValueAsksForANewerBuild(t *testing.T) {
+	whole := encode(t, sample(t))
+	content, err := io.ReadAll(newFrameReader(bytes.NewReader(whole[len(magic)+1:])))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for known, novel := range map[string]string{"tcp": "qic", "apart": "aloof", "NoSchedule": "NoSuchKind", "agent": "robot"} {
+		file := withChecksums(whole[:len(magic)+1], bytes.ReplaceAll(content, []byte(known), []byte(novel)))
+		if _, err := Read(bytes.NewReader(file)); err == nil || !strings.Contains(err.Error(), `"`+novel+`", which this build does not know; use a newer build`) {
+			t.Errorf("%s: %v", novel, err)
+		}
+	}
+}
+
+// withChecksums returns a file that has some content in good frames.
+func withChecksums(start, content []byte) []byte {
+	file := bytes.NewBuffer(slices.Clone(start))
+	frames := newFrameWriter(file)
+	_, _ = frames.Write(content)
+	_ = frames.Close()
+	return file.Bytes()
 }

@@ -10,11 +10,9 @@ type Batch struct {
 	Format int `cbor:"4,keyasint,omitempty"`
 }
 
-// ApplyBatch carries out a batch, which it then owns. After an error the State is unusable.
+// ApplyBatch carries out a batch, which it then owns. One that was decoded must have passed
+// CheckFormat. After an error the State is unusable.
 func (s *State) ApplyBatch(b *Batch) error {
-	if err := checkFormat(b.Format); err != nil {
-		return err
-	}
 	s.RaiseFormat(b.Format)
 	s.ForgetReceipts(b.Forget)
 	for _, r := range b.Revisions {

@@ -1,7 +1,5 @@
 package state
 
-import "fmt"
-
 // MaxFormat is the highest format that this build reads and writes. Format 1 is that of the first
 // release, and format 2 has everything that was added since.
 const MaxFormat = 2
@@ -15,11 +13,4 @@ func (s *State) RaiseFormat(format int) {
 	if format > s.Format() {
 		s.RaisedFormat = format
 	}
-}
-
-func checkFormat(format int) error {
-	if format > MaxFormat {
-		return fmt.Errorf("it has format %d and this build reads up to %d", format, MaxFormat)
-	}
-	return nil
 }

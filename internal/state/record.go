@@ -46,7 +46,7 @@ func emit[T any](items iter.Seq[T], yield func(Record) bool, wrap func(T) Record
 	return true
 }
 
-// Load stores a decoded record.
+// Load stores a decoded record that has passed CheckFormat.
 func (s *State) Load(r Record) error {
 	switch {
 	case r.Host != nil:
@@ -55,7 +55,7 @@ func (s *State) Load(r Record) error {
 		return s.applyEvent(&Event{Type: WorkloadChanged, Workload: r.Workload})
 	case r.Placement != nil:
 		return s.addDecoded(r.Placement)
-	case len(r.History) > 0 && r.History[0] != nil && r.History[0].Event.Placement != nil:
+	case len(r.History) > 0:
 		s.history.Set(r.History[0].Event.Placement.Workload, r.History)
 	case r.Revision != nil:
 		for i := range r.Revision.Events {

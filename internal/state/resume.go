@@ -9,8 +9,8 @@ import (
 const (
 	// maxFloor leaves room to count on below 2^53, the largest whole number that every JSON reader keeps.
 	maxFloor = 1<<53 - 1<<48
-	// blindLeap is how far the counters jump when the clock is behind them, and so says nothing.
-	blindLeap = 1 << 32
+	// fallbackJump is how far the counters jump when the clock is behind them, and so gives no floor.
+	fallbackJump = 1 << 32
 )
 
 // ClusterOr returns the id that agents know the cluster by, given the one that it formed with.
@@ -24,20 +24,48 @@ func (s *State) WithoutEvents() *State {
 }
 
 // Resumed returns a copy to carry on from after a restore or a recovery, in place of the state that
-// has the counters replaced.
+// has the counters replaced. Its format is the higher of the two.
 //
 // A cluster that is gone may have counted past both. So revisions and placement ids go on from the
 // time in microseconds, which no cluster counts fast enough to have reached.
 func (s *State) Resumed(cluster string, replaced Counters, now time.Time) (*State, error) {
 	issued := max(s.Revision, s.LastPlacement, replaced.Revision, replaced.LastPlacement)
 	floor := uint64(max(0, now.UnixMicro()))
-	if floor <= issued {
-		floor = issued + blindLeap
+	if floor <= issued+1 { // a watcher at issued must lie below the revision that RecordRestore keeps
+		floor = issued + fallbackJump
 	}
 	if max(issued, floor) > maxFloor {
 		return nil, errors.New("revisions and ids would come too close to 2^53; check this machine's clock")
 	}
 	f := s.WithoutEvents()
 	f.Cluster, f.Restored, f.Revision, f.LastPlacement = cluster, floor, floor, floor
+	f.RaiseFormat(replaced.Format())
 	return f, nil
+}
+
+// RecordRestore gives a state from Resumed the revision that says who restored or recovered it, and
+// when. The revision has the state's own number and is only kept for watchers, never applied, so a
+// watcher from before it still learns that it has missed events.
+func (s *State) RecordRestore(actor string, at time.Time, message string) {
+	e := s.restoreEvent()
+	e.Message = message
+	s.keep(&Revision{Number: s.Revision, Time: at.UnixMilli(), Actor: actor, Events: []Event{e}})
+}
+
+// noWorkloadName is not a valid name, so its deletion cannot be taken for that of a real workload.
+const noWorkloadName = "-"
+
+// restoreEvent returns an event that changes nothing. Every event of format 1 has a record, so there
+// it repeats the first host, or, if there is none, deletes a workload that cannot exist.
+func (s *State) restoreEvent() Event {
+	if s.Format() >= 2 {
+		return Event{Type: Restored}
+	}
+	for h := range s.Hosts() {
+		usage := s.Usage(h.Name)
+		return Event{Type: HostChanged, Host: h, Totals: &Totals{Placed: usage.Placements, Used: usage.Resources}}
+	}
+	w := &Workload{Name: noWorkloadName}
+	w.Derive()
+	return Event{Type: WorkloadDeleted, Workload: w}
 }

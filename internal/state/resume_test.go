@@ -29,3 +29,42 @@ func TestResumedCountersRiseWhateverTheClockSays(t *testing.T) {
 		}
 	}
 }
+
+func TestResumedNeverLowersTheFormat(t *testing.T) {
+	for _, c := range []struct{ backup, replaced, want int }{{1, 1, 1}, {1, 2, 2}, {2, 1, 2}, {2, 2, 2}} {
+		backup, replaced := New(), New()
+		backup.RaiseFormat(c.backup)
+		replaced.RaiseFormat(c.replaced)
+		next, err := backup.Resumed("c1", replaced.Counters, time.Unix(1e9, 0))
+		if err != nil || next.Format() != c.want || backup.Format() != c.backup || next.CheckFormat(c.want) != nil {
+			t.Errorf("%+v: got %+v: %v", c, next.Counters, err)
+		}
+	}
+}
+
+func TestARestoreIsRecordedInTheClustersFormat(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	replaced := Counters{Revision: uint64(now.UnixMicro()) - 1} // as close behind the clock as can be
+	for _, c := range []struct {
+		format, hosts int
+		want          EventType
+	}{{1, 0, WorkloadDeleted}, {1, 1, HostChanged}, {2, 0, Restored}, {2, 1, Restored}} {
+		backup := New()
+		backup.RaiseFormat(c.format)
+		for range c.hosts {
+			backup.PutHost(&Host{Name: "h"})
+		}
+		next, err := backup.Resumed("c1", replaced, now)
+		if err != nil {
+			t.Fatal(err)
+		}
+		next.RecordRestore("ann", now, "from revision 7")
+		r := next.Kept(next.Revision)
+		if e := r.Events[0]; r.Format() != c.format || r.Actor != "ann" || r.Time != now.UnixMilli() || e.Type != c.want || e.Message != "from revision 7" {
+			t.Errorf("%+v: recorded %+v", c, r)
+		}
+		if next.Horizon() <= replaced.Revision || next.HostCount() != c.hosts || next.WorkloadCount() != 0 {
+			t.Errorf("%+v: a watcher from before the restore could go on, or the records changed", c)
+		}
+	}
+}
