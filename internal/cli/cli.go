@@ -1,5 +1,8 @@
-// Package cli holds the commands and their output. A command parses flags, calls the client and
-// prints: results to stdout, and the rest to stderr.
+// Package cli puts the commands together, runs one, and turns its error into a message and an exit code.
+//
+// Each group in the help is a package under command/, and no group imports another. A command parses flags,
+// calls the client and prints: results to stdout, and the rest to stderr. To add one, write a function that
+// wraps its action with package session, and list it in its group's Commands.
 package cli
 
 import (
@@ -11,6 +14,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/cli/command/change"
+	"github.com/berth/berth/internal/cli/command/files"
+	"github.com/berth/berth/internal/cli/command/inspect"
+	"github.com/berth/berth/internal/cli/command/move"
+	"github.com/berth/berth/internal/cli/command/operate"
+	"github.com/berth/berth/internal/cli/command/run"
+	"github.com/berth/berth/internal/cli/complete"
+	"github.com/berth/berth/internal/cli/logging"
+	"github.com/berth/berth/internal/cli/render"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/settings"
+	"github.com/berth/berth/internal/cli/terminal"
+	"github.com/berth/berth/internal/cli/usage"
 	"github.com/berth/berth/internal/version"
 )
 
@@ -20,21 +36,21 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	progress, stopProgress := startProgress(stderr)
+	progress, stopProgress := terminal.StartProgress(stderr)
 	defer stopProgress()
 
 	root := newRoot()
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	out := newStream(stdout, progress)
+	out := terminal.NewStream(stdout, progress)
 	root.SetOut(out)
-	root.SetErr(newStream(stderr, progress))
-	addCompletion(root)
+	root.SetErr(terminal.NewStream(stderr, progress))
+	complete.Install(root)
 	cmd, err := root.ExecuteContextC(ctx)
-	if failure := out.failure.Load(); err == nil && failure != nil {
-		err = *failure
+	if err == nil {
+		err = out.Err()
 	}
-	if err != nil && logsAsJSON(cmd, args) {
+	if err != nil && logging.WantsJSON(cmd, args) {
 		return reportAsJSON(cmd, err)
 	}
 	return report(cmd, err)
@@ -51,10 +67,10 @@ func newRoot() *cobra.Command {
 		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readSettings(cmd) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return settings.Read(cmd) },
 	}
 	root.SetVersionTemplate("berth {{.Version}}\n")
-	root.SetFlagErrorFunc(explainFlagError)
+	root.SetFlagErrorFunc(usage.ExplainFlagError)
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, command := range commands {
@@ -63,24 +79,24 @@ func newRoot() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Run", serverCommand(), agentCommand(), devCommand())
-	group("Inspect", statusCommand(), getCommand(), describeCommand(), whyCommand(), eventsCommand(), auditCommand())
-	group("Change", placeCommand(), scaleCommand(), renewCommand(), labelCommand(), deleteCommand())
-	group("Move", cordonCommand(), drainCommand(), uncordonCommand(), moveCommand(), readyCommand(), failCommand(), rebalanceCommand(), brakeCommand())
-	group("Files", applyCommand(), diffCommand(), convertCommand(), simulateCommand())
-	group("Operate", initCommand(), tokenCommand(), peerCommand(), snapshotCommand(), recoverCommand())
+	group("Run", run.Commands()...)
+	group("Inspect", inspect.Commands()...)
+	group("Change", change.Commands()...)
+	group("Move", move.Commands()...)
+	group("Files", files.Commands()...)
+	group("Operate", operate.Commands()...)
 	root.AddCommand(versionCommand())
-	refuseUnknownHelpTopics(root)
+	usage.RefuseUnknownHelpTopics(root)
 	return root
 }
 
 func versionCommand() *cobra.Command {
-	return offline(&cobra.Command{
+	return session.Offline(&cobra.Command{
 		Use:     "version",
 		Short:   "Print this build's version",
 		Example: "  berth version",
-		Args:    arguments(0, 0),
-	}, dataFormats, func(s *session, _ []string) error {
-		return s.show(map[string]string{"version": version.String()}, func() { s.out.line("berth %s", version.String()) })
+		Args:    usage.Args(0, 0),
+	}, render.DataFormats, func(s *session.Session, _ []string) error {
+		return s.Show(map[string]string{"version": version.String()}, func() { s.Out.Line("berth %s", version.String()) })
 	})
 }

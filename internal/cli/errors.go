@@ -8,6 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/logging"
+	"github.com/berth/berth/internal/cli/render"
+	"github.com/berth/berth/internal/cli/session"
 	"github.com/berth/berth/internal/secret"
 )
 
@@ -16,9 +19,6 @@ const (
 	exitNegative = 1 // "differs", "does not fit" or "violations"
 	exitError    = 2
 )
-
-// errNegative ends a command that has printed its answer, which was no.
-var errNegative = errors.New("the answer is no")
 
 // nextSteps says what to do about a problem, where its detail cannot know the command line.
 var nextSteps = map[api.Code]string{
@@ -49,24 +49,24 @@ func report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitSuccess
 	}
-	if errors.Is(err, errNegative) {
+	if errors.Is(err, session.ErrNegative) {
 		return exitNegative
 	}
-	out := printer{cmd.ErrOrStderr()}
+	out := render.NewPrinter(cmd.ErrOrStderr())
 	if !cmd.HasParent() && strings.HasPrefix(err.Error(), "unknown command") {
 		// Cobra's suggestions come as lines of their own.
-		out.failure(strings.Join(strings.Fields(err.Error()), " "))
-		out.line("Run 'berth --help' to see the commands.")
+		printFailure(out, strings.Join(strings.Fields(err.Error()), " "))
+		out.Line("Run 'berth --help' to see the commands.")
 		return exitError
 	}
-	out.failure(err.Error())
+	printFailure(out, err.Error())
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
-		out.reasons(problem.Reasons)
+		out.Reasons(problem.Reasons)
 		for _, p := range problem.Stranded {
-			out.line("  %s on %s (placement %d)", replicaName(&p), p.Host, p.ID)
+			out.Line("  %s on %s (placement %d)", render.ReplicaName(&p), p.Host, p.ID)
 		}
 		if step := nextStep(problem); step != "" {
-			out.line("%s", step)
+			out.Line("%s", step)
 		}
 		if problem.Code == api.CodeNoFit {
 			return exitNegative
@@ -75,8 +75,8 @@ func report(cmd *cobra.Command, err error) int {
 	return exitError
 }
 
-func (p printer) failure(message string) {
-	p.spans(span{bad, "berth:"}, span{plain, " " + secret.Redact(message)})
+func printFailure(p render.Printer, message string) {
+	p.Spans(render.Bad.Span("berth:"), render.Plain.Span(" "+secret.Redact(message)))
 }
 
 // reportAsJSON is report for a command whose stderr is a JSON log.
@@ -85,6 +85,6 @@ func reportAsJSON(cmd *cobra.Command, err error) int {
 	if problem, ok := errors.AsType[*api.Problem](err); ok && nextStep(problem) != "" {
 		fields = append(fields, "advice", nextStep(problem))
 	}
-	newJSONLogger(cmd.ErrOrStderr(), hclog.Error).Error("exiting", fields...)
+	logging.NewJSONLogger(cmd.ErrOrStderr(), hclog.Error).Error("exiting", fields...)
 	return exitError
 }

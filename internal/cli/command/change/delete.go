@@ -1,0 +1,108 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/complete"
+	"github.com/berth/berth/internal/cli/fileflags"
+	"github.com/berth/berth/internal/cli/kind"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/usage"
+)
+
+func deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "delete host|workload NAME... | placement ID|WORKLOAD/REPLICA | -f PATH",
+		Short: "Delete hosts or workloads, by name or as files declare them, or release a placement",
+		Long: `Delete hosts or workloads, in one revision: all of them or none. With -f, all that the files
+declare goes; give the flags that they were applied with.
+
+A deleted host's replicas move in the same revision. A host whose agent is alive is kept, cordoned,
+so that it cannot come back without its gates.
+
+Deleting a placement releases its replica: the workload shrinks by one, and goes with its last.`,
+		Example:           "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete placement web/2\n  berth delete -f shop/ --stack shop",
+		ValidArgsFunction: complete.Kind("", complete.Each),
+	}
+	declared := fileflags.AddForApply(cmd)
+	files := declared.Files
+	cmd.Flags().Lookup("prune").Usage = "also delete the hosts and workloads of --stack that are not in the files"
+	var fileOnly []*pflag.Flag
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { fileOnly = append(fileOnly, f) })
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(files.Paths) > 0 {
+			return fileflags.NoArgs(cmd, args)
+		}
+		for _, f := range fileOnly {
+			if f.Changed {
+				return usage.Errorf(cmd, "--%s goes with -f", f.Name)
+			}
+		}
+		return usage.Args(2, usage.Many)(cmd, args)
+	}
+	session.Forcible(cmd, session.LongTimeout, func(s *session.Session, args []string) error {
+		if len(files.Paths) > 0 {
+			return deleteDeclared(s, declared)
+		}
+		switch k, err := kind.Parse(args[0]); {
+		case err != nil:
+			return err
+		case k == kind.Placement && len(args) > 2:
+			return usage.Errorf(cmd, "release one placement at a time, or use 'berth scale'")
+		case k == kind.Placement:
+			return s.WritePlacement(args[1], s.Client.Release)
+		case k == kind.Host:
+			return deleteNamed(s, api.Deletions{Hosts: args[1:]}, s.Client.DeleteHost, s.Client.Host, func(h *api.Host) string { return h.Stack })
+		default:
+			return deleteNamed(s, api.Deletions{Workloads: args[1:]}, s.Client.DeleteWorkload, s.Client.Workload, func(w *api.Workload) string { return w.Stack })
+		}
+	})
+	cmd.Flags().Lookup("force").Usage = "go ahead even if that strands replicas, or deletes another stack's objects"
+	return cmd
+}
+
+// deleteNamed deletes several objects with an apply, to make one revision of it. It reads them first,
+// since an apply must name their stack, and only warns of one that is missing.
+func deleteNamed[T any](s *session.Session, deletions api.Deletions,
+	deleteOne func(context.Context, string, ...client.Option) (*api.Result, error),
+	read func(context.Context, string, ...client.Option) (*T, error), stackOf func(*T) string,
+) error {
+	ctx, names := s.Cmd.Context(), slices.Concat(deletions.Hosts, deletions.Workloads)
+	if len(names) == 1 {
+		return s.ShowResult(deleteOne(ctx, names[0], s.Options...))
+	}
+	request := api.Apply{Delete: deletions}
+	for _, name := range names {
+		object, err := read(ctx, name)
+		if err != nil {
+			return err
+		}
+		request.Stack = cmp.Or(request.Stack, stackOf(object))
+	}
+	result, err := s.Client.Apply(ctx, request, s.Options...)
+	if errors.Is(err, api.CodeExists) {
+		return errors.New("these belong to several stacks; delete one stack's at a time, or add --force")
+	}
+	return s.ShowResult(result, err)
+}
+
+func deleteDeclared(s *session.Session, declared *fileflags.ApplyFlags) error {
+	in, err := declared.Request(s.Cmd)
+	if err != nil {
+		return err
+	}
+	request := api.Apply{Stack: in.Stack, Prune: in.Prune, Delete: api.Deletions{Hosts: fileflags.Names(&in, kind.Host), Workloads: fileflags.Names(&in, kind.Workload)}}
+	// A request speaks for one stack, so the server refuses files that name several.
+	for _, o := range fileflags.Objects(&in) {
+		request.Stack = cmp.Or(request.Stack, *o.Stack)
+	}
+	return s.ShowResult(s.Client.Apply(s.Cmd.Context(), request, s.Options...))
+}

@@ -1,0 +1,79 @@
+package change
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/complete"
+	"github.com/berth/berth/internal/cli/fileflags"
+	"github.com/berth/berth/internal/cli/render"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/usage"
+	"github.com/berth/berth/internal/manifest"
+)
+
+func placeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "place [NAME]",
+		Short: "Place a new workload whole, or say why it does not fit",
+		Long: `Place a new workload whole, now, and keep it placed. If it does not all fit, nothing is
+placed, the reasons are printed, and the exit code is 1.`,
+		Example: `  berth place web --replicas 3 --cpu 500m --memory 256Mi --port 80 --host 'zone in (a,b)'
+  berth place db --replicas 3 --label app=db --max-per zone=1 --prefer disk=ssd
+  berth place logs --per-host --tolerate '*'
+  berth place -f job.yaml --dry-run`,
+		Args: usage.Args(0, 1),
+	}
+	f := newWorkloadFlags()
+	cmd.Flags().SortFlags = false
+	cmd.Flags().AddFlagSet(f.set)
+	complete.Flag(cmd, "strategy", complete.OneOf(api.StrategySpread, api.StrategyPack))
+	file := cmd.Flags().StringP("file", "f", "", "read the workload from this `file`, or - for stdin, in place of the flags above")
+	return session.Forcible(cmd, session.DefaultTimeout, func(s *session.Session, args []string) (err error) {
+		var w api.Workload
+		if *file == "" {
+			w, err = f.workload()
+		} else if given := f.firstGiven(); given != "" {
+			err = usage.Errorf(cmd, "--%s cannot be given with --file; put it in the file", given)
+		} else {
+			w, err = readOneWorkload(s, *file)
+		}
+		if err != nil {
+			return err
+		}
+		if len(args) > 0 {
+			w.Name = args[0]
+		}
+		return requestPlacement(s, w)
+	})
+}
+
+func requestPlacement(s *session.Session, w api.Workload) error {
+	result, err := s.Client.Place(s.Cmd.Context(), w, s.Options...)
+	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Code == api.CodeNoFit && s.Format.IsData() {
+		return cmp.Or(s.Show(problem, nil), session.ErrNegative)
+	}
+	if err != nil {
+		return err
+	}
+	s.ErrOut.Warn(result.Warnings...)
+	return s.Show(result, func() {
+		s.Out.Placements(result.Placements, s.Format == render.Wide)
+		s.RemindOfDryRun()
+	})
+}
+
+func readOneWorkload(s *session.Session, file string) (api.Workload, error) {
+	m, err := fileflags.Load(s.Cmd, []string{file}, manifest.Options{AllowUnnamed: true})
+	if err != nil {
+		return api.Workload{}, err
+	}
+	if len(m.Workloads) != 1 || len(m.Hosts) > 0 {
+		return api.Workload{}, fmt.Errorf("%s has %s and %s; a placement request is one workload", file, render.Count(len(m.Workloads), "workload"), render.Count(len(m.Hosts), "host"))
+	}
+	return m.Workloads[0], nil
+}

@@ -1,0 +1,126 @@
+package change
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/usage"
+)
+
+// workloadFlags describe a workload on the command line.
+type workloadFlags struct {
+	set *pflag.FlagSet
+	w   api.Workload
+
+	replicas                         int
+	cpu, memory, by, strategy, data  string
+	labels, resources, ports, maxPer []string
+	host, prefer, near, apart        []string
+}
+
+func newWorkloadFlags() *workloadFlags {
+	f := &workloadFlags{set: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	f.set.SortFlags = false
+	f.set.IntVar(&f.replicas, "replicas", 1, "how many replicas")
+	f.set.BoolVar(&f.w.PerHost, "per-host", false, "one replica on each host that admits it")
+	f.set.StringArrayVar(&f.labels, "label", nil, "a label, as `KEY=VALUE`")
+	f.set.StringVar(&f.cpu, "cpu", "", "cores for each replica, an `amount` such as 2 or 500m")
+	f.set.StringVar(&f.memory, "memory", "", "memory for each replica, an `amount` such as 256Mi")
+	f.set.StringArrayVar(&f.resources, "resource", nil, "another resource, as `NAME=AMOUNT`")
+	f.set.StringSliceVar(&f.ports, "port", nil, "a `port` to reserve, such as 80, 53/udp or 8000-8010")
+	f.set.StringArrayVar(&f.host, "host", nil, "only on hosts that match this `selector`")
+	f.set.StringArrayVar(&f.prefer, "prefer", nil, "if possible, on hosts that match this `selector`")
+	f.set.StringArrayVar(&f.near, "near", nil, "only beside workloads that match this `selector`")
+	f.set.StringArrayVar(&f.apart, "apart", nil, "never beside workloads that match this `selector`")
+	f.set.StringVar(&f.by, "by", "", "the host `label` whose domains --near and --apart mean (default host)")
+	f.set.StringSliceVar(&f.maxPer, "max-per", nil, "a cap on replicas, as `LABEL=COUNT` or host=COUNT")
+	f.set.StringSliceVar(&f.w.SpreadBy, "spread-by", nil, "host `labels` to spread over, outermost first")
+	f.set.StringArrayVar(&f.w.Tolerations, "tolerate", nil, "a taint to tolerate, as `KEY[=VALUE][:EFFECT]` or *")
+	f.set.StringVar(&f.strategy, "strategy", "", "spread (the default) or pack")
+	f.set.IntVar(&f.w.Priority, "priority", 0, "higher goes first when room appears")
+	f.set.StringVar(&f.w.MoveAfter, "move-after", "", "how long to wait for a lost host, a `duration` or never")
+	f.set.StringVar(&f.w.Handover, "handover", "", "start a successor before a planned move, and wait this `duration` for it")
+	f.set.StringVar(&f.w.TTL, "ttl", "", "release the workload unless it is renewed within this `duration`")
+	f.set.StringVar(&f.data, "data", "", "`JSON` to hand to whoever runs the placements")
+	return f
+}
+
+func (f *workloadFlags) firstGiven() (name string) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			name = cmp.Or(name, flag.Name)
+		}
+	})
+	return name
+}
+
+func (f *workloadFlags) workload() (w api.Workload, err error) {
+	w = f.w
+	w.Strategy = api.Strategy(f.strategy)
+	if f.set.Lookup("replicas").Changed {
+		w.Replicas = &f.replicas
+	}
+	if f.data != "" {
+		if w.Data = json.RawMessage(f.data); !json.Valid(w.Data) {
+			return w, errors.New("--data is not valid JSON")
+		}
+	}
+	for _, port := range f.ports {
+		w.Ports = append(w.Ports, api.Port(port))
+	}
+	if w.Labels, err = usage.ParsePairs[string]("--label", f.labels); err != nil {
+		return w, err
+	}
+	for name, amount := range map[string]string{"cpu": f.cpu, "memory": f.memory} {
+		if f.set.Lookup(name).Changed {
+			f.resources = append(f.resources, name+"="+amount)
+		}
+	}
+	if w.Resources, err = usage.ParsePairs[api.Quantity]("--resource", f.resources); err != nil {
+		return w, err
+	}
+	if w.MaxPer, err = f.caps(); err != nil {
+		return w, err
+	}
+	w.Rules, err = f.rules()
+	return w, err
+}
+
+func (f *workloadFlags) caps() (map[string]int, error) {
+	written, err := usage.ParsePairs[string]("--max-per", f.maxPer)
+	if len(written) == 0 {
+		return nil, err
+	}
+	caps := map[string]int{}
+	for by, limit := range written {
+		if caps[by], err = strconv.Atoi(limit); err != nil {
+			return nil, fmt.Errorf("--max-per %s: %q is not a whole number", by, limit)
+		}
+	}
+	return caps, nil
+}
+
+func (f *workloadFlags) rules() (rules []api.Rule, err error) {
+	if f.by != "" && len(f.near)+len(f.apart) == 0 {
+		return nil, errors.New("--by goes with --near or --apart; to spread over a label, use --spread-by")
+	}
+	for _, selector := range f.host {
+		rules = append(rules, api.Rule{Host: selector})
+	}
+	for _, selector := range f.prefer {
+		rules = append(rules, api.Rule{Host: selector, Soft: true})
+	}
+	for _, selector := range f.near {
+		rules = append(rules, api.Rule{Near: selector, By: f.by})
+	}
+	for _, selector := range f.apart {
+		rules = append(rules, api.Rule{Apart: selector, By: f.by})
+	}
+	return rules, nil
+}

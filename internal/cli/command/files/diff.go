@@ -1,0 +1,124 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/fileflags"
+	"github.com/berth/berth/internal/cli/render"
+	"github.com/berth/berth/internal/cli/session"
+)
+
+// difference is the answer of diff.
+type difference struct {
+	Changes []objectChange `json:"changes"`
+	Events  []api.Event    `json:"events"`
+	// Stranded has the placed replicas that would be left with no host.
+	Stranded []api.Placement `json:"stranded"`
+	Pending  []*api.Workload `json:"pending"`
+	Warnings []string        `json:"warnings"`
+}
+
+func diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff -f PATH",
+		Short: "Show what applying files would change",
+		Long: `Show the fields that applying files would change, and the replicas that would be placed, move or
+be stranded. It changes nothing. The exit code is 1 if anything differs, and 0 if nothing does.`,
+		Example: "  berth diff -f nodes.yaml\n  berth diff -f shop/ --stack shop --prune",
+		Args:    fileflags.NoArgs,
+	}
+	f := fileflags.AddForApply(cmd)
+	force := cmd.Flags().Bool("force", false, "compare even if the files are empty, or take another stack's objects")
+	return session.Online(cmd, session.LongTimeout, func(s *session.Session, _ []string) error {
+		apply, err := f.Request(cmd)
+		if err != nil {
+			return err
+		}
+		d, err := computeDiff(s, &apply, *force)
+		if err != nil {
+			return err
+		}
+		s.ErrOut.Warn(d.Warnings...)
+		if err := s.Show(d, func() { showDifference(s, d) }); err != nil || len(d.Changes) == 0 {
+			return err
+		}
+		return session.ErrNegative
+	})
+}
+
+// computeDiff makes a dry run. It tries without force first, so that it fails where apply would, except that
+// stranded replicas are shown and not refused.
+func computeDiff(s *session.Session, apply *api.Apply, force bool) (*difference, error) {
+	defer s.Progress.Begin("comparing %s", fileflags.Summary(apply))()
+	before, err := currentObjects(s, apply)
+	if err != nil {
+		return nil, err
+	}
+	d := &difference{Stranded: []api.Placement{}}
+	result, err := s.Client.Apply(s.Cmd.Context(), *apply, client.DryRun())
+	if refusal, ok := errors.AsType[*api.Problem](err); ok && (force || refusal.Code == api.CodeWouldStrand) {
+		d.Stranded = append(d.Stranded, refusal.Stranded...)
+		result, err = s.Client.Apply(s.Cmd.Context(), *apply, client.DryRun(), client.Force())
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.Changes, d.Events = before.changesBy(result.Events), result.Events
+	d.Pending, d.Warnings = pendingIn(result.Events), result.Warnings
+	return d, nil
+}
+
+func showDifference(s *session.Session, d *difference) {
+	if len(d.Changes) == 0 {
+		s.ErrOut.Line("No differences.")
+		return
+	}
+	for _, c := range d.Changes {
+		printChange(s.Out, &c, "would be ")
+		printChangedFields(s.Out, &c)
+	}
+	stranded := map[uint64]bool{}
+	for _, p := range d.Stranded {
+		stranded[p.ID] = true
+	}
+	for _, e := range placementEvents(d.Events) {
+		s.Out.Colored(render.Bad.When(stranded[e.Placement.ID]), "%s", predictedEvent(&e, stranded[e.Placement.ID]))
+	}
+	for _, w := range d.Pending {
+		if total := w.Status.Placed + w.Status.Pending; total > 0 {
+			s.Out.Colored(render.Caution, "%s would have %d of %s pending", w.Name, w.Status.Pending, render.Count(total, "replica"))
+		} else {
+			s.Out.Colored(render.Caution, "%s would have no host that admits it", w.Name)
+		}
+	}
+	if len(d.Stranded) > 0 {
+		s.ErrOut.Line("'berth apply' refuses to strand replicas. Make room first, or add --force to leave them pending.")
+	}
+}
+
+// predictedEvent words a dry run's event. It leaves out placement ids, since the real run may issue others.
+func predictedEvent(e *api.Event, stranded bool) string {
+	var what string
+	p := e.Placement
+	switch {
+	case stranded:
+		what = "be stranded, leaving " + p.Host
+	case e.Type == api.EventPlaced:
+		what = "be placed on " + p.Host
+	case e.Type == api.EventMoved:
+		what = fmt.Sprintf("move from %s to %s", e.From.Host, p.Host)
+	case e.Type == api.EventRemoved:
+		what = "be removed from " + p.Host
+	default:
+		what = fmt.Sprintf("stay on %s, %s", p.Host, p.State)
+	}
+	if e.Message != "" {
+		what += ": " + e.Message
+	}
+	return render.ReplicaName(p) + " would " + what
+}

@@ -1,0 +1,59 @@
+package files
+
+import (
+	"context"
+	"errors"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/fileflags"
+	"github.com/berth/berth/internal/cli/kind"
+	"github.com/berth/berth/internal/cli/session"
+)
+
+// maxReadOneByOne is how many objects are worth a request each, in place of one for the list.
+const maxReadOneByOne = 16
+
+// objects holds hosts and workloads by name.
+type objects struct {
+	hosts     map[string]*api.Host
+	workloads map[string]*api.Workload
+}
+
+// currentObjects reads what the cluster has of the objects in a request.
+func currentObjects(s *session.Session, apply *api.Apply) (current objects, err error) {
+	ctx := s.Cmd.Context()
+	current.hosts, err = readNamed(ctx, fileflags.Names(apply, kind.Host), s.Client.Hosts, s.Client.Host, func(h *api.Host) string { return h.Name })
+	if err == nil {
+		current.workloads, err = workloadsNamed(s, fileflags.Names(apply, kind.Workload))
+	}
+	return current, err
+}
+
+func workloadsNamed(s *session.Session, names []string) (map[string]*api.Workload, error) {
+	return readNamed(s.Cmd.Context(), names, s.Client.Workloads, s.Client.Workload, func(w *api.Workload) string { return w.Name })
+}
+
+// readNamed returns those of the named objects that exist, and perhaps others.
+func readNamed[T any](ctx context.Context, names []string,
+	all func(context.Context, ...client.Option) (*api.List[T], error),
+	one func(context.Context, string, ...client.Option) (*T, error),
+	nameOf func(*T) string,
+) (map[string]*T, error) {
+	found := map[string]*T{}
+	if len(names) > maxReadOneByOne {
+		list, err := all(ctx)
+		for i := 0; err == nil && i < len(list.Items); i++ {
+			found[nameOf(&list.Items[i])] = &list.Items[i]
+		}
+		return found, err
+	}
+	for _, name := range names {
+		if object, err := one(ctx, name); err == nil {
+			found[name] = object
+		} else if !errors.Is(err, api.CodeNotFound) {
+			return nil, err
+		}
+	}
+	return found, nil
+}

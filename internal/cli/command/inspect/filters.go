@@ -1,0 +1,25 @@
+package inspect
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/session"
+)
+
+// filters are the flags that narrow a list or a stream.
+type filters struct{ selector, host, workload string }
+
+func filterFlags(cmd *cobra.Command, of string) *filters {
+	f := new(filters)
+	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "only those whose labels match this `selector`")
+	cmd.Flags().StringVar(&f.host, "host", "", "only the "+of+" on this `host`")
+	cmd.Flags().StringVar(&f.workload, "workload", "", "only the "+of+" of this `workload`")
+	return f
+}
+
+func (f *filters) applyTo(s *session.Session) {
+	s.Include(f.selector != "", client.Selector(f.selector))
+	s.Include(f.host != "", client.OnHost(f.host))
+	s.Include(f.workload != "", client.OfWorkload(f.workload))
+}

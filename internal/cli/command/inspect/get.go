@@ -1,0 +1,93 @@
+package inspect
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/complete"
+	"github.com/berth/berth/internal/cli/kind"
+	"github.com/berth/berth/internal/cli/render"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/usage"
+)
+
+func getCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "get hosts|workloads|placements [NAME...]",
+		Short: "List hosts, workloads or placements",
+		Example: `  berth get hosts -l zone=a
+  berth get workloads web -o yaml
+  berth get workloads --pending
+  berth get placements --host web-a1`,
+		Args:              usage.Args(1, usage.Many),
+		ValidArgsFunction: complete.Kind("s", complete.Each),
+	}
+	f := filterFlags(cmd, "placements")
+	pending := cmd.Flags().Bool("pending", false, "only the workloads that have replicas waiting for a host")
+	return session.Reading(cmd, func(s *session.Session, args []string) error {
+		k, err := kind.Parse(args[0])
+		names := args[1:]
+		switch {
+		case err != nil:
+			return err
+		case len(names) > 0 && (*f != filters{} || *pending):
+			return usage.Errorf(cmd, "give names or filters, not both")
+		case k != kind.Placement && f.host+f.workload != "":
+			return usage.Errorf(cmd, "--host and --workload narrow placements; for %ss give names or --selector", k)
+		case k != kind.Workload && *pending:
+			return usage.Errorf(cmd, "--pending narrows workloads, as in 'berth get workloads --pending'")
+		}
+		noun := string(k)
+		s.Include(*pending, client.Pending())
+		if *pending {
+			noun = "pending " + noun
+		}
+		f.applyTo(s)
+		switch k {
+		case kind.Host:
+			return get(s, noun, names, s.Client.Hosts, s.Client.Host, render.Printer.Hosts)
+		case kind.Workload:
+			return get(s, noun, names, s.Client.Workloads, s.Client.Workload, render.Printer.Workloads)
+		default:
+			return get(s, noun, names, s.Client.Placements, s.Placement, render.Printer.Placements)
+		}
+	})
+}
+
+func get[T any](s *session.Session, noun string, names []string,
+	all func(context.Context, ...client.Option) (*api.List[T], error),
+	one func(context.Context, string, ...client.Option) (*T, error),
+	tabulate func(p render.Printer, items []T, wide bool),
+) (err error) {
+	list := new(api.List[T])
+	if len(names) == 0 {
+		if list, err = all(s.Cmd.Context(), s.Options...); err != nil {
+			return err
+		}
+	}
+	for _, name := range names {
+		item, err := one(s.Cmd.Context(), name, s.Options...)
+		if err != nil {
+			return err
+		}
+		list.Items = append(list.Items, *item)
+	}
+	switch {
+	case s.Format == render.JSON && len(names) == 1:
+		return s.Out.JSON(list.Items[0])
+	case s.Format == render.JSON && len(names) > 1: // read one by one, so they share no revision to watch from
+		return s.Out.JSON(map[string][]T{"items": list.Items})
+	case s.Format == render.JSON:
+		return s.Out.JSON(list)
+	case len(list.Items) == 0:
+		s.ErrOut.Line("No %ss.", noun)
+	case s.Format == render.YAML:
+		return s.Out.YAML(render.Documents(list.Items)...)
+	default:
+		tabulate(s.Out, list.Items, s.Format == render.Wide)
+	}
+	return nil
+}

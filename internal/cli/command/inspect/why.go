@@ -1,0 +1,144 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/complete"
+	"github.com/berth/berth/internal/cli/render"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/usage"
+)
+
+// maxHostsShown keeps the answer to one screen. A larger fleet's hosts are shown only with -o wide.
+const maxHostsShown = 20
+
+// explanation is the answer of why: where a workload is, how each host would treat it, and how it has moved.
+type explanation struct {
+	Workload *api.Workload `json:"workload"`
+	Hosts    []api.Verdict `json:"hosts"`
+	Moves    []api.Move    `json:"moves"`
+	Brake    bool          `json:"brake"`
+}
+
+func whyCommand() *cobra.Command {
+	return session.Reading(&cobra.Command{
+		Use:               "why WORKLOAD",
+		Short:             "Say why a workload's replicas are pending, and why they moved",
+		Example:           "  berth why web\n  berth why web -o wide      every host, with each rule it fails or how it ranks",
+		Args:              usage.Args(1, 1),
+		ValidArgsFunction: complete.First(complete.Workloads),
+	}, func(s *session.Session, args []string) error {
+		ctx, name := s.Cmd.Context(), args[0]
+		w, err := s.Client.Workload(ctx, name, s.Options...)
+		if err != nil {
+			return err
+		}
+		hosts, err := s.Client.Explain(ctx, name, s.Options...)
+		if err != nil {
+			return err
+		}
+		history, err := s.Client.History(ctx, name, s.Options...)
+		if err != nil {
+			return err
+		}
+		status, err := s.Client.Status(ctx)
+		if err != nil {
+			return err
+		}
+		a := explanation{w, hosts.Hosts, history.Items, status.Brake}
+		return s.Show(a, func() { printExplanation(s.Out, a, s.Format == render.Wide) })
+	})
+}
+
+func printExplanation(p render.Printer, a explanation, wide bool) {
+	w := a.Workload
+	p.WorkloadSummary(w)
+	for _, placement := range w.Status.Placements {
+		switch placement.State {
+		case api.PlacementUnreachable:
+			p.Colored(render.Bad, "%s stays on %s, which is lost: %s", render.ReplicaName(&placement), placement.Host, whyItStays(w))
+		case api.PlacementStarting:
+			p.Line("%s is starting on %s (id %d), and has %s from %s to be reported ready", render.ReplicaName(&placement), placement.Host, placement.ID, w.Handover, render.Timestamp(placement.Since))
+		}
+	}
+	if held := a.heldByBrake(); held > 0 {
+		p.Colored(render.Caution, "It has %s on silent hosts.", render.Count(held, "replica"))
+		p.BrakeWarning()
+	} else if a.Brake && slices.ContainsFunc(w.Status.Reasons, func(r api.Reason) bool { return r.Code == api.ObstacleNotReady }) {
+		p.BrakeWarning()
+	}
+	for _, backoff := range backoffs(w) {
+		p.Line("It is backed off %s.", backoff)
+	}
+	stuck := len(w.Status.Reasons) > 0 || w.Status.Unreachable > 0
+	switch {
+	case len(a.Hosts) == 0:
+	case wide || stuck && len(a.Hosts) <= maxHostsShown:
+		p.Line("")
+		p.Line("One more replica, host by host:")
+		printVerdicts(p, a.Hosts)
+	case stuck:
+		p.Line("Add -o wide to see every rule that each host fails.")
+	}
+	p.Line("")
+	if len(a.Moves) == 0 {
+		p.Line("No replica has moved.")
+		return
+	}
+	p.Line("Moves, oldest first:")
+	t := p.Table("  ")
+	for _, m := range a.Moves {
+		t.Row(render.Timestamp(m.Time), "revision "+render.Number(m.Revision), "by "+m.Actor, render.EventText(&m.Event)).Paint(3, render.EventColor(&m.Event))
+	}
+	t.End()
+}
+
+// heldByBrake counts the placements on hosts that are silent, and that the brake keeps from being lost.
+func (a *explanation) heldByBrake() (held int) {
+	if !a.Brake {
+		return 0
+	}
+	silent := map[string]bool{}
+	for _, v := range a.Hosts {
+		silent[v.Host] = slices.ContainsFunc(v.Failures, func(f api.Failure) bool { return f.Code == api.ObstacleNotReady })
+	}
+	for _, p := range a.Workload.Status.Placements {
+		if silent[p.Host] && p.State != api.PlacementUnreachable {
+			held++
+		}
+	}
+	return held
+}
+
+func whyItStays(w *api.Workload) string {
+	switch {
+	case w.PerHost:
+		return "per-host replicas never move"
+	case w.MoveAfter == "never":
+		return "moveAfter is never"
+	case w.MoveAfter != "":
+		return "it moves " + w.MoveAfter + " after the loss, if another host can take it"
+	default:
+		return "no other host can take it"
+	}
+}
+
+func printVerdicts(p render.Printer, verdicts []api.Verdict) {
+	for _, v := range verdicts {
+		if v.Fits {
+			spread := ""
+			if len(v.Score.Spread) > 0 {
+				spread = fmt.Sprintf(" %v in its domains,", v.Score.Spread)
+			}
+			p.Colored(render.Good, "  %s fits, rank %d: soft weight missed %d,%s %d on the host, load %d%%",
+				v.Host, v.Rank, v.Score.SoftMissed, spread, v.Score.Replicas, v.Score.Load/10_000)
+		}
+		for _, f := range v.Failures {
+			p.Line("  %s", f.Message)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/agent"
+	"github.com/berth/berth/internal/cli/complete"
+	"github.com/berth/berth/internal/cli/connection"
+	"github.com/berth/berth/internal/cli/logging"
+	"github.com/berth/berth/internal/cli/settings"
+	"github.com/berth/berth/internal/cli/usage"
+	"github.com/berth/berth/internal/spec"
+)
+
+const defaultHookTimeout = 5 * time.Minute
+
+func agentCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Register this machine as a host, and send its heartbeats",
+		Long: `Register this machine as a host, and send its heartbeats.
+
+The agent detects the name, CPU, memory, operating system and architecture. It keeps trying
+through any outage. What an operator declares for the host overrides what the agent reports.
+
+With --exec, a command gets the host's whole list of placements as JSON on its standard input:
+at start, on every change and after a reconnect. Exit 0 reports the starting ones ready. Such an
+agent remembers its cluster's id, and refuses another's.`,
+		Example: `  berth agent --server s1:7420,s2:7420,s3:7420 --label zone=a --label disk=ssd
+  berth agent --config /etc/berth/agent/agent.yaml
+  berth agent --name ci-1 --require-any ci=true
+  berth agent --resource gpu=2 --taint dedicated=gpu:NoSchedule
+  berth agent --exec /usr/local/bin/run-placements`,
+		Args: usage.Args(0, 0),
+	}
+	var f agentFlags
+	settings.AddConfigFlag(cmd)
+	settings.Add(cmd, func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.name, "name", "", "the host's name (default: this machine's hostname)")
+		flags.StringArrayVar(&f.labels, "label", nil, "a label, as `KEY=VALUE`; repeat for more")
+		flags.StringArrayVar(&f.report.RequireAny, "require-any", nil, "admit only workloads with this `KEY[=VALUE]` label; repeat for alternatives")
+		flags.StringArrayVar(&f.report.Taints, "taint", nil, "a taint, as `KEY[=VALUE]:EFFECT`; repeat for more")
+		flags.StringArrayVar(&f.resources, "resource", nil, "a resource, as `NAME=AMOUNT`; cpu and memory replace the detected ones")
+		flags.StringVar(&f.stateDir, "state-dir", "", "`directory` that keeps this machine's identity (default: berth/agent in the user's config directory)")
+		flags.StringVar(&f.hook.Command, "exec", "", "shell `command` that is given this host's placements, as JSON on its standard input")
+		flags.DurationVar(&f.hook.Timeout, "exec-timeout", defaultHookTimeout, "how long one run of that command may take before it is killed")
+		flags.StringVar(&f.cluster, "cluster", "", "with --exec, obey only the cluster with this `id`, in place of the one remembered")
+	})
+	complete.Flag(cmd, "name", complete.Hosts)
+	servers, newLogger := connection.AddFlags(cmd, client.DefaultTimeout), logging.AddFlags(cmd, "info")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		a := new(agent.Agent)
+		if a.Logger, err = newLogger(); err != nil {
+			return err
+		}
+		if a.Client, err = servers.Client(); err != nil {
+			return err
+		}
+		if err := f.resolve(cmd); err != nil {
+			return err
+		}
+		instance, err := agent.OpenInstance(f.stateDir, f.name)
+		if err != nil {
+			return err
+		}
+		defer instance.Close()
+		if f.hook.Command != "" {
+			if a.Home, err = agent.OpenHome(f.stateDir, f.name, f.cluster); err != nil {
+				return err
+			}
+			a.Hook, f.hook.Output = &f.hook, os.Stderr
+			if logging.IsJSON(cmd) {
+				f.hook.Output = os.Stdout // a hook writes what it likes, and stderr is to be all JSON
+			}
+		}
+		f.report.Instance = instance.ID
+		a.Name, a.Report = f.name, f.report
+		return a.Run(cmd.Context())
+	}
+	return cmd
+}
+
+type agentFlags struct {
+	name, stateDir    string
+	labels, resources []string
+	report            api.Report
+	hook              agent.Hook
+	cluster           string
+}
+
+// resolve fills in the defaults and checks the report, so that a mistake shows without a server.
+func (f *agentFlags) resolve(cmd *cobra.Command) (err error) {
+	if f.hook.Timeout <= 0 {
+		return fmt.Errorf("--exec-timeout must be above zero, not %s", f.hook.Timeout)
+	}
+	if f.cluster != "" && f.hook.Command == "" {
+		return errors.New("--cluster needs --exec: an agent without a hook joins any cluster")
+	}
+	if f.name == "" {
+		if f.name, err = os.Hostname(); err != nil {
+			return fmt.Errorf("find the hostname (or give --name): %w", err)
+		}
+	}
+	if err := spec.CheckName(f.name); err != nil {
+		return fmt.Errorf("--name: %w", err)
+	}
+	if f.stateDir == "" {
+		config, err := os.UserConfigDir()
+		if err != nil {
+			return fmt.Errorf("give --state-dir: %w", err)
+		}
+		f.stateDir = filepath.Join(config, "berth", "agent")
+	}
+	if f.report.Labels, err = usage.ParsePairs[string]("--label", f.labels); err != nil {
+		return err
+	}
+	if f.report.Resources, err = usage.ParsePairs[api.Quantity]("--resource", f.resources); err != nil {
+		return err
+	}
+	if err := agent.Detect(cmd.Context(), &f.report); err != nil {
+		return err
+	}
+	_, err = spec.ParseReport(f.name, &f.report)
+	return err
+}

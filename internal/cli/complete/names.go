@@ -1,0 +1,86 @@
+package complete
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/connection"
+	"github.com/berth/berth/internal/cli/render"
+	"github.com/berth/berth/internal/cli/settings"
+)
+
+// timeout is how long a silent server may hold up a shell.
+const timeout = 2 * time.Second
+
+// fromCluster lists names from the cluster that the command line being completed would reach, and none
+// after any failure. Reads are stale, so that they do not wait for a leader.
+func fromCluster[T any](cmd *cobra.Command,
+	list func(*client.Client, context.Context, ...client.Option) (*api.List[T], error),
+	describe func(*T) Candidate,
+	options ...client.Option,
+) (candidates []Candidate) {
+	if settings.Read(cmd) != nil {
+		return nil
+	}
+	ctx, giveUp := context.WithTimeout(cmd.Context(), timeout)
+	defer giveUp()
+	c, err := connection.FailFastClient(cmd, timeout, giveUp)
+	if err != nil {
+		return nil
+	}
+	defer c.Close()
+	found, err := list(c, ctx, append(options, client.Stale())...)
+	if err != nil {
+		return nil
+	}
+	for i := range found.Items {
+		candidates = append(candidates, describe(&found.Items[i]))
+	}
+	return candidates
+}
+
+// Hosts is a Source of the cluster's host names.
+func Hosts(cmd *cobra.Command, _ string) []Candidate {
+	return fromCluster(cmd, (*client.Client).Hosts, func(h *api.Host) Candidate { return Candidate{h.Name, render.HostState(h)} })
+}
+
+// Workloads is a Source of the cluster's workload names.
+func Workloads(cmd *cobra.Command, _ string) []Candidate {
+	return fromCluster(cmd, (*client.Client).Workloads, func(w *api.Workload) Candidate { return Candidate{word: w.Name} })
+}
+
+// Placements is a Source of placement ids or, once the typed prefix is not a number, of replicas such as web/0.
+func Placements(cmd *cobra.Command, typed string) []Candidate {
+	var options []client.Option
+	if workload, _, whole := strings.Cut(typed, "/"); whole {
+		options = append(options, client.OfWorkload(workload))
+	}
+	byID := strings.Trim(typed, "0123456789") == ""
+	return fromCluster(cmd, (*client.Client).Placements, func(p *api.Placement) Candidate {
+		if byID {
+			return Candidate{render.Number(p.ID), render.ReplicaName(p) + " on " + p.Host}
+		}
+		return Candidate{render.ReplicaName(p), "on " + p.Host}
+	}, options...)
+}
+
+// Tokens is a Source of the cluster's token names.
+func Tokens(cmd *cobra.Command, _ string) []Candidate {
+	return fromCluster(cmd, (*client.Client).Tokens, func(t *api.Token) Candidate { return Candidate{t.Name, string(t.Role)} })
+}
+
+// Peers is a Source of the cluster's server names.
+func Peers(cmd *cobra.Command, _ string) []Candidate {
+	return fromCluster(cmd, func(c *client.Client, ctx context.Context, _ ...client.Option) (*api.List[api.Peer], error) {
+		status, err := c.Status(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return &api.List[api.Peer]{Items: status.Peers}, nil
+	}, func(p *api.Peer) Candidate { return Candidate{p.Name, string(p.Role)} })
+}

@@ -1,0 +1,114 @@
+// Package connection turns the flags that say how to reach a cluster into a client.
+package connection
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/settings"
+	"github.com/berth/berth/internal/configfile"
+	"github.com/berth/berth/internal/credentials"
+	"github.com/berth/berth/internal/pki"
+	"github.com/berth/berth/internal/secret"
+)
+
+// Flags are the flags that say how to reach a cluster.
+type Flags struct {
+	cmd                         *cobra.Command
+	servers                     []string
+	timeout                     time.Duration
+	caFile, tokenFile, asServer string
+}
+
+// AddFlags adds the connection flags to a command, with a default for --timeout.
+func AddFlags(cmd *cobra.Command, timeout time.Duration) *Flags {
+	c := &Flags{cmd: cmd}
+	settings.Add(cmd, func(flags *pflag.FlagSet) {
+		flags.StringSliceVar(&c.servers, "server", []string{api.DefaultAddress}, "`addresses` of the servers, as a comma list")
+		flags.DurationVar(&c.timeout, "timeout", timeout, "how long to keep trying each request")
+		flags.StringVar(&c.caFile, "ca-file", "", "`file` with the CA that signed the servers' certificates; turns TLS on")
+		flags.StringVar(&c.tokenFile, "token-file", "", "`file` that holds a token, or put the token itself in "+settings.TokenVariable)
+	})
+	return c
+}
+
+// AllowAsServer also adds --as-server.
+func (c *Flags) AllowAsServer() { AddAsServerFlag(c.cmd, &c.asServer) }
+
+// middleware wraps each HTTP request that a client sends.
+type middleware func(next http.RoundTripper, request *http.Request) (*http.Response, error)
+
+type wrappedTransport struct {
+	*credentials.Transport
+	carry middleware
+}
+
+func (t wrappedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	return t.carry(t.Transport, request)
+}
+
+// Client returns a client for the cluster that the flags name.
+func (c *Flags) Client() (*client.Client, error) {
+	return c.clientThrough(http.RoundTripper.RoundTrip)
+}
+
+func (c *Flags) clientThrough(carry middleware) (*client.Client, error) {
+	if c.timeout <= 0 {
+		return nil, fmt.Errorf("--timeout must be above zero, not %s", c.timeout)
+	}
+	source, err := c.credentials()
+	if err != nil {
+		return nil, err
+	}
+	transport, err := credentials.Load(source)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(client.Config{
+		Servers: c.servers, Timeout: c.timeout, Token: transport.Token(), TLS: transport.TLS(),
+		// The transport adds the token to whatever it carries, so a redirect must not be followed.
+		HTTPClient: &http.Client{
+			Transport:     wrappedTransport{transport, carry},
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	})
+}
+
+func (c *Flags) credentials() (source credentials.Source, err error) {
+	source = credentials.Source{CAFile: c.caFile, TokenFile: c.tokenFile}
+	if c.asServer != "" {
+		source.Server, err = ServerCertificate(c.asServer)
+	} else if token := os.Getenv(settings.TokenVariable); token != "" && !c.cmd.Flags().Changed("token-file") {
+		source.TokenFile = ""
+		if source.Token, err = secret.Parse(token); err != nil {
+			err = fmt.Errorf("%s: %w", settings.TokenVariable, err)
+		}
+	}
+	return source, err
+}
+
+// AddAsServerFlag adds --as-server, whose value is for [ServerCertificate].
+func AddAsServerFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "as-server", "", "use the certificate that a server's config `file` names, which stands in for an admin token")
+}
+
+// ServerCertificate returns the files that a server's config file names.
+func ServerCertificate(path string) (*pki.Files, error) {
+	file, err := configfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("--as-server: %w", err)
+	}
+	named := func(key string) string { return file.Resolve(file.Value(key)) }
+	files := &pki.Files{CA: named("tls-ca"), Cert: named("tls-cert"), Key: named("tls-key"), PeerName: file.Value("tls-peer-name")}
+	if files.CA == "" || files.Cert == "" || files.Key == "" {
+		return nil, fmt.Errorf("--as-server: %s must set tls-ca, tls-cert and tls-key", path)
+	}
+	return files, nil
+}

@@ -1,0 +1,60 @@
+package render
+
+import (
+	"cmp"
+
+	"github.com/berth/berth/api"
+)
+
+// BrakeWarning says that the brake is on, and how to release it.
+func (p Printer) BrakeWarning() {
+	p.Colored(Caution, "The brake is on: most hosts are silent, so none is marked lost. If they are really gone, run 'berth brake release'.")
+}
+
+// BlockerLines says why placements are still on a draining host.
+func BlockerLines(h *api.Host) (lines []string) {
+	for _, b := range h.Status.Blockers {
+		if b.Code != api.BlockerQueued {
+			lines = append(lines, "  on "+h.Name+", "+b.Message)
+		}
+		for _, r := range b.Reasons {
+			lines = append(lines, "    "+r.Message)
+		}
+	}
+	return lines
+}
+
+// WorkloadSummary says how much of a workload is placed, and why no more is.
+func (p Printer) WorkloadSummary(w *api.Workload) {
+	placed, pending := w.Status.Placed, w.Status.Pending
+	if pending == 0 {
+		p.Line("%s: %s placed, none pending", w.Name, Count(placed, "replica"))
+	} else {
+		p.Colored(Caution, "%s: %d of %d replicas placed, %d pending", w.Name, placed, placed+pending, pending)
+	}
+	p.Reasons(w.Status.Reasons)
+}
+
+// Status prints a summary of the cluster, and a table of its servers.
+func (p Printer) Status(status *api.Status) {
+	switch {
+	case status.Role == api.PeerForming:
+		p.Colored(Bad, "No quorum: %s is waiting for all its peers, to form a cluster. Its log says for which.", status.Server)
+	case !status.Quorum:
+		p.Colored(Bad, "No quorum: %s sees no leader, so nothing can change until a majority of the servers is back.", status.Server)
+	default:
+		p.Line("%s leads in term %d, at revision %d. The cluster can lose %s.", status.Leader, status.Term, status.Revision, Count(status.CanLose, "server"))
+	}
+	if status.Brake {
+		p.BrakeWarning()
+	}
+	t := p.Table("", "NAME", "ADDRESS", "ROLE", "LAG", "VERSION", "HEALTH")
+	for _, peer := range status.Peers {
+		role := string(peer.Role)
+		if !peer.Voter {
+			role += " (no vote)"
+		}
+		t.Row(peer.Name, peer.Address, role, Number(peer.Lag), cmp.Or(peer.Version, "-"), cmp.Or(peer.Error, "healthy")).Paint(5, peerColor(&peer))
+	}
+	t.End()
+}

@@ -1,0 +1,94 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/spec"
+)
+
+// Pairs writes a map as KEY=VALUE items, sorted by key.
+func Pairs[V any](m map[string]V) []string {
+	var written []string
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		written = append(written, fmt.Sprintf("%s=%v", key, m[key]))
+	}
+	return written
+}
+
+// CommaList joins items with commas, or gives "-" for none.
+func CommaList[T ~string](items []T) string {
+	if len(items) == 0 {
+		return "-"
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = string(item)
+	}
+	return strings.Join(texts, ",")
+}
+
+// Alternatives joins two or more words, as in "a, b or c".
+func Alternatives[T ~string](words []T) string {
+	last := len(words) - 1
+	return strings.ReplaceAll(CommaList(words[:last]), ",", ", ") + " or " + string(words[last])
+}
+
+// Count writes a number with its noun, as in "1 host" and "2 hosts".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// Number writes an id or a revision.
+func Number(n uint64) string { return strconv.FormatUint(n, 10) }
+
+// Timestamp writes a time in UTC, to the second.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// ReplicaName names a placement's replica, as in "web/0".
+func ReplicaName(p *api.Placement) string { return p.Workload + "/" + strconv.Itoa(p.Replica) }
+
+// Replicas writes a workload's replica count, or "per-host".
+func Replicas(w *api.Workload) string {
+	if w.Replicas == nil {
+		return "per-host"
+	}
+	return strconv.Itoa(*w.Replicas)
+}
+
+// HostState writes a host's state, followed by its availability unless that is active.
+func HostState(h *api.Host) string {
+	if h.Availability == api.AvailabilityActive {
+		return string(h.Status.State)
+	}
+	return string(h.Status.State) + "," + string(h.Availability)
+}
+
+// UsedOf writes how much of a host's resource is reserved, as in "500m/4".
+func UsedOf(h *api.Host, resource string) string {
+	if h.Resources[resource] == "" {
+		return "-"
+	}
+	return string(cmp.Or(h.Status.Used[resource], "0") + "/" + h.Resources[resource])
+}
+
+// RuleTexts writes each of a workload's rules.
+func RuleTexts(w *api.Workload) (texts []string) {
+	for _, written := range w.Rules {
+		if rule, err := spec.ParseRule(written); err == nil {
+			texts = append(texts, rule.String())
+		} else { // a newer server may know rules that this build does not
+			texts = append(texts, fmt.Sprintf("%+v", written))
+		}
+	}
+	return texts
+}

@@ -1,0 +1,58 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/problem"
+)
+
+// findPlacement parses an id, or looks up a replica such as web/0. A replica in a handover has two placements, and
+// the newer is taken.
+func (s *Session) findPlacement(ctx context.Context, name string, options ...client.Option) (uint64, error) {
+	workload, replica, isReplica := strings.Cut(name, "/")
+	if !isReplica {
+		return parsePlacementID(name)
+	}
+	list, err := s.Client.Placements(ctx, append(options, client.OfWorkload(workload))...)
+	if err != nil {
+		return 0, err
+	}
+	for _, p := range slices.Backward(list.Items) {
+		if strconv.Itoa(p.Replica) == replica {
+			return p.ID, nil
+		}
+	}
+	return 0, problem.NotFound("placement of", name)
+}
+
+func parsePlacementID(text string) (uint64, error) {
+	id, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("a placement is named by its id, a number, not %q; for a workload's, use 'berth get placements --workload NAME'", text)
+	}
+	return id, nil
+}
+
+// Placement reads the placement that an id, or a replica such as web/0, names.
+func (s *Session) Placement(ctx context.Context, name string, options ...client.Option) (*api.Placement, error) {
+	id, err := s.findPlacement(ctx, name, options...)
+	if err != nil {
+		return nil, err
+	}
+	return s.Client.Placement(ctx, id, options...)
+}
+
+// WritePlacement resolves a placement's name to its id, makes a write with that id, and prints what it changed.
+func (s *Session) WritePlacement(name string, write func(context.Context, uint64, ...client.Option) (*api.Result, error)) error {
+	id, err := s.findPlacement(s.Cmd.Context(), name)
+	if err != nil {
+		return err
+	}
+	return s.ShowResult(write(s.Cmd.Context(), id, s.Options...))
+}
