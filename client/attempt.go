@@ -16,7 +16,7 @@ import (
 	"github.com/berth/berth/api"
 )
 
-// stallGuard hangs up on an answer that pauses for longer than a limit.
+// stallGuard is a reader that closes the connection if one read takes longer than a limit.
 type stallGuard struct {
 	body   io.Reader
 	limit  time.Duration
@@ -54,7 +54,8 @@ func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
 	if err != nil {
 		return attempt{server: server, err: err}
 	}
-	if request.Header = r.header.Clone(); c.authorization != nil {
+	request.Header = r.header.Clone()
+	if c.authorization != nil {
 		request.Header["Authorization"] = c.authorization
 	}
 	response, err := c.http.Do(request)

@@ -56,7 +56,7 @@ type Client struct {
 	// authorization is the header's value, or nil.
 	authorization []string
 
-	// preferred is the server to ask first, and reached whether any has ever answered.
+	// preferred is the index of the server to ask first. reached says whether any server has ever answered.
 	preferred atomic.Int32
 	reached   atomic.Bool
 	// failedAt is when, in Unix nanoseconds, each server was last asked first and did not answer.

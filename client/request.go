@@ -95,7 +95,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 	return result, nil
 }
 
-// unencodable refuses, as a server would, a request with text that is not UTF-8 or data that is not JSON.
+// unencodable returns the refusal that a server would give to text that is not UTF-8, or data that is not JSON.
 func unencodable(err error) error {
 	var pointer jsontext.Pointer
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

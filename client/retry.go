@@ -30,146 +30,153 @@ const (
 
 var errTimedOut = errors.New("timed out")
 
-// retries is the course of one call over the servers.
-type retries struct {
+// retrier holds the state of one call while it is tried on one server after another.
+type retrier struct {
 	client      *Client
 	request     *request
 	began       time.Time
-	giveUp      time.Time
+	deadline    time.Time
 	attempts    chan attempt
 	cancels     []context.CancelFunc // of each server's attempt in flight
-	spent       []bool
+	excluded    []bool               // the servers not to ask again
 	first, next int
 	failures    int
 
-	mayBeDone bool
-	refusal   *api.Problem // the last that was worth retrying
-	failure   error        // the last lack of an answer
+	mayBeDone bool         // some attempt may have taken effect
+	refusal   *api.Problem // the latest refusal that was worth a retry
+	failure   error        // why the latest unanswered attempt failed
 }
 
 // exchange sends a request until a server answers it for good, and hands a success to consume. If
 // consume fails, the request is sent again.
-func (c *Client) exchange(ctx context.Context, r *request, consume func(io.Reader) error) error {
+func (c *Client) exchange(ctx context.Context, req *request, consume func(io.Reader) error) error {
 	n := len(c.servers)
-	t := &retries{
-		client: c, request: r, began: time.Now(), giveUp: time.Now().Add(c.timeout), next: int(c.preferred.Load()),
-		attempts: make(chan attempt, n), cancels: make([]context.CancelFunc, n), spent: make([]bool, n),
+	r := &retrier{
+		client: c, request: req, began: time.Now(), deadline: time.Now().Add(c.timeout), next: int(c.preferred.Load()),
+		attempts: make(chan attempt, n), cancels: make([]context.CancelFunc, n), excluded: make([]bool, n),
 	}
-	t.first = t.next
-	if deadline, ok := ctx.Deadline(); ok && deadline.Before(t.giveUp) {
-		t.giveUp = deadline
+	r.first = r.next
+	if deadline, ok := ctx.Deadline(); ok && deadline.Before(r.deadline) {
+		r.deadline = deadline
 	}
-	defer t.cancelAllBut(-1)
-	_, size := r.open()
-	hedge := max(hedgeAfter, r.hedgeAfter) + hedgeAfterPerMB*time.Duration(size>>10)>>10
-	t.launch(ctx)
+	defer r.cancelAllBut(-1)
+	_, size := req.open()
+	hedge := max(hedgeAfter, req.hedgeAfter) + hedgeAfterPerMB*time.Duration(size>>10)>>10
+	r.launch(ctx)
 	timer := time.NewTimer(hedge)
 	defer timer.Stop()
 	for {
 		select {
 		case <-ctx.Done():
-			return t.verdict(context.Cause(ctx))
+			return r.finalError(context.Cause(ctx))
 		case <-timer.C:
-			if t.hopeless() {
-				return t.verdict(errTimedOut)
+			if r.exhausted() {
+				return r.finalError(errTimedOut)
 			}
-			t.launch(ctx)
+			r.launch(ctx)
 			timer.Reset(hedge)
-		case a := <-t.attempts:
-			if final, err := t.settle(a, consume); final {
+		case a := <-r.attempts:
+			if final, err := r.handle(a, consume); final {
 				return err
 			}
-			timer.Reset(t.pause())
+			timer.Reset(r.pause())
 		}
 	}
 }
 
 // launch asks the next server that is not being asked already.
-func (t *retries) launch(ctx context.Context) {
-	for range t.cancels {
-		server := t.next
-		if t.next = (t.next + 1) % len(t.cancels); t.cancels[server] == nil && !t.spent[server] {
-			ctx, t.cancels[server] = context.WithCancel(ctx)
-			go func() { t.attempts <- t.client.attempt(ctx, t.request, server) }()
+func (r *retrier) launch(ctx context.Context) {
+	for range r.cancels {
+		server := r.next
+		r.next = (r.next + 1) % len(r.cancels)
+		if r.cancels[server] == nil && !r.excluded[server] {
+			ctx, r.cancels[server] = context.WithCancel(ctx)
+			go func() { r.attempts <- r.client.attempt(ctx, r.request, server) }()
 			return
 		}
 	}
 }
 
-func (t *retries) cancelAllBut(server int) {
-	for i, cancel := range t.cancels {
+func (r *retrier) cancelAllBut(server int) {
+	for i, cancel := range r.cancels {
 		if cancel != nil && i != server {
 			cancel()
 		}
 	}
 }
 
-func (t *retries) inFlight() bool {
-	return slices.ContainsFunc(t.cancels, func(cancel context.CancelFunc) bool { return cancel != nil })
+func (r *retrier) inFlight() bool {
+	return slices.ContainsFunc(r.cancels, func(cancel context.CancelFunc) bool { return cancel != nil })
 }
 
-// settle reports whether an attempt ends the call, and with what error.
-func (t *retries) settle(a attempt, consume func(io.Reader) error) (final bool, err error) {
-	hangUp := t.cancels[a.server]
+// handle records how an attempt ended, and reports whether that ends the call, and with what error.
+func (r *retrier) handle(a attempt, consume func(io.Reader) error) (final bool, err error) {
+	hangUp := r.cancels[a.server]
 	defer hangUp()
-	t.cancels[a.server] = nil
+	r.cancels[a.server] = nil
 	problem, answered := errors.AsType[*api.Problem](a.err)
 	if answered || a.err == nil {
-		t.client.reached.Store(true)
+		r.client.reached.Store(true)
 	}
 	switch {
 	case a.err == nil:
-		t.client.prefer(a, t.first)
-		t.cancelAllBut(a.server)
-		a.err = consume(stallGuard{a.body, t.request.stallLimit, hangUp})
-		if _ = a.body.Close(); a.err == nil {
+		r.client.prefer(a, r.first)
+		r.cancelAllBut(a.server)
+		a.err = consume(stallGuard{a.body, r.request.stallLimit, hangUp})
+		_ = a.body.Close()
+		if a.err == nil {
 			return true, nil
 		}
-		t.failure, t.mayBeDone = a.err, true
+		r.failure, r.mayBeDone = a.err, true
 	case !answered:
-		t.failure, t.mayBeDone = a.err, t.mayBeDone || a.sent
+		r.failure, r.mayBeDone = a.err, r.mayBeDone || a.sent
 	case problem.Code == api.CodeNoQuorum, problem.Code == api.CodeUnknown, problem.Code == api.CodeBusy:
-		t.refusal, t.mayBeDone = problem, t.mayBeDone || a.resent || problem.Code == api.CodeUnknown
+		r.refusal, r.mayBeDone = problem, r.mayBeDone || a.resent || problem.Code == api.CodeUnknown
 	default:
-		t.client.prefer(a, t.first)
+		r.client.prefer(a, r.first)
 		return true, problem
 	}
-	// An attempt cut off by the deadline would turn a sure "not done" into "unknown".
-	if t.refusal != nil && t.refusal.Code != api.CodeBusy && time.Until(t.giveUp) < serverWait {
-		t.spent[a.server] = true
+	// Near the deadline, do not ask this server again: an attempt that is cut off would turn a sure "not done"
+	// into "unknown".
+	if r.refusal != nil && r.refusal.Code != api.CodeBusy && time.Until(r.deadline) < serverWait {
+		r.excluded[a.server] = true
 	}
 	return false, nil
 }
 
-// pause is nothing until every server has been tried, and then grows with each round.
-func (t *retries) pause() time.Duration {
-	if t.failures++; t.failures%len(t.cancels) != 0 {
+// pause returns the wait before the next attempt: none until every server has been tried, and then longer after
+// each round.
+func (r *retrier) pause() time.Duration {
+	r.failures++
+	if r.failures%len(r.cancels) != 0 {
 		return 0
 	}
-	pause := min(firstPause<<min(t.failures/len(t.cancels)-1, 10), maxPause)
+	pause := min(firstPause<<min(r.failures/len(r.cancels)-1, 10), maxPause)
 	return pause/2 + rand.N(pause/2)
 }
 
-func (t *retries) hopeless() bool {
-	if time.Now().After(t.giveUp) {
-		return t.request.upload == nil || !t.inFlight()
+// exhausted reports whether the call should give up.
+func (r *retrier) exhausted() bool {
+	if time.Now().After(r.deadline) {
+		return r.request.upload == nil || !r.inFlight()
 	}
-	neverReached := !t.client.reached.Load() && time.Since(t.began) > firstContactWait
-	return !t.inFlight() && (neverReached || !slices.Contains(t.spent, false))
+	neverReached := !r.client.reached.Load() && time.Since(r.began) > firstContactWait
+	return !r.inFlight() && (neverReached || !slices.Contains(r.excluded, false))
 }
 
-func (t *retries) verdict(cause error) error {
-	problem := t.refusal
-	if t.failure == nil {
-		t.failure = cause
+// finalError is the error of a call that gave up, or whose context ended.
+func (r *retrier) finalError(cause error) error {
+	problem := r.refusal
+	if r.failure == nil {
+		r.failure = cause
 	}
 	switch {
-	case (t.mayBeDone || t.inFlight()) && t.request.changesState() && t.request.header.Get(keyHeader) != "":
+	case (r.mayBeDone || r.inFlight()) && r.request.changesState() && r.request.header.Get(keyHeader) != "":
 		if problem == nil || problem.Code != api.CodeUnknown {
-			problem = &api.Problem{Code: api.CodeUnknown, Detail: fmt.Sprintf("a server did not answer, so the request may or may not take effect: %v", t.failure)}
+			problem = &api.Problem{Code: api.CodeUnknown, Detail: fmt.Sprintf("a server did not answer, so the request may or may not take effect: %v", r.failure)}
 		}
 	case problem == nil:
-		problem = &api.Problem{Code: api.CodeUnreachable, Detail: fmt.Sprintf("no server answered at %s: %v", strings.Join(t.client.servers, ", "), t.failure)}
+		problem = &api.Problem{Code: api.CodeUnreachable, Detail: fmt.Sprintf("no server answered at %s: %v", strings.Join(r.client.servers, ", "), r.failure)}
 	}
 	if errors.Is(cause, errTimedOut) {
 		return problem
@@ -177,8 +184,8 @@ func (t *retries) verdict(cause error) error {
 	return fmt.Errorf("%w (%w)", problem, cause)
 }
 
-// shunFor is how long a leader that this client could not reach is left to the other servers.
-const shunFor = 30 * time.Second
+// avoidLeaderFor is how long a leader that did not answer this client is reached only through the other servers.
+const avoidLeaderFor = 30 * time.Second
 
 // prefer chooses the server to ask first next time: the leader, which saves a hop, or else the one
 // that answered.
@@ -188,7 +195,7 @@ func (c *Client) prefer(answered attempt, askedFirst int) {
 		c.failedAt[askedFirst].Store(time.Now().UnixNano())
 	}
 	for i := 0; answered.leader != "" && i < len(c.servers); i++ {
-		if strings.HasSuffix(c.servers[i], "//"+answered.leader) && time.Since(time.Unix(0, c.failedAt[i].Load())) > shunFor {
+		if strings.HasSuffix(c.servers[i], "//"+answered.leader) && time.Since(time.Unix(0, c.failedAt[i].Load())) > avoidLeaderFor {
 			next = i
 		}
 	}

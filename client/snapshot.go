@@ -25,7 +25,7 @@ func (c *Client) SaveSnapshot(ctx context.Context, to io.Writer, options ...Opti
 	var broken error
 	err := c.exchange(ctx, r, func(body io.Reader) error {
 		_, broken = io.Copy(to, body)
-		return nil // what has been written cannot be taken back, so there is no second try
+		return nil // a retry would append to what is already written
 	})
 	if broken != nil {
 		return fmt.Errorf("the backup broke off: %w", broken)

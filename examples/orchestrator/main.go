@@ -36,7 +36,7 @@ func main() {
 	if o.berth, err = connect(*servers, *caFile); err != nil {
 		log.Fatal(err)
 	}
-	// Every way back is the way in: after a restart, a 410 or a lost lease, start again from the list.
+	// A restart, a 410 and a lost lease are all handled alike: request the placements, and list them again.
 	for ; ; time.Sleep(retryPause) {
 		switch err := o.run(context.Background()); {
 		case errors.Is(err, api.CodeInvalid), errors.Is(err, api.CodeUnauthorized), errors.Is(err, api.CodeForbidden):
@@ -56,7 +56,8 @@ func connect(servers, caFile string) (*client.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		if config.TLS = (&tls.Config{RootCAs: x509.NewCertPool()}); !config.TLS.RootCAs.AppendCertsFromPEM(ca) {
+		config.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !config.TLS.RootCAs.AppendCertsFromPEM(ca) {
 			return nil, fmt.Errorf("%s holds no certificate", caFile)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package agent registers a host, sends its heartbeats, and hands its placements to a hook.
+// Package agent registers a host, sends its heartbeats, and hands its placements to a [Runner].
 package agent
 
 import (
@@ -16,49 +16,57 @@ import (
 	"github.com/berth/berth/client"
 )
 
-// maxRetryPause applies until a server has said what interval to keep.
+// maxRetryPause is the longest pause after a failed heartbeat, and the interval until a server has given one.
 const maxRetryPause = time.Second
 
-// Agent speaks for one host.
+// Runner makes what runs on the host match its placements.
+type Runner interface {
+	// Run is given the host's whole list, as one line of JSON. Returning nil reports the list's starting
+	// placements ready, and after an error Run is called again. Calls never overlap.
+	Run(ctx context.Context, list []byte) error
+}
+
+// Agent keeps one host registered with a cluster.
 type Agent struct {
 	Name   string
 	Report api.Report
 	Client *client.Client
 	Logger hclog.Logger
-	// Hook, if set, is given the host's placements, and Home says whose it may be given.
-	Hook *Hook
-	Home *Home
+	// Runner, if set, is given the host's placements. It needs Pin, which says what cluster they may come from.
+	Runner Runner
+	Pin    *ClusterPin
 
 	registered bool
-	revision   uint64 // that it registered at
+	revision   uint64 // the revision that Register answered with
 	interval   time.Duration
-	trouble    api.Code
+	lastCode   api.Code // of the latest failure, or "" after a success
 	overridden []string
 }
 
 // Run keeps the host registered and alive until ctx ends. It rides out any outage, and fails only
 // if its report is refused as invalid.
 func (a *Agent) Run(ctx context.Context) error {
-	var hooking sync.WaitGroup
-	defer hooking.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	startHook := sync.OnceFunc(func() {
+	startRunner := sync.OnceFunc(func() {
 		lists := make(chan *placements, 1)
-		hooking.Go(func() { a.follow(ctx, lists) })
-		hooking.Go(func() { a.deliver(ctx, lists) })
+		running.Go(func() { a.follow(ctx, lists) })
+		running.Go(func() { a.deliver(ctx, lists) })
 	})
 	a.interval = maxRetryPause
 	for {
-		err := a.beat(ctx)
+		err := a.heartbeat(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
 		if errors.Is(err, api.CodeInvalid) || errors.Is(err, api.CodeTooLarge) {
 			return err
 		}
-		if a.logTrouble(err); a.registered && a.Hook != nil {
-			startHook()
+		a.logChange(err)
+		if a.registered && a.Runner != nil {
+			startRunner()
 		}
 		pause := a.interval
 		if err != nil {
@@ -72,7 +80,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 }
 
-func (a *Agent) beat(ctx context.Context) error {
+func (a *Agent) heartbeat(ctx context.Context) error {
 	if !a.registered {
 		if err := a.register(ctx); err != nil {
 			return err
@@ -99,8 +107,8 @@ func (a *Agent) beat(ctx context.Context) error {
 }
 
 func (a *Agent) register(ctx context.Context) error {
-	if a.Hook != nil {
-		// Another cluster would place work here that the hook is never given.
+	if a.Runner != nil {
+		// Check the pin first: another cluster would place work here that the Runner is never given.
 		if _, err := a.readPlacements(ctx); err != nil {
 			return err
 		}
@@ -114,26 +122,27 @@ func (a *Agent) register(ctx context.Context) error {
 	for _, warning := range result.Warnings {
 		a.Logger.Warn("registered with a warning", "warning", warning)
 	}
-	if a.registered = true; result.Host != nil && result.Host.Status != nil {
-		a.overridden = result.Host.Status.Overridden // the warnings have told of these
+	a.registered = true
+	if result.Host != nil && result.Host.Status != nil {
+		a.overridden = result.Host.Status.Overridden // logged above as warnings, so heartbeat need not repeat them
 	}
 	return nil
 }
 
-// logTrouble says when trouble starts, changes and ends, not every time it recurs.
-func (a *Agent) logTrouble(err error) {
-	var trouble api.Code
-	if err != nil && !errors.As(err, &trouble) {
-		trouble = api.CodeInternal
+// logChange logs when failures start, change their kind and end, and not every time one recurs.
+func (a *Agent) logChange(err error) {
+	var code api.Code
+	if err != nil && !errors.As(err, &code) {
+		code = api.CodeInternal
 	}
 	switch {
-	case trouble == a.trouble:
+	case code == a.lastCode:
 	case err == nil:
 		a.Logger.Info("the cluster is answering again")
-	case trouble == codeOtherCluster:
+	case code == codeOtherCluster:
 		a.Logger.Error("refusing another cluster; this host's work is left as it is", "error", err)
 	default:
 		a.Logger.Warn("not heard by the cluster; will keep trying", "error", err)
 	}
-	a.trouble = trouble
+	a.lastCode = code
 }

@@ -13,8 +13,8 @@ import (
 
 const maxHookPause = 30 * time.Second
 
-// deliver runs the hook on one list at a time, until ctx ends. A list that fails is tried again, unless
-// a newer one comes first.
+// deliver gives the Runner one list at a time, until ctx ends. A list that fails is tried again, unless a newer
+// one comes first.
 func (a *Agent) deliver(ctx context.Context, lists <-chan *placements) {
 	var (
 		list  *placements
@@ -48,7 +48,7 @@ func (a *Agent) deliverOnce(ctx context.Context, list *placements) error {
 	if err != nil {
 		return err
 	}
-	if err := a.Hook.run(ctx, append(input, '\n')); err != nil {
+	if err := a.Runner.Run(ctx, append(input, '\n')); err != nil {
 		return err
 	}
 	for _, p := range list.Items {

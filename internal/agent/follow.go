@@ -15,10 +15,10 @@ const maxReconnectPause = 5 * time.Second
 // placements is the host's whole list, at one revision of one cluster.
 type placements = api.List[api.Placement]
 
-// follow keeps the newest list that the hook has yet to see in a channel of one, until ctx ends.
+// follow sends each new list to a channel of one, replacing any that the Runner has not taken, until ctx ends.
 func (a *Agent) follow(ctx context.Context, lists chan *placements) {
 	pause, failing := backoff{limit: maxReconnectPause}, false
-	offer := func(list *placements) {
+	publish := func(list *placements) {
 		select {
 		case <-lists:
 		default:
@@ -28,7 +28,7 @@ func (a *Agent) follow(ctx context.Context, lists chan *placements) {
 		failing = false
 	}
 	for {
-		err := a.followConnection(ctx, offer)
+		err := a.followConnection(ctx, publish)
 		if err != nil && !failing && ctx.Err() == nil && !errors.Is(err, api.CodeGone) {
 			a.Logger.Warn("cannot follow this host's placements; its work is left as it is", "error", err)
 			failing = true
@@ -41,14 +41,14 @@ func (a *Agent) follow(ctx context.Context, lists chan *placements) {
 	}
 }
 
-// followConnection offers the list, and then each that differs, until the event stream breaks. Events
-// only prompt a read, since they carry neither data nor the cluster's id.
-func (a *Agent) followConnection(ctx context.Context, offer func(*placements)) error {
+// followConnection publishes the list, and then each change of it, until the event stream breaks. An event only
+// prompts a new read, since events carry neither a workload's data nor the cluster's id.
+func (a *Agent) followConnection(ctx context.Context, publish func(*placements)) error {
 	list, err := a.readOwnPlacements(ctx)
 	if err != nil {
 		return err
 	}
-	offer(list)
+	publish(list)
 	for revision, err := range a.Client.Watch(ctx, client.OnHost(a.Name), client.After(list.Revision), client.OneConnection()) {
 		if err != nil {
 			return err
@@ -61,13 +61,14 @@ func (a *Agent) followConnection(ctx context.Context, offer func(*placements)) e
 			return err
 		}
 		if !reflect.DeepEqual(list.Items, last.Items) {
-			offer(list)
+			publish(list)
 		}
 	}
 	return nil
 }
 
-// readOwnPlacements also makes sure that no other machine has taken the host's name, and with it the list.
+// readOwnPlacements reads the list, and then sends a heartbeat, which fails if another machine has taken over the
+// host's name and so owns the list.
 func (a *Agent) readOwnPlacements(ctx context.Context) (*placements, error) {
 	list, err := a.readPlacements(ctx)
 	if err != nil {
@@ -79,13 +80,13 @@ func (a *Agent) readOwnPlacements(ctx context.Context) (*placements, error) {
 	return list, nil
 }
 
-// readPlacements takes the cluster's id from the same answer as the list, so the two cannot disagree.
+// readPlacements reads the list, and checks the cluster id in the same answer against the pin.
 func (a *Agent) readPlacements(ctx context.Context) (*placements, error) {
 	list, err := a.Client.Placements(ctx, client.OnHost(a.Name))
 	if err != nil {
 		return nil, err
 	}
-	if err := a.Home.admit(list.Cluster); err != nil {
+	if err := a.Pin.check(list.Cluster); err != nil {
 		return nil, err
 	}
 	return list, nil

@@ -44,7 +44,8 @@ func OpenInstance(stateDir, host string) (*Instance, error) {
 
 func (i *Instance) load() error {
 	stored, err := io.ReadAll(io.LimitReader(i.file, maxInstanceBytes))
-	if i.ID = strings.TrimSpace(string(stored)); err != nil || i.ID != "" {
+	i.ID = strings.TrimSpace(string(stored))
+	if err != nil || i.ID != "" {
 		return err
 	}
 	i.ID = rand.Text()

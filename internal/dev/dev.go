@@ -39,7 +39,7 @@ func Run(ctx context.Context, listen string, logger hclog.Logger, ready func(add
 	}
 
 	group, live := errgroup.WithContext(ctx)
-	// The servers all stop together, so what they say about losing each other is no news.
+	// The servers all stop together, so their warnings about losing each other would be noise.
 	defer context.AfterFunc(live, func() { logger.SetLevel(hclog.Off) })()
 	for i, listener := range listeners {
 		group.Go(func() error {
@@ -78,7 +78,8 @@ func listenAll(ctx context.Context, first string) ([]net.Listener, error) {
 			}
 			return nil, fmt.Errorf("%w; choose another address with --listen", err)
 		}
-		if listeners = append(listeners, l); !l.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		listeners = append(listeners, l)
+		if !l.Addr().(*net.TCPAddr).IP.IsLoopback() {
 			return nil, errors.Join(fmt.Errorf("--listen: %s is not a loopback address, and 'berth dev' has no TLS and no tokens", first), l.Close())
 		}
 	}
@@ -92,7 +93,7 @@ func populate(ctx context.Context, group *errgroup.Group, addresses []string, lo
 	}
 	context.AfterFunc(ctx, c.Close)
 	for _, h := range sampleHosts() {
-		// Registering here, and not only in the agent, means the whole fleet is there to spread over.
+		// The agent registers too, but in the background, and the sample needs every host before it is placed.
 		if _, err := c.Register(ctx, h.name, h.report); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/agent"
+	"github.com/berth/berth/internal/agent/hook"
 	"github.com/berth/berth/internal/cli/complete"
 	"github.com/berth/berth/internal/cli/connection"
 	"github.com/berth/berth/internal/cli/logging"
@@ -74,10 +75,10 @@ agent remembers its cluster's id, and refuses another's.`,
 		}
 		defer instance.Close()
 		if f.hook.Command != "" {
-			if a.Home, err = agent.OpenHome(f.stateDir, f.name, f.cluster); err != nil {
+			if a.Pin, err = agent.OpenClusterPin(f.stateDir, f.name, f.cluster); err != nil {
 				return err
 			}
-			a.Hook, f.hook.Output = &f.hook, os.Stderr
+			a.Runner, f.hook.Output = &f.hook, os.Stderr
 			if logging.IsJSON(cmd) {
 				f.hook.Output = os.Stdout // a hook writes what it likes, and stderr is to be all JSON
 			}
@@ -93,7 +94,7 @@ type agentFlags struct {
 	name, stateDir    string
 	labels, resources []string
 	report            api.Report
-	hook              agent.Hook
+	hook              hook.Hook
 	cluster           string
 }
 

@@ -1,4 +1,4 @@
-package agent
+package hook
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ import (
 
 func TestTimeoutEndsARun(t *testing.T) {
 	hook := Hook{Output: os.Stderr, Command: "sleep 60", Timeout: 10 * time.Millisecond}
-	if err := hook.run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "killed after 10ms") {
+	if err := hook.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "killed after 10ms") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -28,7 +28,7 @@ func TestKillingARunKillsItsChildren(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	hook, ended := Hook{Output: os.Stderr, Command: "(sleep 30; echo survived) >'" + pipe + "' & wait", Timeout: time.Minute}, make(chan error)
-	go func() { ended <- hook.run(ctx, nil) }()
+	go func() { ended <- hook.Run(ctx, nil) }()
 	child, err := os.Open(pipe) // returns once the child has started
 	if err != nil {
 		t.Fatal(err)
@@ -45,7 +45,7 @@ func TestDaemonOutlivesARunAndDoesNotHoldItUp(t *testing.T) {
 	pidFile := filepath.Join(t.TempDir(), "pid")
 	// The daemon keeps the output, and more unread input than a pipe holds.
 	hook := Hook{Output: os.Stderr, Command: "exec 3<&0; sleep 60 <&3 & echo $! >'" + pidFile + "'", Timeout: 30 * time.Second}
-	if err := hook.run(t.Context(), bytes.Repeat([]byte(" "), 1<<20)); err != nil {
+	if err := hook.Run(t.Context(), bytes.Repeat([]byte(" "), 1<<20)); err != nil {
 		t.Fatal(err)
 	}
 	content, _ := os.ReadFile(pidFile) // the next line fails too
