@@ -30,7 +30,7 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "berth")
+	binary, releasedDir = filepath.Join(dir, "berth"), filepath.Join(dir, "released")
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	if err := localcluster.Build(context.Background(), binary, localcluster.RaceFlag()); err != nil {
 		fmt.Fprintln(os.Stderr, err)

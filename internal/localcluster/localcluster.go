@@ -62,7 +62,7 @@ func (c *Cluster) Agent(name string, flags ...string) *Process {
 
 func (c *Cluster) process(name, command string, flags []string, defaults ...string) *Process {
 	p := &Process{
-		Name: name, Args: slices.Concat([]string{command}, defaults, flags), Env: c.Security.environment(), binary: c.Binary, security: c.Security,
+		Name: name, Args: slices.Concat([]string{command}, defaults, flags), Env: c.Security.environment(), Binary: c.Binary, security: c.Security,
 		logPath: filepath.Join(c.Dir, fmt.Sprintf("%s-%d.log", name, len(c.processes))),
 	}
 	c.processes = append(c.processes, p)

@@ -20,9 +20,9 @@ import (
 type Process struct {
 	Name      string
 	Address   string // of a server
+	Binary    string // which may be changed between runs
 	Args, Env []string
 
-	binary   string
 	security *Security
 	logPath  string
 	cmd      *exec.Cmd
@@ -42,7 +42,7 @@ func (p *Process) Start() error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(p.binary, p.Args...) //nolint:noctx // It outlives any one call; Kill ends it.
+	cmd := exec.Command(p.Binary, p.Args...) //nolint:noctx // It outlives any one call; Kill ends it.
 	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.SysProcAttr = log, log, p.Env, dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", p.Name, err)
