@@ -2,8 +2,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/berth/berth/internal/version.stamped=$(VERSION)
 FUZZTIME ?= 50000x
 TARGETS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+# The packages whose tests start servers, as a regular expression.
+NEED_A_CLUSTER := integration.*|client|server|internal/httpapi|internal/cluster
 
-.PHONY: build dist demo test test-dist chaos bench lint lint-web fuzz clean
+.PHONY: build dist demo check test test-dist apidiff chaos bench lint lint-web fuzz clean
 
 # Build bin/berth.
 build:
@@ -17,11 +19,16 @@ dist:
 demo: build
 	go run ./scripts/demo bin/berth
 
+# Vetting is left to lint, and debugging information is left out, since compiling is most of a first run.
+check test: export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
+
+# Run the tests that need no cluster. They take under 30 s once the build cache is warm.
+check:
+	go test -vet off $$(go list ./... | grep -Ev '/berth/($(NEED_A_CLUSTER))$$')
+
 # Run every test. RACE=1 adds the race detector, which needs a C compiler.
 # The real clusters come last, one package at a time, so that they have the machine to themselves.
 # They are never cached, since Go cannot tell that they depend on the binary that they build.
-# Vetting is left to lint, and debugging information is left out, since compiling is most of a first run.
-test: export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 test:
 	go test -vet off $(if $(RACE),-race) $$(go list ./... | grep -v /integration)
 	go test -vet off -p 1 -count 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
@@ -50,6 +57,13 @@ lint-web:
 
 bin/golangci-lint: scripts/tools/go.mod scripts/tools/go.sum
 	go -C scripts/tools build -o $(CURDIR)/$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+# Compare the exported Go API with the last release. The tests compare the routes, metrics and flags.
+apidiff: bin/apidiff
+	scripts/apidiff.sh bin/apidiff
+
+bin/apidiff: scripts/tools/go.mod scripts/tools/go.sum
+	go -C scripts/tools build -o $(CURDIR)/$@ golang.org/x/exp/cmd/apidiff
 
 # Run each fuzz target for FUZZTIME: a count of inputs, or a time such as 1m.
 # The default is a count, since Go 1.26 can report the end of a time as a failure (go.dev/issue/75804).
