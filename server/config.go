@@ -27,7 +27,7 @@ const (
 
 const (
 	minSuspectAfter = 100 * time.Millisecond
-	// minConnections leaves room for those of Raft.
+	// minConnections leaves room for Raft's connections.
 	minConnections = 128
 )
 

@@ -16,7 +16,7 @@ import (
 const evictShare = 64
 
 // connections is a listener that bounds how many are open. At the bound it closes those that have
-// gone longest without a request, since making a newcomer wait would let idlers shut out Raft.
+// gone longest without a request, because if new connections had to wait, idle ones could shut out Raft.
 type connections struct {
 	net.Listener
 	limit int
@@ -29,13 +29,14 @@ type connections struct {
 type connection struct {
 	net.Conn
 	of *connections
-	// idleSince is on the listener's clock, or inUse.
+	// idleSince is the time since the listener began, in nanoseconds, or inUse during a request.
 	idleSince atomic.Int64
 }
 
 const inUse = -1
 
-// limitConnections keeps a quarter of the process's files for its disk and its own calls.
+// limitConnections wraps a listener. It lowers the limit if need be, to leave a quarter of the process's
+// file descriptors for the disk and for outgoing calls.
 func limitConnections(l net.Listener, limit int) *connections {
 	var files syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
@@ -54,12 +55,12 @@ func (l *connections) Accept() (net.Conn, error) {
 		c.markIdle()
 		evicted, admitted := l.admit(c)
 		for _, idler := range evicted {
-			_ = idler.Close() // its caller dials again
+			_ = idler.Close() // the client will dial again
 		}
 		if admitted {
 			return c, nil
 		}
-		_ = conn.Close() // every place is in use
+		_ = conn.Close() // every open connection is serving a request
 	}
 }
 
@@ -69,7 +70,8 @@ func (l *connections) admit(c *connection) (evicted []net.Conn, admitted bool) {
 	if len(l.open) >= l.limit {
 		evicted = l.evict()
 	}
-	if admitted = len(l.open) < l.limit; admitted {
+	admitted = len(l.open) < l.limit
+	if admitted {
 		l.open[c] = struct{}{}
 	}
 	return evicted, admitted

@@ -19,7 +19,7 @@ const (
 	handshakeWarningEvery = time.Minute
 )
 
-// newHTTPServer is for a listener that limitConnections has wrapped.
+// newHTTPServer returns a server that must be given a listener from limitConnections.
 func newHTTPServer(handler http.Handler, logger hclog.Logger) *http.Server {
 	return &http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout,
@@ -27,8 +27,8 @@ func newHTTPServer(handler http.Handler, logger hclog.Logger) *http.Server {
 	}
 }
 
-// httpLog takes net/http's complaints, one at a time. Anyone can cause a failed handshake, so those
-// must not be able to fill the log.
+// httpLog passes on net/http's error lines, which come one at a time. Anyone can cause a failed
+// handshake, so those are rate-limited.
 type httpLog struct {
 	logger hclog.Logger
 	warned time.Time

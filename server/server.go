@@ -82,7 +82,8 @@ func New(config Config) (*Server, error) {
 	return s, nil
 }
 
-// listen binds no port that the server would then refuse to serve on.
+// listen checks the address against the TLS settings before it binds, so that a port which the server
+// would refuse to serve on is never opened.
 func listen(config Config) (net.Listener, httpapi.Access, error) {
 	if config.Listener != nil {
 		access, err := config.access(config.Listener.Addr())
@@ -117,7 +118,7 @@ func (s *Server) fail(err error) {
 	}
 }
 
-// Run serves until ctx ends or the server cannot go on. When ctx ends, a leader first hands over,
+// Run serves until ctx ends or the server cannot go on. When ctx ends, a leader first transfers leadership,
 // and requests that have been taken are answered.
 func (s *Server) Run(ctx context.Context) error {
 	logger := s.config.Logger
@@ -128,29 +129,29 @@ func (s *Server) Run(ctx context.Context) error {
 	httpServer := newHTTPServer(s.api, logger)
 	httpServer.RegisterOnShutdown(s.api.EndStreams)
 
-	// Raft outlives ctx, since handing over and answering the last requests both need it.
-	lasting, stopRaft := context.WithCancel(context.WithoutCancel(ctx))
+	// Raft outlives ctx, since transferring leadership and answering the last requests both need it.
+	raftCtx, stopRaft := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopRaft()
 	var running sync.WaitGroup
 	var closeErr error
 	running.Go(func() { s.fail(fmt.Errorf("serve on %s: %w", s.Addr(), httpServer.Serve(s.listener))) })
 	running.Go(func() {
-		closeErr = s.cluster.Run(lasting, s.leader.Lead)
+		closeErr = s.cluster.Run(raftCtx, s.leader.Lead)
 		s.fail(closeErr)
 	})
 
 	if s.identity != nil {
-		running.Go(func() { s.identity.Watch(lasting, logger) })
+		running.Go(func() { s.identity.Watch(raftCtx, logger) })
 	}
 
 	var fault error
 	select {
 	case fault = <-s.faults:
 		if errors.Is(fault, cluster.ErrRemoved) {
-			s.retire(lasting, httpServer) // the request that removed it may have come through it
+			s.shutDown(raftCtx, httpServer) // it may still have to answer the request that removed it
 		}
 	case <-ctx.Done():
-		s.retire(lasting, httpServer)
+		s.shutDown(raftCtx, httpServer)
 	}
 	_ = httpServer.Close() // it fails only to close a listener that is closed already
 	stopRaft()
@@ -159,7 +160,8 @@ func (s *Server) Run(ctx context.Context) error {
 	return cmp.Or(fault, closeErr)
 }
 
-func (s *Server) retire(ctx context.Context, httpServer *http.Server) {
+// shutDown transfers leadership, and waits a little for the requests in flight.
+func (s *Server) shutDown(ctx context.Context, httpServer *http.Server) {
 	if err := s.cluster.StepDown(ctx); err != nil {
 		s.config.Logger.Warn("could not hand leadership over", "error", err)
 	}

@@ -80,9 +80,9 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		},
 		{
 			"a leader takes a slow commit for a done one",
-			mutation{"internal/cluster/log.go", "err := await(ctx, future)\n", `hurried, cancel := context.WithTimeout(ctx, heartbeatTimeout/10)
+			mutation{"internal/cluster/node/log.go", "err := Await(ctx, future)\n", `hurried, cancel := context.WithTimeout(ctx, HeartbeatTimeout/10)
 				defer cancel()
-				err := await(hurried, future)
+				err := Await(hurried, future)
 				if errors.Is(err, context.DeadlineExceeded) {
 					return nil
 				}

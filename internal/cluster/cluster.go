@@ -1,31 +1,38 @@
-// Package cluster runs one server's part in Raft: its stores and transport, forming a cluster, changing
-// its members, and watching the leader. It knows nothing of what the entries mean.
+// Package cluster runs one server's part in Raft. It knows nothing of what the entries mean. It only wires
+// together the packages beneath it, each of which imports only those before it here:
+//
+//	member      who the servers are, and their addresses
+//	peer        the calls that servers make to each other over HTTP
+//	store       the data directory
+//	node        this server's view of the members, the leader and the log
+//	transport   Raft's connections and calls
+//	compaction  when to take a snapshot
+//	election    replacing a dead leader quickly
+//	health      judging the members, for the status
+//	bootstrap   forming or joining a cluster, and noticing removal
+//	membership  adding and removing members, and transferring leadership
+//	survivor    recovery from one data directory
 package cluster
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	"golang.org/x/sync/semaphore"
 
+	"github.com/berth/berth/internal/cluster/bootstrap"
+	"github.com/berth/berth/internal/cluster/compaction"
+	"github.com/berth/berth/internal/cluster/election"
+	"github.com/berth/berth/internal/cluster/health"
+	"github.com/berth/berth/internal/cluster/member"
+	"github.com/berth/berth/internal/cluster/membership"
+	"github.com/berth/berth/internal/cluster/node"
+	"github.com/berth/berth/internal/cluster/peer"
+	"github.com/berth/berth/internal/cluster/store"
+	"github.com/berth/berth/internal/cluster/transport"
 	"github.com/berth/berth/internal/pki"
 )
-
-// heartbeatTimeout is also the election timeout and the leader's lease. Shorter ones cause
-// elections on a busy machine; election.go finds a dead leader sooner.
-const heartbeatTimeout = 500 * time.Millisecond
-
-// cachedEntries spares the disk a read of each entry for each follower. One entry is in flight, so few will do.
-const cachedEntries = 8
 
 // Config describes one server's place in a cluster.
 type Config struct {
@@ -53,144 +60,59 @@ type Config struct {
 
 // Cluster is one server's part in Raft.
 type Cluster struct {
-	config Config
-	store  *store
-	stream *streamLayer
-	client *http.Client
-	haste  float64 // for hasten
-
-	identity  atomic.Pointer[identity]
-	raft      atomic.Pointer[raft.Raft] // nil until the cluster has formed
-	transport atomic.Pointer[transport]
-	tenure    atomic.Pointer[tenure]
-	invited   bool // used only while forming
-
-	// changing admits one change of members or leader at a time, and appending lets a hand-over hold
-	// the log still. Each is a lock that can be waited for with a context.
-	changing, appending *semaphore.Weighted
-
-	mu         sync.Mutex
-	lastSeen   map[string]uint64    // each peer's revision when it last answered
-	lastMember map[string]time.Time // when each name was last seen among the members
+	config     Config
+	store      *store.Store
+	client     *peer.Client
+	node       *node.Node
+	stream     *transport.Stream
+	compactor  *compaction.Compactor
+	detector   *election.Detector
+	health     *health.Monitor
+	bootstrap  *bootstrap.Bootstrapper
+	membership *membership.Manager
 }
 
 // Open locks the data directory and reads who this server is.
 func Open(config Config) (*Cluster, error) {
-	st, err := openStore(config)
+	st, err := store.Open(config.DataDir, config.Stop)
 	if err != nil {
 		return nil, err
 	}
-	c := newCluster(config, st)
-	if err := c.loadIdentity(); err != nil {
+	if err := st.Claim(config.Name); err != nil {
 		return nil, errors.Join(err, st.Close())
+	}
+	c, logger := &Cluster{config: config, store: st, client: peer.NewClient(config.Identity)}, config.Logger
+	book := member.AddressBook{Name: config.Name, Address: config.Address, Peers: config.Peers, Join: config.Join}
+	c.node = node.New(node.Config{Book: book, Store: st, Client: c.client, Revision: config.Revision, Logger: logger})
+	c.stream = transport.NewStream(c.node, c.client)
+	c.compactor = compaction.New(compaction.Limits{Entries: config.SnapshotEvery, Bytes: config.SnapshotBytes}, st, logger)
+	c.detector = election.NewDetector(c.node, st, c.client, c.stream, logger)
+	c.health = health.NewMonitor(c.node)
+	c.bootstrap = bootstrap.New(c.node, st, c.client, logger)
+	c.membership = membership.New(c.node, c.health, logger)
+	if err := c.bootstrap.CheckNotRemoved(); err != nil {
+		return nil, errors.Join(err, c.close())
 	}
 	return c, nil
 }
 
-func newCluster(config Config, st *store) *Cluster {
-	c := &Cluster{
-		config: config, store: st, haste: maxHaste * rand.Float64(),
-		changing: semaphore.NewWeighted(1), appending: semaphore.NewWeighted(1),
-		lastSeen: map[string]uint64{}, lastMember: map[string]time.Time{},
-	}
-	c.stream = newStreamLayer(c)
-	c.client = &http.Client{Transport: &http.Transport{
-		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			return c.dial(ctx, address, rpcTimeout)
-		},
-		MaxIdleConnsPerHost: 256,
-		IdleConnTimeout:     time.Minute,
-		DisableCompression:  true,
-	}}
-	c.setLeader(Member{})
-	return c
+func (c *Cluster) close() error {
+	c.client.HTTP.CloseIdleConnections()
+	return errors.Join(c.stream.Close(), c.store.Close())
 }
 
-// Client reaches the other servers.
-func (c *Cluster) Client() *http.Client { return c.client }
-
-// ID returns the cluster's id, which is empty until it has formed.
-func (c *Cluster) ID() string { return c.identity.Load().Cluster }
-
-// FormedAs returns the id that the cluster formed with, before any recovery.
-func (c *Cluster) FormedAs() string {
-	id := c.identity.Load()
-	if len(id.Supersedes) > 0 {
-		return id.Supersedes[0]
-	}
-	return id.Cluster
+// Route is a handler that the other servers expect on this one's port.
+type Route struct {
+	Method, Path string
+	Handler      http.HandlerFunc
 }
 
-// Run takes part in the cluster until ctx ends, and then closes the data directory. While this
-// server leads, it runs lead, whose context ends with the term.
-func (c *Cluster) Run(ctx context.Context, lead func(term context.Context)) (err error) {
-	defer func() {
-		c.client.CloseIdleConnections()
-		err = errors.Join(err, c.stream.Close(), c.store.Close())
-	}()
-	if err := c.form(ctx); err != nil || ctx.Err() != nil {
-		return err
-	}
-	transport := newTransport(c)
-	c.transport.Store(transport)
-	r, err := c.startRaft(transport)
-	if err != nil {
-		return errors.Join(err, transport.Close())
-	}
-	var running sync.WaitGroup
-	running.Go(func() { c.followLeader(ctx, r) })
-	running.Go(func() { c.watchLeader(ctx, r, transport) })
-	running.Go(func() { c.watchStanding(ctx, r) })
-	running.Go(func() { c.promote(ctx, r) })
-	running.Go(func() { c.compact(ctx, r) })
-	running.Go(func() { leadEachTerm(ctx, r, lead) })
-	running.Wait()
-
-	stopped := r.Shutdown()
-	// Closing the connections first ends any call that is waiting on a frozen peer.
-	return errors.Join(transport.Close(), stopped.Error())
-}
-
-func (c *Cluster) startRaft(transport *transport) (*raft.Raft, error) {
-	id := c.identity.Load()
-	config := raft.DefaultConfig()
-	config.LocalID = id.Member
-	config.Logger = c.raftLogger()
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
-	config.SnapshotInterval, config.SnapshotThreshold = time.Second, hasten(c.config.SnapshotEvery, c.haste)
-	config.TrailingLogs = c.trailingLogs()
-	config.NoLegacyTelemetry = true
-	config.ShutdownOnRemove = false
-
-	st := c.store
-	if used, err := raft.HasExistingState(st, st, st.snapshots); err != nil {
-		return nil, fmt.Errorf("read %s: %w", c.config.DataDir, err)
-	} else if !used && len(id.Founders) > 0 {
-		if err := raft.BootstrapCluster(config, st, st, st.snapshots, transport, configurationOf(id.Founders)); err != nil {
-			return nil, fmt.Errorf("form the cluster: %w", err)
-		}
-	}
-	cached, err := raft.NewLogCache(cachedEntries, st)
-	if err != nil {
-		return nil, err
-	}
-	r, err := raft.NewRaft(config, c.config.FSM, cached, st, st.snapshots, transport)
-	if err != nil {
-		return nil, fmt.Errorf("load %s: %w", c.config.DataDir, err)
-	}
-	c.raft.Store(r)
-	if members := c.members(); len(members) == 1 && members[0].ID == id.Member {
-		transport.standForElection() // there is nobody to wait for
-	}
-	return r, nil
-}
-
-// pause waits for a while, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
+// Routes returns the routes that servers use among themselves.
+func (c *Cluster) Routes() []Route {
+	return []Route{
+		{http.MethodGet, peer.ProbePath, func(w http.ResponseWriter, _ *http.Request) { peer.Answer(w, c.node.Report()) }},
+		{http.MethodGet, peer.SuspectPath, c.detector.ServeSuspect},
+		{http.MethodPost, peer.JoinPath, c.membership.ServeJoin},
+		{http.MethodGet, peer.RaftPath, c.stream.ServeUpgrade},
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
-	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/cluster/survivor"
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/state"
 )
 
-// Report says what a recovery kept, and so what it may have lost.
+// Report says what a recovery kept. Any later write is lost.
 type Report struct {
 	Server  string `json:"server"`
 	Cluster string `json:"cluster"`
@@ -22,7 +22,8 @@ type Report struct {
 	// LastRevision is the newest that the server held. LastChange is its time, if that is known.
 	LastRevision uint64    `json:"lastRevision"`
 	LastChange   time.Time `json:"lastChange,omitzero"`
-	// LastTerm and LastIndex say where its log ends. They, not the revision, tell the best survivor.
+	// LastTerm and LastIndex say where its log ends. Compare these to choose among survivors:
+	// the revision also counts writes that were never committed.
 	LastTerm  uint64 `json:"lastTerm"`
 	LastIndex uint64 `json:"lastIndex"`
 	// Revision is the one that the cluster goes on from.
@@ -35,25 +36,25 @@ func Run(ctx context.Context, dataDir string, identity *pki.Identity, dryRun boo
 	var unreadable error
 	committed := state.NewPublished()
 	machine := fsm.New(committed, func(err error) { unreadable = err })
-	survivor, err := cluster.OpenSurvivor(dataDir, identity, machine)
+	server, err := survivor.Open(dataDir, identity, machine)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, survivor.Close()) }()
+	defer func() { err = errors.Join(err, server.Close()) }()
 	if unreadable != nil {
 		return nil, fmt.Errorf("read %s: %w", dataDir, unreadable)
 	}
-	if err := survivor.CheckAlone(ctx); err != nil {
+	if err := server.CheckAlone(ctx); err != nil {
 		return nil, err
 	}
 	held, _ := committed.State()
-	next, err := held.Resumed(held.ClusterOr(survivor.FormedAs()), held.Counters, time.Now())
+	next, err := held.Resumed(held.ClusterOr(server.FormedAs()), held.Counters, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	report = &Report{Server: survivor.Name(), Cluster: next.Cluster, Dropped: []string{}, LastRevision: held.Revision, Revision: next.Revision}
-	report.LastTerm, report.LastIndex = survivor.LastEntry()
-	for _, m := range survivor.Others() {
+	report = &Report{Server: server.Name(), Cluster: next.Cluster, Dropped: []string{}, LastRevision: held.Revision, Revision: next.Revision}
+	report.LastTerm, report.LastIndex = server.LastEntry()
+	for _, m := range server.Others() {
 		report.Dropped = append(report.Dropped, m.Name())
 	}
 	if last := held.Kept(held.Revision); last != nil {
@@ -62,7 +63,7 @@ func Run(ctx context.Context, dataDir string, identity *pki.Identity, dryRun boo
 	if dryRun {
 		return report, nil
 	}
-	if err := survivor.CarryOn(fsm.SnapshotOf(next)); err != nil {
+	if err := server.CarryOn(fsm.SnapshotOf(next)); err != nil {
 		return nil, fmt.Errorf("write to %s, which needs 'berth recover' again before its server starts: %w", dataDir, err)
 	}
 	return report, nil

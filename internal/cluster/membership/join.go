@@ -1,0 +1,61 @@
+package membership
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/internal/cluster/member"
+	"github.com/berth/berth/internal/cluster/node"
+	"github.com/berth/berth/internal/cluster/peer"
+	"github.com/berth/berth/internal/spec"
+)
+
+// ServeJoin answers a peer.JoinRequest.
+func (g *Manager) ServeJoin(w http.ResponseWriter, request *http.Request) {
+	var a peer.JoinRequest
+	err := json.NewDecoder(http.MaxBytesReader(w, request.Body, peer.MaxMessageBytes)).Decode(&a)
+	err = cmp.Or(err, spec.CheckName(member.NameOf(a.Member)))
+	if err == nil && a.Admit {
+		err = member.CheckAddress(a.Address)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	ctx, result := request.Context(), peer.JoinResponse{Cluster: g.node.Identity().Cluster, Supersedes: g.node.Identity().Supersedes}
+	err = g.change(ctx, func(r *raft.Raft, members member.List) (err error) {
+		if a.Admit && !members.Includes(a.Member) {
+			err = g.admitJoiner(ctx, r, members, a)
+		}
+		result.Members = g.node.Members()
+		return err
+	})
+	if errors.Is(err, node.ErrNotAppended) {
+		result.Refusal = g.name + " no longer leads"
+	} else if err != nil {
+		result.Refusal = err.Error()
+	}
+	peer.Answer(w, result)
+}
+
+// admitJoiner looks for the joining server first where this server expects its name, which need not
+// be the address that the server knows itself by.
+func (g *Manager) admitJoiner(ctx context.Context, r *raft.Raft, members member.List, a peer.JoinRequest) (err error) {
+	name := member.NameOf(a.Member)
+	old, _ := members.Named(name)
+	for _, address := range slices.Compact([]string{cmp.Or(old.Address, g.node.Book().Peers[name], a.Address), a.Address}) {
+		var found member.Member
+		if found, err = g.identify(ctx, name, address); err == nil && found.ID == a.Member {
+			return g.admit(ctx, r, members, found)
+		} else if err == nil {
+			err = unfit("another machine is running as %s at %s; choose another name", name, address)
+		}
+	}
+	return err
+}

@@ -1,0 +1,65 @@
+package peer
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cluster/member"
+)
+
+// ProbeTimeout is how long a server has to answer a probe before it counts as unreachable.
+const ProbeTimeout = 500 * time.Millisecond
+
+// Report is what a server says of itself when it is probed.
+type Report struct {
+	member.Identity
+	// Listed has the names in its --peers, and Joining is true if it was given --join.
+	Listed    string        `json:"listed"`
+	Joining   bool          `json:"joining"`
+	Address   string        `json:"address"`
+	Members   member.List   `json:"members"`
+	Leader    member.Member `json:"leader"`
+	Role      api.PeerRole  `json:"role"`
+	Term      uint64        `json:"term"`
+	Revision  uint64        `json:"revision"`
+	LastIndex uint64        `json:"lastIndex"`
+	Version   string        `json:"version"`
+}
+
+// Probe is the outcome of asking for a Report.
+type Probe struct {
+	Report
+	At  string // the address that was asked
+	Err error
+}
+
+// Probe asks the server at an address for its Report.
+func (c *Client) Probe(ctx context.Context, address string, timeout time.Duration) Probe {
+	p := Probe{At: address}
+	p.Err = c.exchange(ctx, http.MethodGet, address, ProbePath, timeout, nil, &p.Report)
+	return p
+}
+
+// ProbeEach probes all the members at once, and returns the outcomes in their order.
+func ProbeEach(members member.List, probe func(member.Member) Probe) []Probe {
+	probes := make([]Probe, len(members))
+	var asking sync.WaitGroup
+	for i, m := range members {
+		asking.Go(func() { probes[i] = probe(m) })
+	}
+	asking.Wait()
+	return probes
+}
+
+// Suspects asks a voter whether it too has lost contact with a leader. No answer counts as no.
+func (c *Client) Suspects(ctx context.Context, voter member.Member, leader raft.ServerID, timeout time.Duration) (agrees bool) {
+	target := SuspectPath + "?" + url.Values{"leader": {string(leader)}, "voter": {string(voter.ID)}}.Encode()
+	err := c.exchange(ctx, http.MethodGet, voter.Address, target, timeout, nil, &agrees)
+	return err == nil && agrees
+}

@@ -1,0 +1,120 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+)
+
+const (
+	snapshotFolder = "snapshots"
+	// An older snapshot is no use: the log that would bring it up to date has been compacted.
+	keptSnapshots = 1
+)
+
+// snapshotStore stops the server when a snapshot cannot be written or read. Raft would only log it,
+// and the log would grow for ever.
+type snapshotStore struct {
+	raft.SnapshotStore
+	store *Store
+}
+
+func openSnapshots(s *Store) (*snapshotStore, error) {
+	files, err := raft.NewFileSnapshotStoreWithLogger(s.dir, keptSnapshots, hclog.NewNullLogger())
+	if err != nil {
+		return nil, fmt.Errorf("open the snapshots in %s: %w", s.dir, err)
+	}
+	finished, err := discardUnfinished(filepath.Join(s.dir, snapshotFolder))
+	if err != nil {
+		return nil, err
+	}
+	snapshots := &snapshotStore{files, s}
+	if finished == 0 {
+		return snapshots, nil
+	}
+	id := snapshots.newest().ID
+	if id == "" {
+		return nil, damaged(s.dir, errors.New("its snapshot has no readable meta.json"))
+	}
+	_, content, err := files.Open(id) // which checks it
+	if err != nil {
+		return nil, damaged(s.dir, fmt.Errorf("snapshot %s: %w", id, err))
+	}
+	return snapshots, content.Close()
+}
+
+// discardUnfinished deletes what a crash during a snapshot left behind, and counts the rest.
+func discardUnfinished(folder string) (finished int, err error) {
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".tmp") {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(folder, entry.Name())))
+		} else if entry.IsDir() {
+			finished++
+		}
+	}
+	return finished, err
+}
+
+// Snapshots returns Raft's SnapshotStore.
+func (s *Store) Snapshots() raft.SnapshotStore { return s.snapshots }
+
+// NewestSnapshot describes the snapshot. It is the zero value if there is none.
+func (s *Store) NewestSnapshot() raft.SnapshotMeta { return s.snapshots.newest() }
+
+func (s *snapshotStore) newest() raft.SnapshotMeta {
+	if list, err := s.List(); err == nil && len(list) > 0 {
+		return *list[0]
+	}
+	return raft.SnapshotMeta{}
+}
+
+// isTransient reports whether the process ran out of file descriptors, which is no fault of the disk.
+func isTransient(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+}
+
+// written passes on the result of a write, and stops the server if the disk is at fault.
+func (s *snapshotStore) written(err error) error {
+	if err == nil || isTransient(err) {
+		return err
+	}
+	return s.store.write(func() error { return err })
+}
+
+func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, t raft.Transport) (raft.SnapshotSink, error) {
+	sink, err := s.SnapshotStore.Create(version, index, term, members, membersIndex, t)
+	if err != nil {
+		return nil, s.written(err)
+	}
+	return snapshotSink{sink, s}, nil
+}
+
+func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, content, err := s.SnapshotStore.Open(id)
+	// A snapshot that is missing has just been replaced by a newer one.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !isTransient(err) {
+		s.store.stop(damaged(s.store.dir, fmt.Errorf("snapshot %s: %w", id, err)))
+	}
+	return meta, content, err
+}
+
+type snapshotSink struct {
+	raft.SnapshotSink
+	snapshots *snapshotStore
+}
+
+func (s snapshotSink) Write(p []byte) (int, error) {
+	n, err := s.SnapshotSink.Write(p)
+	return n, s.snapshots.written(err)
+}
+
+func (s snapshotSink) Close() error { return s.snapshots.written(s.SnapshotSink.Close()) }
