@@ -11,9 +11,9 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// entry is one batch of decisions behind a fence: it lands only in the term it was decided in, and
-// only on the entry it built on. Term and revision alone would not tell apart two runs of the
-// writer in one term.
+// entry is one batch of decisions, with a fence: it is applied only if it was appended in the term that
+// it was decided in, and directly after the entry that it built on. Term and revision alone would not
+// tell apart two runs of the writer in one term.
 type entry struct {
 	Term     uint64      `cbor:"1,keyasint"`
 	Previous uint64      `cbor:"2,keyasint"`
@@ -35,7 +35,7 @@ type proposal struct {
 }
 
 // Propose returns the log entry for a batch that was decided in a term, on one state, and led to
-// another. If the entry lands, this FSM publishes the result as it is, which spares the leader doing
+// another. If the entry commits, this FSM publishes the result as it is, which spares the leader doing
 // the work twice. The caller may fork the result, but must not change it again.
 //
 // It refuses a batch that needs a higher format than the result has.

@@ -64,7 +64,7 @@ func (f *FSM) apply(log *raft.Log) error {
 	}
 	switch {
 	case next != nil:
-		f.parts = nil // any restore was given up
+		f.parts = nil // an ordinary entry means that any restore was abandoned
 		f.committed.Publish(next)
 		return nil
 	case e.Part != nil:
@@ -101,7 +101,8 @@ func (f *FSM) Restore(r io.ReadCloser) error {
 	st := state.New()
 	if err := ReadSnapshot(r, st); err != nil {
 		err = fmt.Errorf("read snapshot: %w", err)
-		if isFromNewerBuild(err) && f.failed.CompareAndSwap(nil, &err) {
+		if isFromNewerBuild(err) && f.failed.Load() == nil {
+			f.failed.Store(&err)
 			f.stop(err)
 		}
 		return err

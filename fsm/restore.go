@@ -26,7 +26,7 @@ type part struct {
 }
 
 // EncodeRestore hands commit, one at a time, the log entries that replace a state with another. Each
-// is fenced on the one before, so unless all of them land, with nothing between, nothing changes.
+// is fenced on the one before, so unless all of them commit with no other between, nothing changes.
 func EncodeRestore(term uint64, on, with *state.State, commit func(entry []byte) error) error {
 	if with.Format() < on.Format() {
 		return fmt.Errorf("a restore cannot lower the format from %d to %d", on.Format(), with.Format())
@@ -70,7 +70,8 @@ func (f *FSM) applyPart(committed *state.State, p *part) (*state.State, error) {
 	if p.First {
 		f.parts = nil
 	}
-	if f.parts = append(f.parts, bytes.NewReader(p.Data)); !p.Last {
+	f.parts = append(f.parts, bytes.NewReader(p.Data))
+	if !p.Last {
 		return committed.Fork(), nil
 	}
 	whole := io.MultiReader(f.parts...)

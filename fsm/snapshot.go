@@ -108,8 +108,8 @@ func ReadSnapshot(r io.Reader, st *state.State) error {
 	}
 }
 
-// Digest is a hash that every server has alike at the same revision. It leaves out idempotency
-// keys and the format, which can change without a revision.
+// Digest is a hash that is the same on every server at one revision. It leaves out idempotency keys and
+// the format, which can change without a revision.
 func Digest(st *state.State) (string, error) {
 	hash := sha256.New()
 	encoder := cbor.NewEncoder(hash)

@@ -168,7 +168,8 @@ func (c *cluster) events(options ...client.Option) (events []api.Event) {
 	return events
 }
 
-// audit waits until the running servers are at one revision, and wants them clean and alike there.
+// audit waits until the running servers are at one revision. It fails if one has a violation or another
+// digest.
 func (c *cluster) audit() (audit *api.Audit) {
 	c.t.Helper()
 	c.await(func() error {

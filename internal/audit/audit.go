@@ -13,7 +13,8 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-type resident struct {
+// resolved is a placement with its host and workload looked up.
+type resolved struct {
 	*state.Placement
 	host     *state.Host
 	workload *state.Workload
@@ -22,9 +23,9 @@ type resident struct {
 type domain struct{ by, value string }
 
 type auditor struct {
-	all        []resident
-	grouped    map[string]map[string][]resident // by domain key, then value
-	matches    map[match][]resident
+	all        []resolved
+	grouped    map[string]map[string][]resolved // by domain key, then value
+	matches    map[match][]resolved
 	violations []api.Violation
 }
 
@@ -35,10 +36,10 @@ type match struct {
 
 // Check returns the violations in a state. The result is never nil.
 func Check(st *state.State) []api.Violation {
-	a := auditor{grouped: map[string]map[string][]resident{}, matches: map[match][]resident{}, violations: []api.Violation{}}
-	replicas := map[string][]resident{}
+	a := auditor{grouped: map[string]map[string][]resolved{}, matches: map[match][]resolved{}, violations: []api.Violation{}}
+	replicas := map[string][]resolved{}
 	for p := range st.Placements() {
-		r := resident{p, st.Host(p.Host), st.Workload(p.Workload)}
+		r := resolved{p, st.Host(p.Host), st.Workload(p.Workload)}
 		if r.host == nil || r.workload == nil {
 			a.report(r, "its host or workload does not exist")
 			continue
@@ -47,9 +48,9 @@ func Check(st *state.State) []api.Violation {
 		replicas[p.Workload] = append(replicas[p.Workload], r)
 	}
 	for h := range st.Hosts() {
-		residents := a.in(domain{spec.ByHost, h.Name})
-		a.checkResources(residents)
-		a.checkPorts(residents)
+		placements := a.in(domain{spec.ByHost, h.Name})
+		a.checkResources(placements)
+		a.checkPorts(placements)
 	}
 	for w := range st.Workloads() {
 		a.checkCounts(w, replicas[w.Name])
@@ -65,20 +66,20 @@ func Check(st *state.State) []api.Violation {
 	return a.violations
 }
 
-func (a *auditor) report(r resident, format string, args ...any) {
+func (a *auditor) report(r resolved, format string, args ...any) {
 	a.violations = append(a.violations, api.Violation{
 		Placement: r.ID, Workload: r.Workload, Host: r.Host, Message: fmt.Sprintf(format, args...),
 	})
 }
 
-func (r resident) domain(by string) (domain, bool) {
+func (r resolved) domain(by string) (domain, bool) {
 	value, ok := r.host.Domain(by)
 	return domain{by, value}, ok
 }
 
-func (a *auditor) in(d domain) []resident {
+func (a *auditor) in(d domain) []resolved {
 	if a.grouped[d.by] == nil {
-		a.grouped[d.by] = map[string][]resident{}
+		a.grouped[d.by] = map[string][]resolved{}
 		for _, r := range a.all {
 			if own, ok := r.domain(d.by); ok {
 				a.grouped[d.by][own.value] = append(a.grouped[d.by][own.value], r)
@@ -88,9 +89,9 @@ func (a *auditor) in(d domain) []resident {
 	return a.grouped[d.by][d.value]
 }
 
-// matching returns up to three residents of a domain that a rule picks: enough to find one of
-// another replica, even during a handover.
-func (a *auditor) matching(rule spec.Rule, d domain) []resident {
+// matching returns up to three placements in a domain that a rule's selector matches. A replica has at
+// most two, during a handover, so three are enough to find one of another replica.
+func (a *auditor) matching(rule spec.Rule, d domain) []resolved {
 	key := match{rule.String(), d}
 	found, known := a.matches[key]
 	if !known {
@@ -104,9 +105,9 @@ func (a *auditor) matching(rule spec.Rule, d domain) []resident {
 	return found
 }
 
-func (a *auditor) checkResources(residents []resident) {
+func (a *auditor) checkResources(placements []resolved) {
 	used := map[string]*big.Int{}
-	for _, r := range residents {
+	for _, r := range placements {
 		for _, need := range r.workload.Spec.Resources {
 			if used[need.Name] == nil {
 				used[need.Name] = new(big.Int)
@@ -119,9 +120,9 @@ func (a *auditor) checkResources(residents []resident) {
 	}
 }
 
-func (a *auditor) checkPorts(residents []resident) {
+func (a *auditor) checkPorts(placements []resolved) {
 	var taken []spec.Port
-	for _, r := range residents {
+	for _, r := range placements {
 		for _, p := range r.workload.Spec.Ports {
 			for _, q := range taken {
 				sameAddress := p.Address == "" || q.Address == "" || p.Address == q.Address
@@ -134,7 +135,7 @@ func (a *auditor) checkPorts(residents []resident) {
 	}
 }
 
-func (a *auditor) checkCounts(w *state.Workload, replicas []resident) {
+func (a *auditor) checkCounts(w *state.Workload, replicas []resolved) {
 	caps := w.Spec.MaxPer
 	if w.Spec.PerHost {
 		caps = append([]spec.Cap{{By: spec.ByHost, Limit: 1}}, caps...)
@@ -146,16 +147,18 @@ func (a *auditor) checkCounts(w *state.Workload, replicas []resident) {
 			if numbers[d] == nil {
 				numbers[d] = map[int]bool{}
 			}
-			if numbers[d][r.Replica] = true; !ok || len(numbers[d]) > c.Limit {
+			numbers[d][r.Replica] = true
+			if !ok || len(numbers[d]) > c.Limit {
 				a.report(r, "maxPer %s: %d is broken", c.By, c.Limit)
 			}
 		}
 	}
 	numbers := map[int]bool{}
-	var handingOver []resident
+	var handingOver []resolved
 	for _, r := range replicas {
 		if r.Handover != nil {
-			if handingOver = append(handingOver, r); r.Handover.Starting {
+			handingOver = append(handingOver, r)
+			if r.Handover.Starting {
 				continue
 			}
 		}
@@ -167,7 +170,7 @@ func (a *auditor) checkCounts(w *state.Workload, replicas []resident) {
 	a.checkHandover(handingOver)
 }
 
-func (a *auditor) checkHandover(parts []resident) {
+func (a *auditor) checkHandover(parts []resolved) {
 	if len(parts) == 0 {
 		return
 	}
@@ -177,7 +180,7 @@ func (a *auditor) checkHandover(parts []resident) {
 	}
 }
 
-func (a *auditor) checkHost(r resident) {
+func (a *auditor) checkHost(r resolved) {
 	gates := r.host.InForce.RequireAny
 	opens := func(g spec.Gate) bool {
 		return slices.ContainsFunc(r.workload.Visible, func(l spec.Label) bool {
@@ -198,8 +201,9 @@ func (a *auditor) checkHost(r resident) {
 	}
 }
 
-// checkRule need not look at apart from the other side: every placement's rules get their turn.
-func (a *auditor) checkRule(rule spec.Rule, replicas []resident) {
+// checkRule checks one workload's own rule. The apart rules of its neighbours are checked when Check
+// comes to those workloads.
+func (a *auditor) checkRule(rule spec.Rule, replicas []resolved) {
 	for _, r := range replicas {
 		d, holds := r.domain(rule.By)
 		switch {
@@ -207,7 +211,7 @@ func (a *auditor) checkRule(rule spec.Rule, replicas []resident) {
 			holds = rule.Matches(r.host.Visible)
 		case !holds:
 		case rule.Kind == spec.ApartRule:
-			holds = !slices.ContainsFunc(a.matching(rule, d), func(other resident) bool { return other.Workload != r.Workload || other.Replica != r.Replica })
+			holds = !slices.ContainsFunc(a.matching(rule, d), func(other resolved) bool { return other.Workload != r.Workload || other.Replica != r.Replica })
 		case rule.Matches(r.workload.Visible):
 			first, _ := replicas[0].domain(rule.By)
 			holds = d == first

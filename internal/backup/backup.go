@@ -100,8 +100,8 @@ func decode(content *bufio.Reader) (*Backup, error) {
 	return b, check(b.State)
 }
 
-// check refuses a state that no cluster could have been in. A checksum shows only that it is as it
-// was written.
+// check refuses a state that no cluster could have been in. The checksums show only that the file is
+// undamaged, not that its writer was right.
 func check(st *state.State) error {
 	for h := range st.Hosts() {
 		if err := spec.CheckName(h.Name); err != nil {

@@ -91,7 +91,8 @@ func (r *frameReader) readFrame() error {
 	if !bytes.Equal(r.sum.Sum(nil), frame[size:]) {
 		return errDamaged
 	}
-	if r.unread, r.ended = frame[:size], size == 0; r.ended {
+	r.unread, r.ended = frame[:size], size == 0
+	if r.ended {
 		if n, _ := io.ReadFull(r.from, length[:1]); n > 0 {
 			return errors.New("it is damaged: something follows its end")
 		}

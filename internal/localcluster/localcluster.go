@@ -26,8 +26,8 @@ type Cluster struct {
 	processes []*Process
 }
 
-// New lays out a cluster of servers named s1, s2 and so on, with the same extra flags each.
-// It starts nothing.
+// New prepares a cluster of servers named s1, s2 and so on, with the same extra flags each. It starts
+// nothing.
 func New(binary, dir string, servers int, flags ...string) (*Cluster, error) {
 	return layOut(&Cluster{Binary: binary, Dir: dir}, servers, flags)
 }
@@ -47,7 +47,7 @@ func layOut(c *Cluster, servers int, flags []string) (*Cluster, error) {
 	return c, nil
 }
 
-// AddServer lays out one more server.
+// AddServer prepares one more server, without starting it.
 func (c *Cluster) AddServer(name, address string, flags ...string) *Process {
 	p := c.process(name, "server", append(c.Security.serverFlags(), flags...), "--name", name, "--listen", address, "--data-dir", filepath.Join(c.Dir, name))
 	p.Address = address
@@ -55,7 +55,7 @@ func (c *Cluster) AddServer(name, address string, flags ...string) *Process {
 	return p
 }
 
-// Agent lays out an agent that knows all the servers. A flag given here wins over the defaults.
+// Agent prepares an agent that knows all the servers. A flag given here wins over the defaults.
 func (c *Cluster) Agent(name string, flags ...string) *Process {
 	return c.process(name, "agent", flags, "--name", name, "--server", strings.Join(c.Addresses(), ","), "--state-dir", filepath.Join(c.Dir, "agents"))
 }
@@ -69,7 +69,7 @@ func (c *Cluster) process(name, command string, flags []string, defaults ...stri
 	return p
 }
 
-// Processes returns everything that has been laid out.
+// Processes returns every server and agent, running or not.
 func (c *Cluster) Processes() []*Process { return c.processes }
 
 // Start starts the servers that are not running, and waits for a leader.
@@ -113,7 +113,7 @@ func (c *Cluster) Client() *client.Client { return newClient(c.Security.Config(c
 func newClient(config client.Config) *client.Client {
 	c, err := client.New(config)
 	if err != nil {
-		panic(err) // the addresses are FreeAddress's
+		panic(err) // only a bad address fails, and these come from FreeAddress
 	}
 	return c
 }

@@ -49,7 +49,7 @@ func (p *Process) Start() error {
 	}
 	exited := make(chan struct{})
 	go func() {
-		_ = cmd.Wait() // Wait reports the exit code
+		_ = cmd.Wait() // Process.Wait reports the exit code
 		close(exited)
 	}()
 	p.cmd, p.exited, p.frozen = cmd, exited, false
@@ -104,7 +104,7 @@ func (p *Process) LogFrom(offset int) string {
 		return "" // one that never started has no log
 	}
 	defer file.Close()
-	log, _ := io.ReadAll(io.NewSectionReader(file, int64(offset), math.MaxInt64)) // a part is better than none
+	log, _ := io.ReadAll(io.NewSectionReader(file, int64(offset), math.MaxInt64)) // after an error, return what was read
 	return string(log)
 }
 

@@ -29,7 +29,7 @@ func (g Gate) String() string {
 	return g.Key + "=" + g.Value
 }
 
-// Admits reports whether a workload's labels open one of the gates. With no gates, all pass.
+// Admits reports whether a workload's labels match one of the gates. With no gates, any labels do.
 func Admits(gates []Gate, labels Labels) bool {
 	for _, g := range gates {
 		for _, l := range labels {
@@ -56,7 +56,8 @@ func addRancherGates(gates []Gate, list string) ([]Gate, error) {
 			return nil, err
 		}
 		gate.AnyValue = gate.Value == ""
-		if gates = append(gates, gate); len(gates) > maxListItems {
+		gates = append(gates, gate)
+		if len(gates) > maxListItems {
 			return nil, fmt.Errorf("a host may have at most %d gates", maxListItems)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/berth/berth/api"
 )
 
-// Side is what one source, the agent or the operator, says about a host. A nil field was left
-// out and an empty one says "none", so none of the three lists may be stored as omitempty.
+// Side is what one source, the agent or the operator, says about a host. A nil list means that the field
+// was left out, and an empty one means "none". The first three lack omitempty to keep that difference.
 type Side struct {
 	Labels     Labels    `cbor:"1,keyasint"`
 	RequireAny []Gate    `cbor:"2,keyasint"`

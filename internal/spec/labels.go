@@ -149,7 +149,8 @@ func checkText(what, text string, limit int) error {
 	return nil
 }
 
-// member is the path of a map's entry. The key is cut, since it may be refused for its length.
+// member returns the path of a map's entry for an error. It shortens the key, which may be in error for
+// being too long.
 func member(field, key string) string { return fmt.Sprintf("%s.%.128s", field, key) }
 
 // sortedKeys allocates once, where slices.Sorted would grow its result.

@@ -93,8 +93,8 @@ func parseAnyQuantity(resource string, q api.Quantity) (millis int64, err error)
 	return amount.Num().Int64(), nil
 }
 
-// wholeBytes refuses a fraction of a byte, except that it rounds up one that comes of a binary
-// suffix, as in 1.1Gi: that is a fair thing to write, where 256m is a mistake.
+// wholeBytes refuses a fraction of a byte, as in 256m, which is a mistake for 256Mi. It rounds up a
+// fraction that comes from a binary suffix, since 1.1Gi is a reasonable thing to write.
 func wholeBytes(millis *big.Rat, number, suffix string) (int64, error) {
 	bytes, rest := new(big.Int).QuoRem(millis.Num(), new(big.Int).Mul(millis.Denom(), big.NewInt(1000)), new(big.Int))
 	switch {

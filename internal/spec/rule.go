@@ -12,7 +12,7 @@ import (
 // ByHost is the domain key under which every host is a domain of its own.
 const ByHost = "host"
 
-// RuleKind says what a rule's selector picks, and what follows for a replica.
+// RuleKind says what a rule's selector matches: hosts to be on, or workloads to be near or apart from.
 type RuleKind string
 
 // The kinds of rule.
@@ -34,7 +34,7 @@ type Rule struct {
 // Hard reports whether the rule must always hold.
 func (r Rule) Hard() bool { return r.Weight == 0 }
 
-// Matches reports whether the rule's selector picks these labels.
+// Matches reports whether the rule's selector matches these labels.
 func (r Rule) Matches(labels Labels) bool { return r.Selector.Matches(labels, r.IgnoreCase) }
 
 // Equal reports whether two rules were written alike.
@@ -46,7 +46,8 @@ func (r Rule) Equal(other Rule) bool {
 // String describes the rule. Two rules are Equal exactly when their descriptions are.
 func (r Rule) String() string { return r.describe(r.Selector.text) }
 
-// Brief describes the rule for a message, which may be repeated for every replica and every host.
+// Brief is String with a long selector cut short, since a message may repeat it for every replica and
+// host.
 func (r Rule) Brief() string { return r.describe(Abridge(r.Selector.text)) }
 
 func (r Rule) describe(selector string) string {

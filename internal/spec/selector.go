@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// Selector picks hosts or workloads by their labels.
+// Selector matches hosts or workloads by their labels.
 type Selector struct {
 	text     string
 	branches [][]Requirement
 }
 
-// Operator is the test that a Requirement puts a label's value to.
+// Operator is the test that a Requirement applies to a label's value.
 type Operator uint8
 
 // The operators. "k!=v", "k notin (v)" and "!k" are negations of In and Exists.
@@ -63,7 +63,7 @@ func (r *Requirement) found(labels Labels, ignoreCase bool) bool {
 	})
 }
 
-// Accepts puts a value to the requirement's test, before any negation.
+// Accepts reports whether a value passes the requirement's test, ignoring Negated.
 func (r *Requirement) Accepts(value string, ignoreCase bool) bool {
 	switch r.Operator {
 	case Exists:

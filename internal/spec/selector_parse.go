@@ -56,8 +56,8 @@ func Quote(word string) string {
 	return strconv.Quote(word)
 }
 
-// endsWord includes quotes that are not ours, and "&": taken as letters, they would make a rule
-// that parses and never matches.
+// endsWord reports whether a character cannot be in a bare word. That includes "&" and the quotes that
+// selectors do not use: taken as letters, they would make a rule that parses and never matches.
 func endsWord(r rune) bool {
 	return unicode.IsSpace(r) || !unicode.IsGraphic(r) || strings.ContainsRune(`=!<>(),|&"'“”‘’`, r)
 }

@@ -66,7 +66,7 @@ func (t Taint) String() string {
 func parseToleration(text string) (Toleration, error) {
 	pair, effect := cutEffect(text)
 	if colon := strings.LastIndexByte(pair, ':'); effect == "" && colon >= 0 {
-		// Read as part of the value, a misspelt effect would tolerate nothing and say nothing.
+		// A misspelt effect would be read as part of the value, and silently tolerate nothing.
 		if tail := Fold(pair[colon+1:]); strings.HasPrefix(tail, "nos") || strings.HasPrefix(tail, "noe") || strings.HasPrefix(tail, "preferno") {
 			return Toleration{}, fmt.Errorf("the effect %.64q must be %s", pair[colon+1:], effectNames)
 		}

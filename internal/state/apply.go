@@ -53,7 +53,8 @@ func (s *State) applyEvent(e *Event) error {
 	return nil
 }
 
-// derive completes records that were decoded. Others may already be shared, and are left alone.
+// derive fills in the derived fields of records that were just decoded. A record that has them may be
+// shared with readers, so it is left alone.
 func (e *Event) derive() {
 	if e.Host != nil && e.Host.Visible == nil {
 		e.Host.Derive()
@@ -68,7 +69,7 @@ func (s *State) addDecoded(p *Placement) error {
 	if w == nil || h == nil || s.Placement(p.ID) != nil {
 		return fmt.Errorf("placement %d of %s on %s repeats an id, or lacks its workload or host", p.ID, p.Workload, p.Host)
 	}
-	p.Workload, p.Host = w.Name, h.Name // share the names' bytes
+	p.Workload, p.Host = w.Name, h.Name // shares the strings, to save memory
 	s.AddPlacement(p)
 	return nil
 }

@@ -1,6 +1,6 @@
 package state
 
-// Batch is everything that the leader decided between two entries of the log.
+// Batch is the content of one log entry: all that the leader decided since the entry before.
 type Batch struct {
 	// Forget is how many of the oldest receipts to drop, before the rest is applied.
 	Forget    int         `cbor:"1,keyasint,omitempty"`

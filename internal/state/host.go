@@ -27,8 +27,8 @@ const (
 	Draining
 )
 
-// Host keeps what the agent reports apart from what the operator declares, so that each can
-// replace its own side and leave the other's alone.
+// Host is a machine that takes placements. What its agent reports is stored apart from what the operator
+// declares, so that either can be replaced without touching the other.
 type Host struct {
 	Name         string       `cbor:"1,keyasint"`
 	Revision     uint64       `cbor:"2,keyasint"`
@@ -41,7 +41,7 @@ type Host struct {
 	Agentless    bool         `cbor:"9,keyasint,omitempty"`
 	Agent        Liveness     `cbor:"10,keyasint,omitempty"`
 	Since        int64        `cbor:"11,keyasint,omitempty"` // when Agent last changed
-	// Forsaken marks a suspect that is about to be lost, because the brake was released.
+	// Forsaken marks a suspect host for which the brake was released: the next revision makes it lost.
 	Forsaken bool `cbor:"12,keyasint,omitempty"`
 
 	// Derive fills in the rest.
@@ -69,7 +69,8 @@ func (h *Host) Facts() spec.Labels {
 	return facts.With(spec.HostLabel, h.Name)
 }
 
-// Unedited returns the declared fields, and the reported ones for those left out.
+// Unedited returns the host before SetLabels and UnsetLabels: each declared field, or the reported one
+// where none is declared.
 func (h *Host) Unedited() spec.Side {
 	var side spec.Side
 	if h.Reported != nil {
@@ -110,7 +111,8 @@ func overlay(labels, top spec.Labels) spec.Labels {
 	return labels
 }
 
-// Domain returns the host's domain under a key, if it is in one.
+// Domain returns the host's value of a topology key such as zone. A host without that label is in no
+// domain.
 func (h *Host) Domain(by string) (value string, ok bool) {
 	if by == spec.ByHost {
 		return h.Name, true

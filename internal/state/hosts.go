@@ -51,7 +51,8 @@ func (s *State) HostCount() int { return s.hosts.Len() }
 // PutHost stores a host in place of any of its name.
 func (s *State) PutHost(h *Host) {
 	e := s.editHost(h.Name)
-	if old := e.host; old != nil && (old.Availability == Draining) != (h.Availability == Draining) {
+	old := e.host
+	if old != nil && (old.Availability == Draining) != (h.Availability == Draining) {
 		for p := range e.placements.all() {
 			w := s.editWorkload(p.Workload)
 			w.count(p, old, -1)
@@ -70,7 +71,7 @@ func (s *State) DeleteHost(name string) {
 	}
 }
 
-// agents counts the hosts that the brake goes by.
+// agents counts the ready and suspect hosts, for Braked.
 type agents struct{ ready, suspect int }
 
 func (a *agents) count(h *Host, sign int) {

@@ -8,10 +8,11 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// labelIndex finds workloads by label. It holds keys and values folded, so that one index serves
-// rules that ignore case and rules that do not; whatever it finds is then matched exactly.
+// labelIndex finds workloads by label. It holds keys and values case-folded, so that one index serves
+// rules that ignore case and rules that do not. Its results are only candidates, to be matched exactly.
 type labelIndex struct{ tree sortedSet[posting] }
 
+// posting says that a workload has a label.
 type posting struct {
 	key, value string
 	workload   *Workload
@@ -27,7 +28,8 @@ func lessPosting(a, b posting) bool {
 	return a.workload.Serial < b.workload.Serial
 }
 
-// postings leaves out a name that is its own folding, which the tree of workloads finds.
+// postings yields a workload's entries in the index. To save memory it leaves out the name label when
+// folding does not change the name, since State.Workload finds those.
 func postings(w *Workload) iter.Seq[posting] {
 	return func(yield func(posting) bool) {
 		for _, l := range w.Visible {
@@ -51,8 +53,9 @@ func (x *labelIndex) remove(w *Workload) {
 	}
 }
 
-// carriers yields at least the workloads that meet a requirement that is not negated.
-func (s *State) carriers(r spec.Requirement) iter.Seq[*Workload] {
+// candidates yields every workload that meets a requirement, and perhaps others. The requirement must not
+// be negated.
+func (s *State) candidates(r spec.Requirement) iter.Seq[*Workload] {
 	x, key := &s.labels, spec.Fold(r.Key)
 	if key == spec.WorkloadLabel && r.Operator != spec.In {
 		return s.Workloads()
@@ -79,46 +82,48 @@ func (s *State) carriers(r spec.Requirement) iter.Seq[*Workload] {
 	}
 }
 
-// narrowest returns the carriers of the branch's rarest requirement, as far as a short look can
-// tell, or nil if all its requirements are negated.
-func (s *State) narrowest(branch []spec.Requirement) (best iter.Seq[*Workload]) {
-	const look = 128
-	fewest := look + 1
+// fewestCandidates returns the candidates of the branch's most selective requirement, judged by counting
+// a sample of each. It returns nil if all the requirements are negated.
+func (s *State) fewestCandidates(branch []spec.Requirement) (best iter.Seq[*Workload]) {
+	const sampleLimit = 128
+	fewest := sampleLimit + 1
 	for _, r := range branch {
 		if r.Negated {
 			continue
 		}
-		carriers, count := s.carriers(r), 0
-		for range carriers {
-			if count++; count == look || len(branch) == 1 {
+		candidates, count := s.candidates(r), 0
+		for range candidates {
+			count++
+			if count == sampleLimit || len(branch) == 1 {
 				break
 			}
 		}
 		if count < fewest {
-			best, fewest = carriers, count
+			best, fewest = candidates, count
 		}
 	}
 	return best
 }
 
-// Matching yields, once each, the workloads that a rule's selector picks.
+// Matching yields, once each, the workloads that a rule's selector matches.
 func (s *State) Matching(rule spec.Rule) iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
 		seen := map[*Workload]bool{}
 		for _, branch := range rule.Selector.Branches() {
-			candidates := s.narrowest(branch)
-			everyOne := candidates == nil
-			if everyOne {
+			candidates := s.fewestCandidates(branch)
+			scanAll := candidates == nil
+			if scanAll {
 				candidates = s.Workloads()
 			}
 			for w := range candidates {
 				if !seen[w] && rule.Matches(w.Visible) {
-					if seen[w] = true; !yield(w) {
+					seen[w] = true
+					if !yield(w) {
 						return
 					}
 				}
 			}
-			if everyOne {
+			if scanAll {
 				return
 			}
 		}

@@ -11,8 +11,8 @@ type Placement struct {
 	Since        int64  `cbor:"5,keyasint"`
 	SpecRevision uint64 `cbor:"6,keyasint"`
 	Unreachable  bool   `cbor:"7,keyasint,omitempty"`
-	// Former has the last ids that the replica had before it moved, oldest first. It is a pointer so
-	// that placements can be compared.
+	// Former has the last ids that the replica had before it moved, oldest first. It is a pointer so that
+	// placements can be compared with ==.
 	Former *[]uint64 `cbor:"8,keyasint,omitempty"`
 	// Handover is set on both placements of a replica that is being handed over.
 	Handover *Handover `cbor:"9,keyasint,omitempty"`
@@ -32,7 +32,7 @@ const maxFormerIDs = 8
 // Starting reports whether the placement is the successor in a handover.
 func (p *Placement) Starting() bool { return p.Handover != nil && p.Handover.Starting }
 
-// Lineage returns the Former of a placement that succeeds this one.
+// Lineage returns the Former for the placement that replaces this one: this one's former ids and its own.
 func (p *Placement) Lineage() *[]uint64 {
 	ids := p.formerIDs()
 	ids = ids[max(0, len(ids)+1-maxFormerIDs):]
@@ -85,22 +85,23 @@ func (s *State) AddPlacement(p *Placement) {
 	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
 	s.LastPlacement = max(s.LastPlacement, p.ID)
 	s.placementCount++
-	s.file(p, w, h)
+	s.indexPlacement(p, w, h)
 	w.count(p, h.host, 1)
 	h.usage.reserve(p, w.workload)
 }
 
-// ReplacePlacement stores a placement in place of one that has the same id, workload and host, and
-// no former ids that it lacks.
+// ReplacePlacement stores p in place of old. They must have the same id, workload and host, and p must
+// have all of old's former ids.
 func (s *State) ReplacePlacement(old, p *Placement) {
 	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
-	s.file(p, w, h)
+	s.indexPlacement(p, w, h)
 	w.count(old, h.host, -1)
 	w.count(p, h.host, 1)
 }
 
-// file uses Load, which is quick when the id is the highest, as it mostly is.
-func (s *State) file(p *Placement, w *workloadEntry, h *hostEntry) {
+// indexPlacement stores a placement in each tree. Load is faster than Set when the id is the highest, as
+// a new one is.
+func (s *State) indexPlacement(p *Placement, w *workloadEntry, h *hostEntry) {
 	s.placements.Load(p.ID, p)
 	w.placements.Load(p.ID, p)
 	h.placements.Load(p.ID, p)

@@ -3,9 +3,9 @@ package state
 import "sync/atomic" //nolint:depguard // Handing a finished State to other goroutines decides nothing.
 
 // Published is where one goroutine leaves each newer State, for any number of others to read.
-type Published struct{ newest atomic.Pointer[edition] }
+type Published struct{ newest atomic.Pointer[publication] }
 
-type edition struct {
+type publication struct {
 	state      *State
 	superseded chan struct{}
 }
@@ -26,7 +26,7 @@ func (p *Published) State() (*State, <-chan struct{}) {
 // Publish takes a State that must not be changed again.
 func (p *Published) Publish(st *State) {
 	st.Seal()
-	if old := p.newest.Swap(&edition{st, make(chan struct{})}); old != nil {
+	if old := p.newest.Swap(&publication{st, make(chan struct{})}); old != nil {
 		close(old.superseded)
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"iter"
 )
 
-// Hash stands for an idempotency key or a request, so that a receipt's size depends on neither.
+// Hash is the hash of an idempotency key or of a request. Receipts store these, so that their size is
+// bounded.
 type Hash [16]byte
 
 // Receipt records how a write with an idempotency key was answered.
@@ -37,21 +38,24 @@ func (r *Receipt) Size() int {
 	return recordOverhead*(1+len(r.Warnings)) + len(r.Name) + 16*len(r.IDs) + len(r.Refusal)
 }
 
-// filedReceipt holds the start of its key in the tree's own nodes, which spares each comparison a cache miss.
-type filedReceipt struct {
+// indexedReceipt copies the first bytes of a receipt's key into the tree's node, so that most comparisons
+// need not follow the pointer and miss the cache.
+type indexedReceipt struct {
 	prefix  uint64
 	receipt *Receipt
 }
 
-func (r *Receipt) filed() filedReceipt { return filedReceipt{binary.BigEndian.Uint64(r.Key[:]), r} }
+func (r *Receipt) indexed() indexedReceipt {
+	return indexedReceipt{binary.BigEndian.Uint64(r.Key[:]), r}
+}
 
-func lessReceipt(a, b filedReceipt) bool {
+func lessReceipt(a, b indexedReceipt) bool {
 	return a.prefix < b.prefix || a.prefix == b.prefix && bytes.Compare(a.receipt.Key[:], b.receipt.Key[:]) < 0
 }
 
 // Receipt returns the receipt under a key, or nil.
 func (s *State) Receipt(key Hash) *Receipt {
-	found, _ := s.receipts.Get((&Receipt{Key: key}).filed())
+	found, _ := s.receipts.Get((&Receipt{Key: key}).indexed())
 	return found.receipt
 }
 
@@ -65,13 +69,13 @@ func (s *State) ReceiptCount() int { return s.receipts.Len() }
 func (s *State) AddReceipt(r *Receipt) {
 	newest, _, _ := s.receiptQueue.Max()
 	s.receiptQueue.Load(newest+1, r)
-	s.receipts.Set(r.filed())
+	s.receipts.Set(r.indexed())
 }
 
 // ForgetReceipts drops the oldest receipts.
 func (s *State) ForgetReceipts(count int) {
 	for range min(count, s.receiptQueue.Len()) {
 		_, r, _ := s.receiptQueue.PopMin()
-		s.receipts.Delete(r.filed())
+		s.receipts.Delete(r.indexed())
 	}
 }

@@ -16,8 +16,8 @@ type Record struct {
 	Token     *Token     `cbor:"7,keyasint,omitempty"`
 }
 
-// Objects yields the records that the revision number determines: hosts, workloads, placements,
-// histories and tokens.
+// Objects yields the records that are the same on every server at one revision: hosts, workloads,
+// placements, histories and tokens.
 func (s *State) Objects() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		_ = emit(s.Hosts(), yield, func(h *Host) Record { return Record{Host: h} }) &&

@@ -19,12 +19,12 @@ func (c Counters) ClusterOr(formed string) string { return cmp.Or(c.Cluster, for
 // WithoutEvents returns a copy that keeps no revisions for watchers.
 func (s *State) WithoutEvents() *State {
 	f := s.Fork()
-	f.log, f.logWeight = newMap[uint64, *Revision](), 0
+	f.kept, f.keptBytes = newMap[uint64, *Revision](), 0
 	return f
 }
 
-// Resumed returns a copy to carry on from after a restore or a recovery, in place of the state that
-// has the counters replaced. Its format is the higher of the two.
+// Resumed returns the copy of a state that a cluster continues from after a restore or a recovery. It
+// takes the counters of the state that is replaced, and has the higher of the two formats.
 //
 // A cluster that is gone may have counted past both. So revisions and placement ids go on from the
 // time in microseconds, which no cluster counts fast enough to have reached.

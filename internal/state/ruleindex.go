@@ -9,62 +9,64 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// ruleIndex answers the reverse of a selector: whose rules pick these labels? It files each distinct
-// rule under anchors, at least one of which any match must carry: "key=value", "key", or "" for a
-// rule that could match a workload with no labels.
+// ruleIndex finds the rules whose selectors match given labels. It is an inverted index: each distinct
+// rule is stored under some terms, and any labels that it matches have at least one of them. A term is
+// "key=value", "key", or "" for a rule that could match a workload with no labels.
 type ruleIndex struct {
-	filings  sortedSet[filing]
-	holdings sortedSet[holding]
+	byTerm   sortedSet[ruleByTerm]
+	byHolder sortedSet[ruleByHolder]
 	covers   func(*Workload, spec.Rule) bool
 }
 
-// A rule's id is its description.
-type filing struct {
-	anchor, id string
-	rule       spec.Rule
+// ruleByTerm stores a rule under one term. The id is the rule's String, so equal rules share an entry.
+type ruleByTerm struct {
+	term, id string
+	rule     spec.Rule
 }
 
-type holding struct {
+// ruleByHolder says that a workload has the rule with an id.
+type ruleByHolder struct {
 	id     string
 	holder *Workload
 }
 
 func isApart(_ *Workload, r spec.Rule) bool { return r.Kind == spec.ApartRule }
 
-func wantsNeighbour(w *Workload, r spec.Rule) bool {
+func isSoftNear(w *Workload, r spec.Rule) bool {
 	return r.Kind == spec.NearRule && !r.Hard() && !w.Together(r)
 }
 
-func isHardRelation(_ *Workload, r spec.Rule) bool { return r.Kind != spec.HostRule && r.Hard() }
+func isHardNearOrApart(_ *Workload, r spec.Rule) bool { return r.Kind != spec.HostRule && r.Hard() }
 
 func newRuleIndex(covers func(*Workload, spec.Rule) bool) ruleIndex {
 	return ruleIndex{
 		covers: covers,
-		filings: newSet(func(a, b filing) bool {
-			return cmp.Or(strings.Compare(a.anchor, b.anchor), strings.Compare(a.id, b.id)) < 0
+		byTerm: newSet(func(a, b ruleByTerm) bool {
+			return cmp.Or(strings.Compare(a.term, b.term), strings.Compare(a.id, b.id)) < 0
 		}),
-		holdings: newSet(func(a, b holding) bool {
+		byHolder: newSet(func(a, b ruleByHolder) bool {
 			return cmp.Or(strings.Compare(a.id, b.id), cmp.Compare(a.holder.Serial, b.holder.Serial)) < 0
 		}),
 	}
 }
 
 func (x *ruleIndex) detach() {
-	x.filings = forkSet(x.filings)
-	x.holdings = forkSet(x.holdings)
+	x.byTerm = forkSet(x.byTerm)
+	x.byHolder = forkSet(x.byHolder)
 }
 
-// anchorChoices returns, for each requirement of a branch that can serve, its anchors.
-func anchorChoices(branch []spec.Requirement) (choices [][]string) {
+// termChoices returns the sets of terms that a branch could be stored under: one for each requirement
+// that is not negated.
+func termChoices(branch []spec.Requirement) (choices [][]string) {
 	for _, r := range branch {
 		switch {
 		case r.Negated:
 		case r.Operator == spec.In:
-			anchors := make([]string, len(r.Values))
+			terms := make([]string, len(r.Values))
 			for i, value := range r.Values {
-				anchors[i] = spec.Fold(r.Key + "=" + value)
+				terms[i] = spec.Fold(r.Key + "=" + value)
 			}
-			choices = append(choices, anchors)
+			choices = append(choices, terms)
 		default:
 			choices = append(choices, []string{spec.Fold(r.Key)})
 		}
@@ -75,28 +77,29 @@ func anchorChoices(branch []spec.Requirement) (choices [][]string) {
 	return choices
 }
 
-// crowding counts the rules under some anchors, as far as a short look can tell.
-func (x *ruleIndex) crowding(anchors []string) (count int) {
-	const look = 16
-	for _, anchor := range anchors {
-		for range x.under(anchor) {
-			if count++; count >= look {
-				return look
+// countUnder counts the rules under some terms, and stops at a small limit.
+func (x *ruleIndex) countUnder(terms []string) (count int) {
+	const sampleLimit = 16
+	for _, term := range terms {
+		for range x.under(term) {
+			count++
+			if count >= sampleLimit {
+				return sampleLimit
 			}
 		}
 	}
 	return count
 }
 
-func (x *ruleIndex) under(anchor string) iter.Seq[filing] {
-	return func(yield func(filing) bool) {
-		ascend(x.filings, filing{anchor: anchor}, func(f filing) bool { return f.anchor == anchor && yield(f) })
+func (x *ruleIndex) under(term string) iter.Seq[ruleByTerm] {
+	return func(yield func(ruleByTerm) bool) {
+		ascend(x.byTerm, ruleByTerm{term: term}, func(f ruleByTerm) bool { return f.term == term && yield(f) })
 	}
 }
 
 func (x *ruleIndex) holders(id string) iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
-		ascend(x.holdings, holding{id, firstWorkload}, func(h holding) bool { return h.id == id && yield(h.holder) })
+		ascend(x.byHolder, ruleByHolder{id, firstWorkload}, func(h ruleByHolder) bool { return h.id == id && yield(h.holder) })
 	}
 }
 
@@ -107,8 +110,8 @@ func (x *ruleIndex) isHeld(id string) bool {
 	return false
 }
 
-// add files a new rule under its least crowded anchors, so that a term that many rules share, such
-// as env=prod, does not bring them all up for every workload.
+// add stores a new rule under the terms that have the fewest rules. Otherwise a term that many rules
+// share, such as env=prod, would make them all candidates for every workload.
 func (x *ruleIndex) add(w *Workload) {
 	for _, r := range w.Spec.Rules {
 		if !x.covers(w, r) {
@@ -117,12 +120,12 @@ func (x *ruleIndex) add(w *Workload) {
 		id := r.String()
 		if !x.isHeld(id) {
 			for _, branch := range r.Selector.Branches() {
-				for _, anchor := range slices.MinFunc(anchorChoices(branch), func(a, b []string) int { return x.crowding(a) - x.crowding(b) }) {
-					x.filings.Set(filing{anchor, id, r})
+				for _, term := range slices.MinFunc(termChoices(branch), func(a, b []string) int { return x.countUnder(a) - x.countUnder(b) }) {
+					x.byTerm.Set(ruleByTerm{term, id, r})
 				}
 			}
 		}
-		x.holdings.Set(holding{id, w})
+		x.byHolder.Set(ruleByHolder{id, w})
 	}
 }
 
@@ -132,12 +135,13 @@ func (x *ruleIndex) remove(w *Workload) {
 			continue
 		}
 		id := r.String()
-		if x.holdings.Delete(holding{id, w}); x.isHeld(id) {
+		x.byHolder.Delete(ruleByHolder{id, w})
+		if x.isHeld(id) {
 			continue
 		}
 		for _, branch := range r.Selector.Branches() {
-			for _, anchor := range slices.Concat(anchorChoices(branch)...) {
-				x.filings.Delete(filing{anchor: anchor, id: id})
+			for _, term := range slices.Concat(termChoices(branch)...) {
+				x.byTerm.Delete(ruleByTerm{term: term, id: id})
 			}
 		}
 	}
@@ -154,16 +158,16 @@ type HeldRule struct {
 // Holders yields the workloads that have the rule, oldest first.
 func (h HeldRule) Holders() iter.Seq[*Workload] { return h.index.holders(h.ID) }
 
-func (x *ruleIndex) picking(labels spec.Labels) (found []HeldRule) {
-	if x.filings.Len() == 0 {
+func (x *ruleIndex) selecting(labels spec.Labels) (found []HeldRule) {
+	if x.byTerm.Len() == 0 {
 		return nil
 	}
-	anchors := []string{""}
+	terms := []string{""}
 	for _, l := range labels {
-		anchors = append(anchors, spec.Fold(l.Key), spec.Fold(l.Key+"="+l.Value))
+		terms = append(terms, spec.Fold(l.Key), spec.Fold(l.Key+"="+l.Value))
 	}
-	for _, anchor := range anchors {
-		for f := range x.under(anchor) {
+	for _, term := range terms {
+		for f := range x.under(term) {
 			if f.rule.Matches(labels) {
 				found = append(found, HeldRule{f.rule, f.id, x})
 			}
@@ -173,13 +177,13 @@ func (x *ruleIndex) picking(labels spec.Labels) (found []HeldRule) {
 	return slices.CompactFunc(found, func(a, b HeldRule) bool { return a.ID == b.ID })
 }
 
-// ApartRulesPicking returns the distinct apart rules, hard and soft, that pick a workload.
-func (s *State) ApartRulesPicking(w *Workload) []HeldRule { return s.apartRules.picking(w.Visible) }
+// ApartRulesPicking returns the distinct apart rules, hard and soft, whose selectors match a workload.
+func (s *State) ApartRulesPicking(w *Workload) []HeldRule { return s.apartRules.selecting(w.Visible) }
 
-// NearRulesPicking returns the distinct hard near rules that a workload's placements can meet.
-func (s *State) NearRulesPicking(w *Workload) []HeldRule { return s.nearRules.picking(w.Visible) }
+// NearRulesPicking returns the distinct hard near rules of other workloads that a workload's placements can satisfy.
+func (s *State) NearRulesPicking(w *Workload) []HeldRule { return s.nearRules.selecting(w.Visible) }
 
 // SoftNearRulesPicking is NearRulesPicking for the soft rules.
 func (s *State) SoftNearRulesPicking(w *Workload) []HeldRule {
-	return s.softNearRules.picking(w.Visible)
+	return s.softNearRules.selecting(w.Visible)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// shape is the waiting workloads that have the same resources and hard host rules. However many
-// there are, one look tells whether a host could be of use to any.
+// shape groups the waiting workloads that have the same resources and hard host rules. Checking a freed
+// host against one example tells whether it could suit any of them.
 type shape struct {
 	example *Workload
 	count   int
@@ -26,7 +26,7 @@ func shapeKey(w *Workload) string {
 		switch {
 		case r.Kind != spec.HostRule || !r.Hard():
 		case r.IgnoreCase:
-			field(r.Selector.String(), -1) // no amount is negative
+			field(r.Selector.String(), -1) // negative, so that it cannot be taken for a resource
 		default:
 			field(r.Selector.String(), -2)
 		}

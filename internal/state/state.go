@@ -9,9 +9,9 @@ type State struct {
 	hosts     sortedMap[string, *hostEntry]
 	agents    agents
 	workloads sortedMap[string, *workloadEntry]
-	unlisted  []*workloadEntry // changed since Seal
+	dirty     []*workloadEntry // changed since the last Seal
 
-	placements     sortedMap[uint64, *Placement] // under their former ids too
+	placements     sortedMap[uint64, *Placement] // by id, and by each former id
 	placementCount int
 
 	labels        labelIndex
@@ -24,10 +24,10 @@ type State struct {
 	demand        Demand
 
 	history   sortedMap[string, []*Move]
-	log       sortedMap[uint64, *Revision]
-	logWeight int
+	kept      sortedMap[uint64, *Revision]
+	keptBytes int
 
-	receipts     sortedSet[filedReceipt]
+	receipts     sortedSet[indexedReceipt]
 	receiptQueue sortedMap[uint64, *Receipt]
 
 	tokens, tokensByHash sortedMap[string, *Token]
@@ -40,8 +40,8 @@ type Counters struct {
 	LastWorkload  uint64 `cbor:"3,keyasint"`
 	// LastEntry identifies the log entry that led to this state.
 	LastEntry uint64 `cbor:"4,keyasint"`
-	// Restored is the revision that the last restore or recovery went on from, and Cluster is the id
-	// that it kept for agents to know the cluster by. Both are zero until there has been one.
+	// Restored is the revision that the cluster continued from after its last restore or recovery. Cluster is
+	// the id that agents have known it by since then. Both are zero until there has been one.
 	Restored uint64 `cbor:"5,keyasint,omitempty"`
 	Cluster  string `cbor:"6,keyasint,omitempty"`
 	// HadTokens stays true once there has been a token.
@@ -50,7 +50,7 @@ type Counters struct {
 	RaisedFormat int `cbor:"8,keyasint,omitempty"`
 }
 
-// forkMark has a size, so that no two have the same address.
+// forkMark identifies a fork by its address. It has a field because empty structs can share an address.
 type forkMark struct{ _ byte }
 
 // New returns an empty State.
@@ -63,12 +63,12 @@ func New() *State {
 		labels:        labelIndex{newSet(lessPosting)},
 		apartRules:    newRuleIndex(isApart),
 		nearRules:     newRuleIndex((*Workload).NeedsNeighbour),
-		softNearRules: newRuleIndex(wantsNeighbour),
+		softNearRules: newRuleIndex(isSoftNear),
 		waiting:       newSet(func(a, b *Workload) bool { return PlacingOrder(a, b) < 0 }),
-		waitingRules:  newRuleIndex(isHardRelation),
+		waitingRules:  newRuleIndex(isHardNearOrApart),
 		waitingShapes: newMap[string, shape](),
 		history:       newMap[string, []*Move](),
-		log:           newMap[uint64, *Revision](),
+		kept:          newMap[uint64, *Revision](),
 		receipts:      newSet(lessReceipt),
 		receiptQueue:  newMap[uint64, *Receipt](),
 		tokens:        newMap[string, *Token](),
@@ -92,7 +92,7 @@ func (s *State) Fork() *State {
 	f.waitingRules.detach()
 	f.waitingShapes = forkMap(f.waitingShapes)
 	f.history = forkMap(f.history)
-	f.log = forkMap(f.log)
+	f.kept = forkMap(f.kept)
 	f.receipts = forkSet(f.receipts)
 	f.receiptQueue = forkMap(f.receiptQueue)
 	f.tokens = forkMap(f.tokens)

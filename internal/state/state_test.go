@@ -71,11 +71,11 @@ func TestHistoryAndFormerIDsKeepOnlyTheLastMoves(t *testing.T) {
 }
 
 func TestKeptRevisionsAreBoundedButIncludeTheNewest(t *testing.T) {
-	st, text := New(), strings.Repeat("x", maxLogBytes+1)
+	st, text := New(), strings.Repeat("x", maxKeptBytes+1)
 	for _, step := range []struct {
 		bytes   int
 		horizon uint64
-	}{{maxLogBytes / 3, 0}, {maxLogBytes / 3, 0}, {maxLogBytes / 3, 1}, {maxLogBytes + 1, 3}, {0, 4}} {
+	}{{maxKeptBytes / 3, 0}, {maxKeptBytes / 3, 0}, {maxKeptBytes / 3, 1}, {maxKeptBytes + 1, 3}, {0, 4}} {
 		st = mustApply(t, st, Event{Type: HostChanged, Host: &Host{Name: "h"}, Message: text[:step.bytes]})
 		if st.Horizon() != step.horizon || st.Kept(step.horizon) != nil || st.Kept(st.Revision) == nil {
 			t.Errorf("at revision %d the horizon is %d, not %d", st.Revision, st.Horizon(), step.horizon)

@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/api"
 )
 
-// SecretHash stands for a token's secret, which is never stored.
+// SecretHash is the hash of a token's secret. The secret itself is never stored.
 type SecretHash [sha256.Size]byte
 
 // Token is a bearer token. Times are in Unix milliseconds.
@@ -32,8 +32,8 @@ func (s *State) Token(name string) *Token {
 	return t
 }
 
-// TokenByHash returns the token that has a secret, or nil. Every request asks, so it goes round the
-// interface, and the key stays on the stack.
+// TokenByHash returns the token that has a secret, or nil. Every request calls it, so it uses the
+// concrete tree: through the interface the key would be allocated on the heap.
 func (s *State) TokenByHash(hash SecretHash) *Token {
 	t, _ := s.tokensByHash.(*btree.Map[string, *Token]).Get(string(hash[:]))
 	return t

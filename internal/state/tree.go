@@ -42,8 +42,8 @@ func newSet[T any](less func(a, b T) bool) sortedSet[T] {
 	return btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
 }
 
-// forkMap returns a map that copies m's nodes before it writes to them. Copy marks its receiver as
-// well as its result, so it is called on a header of our own and not on the shared one.
+// forkMap returns a map that copies m's nodes before it writes to them. The library's Copy also writes to
+// its receiver, which readers share, so it is called on a private copy of the tree's header.
 func forkMap[K string | uint64, V any](m sortedMap[K, V]) sortedMap[K, V] {
 	header := *m.(*btree.Map[K, V])
 	return header.Copy()
@@ -55,7 +55,8 @@ func forkSet[T any](s sortedSet[T]) sortedSet[T] {
 	return header.Copy()
 }
 
-// ascend goes round the interface, so that visit and what it captures can stay on the stack.
+// ascend calls the concrete tree: through the interface, visit and what it captures would be allocated on
+// the heap.
 func ascend[T any](s sortedSet[T], from T, visit func(T) bool) {
 	s.(*btree.BTreeG[T]).Ascend(from, visit)
 }

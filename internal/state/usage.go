@@ -34,7 +34,8 @@ func (u *Usage) reserve(p *Placement, w *Workload) {
 }
 
 func (u *Usage) release(p *Placement, w *Workload) {
-	if u.Placements--; u.Placements == 0 {
+	u.Placements--
+	if u.Placements == 0 {
 		*u = Usage{}
 		return
 	}

@@ -12,33 +12,34 @@ func (e *workloadEntry) waits() bool {
 		slices.ContainsFunc(w.Backoffs, Backoff.InForce))
 }
 
-// Seal brings the waiting indexes up to date, which must be done before a State is shared. They are
-// left until then, or until they are read, because most workloads wait only within one revision.
+// Seal brings the indexes of waiting workloads up to date, and must be called before a State is shared.
+// They are updated lazily, here or when read, because most workloads wait only within one revision.
 func (s *State) Seal() {
-	if s.unlisted == nil {
+	if s.dirty == nil {
 		return
 	}
-	for _, e := range s.unlisted {
-		e.unlisted = false
-		s.list(e)
+	for _, e := range s.dirty {
+		e.dirty = false
+		s.updateWaiting(e)
 	}
-	s.unlisted = nil
+	s.dirty = nil
 }
 
-func (s *State) list(e *workloadEntry) {
+func (s *State) updateWaiting(e *workloadEntry) {
 	var w *Workload
 	if e.waits() {
 		w = e.workload
 	}
-	if w == e.listed {
+	if w == e.indexed {
 		return
 	}
-	if e.listed != nil {
-		s.waiting.Delete(e.listed)
-		s.waitingRules.remove(e.listed)
-		s.countShape(e.listed, -1)
+	if e.indexed != nil {
+		s.waiting.Delete(e.indexed)
+		s.waitingRules.remove(e.indexed)
+		s.countShape(e.indexed, -1)
 	}
-	if e.listed = w; w != nil {
+	e.indexed = w
+	if w != nil {
 		s.waiting.Set(w)
 		s.waitingRules.add(w)
 		s.countShape(w, 1)
@@ -69,9 +70,9 @@ func (s *State) WaitingCount() int {
 	return s.waiting.Len()
 }
 
-// WaitingRulesPicking returns the distinct hard near and apart rules of Waiting workloads that pick
-// a workload.
+// WaitingRulesPicking returns the distinct hard near and apart rules of Waiting workloads whose
+// selectors match a workload.
 func (s *State) WaitingRulesPicking(w *Workload) []HeldRule {
 	s.Seal()
-	return s.waitingRules.picking(w.Visible)
+	return s.waitingRules.selecting(w.Visible)
 }

@@ -47,7 +47,8 @@ func (w *Workload) Numbers() iter.Seq[int] {
 				gaps = gaps[1:]
 				continue
 			}
-			if left--; !yield(number) {
+			left--
+			if !yield(number) {
 				return
 			}
 		}

@@ -28,8 +28,8 @@ type workloadEntry struct {
 	Progress
 	placements placementTree
 
-	listed   *Workload // the version in the waiting indexes, if any
-	unlisted bool      // it is in State.unlisted
+	indexed *Workload // the version in the waiting indexes, if any
+	dirty   bool      // it is in State.dirty
 }
 
 var noWorkload workloadEntry
@@ -72,8 +72,8 @@ func (s *State) editWorkload(name string) *workloadEntry {
 		e.placements.detach()
 		s.workloads.Set(name, e)
 	}
-	if !e.unlisted {
-		e.unlisted, s.unlisted = true, append(s.unlisted, e)
+	if !e.dirty {
+		e.dirty, s.dirty = true, append(s.dirty, e)
 	}
 	return e
 }
@@ -122,7 +122,7 @@ func (s *State) DeleteWorkload(name string) {
 		s.unindex(e.workload)
 		s.workloads.Delete(name)
 		e.workload = nil
-		s.list(e) // now, since its serial may be given out again after a rollback
+		s.updateWaiting(e) // not left for Seal, since a rollback may give its serial to another workload
 	}
 }
 
