@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -66,13 +67,19 @@ func (f *FSM) read(data []byte) (*entry, *state.State, error) {
 	return e, nil, err
 }
 
+// encodeBuffers spare each entry the cost of growing a buffer, and Raft's cache the spare capacity.
+var encodeBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func (e *entry) encode() ([]byte, error) {
 	if err := e.checkFormat(e.format); err != nil {
 		return nil, err
 	}
-	buffer := bytes.NewBuffer([]byte{byte(e.format)})
+	buffer := encodeBuffers.Get().(*bytes.Buffer)
+	defer encodeBuffers.Put(buffer)
+	buffer.Reset()
+	buffer.WriteByte(byte(e.format))
 	err := cbor.MarshalToBuffer(e, buffer)
-	return buffer.Bytes(), err
+	return bytes.Clone(buffer.Bytes()), err
 }
 
 func decodeEntry(data []byte) (*entry, error) {

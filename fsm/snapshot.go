@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -49,28 +50,28 @@ func (snapshot) Release() {}
 // WriteSnapshot streams a state as a snapshot. It fails at a record that needs a higher format
 // than the state has.
 func WriteSnapshot(w io.Writer, st *state.State) error {
-	buffered := bufio.NewWriterSize(w, streamBufferBytes)
-	if err := buffered.WriteByte(byte(st.Format())); err != nil {
-		return err
-	}
-	encoder := cbor.NewEncoder(buffered)
+	buffer := bytes.NewBuffer([]byte{byte(st.Format())})
 	next := new(item) // one for all the records, since the encoder moves what it is given to the heap
 	write := func(each item) error {
 		*next = each
 		if err := next.checkFormat(st.Format()); err != nil {
 			return err
 		}
-		return encoder.Encode(next)
+		if err := cbor.MarshalToBuffer(next, buffer); err != nil {
+			return err
+		}
+		if buffer.Len() < streamBufferBytes && each.End == nil {
+			return nil
+		}
+		_, err := buffer.WriteTo(w)
+		return err
 	}
 	for record := range st.Records() {
 		if err := write(item{Record: record}); err != nil {
 			return err
 		}
 	}
-	if err := write(item{End: &st.Counters}); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return write(item{End: &st.Counters})
 }
 
 // ReadSnapshot fills an empty state with what WriteSnapshot wrote.
