@@ -22,58 +22,83 @@ var Causes = [...]api.Cause{
 	state.Expired: api.CauseExpired, state.Drained: api.CauseDrained, state.Rebalanced: api.CauseRebalanced, state.Failed: api.CauseFailed,
 }
 
-// Filter picks placements or events. The zero Filter picks all.
-type Filter struct {
-	Host     string
-	Workload string
-	// Selector is matched against a host's labels for a host, and otherwise against the workload's.
-	Selector *spec.Selector
+// Events gives access to one revision's events by position, so that a caller can render a few of many.
+// It never changes, and any number of goroutines may use it.
+type Events struct {
+	revision                     *state.Revision
+	owners                       map[string]owner
+	formerHosts, formerWorkloads map[string]spec.Labels
 }
 
-func (f Filter) picksEvent(e *state.Event, labels spec.Labels) bool {
-	var host, from, workload string
-	switch {
-	case e.Host != nil:
-		host, labels = e.Host.Name, e.Host.Visible
-	case e.Workload != nil:
-		workload, labels = e.Workload.Name, e.Workload.Visible
-	case e.Token != nil:
-		return f == Filter{}
-	default:
-		host, workload = e.Placement.Host, e.Placement.Workload
-	}
-	if e.From != nil {
-		from = e.From.Host
-	}
-	return (f.Host == "" || f.Host == host || f.Host == from) && (f.Workload == "" || f.Workload == workload) &&
-		f.Selector.Matches(labels, false)
-}
-
+// owner is the workload of a placement, as it was in the revision.
 type owner struct {
 	labels spec.Labels
 	ports  []api.Port
 }
 
-// Revision renders the events of a revision that a filter picks.
-func Revision(r *state.Revision, filter Filter) api.Revision {
-	owners := make(map[string]owner, len(r.Owners)+1)
+// EventsOf prepares a revision, in one pass over its events.
+func EventsOf(r *state.Revision) Events {
+	events := Events{revision: r, owners: make(map[string]owner, len(r.Owners)+1)}
 	for _, o := range r.Owners {
-		owners[o.Name] = owner{o.Visible, spec.PortsAPI(o.Ports)}
+		events.owners[o.Name] = owner{o.Visible, spec.PortsAPI(o.Ports)}
 	}
 	for i := range r.Events {
 		if w := r.Events[i].Workload; w != nil {
-			owners[w.Name] = owner{w.Visible, spec.PortsAPI(w.Spec.Ports)}
+			events.owners[w.Name] = owner{w.Visible, spec.PortsAPI(w.Spec.Ports)}
 		}
 	}
-	out := api.Revision{Revision: r.Number, Time: instant(r.Time), Actor: r.Actor}
-	for i := range r.Events {
-		e := &r.Events[i]
-		var o owner
-		if e.Placement != nil {
-			o = owners[e.Placement.Workload]
+	if len(r.Owners) > 0 {
+		events.formerHosts, events.formerWorkloads = r.FormerLabels()
+	}
+	return events
+}
+
+// Len returns the number of events.
+func (es *Events) Len() int { return len(es.revision.Events) }
+
+// Header renders the revision without its events.
+func (es *Events) Header() api.Revision {
+	return api.Revision{Revision: es.revision.Number, Time: instant(es.revision.Time), Actor: es.revision.Actor}
+}
+
+// Render renders one event.
+func (es *Events) Render(i int) api.Event {
+	e := &es.revision.Events[i]
+	if e.Placement == nil {
+		return event(e, nil)
+	}
+	return event(e, es.owners[e.Placement.Workload].ports)
+}
+
+// Subject returns what filters see of one event.
+func (es *Events) Subject(i int) Subject {
+	switch e := &es.revision.Events[i]; {
+	case e.Host != nil:
+		return Subject{Host: e.Host.Name, Labels: e.Host.Visible, FormerLabels: es.formerHosts[e.Host.Name]}
+	case e.Workload != nil:
+		return Subject{Workload: e.Workload.Name, Labels: e.Workload.Visible, FormerLabels: es.formerWorkloads[e.Workload.Name]}
+	case e.Placement != nil:
+		s := Subject{Host: e.Placement.Host, Workload: e.Placement.Workload, Labels: es.owners[e.Placement.Workload].labels}
+		if e.From != nil {
+			s.FormerHost = e.From.Host
 		}
-		if filter.picksEvent(e, o.labels) {
-			out.Events = append(out.Events, event(e, o.ports))
+		// A watcher that the workload is leaving must hear which of the placements it knew have ended.
+		// It is not told of the others, since it would never hear of them again.
+		if e.Type == state.Removed || e.Type == state.Moved {
+			s.FormerLabels = es.formerWorkloads[s.Workload]
+		}
+		return s
+	}
+	return Subject{}
+}
+
+// Revision renders the events of a revision that a filter matches.
+func Revision(r *state.Revision, filter Filter) api.Revision {
+	events := EventsOf(r)
+	out := events.Header()
+	for i := range events.Len() {
+		if filter.IsZero() || filter.Matches(events.Subject(i)) {
+			out.Events = append(out.Events, events.Render(i))
 		}
 	}
 	return out
@@ -84,7 +109,10 @@ func PlacedBy(r *state.Revision, workload string) (placements []api.Placement) {
 	var ports []api.Port
 	for i := range r.Events {
 		if e := &r.Events[i]; e.Workload != nil && e.Workload.Name == workload {
-			ports, placements = spec.PortsAPI(e.Workload.Spec.Ports), make([]api.Placement, 0, e.Totals.Placed)
+			ports = spec.PortsAPI(e.Workload.Spec.Ports)
+			if e.Totals != nil {
+				placements = make([]api.Placement, 0, e.Totals.Placed)
+			}
 		} else if e.Placement != nil && e.Placement.Workload == workload {
 			placements = append(placements, Placement(e.Placement, ports))
 		}
@@ -93,7 +121,7 @@ func PlacedBy(r *state.Revision, workload string) (placements []api.Placement) {
 }
 
 func event(e *state.Event, ports []api.Port) api.Event {
-	out := api.Event{Type: eventTypes[e.Type], Reason: Causes[e.Cause], Message: e.Message}
+	out := api.Event{Type: nameOf(eventTypes[:], e.Type), Reason: nameOf(Causes[:], e.Cause), Message: e.Message}
 	switch {
 	case e.Host != nil:
 		out.Host = new(host(e.Host, e.Totals))
@@ -101,7 +129,7 @@ func event(e *state.Event, ports []api.Port) api.Event {
 		out.Workload = new(workload(e.Workload, e.Totals))
 	case e.Token != nil:
 		out.Token = new(Token(e.Token))
-	default:
+	case e.Placement != nil:
 		out.Placement = new(Placement(e.Placement, ports))
 	}
 	if e.From != nil {

@@ -20,7 +20,7 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	inForce := h.InForce.API()
 	out := api.Host{
 		Kind: api.KindHost, Name: h.Name, Labels: inForce.Labels, RequireAny: inForce.RequireAny, Taints: inForce.Taints,
-		Resources: inForce.Resources, Availability: Availabilities[h.Availability], Agentless: h.Agentless,
+		Resources: inForce.Resources, Availability: nameOf(Availabilities[:], h.Availability), Agentless: h.Agentless,
 		Stack: h.Stack, Revision: h.Revision,
 	}
 	if out.Labels == nil {
@@ -30,7 +30,7 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 		return out
 	}
 	out.Status = &api.HostStatus{
-		State: HostStates[h.Liveness()], Since: instant(h.Since), Availability: out.Availability, Facts: h.Facts().Map(),
+		State: nameOf(HostStates[:], h.Liveness()), Since: instant(h.Since), Availability: out.Availability, Facts: h.Facts().Map(),
 		Used: totals.Used.API(), Placements: totals.Placed, Edits: edits(h), Overridden: Overridden(h),
 	}
 	if h.Availability != state.Draining || totals.Placed == 0 {

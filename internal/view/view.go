@@ -106,3 +106,11 @@ func Placement(p *state.Placement, ports []api.Port) api.Placement {
 }
 
 func instant(unixMillis int64) time.Time { return time.UnixMilli(unixMillis).UTC() }
+
+// nameOf returns the wire name of an enum value, or "unknown" for one that the table lacks.
+func nameOf[Name ~string, Value ~uint8](names []Name, value Value) Name {
+	if int(value) >= len(names) || names[value] == "" {
+		return "unknown"
+	}
+	return names[value]
+}
