@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/watch"
 )
 
 // API is one server's HTTP handler.
@@ -31,6 +32,8 @@ type API struct {
 	access    Access
 
 	sharedReads sharedReads
+	watchers    *watch.Hub
+	barrier     *watch.Barrier
 
 	// auditing admits one audit at a time, since each is a pass over everything.
 	auditing chan struct{}
@@ -127,6 +130,7 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *me
 	a := &API{
 		cluster: c, leader: l, committed: committed, metrics: m, access: access, logger: logger,
 		router: mux.NewRouter().SkipClean(true).UseEncodedPath(), lanes: newLanes(), auditing: make(chan struct{}, 1),
+		watchers: watch.NewHub(committed), barrier: watch.NewBarrier(committed),
 	}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {

@@ -870,7 +870,11 @@ paths:
       description: |
         Sends one line of JSON for each revision that has an event which passes the filters. `host`, which an
         agent must give, also matches the host that a replica moved from. `selector` is matched against the host
-        of a host event, and otherwise against the workload. Token events pass no filter.
+        of a host event, and otherwise against the workload. An event that is about no host, workload or
+        placement passes no filter.
+
+        When a revision changes an object's labels, `selector` also passes its `host-changed`, `workload-changed`,
+        `removed` and `moved` events by the old labels, so that a watcher learns that the object has left.
 
         A quiet stream sends `{"revision": N}` every 5 s. A stream closes when its server has no leader: ask any
         server again, after the last revision seen. About the last 32 MiB of events are kept.

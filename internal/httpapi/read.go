@@ -37,17 +37,11 @@ func (a *API) read(c *call) (*state.State, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.r.Context(), leaderWait)
 	defer cancel()
-	for {
-		st, superseded := a.committed.State()
-		if st.Revision >= revision {
-			return st, a.checkToken(c, st)
-		}
-		select {
-		case <-superseded:
-		case <-ctx.Done():
-			return nil, problem.New(api.CodeNoQuorum, "this server is still catching up with the leader; ask another")
-		}
+	st, err := a.barrier.Await(ctx, revision)
+	if err != nil {
+		return nil, problem.New(api.CodeNoQuorum, "this server is still catching up with the leader; ask another")
 	}
+	return st, a.checkToken(c, st)
 }
 
 func (a *API) askRevision(ctx context.Context, to cluster.Member, revision *uint64) error {

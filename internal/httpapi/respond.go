@@ -20,8 +20,8 @@ const (
 	streamType  = "application/x-ndjson"
 
 	// writeTimeout drops a caller that has stopped reading.
-	writeTimeout      = 30 * time.Second
-	streamBufferBytes = 32 << 10
+	writeTimeout    = 30 * time.Second
+	listBufferBytes = 32 << 10
 )
 
 // encoding replaces invalid UTF-8, which an error about bad input may quote.
@@ -32,6 +32,9 @@ func (c *call) Write(p []byte) (int, error) {
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead connection fails the write
 	return c.w.Write(p)
 }
+
+// Flush sends what has been written so far.
+func (c *call) Flush() error { return http.NewResponseController(c.w).Flush() }
 
 func (c *call) begin(status int, contentType string) {
 	header := c.w.Header()
@@ -80,7 +83,7 @@ func respondWithList[T any](c *call, revision uint64, items iter.Seq[T]) error {
 // respondWithListOf also names the cluster, if one is given.
 func respondWithListOf[T any](c *call, cluster string, revision uint64, items iter.Seq[T]) error {
 	c.begin(http.StatusOK, jsonType)
-	out := bufio.NewWriterSize(c, streamBufferBytes)
+	out := bufio.NewWriterSize(c, listBufferBytes)
 	if fmt.Fprintf(out, `{"revision":%d,`, revision); cluster != "" {
 		fmt.Fprintf(out, `"cluster":%q,`, cluster) // an id is plain ASCII
 	}
