@@ -22,7 +22,7 @@ func TestARollingUpgradeAndBackUnderLoadFailsNoRequest(t *testing.T) {
 	c.Binary = old
 	hook, _ := c.startRecorder("h1", "")
 	c.berth("place", "steady")
-	hook.awaitRun(0, "steady active")
+	runs := hook.awaitRun(0, "steady active")
 	c.berth("cordon", "h1")
 	c.declare("h2")
 
@@ -44,7 +44,7 @@ func TestARollingUpgradeAndBackUnderLoadFailsNoRequest(t *testing.T) {
 	if !maps.Equal(stored, acknowledged) {
 		t.Errorf("%d placements were acknowledged, and the %d stored are not the same", len(acknowledged), len(stored))
 	}
-	for _, list := range hook.lists()[1:] {
+	for _, list := range hook.lists()[runs:] {
 		if len(list.Items) != 1 {
 			t.Errorf("the hook was given %+v", list.Items)
 		}
