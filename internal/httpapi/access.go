@@ -4,160 +4,95 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
-	"time"
+	"strconv"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/engine"
-	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/httpapi/admission"
+	"github.com/berth/berth/internal/httpapi/auth"
+	"github.com/berth/berth/internal/httpapi/forward"
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/problem"
-	"github.com/berth/berth/internal/secret"
 	"github.com/berth/berth/internal/state"
 )
 
-const (
-	authorizationHeader = "Authorization"
-	bearerScheme        = "Bearer "
-
-	anonymous        = "anonymous"
-	certificateActor = "server-certificate"
-)
+// anonymous is the actor of a write on a server without TLS.
+const anonymous = "anonymous"
 
 // Access says whom a server lets in.
 type Access struct {
-	// Identity is nil on a server without TLS, which asks nobody who they are.
+	// Identity is nil on a server without TLS, which admits everyone.
 	Identity *pki.Identity
 	// FirstToken is an admin's for as long as the cluster has never had a token.
 	FirstToken *state.SecretHash
-	// LocalAddresses, if set, hold the only names beside loopback's that a request may be addressed to.
+	// LocalAddresses, if set, hold the only host names, apart from loopback's, that a request may use.
 	LocalAddresses []string
 }
 
-// admit finds out who is calling, and refuses a caller that a rule has no place for. For a token
-// that this server knows, that takes one hash and one look-up, with no lock and no allocation.
-func (a *API) admit(c *call, r rule) error {
-	identity := a.access.Identity
-	switch {
-	case identity == nil:
-		return nil
-	case (r.peersOnly || c.r.Header.Get(forwardedHeader) != "") && !identity.IsPeer(c.r.TLS):
-		return problem.New(api.CodeForbidden, "only a server of this cluster may send this request, with its certificate")
-	case r.public, r.peersOnly:
+// checkAgentHost holds an agent to its own host. It needs the parsed request.
+func (a *API) checkAgentHost(c *call, policy auth.Policy) error {
+	if !c.caller.IsAgent() {
 		return nil
 	}
-	header := c.r.Header.Get(authorizationHeader)
-	if len(header) <= len(bearerScheme) || !strings.EqualFold(header[:len(bearerScheme)], bearerScheme) {
-		return problem.New(api.CodeUnauthorized, "this server needs a token, as in 'Authorization: Bearer TOKEN'")
+	switch policy.Agent {
+	case auth.HostInPath:
+		return c.caller.CheckHost(c.name)
+	case auth.HostInQuery:
+		if c.filter.Host == "" {
+			return problem.New(api.CodeForbidden, "the token %s is an agent's, so it must ask for one host's; add host=NAME", c.caller.Token.Name)
+		}
+		return c.caller.CheckHost(c.filter.Host)
+	case auth.HostOfPlacement:
+		return a.checkPlacementHost(c)
 	}
-	given := strings.TrimSpace(header[len(bearerScheme):])
-	if given == secret.Certificate && identity.IsPeer(c.r.TLS) {
-		c.certified = true
-		return nil
-	}
-	if !secret.WellFormed(given) {
-		return problem.New(api.CodeUnauthorized, "that is not a token: %v", secret.ErrMalformed)
-	}
-	if err := a.identify(c, secret.Hash(given)); err != nil {
-		return err
-	}
-	return r.checkRole(c)
+	return problem.New(api.CodeForbidden, "no agent may call this route")
 }
 
-func (a *API) identify(c *call, hash state.SecretHash) error {
+// checkPlacementHost needs a fresh state only for an id that this server has not seen, since an id never
+// changes host and is never issued again. A placement that has ended passes, so that a retry gets its
+// first answer.
+func (a *API) checkPlacementHost(c *call) (err error) {
 	st, _ := a.committed.State()
-	if c.token = a.tokenIn(st, hash); c.token == nil {
-		// The token may be newer than this server's state.
-		if err := a.awaitNewTokens(c); err != nil {
+	if c.id > st.LastPlacement {
+		if st, err = a.awaitWrites(c.r.Context(), forward.Origin(c.r), c.stale); err != nil {
 			return err
 		}
-		st, _ = a.committed.State()
-		if c.token = a.tokenIn(st, hash); c.token == nil {
-			return problem.New(api.CodeUnauthorized, "this cluster has no such token; it may have been revoked")
-		}
 	}
-	return a.checkToken(c, st)
-}
-
-func (a *API) isFirstToken(st *state.State, hash state.SecretHash) bool {
-	return !st.HadTokens && a.access.FirstToken != nil && *a.access.FirstToken == hash
-}
-
-// tokenIn knows the first token before the leader has stored it, so that an operator can ask why a
-// cluster does not form.
-func (a *API) tokenIn(st *state.State, hash state.SecretHash) *state.Token {
-	if a.isFirstToken(st, hash) {
-		return &state.Token{Name: engine.FirstTokenName, Role: api.TokenAdmin, Hash: hash}
+	if p := st.Placement(c.id); p != nil {
+		return c.caller.CheckHost(p.Host)
 	}
-	return st.TokenByHash(hash)
-}
-
-// checkToken says why a state no longer honours a call's token. It is asked again of whatever state an
-// answer is drawn from, since the one that admitted the call may have been behind.
-func (a *API) checkToken(c *call, st *state.State) error {
-	if c.token == nil || a.isFirstToken(st, c.token.Hash) {
-		return nil
-	}
-	if refusal := engine.CheckToken(st, c.token, time.Now()); refusal != nil {
-		return refusal
+	if c.id > st.LastPlacement {
+		return problem.NotFound("placement", strconv.FormatUint(c.id, 10))
 	}
 	return nil
 }
 
-// checkTokenAsLeader is for the changes that do not pass through the engine, which checks for itself.
-func (a *API) checkTokenAsLeader(ctx context.Context, c *call) error {
-	if c.token == nil {
+// recheckAsLeader is for the changes that do not pass through the engine, which checks tokens itself.
+func (a *API) recheckAsLeader(ctx context.Context, c *call) error {
+	if c.caller.Token == nil {
 		return nil
 	}
-	if _, err := a.leader.ReadRevision(ctx); errors.Is(err, leader.ErrUnknown) {
-		return leader.ErrNotDone
-	} else if err != nil {
+	st, err := a.leaderState(ctx)
+	if err != nil {
 		return err
 	}
-	st, _ := a.committed.State()
-	return a.checkToken(c, st)
+	return a.auth.Recheck(c.caller, st)
 }
 
-// actor names the caller in events. Without TLS, it is known only by what it does.
-func (c *call) actor(unknown string) string {
-	switch {
-	case c.token != nil:
-		return "token:" + c.token.Name
-	case c.certified:
-		return certificateActor
-	}
-	return unknown
-}
-
-// keySpace keeps one token's idempotency keys apart from another's.
-func (c *call) keySpace() []byte {
-	if c.token == nil {
-		return nil
-	}
-	return c.token.Hash[:]
-}
-
-// awaitNewTokens returns once this server has every token that was created before the call.
-func (a *API) awaitNewTokens(c *call) error {
-	if err := a.lanes.unknownTokens.enter(c, 1); err != nil {
+// awaitNewTokens returns once this server has every token that was created before a request came.
+func (a *API) awaitNewTokens(r *http.Request) error {
+	var permits admission.Permits
+	if err := permits.Acquire(a.limits.unknownTokens, 1); err != nil {
 		return err
 	}
-	defer c.leaveLanes()
-	if c.r.Header.Get(forwardedHeader) != "" { // its forwarder does the waiting
-		_, err := a.readAside(c)
+	defer permits.Release()
+	if origin := forward.Origin(r); origin != "" { // the server that forwarded it does the retrying
+		_, err := a.awaitWrites(r.Context(), origin, false)
 		return err
 	}
-	err := a.awaitSharedRead(c.r.Context())
+	err := a.awaitSharedRead(r.Context())
 	if errors.Is(err, api.CodeNoQuorum) {
 		return problem.New(api.CodeNoQuorum, "this server does not know the token, and cannot catch up with a leader to learn of it; "+
 			"ask another, or use a server's certificate (--as-server)")
 	}
 	return err
-}
-
-// readAside is a read on the way to a call's own work, so its failure leaves no write in doubt.
-func (a *API) readAside(c *call) (*state.State, error) {
-	aside := &call{r: new(*c.r), stale: c.stale}
-	aside.r.Method = http.MethodGet
-	return a.read(aside)
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/httpapi/admission"
+	"github.com/berth/berth/internal/httpapi/auth"
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/secret"
@@ -30,10 +32,12 @@ func knownAgent(t testing.TB, tokens int) func() {
 		l.Engine.Do(l.Now, &engine.Request{Op: op})
 	}
 	l.Commit()
-	a, who := &API{committed: l.FSM.Published, access: Access{Identity: new(pki.Identity)}}, admin.orAgentOf(hostInPath)
-	c := &call{name: "h1", r: &http.Request{Header: http.Header{authorizationHeader: {bearerScheme + given}}}}
+	a, policy := &API{auth: auth.Authenticator{Committed: l.FSM.Published, Identity: new(pki.Identity)}}, admin.OrAgentOf(auth.HostInPath)
+	c := &call{name: "h1", r: &http.Request{Header: http.Header{"Authorization": {"Bearer " + given}}}}
 	return func() {
-		if checkOrigin(c.r) != nil || a.admit(c, who) != nil || who.checkHost(a, c) != nil || c.token == nil {
+		var err error
+		c.caller, err = a.auth.Authenticate(c.r, policy)
+		if err != nil || auth.CheckOrigin(c.r) != nil || a.checkAgentHost(c, policy) != nil || !c.caller.IsAgent() {
 			t.Fatal("the agent was refused")
 		}
 	}
@@ -86,13 +90,13 @@ func FuzzDecode(f *testing.F) {
 		f.Add(uint8(i), "dryRun=true&selector=a+in+(b)&after=1&host=h", `"1"`, []byte("\ufeff{}"))
 		f.Add(uint8(i), "", "", []byte(`{"name": "x", "role": "agent", "host": "h", "ttl": "1h"}`))
 	}
-	large := newLane(maxLargeBodyBytes, "bytes")
+	large := admission.NewLimit(maxLargeBodyBytes, "bytes")
 	f.Fuzz(func(t *testing.T, decoder uint8, query, header string, body []byte) {
 		c := &call{w: httptest.NewRecorder(), r: httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body)), name: "x"}
-		defer c.leaveLanes()
+		defer c.permits.Release()
 		c.r.URL, c.r.Host = &url.URL{RawQuery: query}, header
 		c.r.Header = http.Header{"If-Match": {header}, keyHeader: {header}, "Origin": {header}}
-		_, _ = checkOrigin(c.r), (&Access{LocalAddresses: []string{"s1:1"}}).checkAddressee(c.r)
+		_, _ = auth.CheckOrigin(c.r), auth.CheckHostHeader(c.r, []string{"s1:1"})
 		err := c.parse([]string{"dryRun", "force", "stale", "follow", "selector", "host", "workload", "after", "registered"})
 		if err == nil {
 			err = c.readBody(large)

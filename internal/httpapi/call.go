@@ -14,9 +14,10 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/httpapi/admission"
+	"github.com/berth/berth/internal/httpapi/auth"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
-	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/strictjson"
 	"github.com/berth/berth/internal/view"
 )
@@ -35,14 +36,11 @@ type call struct {
 	name string // from the path
 	id   uint64 // likewise
 	body []byte
-	// essence, if set, is what tells this write from another, in place of the body.
-	essence   []byte
-	bodyEnded bool
-	held      []holding
-
-	// token is nil without TLS, and for a caller that is certified as a server.
-	token     *state.Token
-	certified bool
+	// fingerprinted, if set, stands for the body when a repeated idempotency key is compared with its first use.
+	fingerprinted []byte
+	bodyEnded     bool
+	permits       admission.Permits
+	caller        auth.Caller
 
 	dryRun, force, stale, follow, pending bool
 	filter                                view.Filter
@@ -122,7 +120,7 @@ func parseNumber(text string) (uint64, error) {
 	return n, nil
 }
 
-func (c *call) readBody(large *lane) (err error) {
+func (c *call) readBody(large *admission.Limit) (err error) {
 	limit := int64(maxBodyBytes)
 	if c.r.URL.Path == applyPath {
 		limit = maxApplyBodyBytes
@@ -144,8 +142,8 @@ func (c *call) readBody(large *lane) (err error) {
 	return spec.Within("body", err)
 }
 
-// readWithin reads past a small body's worth only once there is room for all that may follow.
-func (c *call) readWithin(limit int64, large *lane) ([]byte, error) {
+// readWithin reads more than smallBodyBytes only once it holds a permit for the whole body.
+func (c *call) readWithin(limit int64, large *admission.Limit) ([]byte, error) {
 	body := http.MaxBytesReader(c.w, c.r.Body, limit)
 	start, err := io.ReadAll(io.LimitReader(body, smallBodyBytes+1))
 	if err != nil || len(start) <= smallBodyBytes {
@@ -154,7 +152,7 @@ func (c *call) readWithin(limit int64, large *lane) ([]byte, error) {
 	if c.r.ContentLength > 0 {
 		limit = c.r.ContentLength
 	}
-	if err := large.enter(c, limit); err != nil {
+	if err := c.permits.Acquire(large, limit); err != nil {
 		return nil, err
 	}
 	return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))

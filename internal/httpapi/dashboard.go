@@ -15,7 +15,7 @@ const (
 )
 
 func (a *API) dashboard(c *call) error {
-	web.Serve(writerOf{c.w, c}, c.r, web.Page, a.memberOrigins())
+	web.Serve(deadlineWriter{c.w, c}, c.r, web.Page, a.memberOrigins())
 	return nil
 }
 
@@ -24,14 +24,14 @@ func (*API) dashboardFile(c *call) error {
 	if name == web.Page || !web.Has(name) {
 		return problem.NotFound("file", name[:min(len(name), 64)])
 	}
-	web.Serve(writerOf{c.w, c}, c.r, name, nil)
+	web.Serve(deadlineWriter{c.w, c}, c.r, name, nil)
 	return nil
 }
 
-// writerOf gives a standard handler a call's deadlines.
-type writerOf struct {
+// deadlineWriter gives a standard handler a call's deadlines.
+type deadlineWriter struct {
 	http.ResponseWriter
 	call *call
 }
 
-func (w writerOf) Write(p []byte) (int, error) { return w.call.Write(p) }
+func (w deadlineWriter) Write(p []byte) (int, error) { return w.call.Write(p) }

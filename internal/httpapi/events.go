@@ -39,10 +39,10 @@ func (a *API) streamConditions(c *call) watch.Conditions {
 	conditions := watch.Conditions{Stop: a.streams.Done(), Check: func() (<-chan struct{}, bool) {
 		st, _ := a.committed.State()
 		member, _, sameLeader := a.cluster.Leader()
-		return sameLeader.Done(), member.ID != "" && a.checkToken(c, st) == nil
+		return sameLeader.Done(), member.ID != "" && a.auth.Recheck(c.caller, st) == nil
 	}}
-	if c.token != nil {
-		conditions.Token = c.token.Name
+	if c.caller.Token != nil {
+		conditions.Token = c.caller.Token.Name
 	}
 	return conditions
 }

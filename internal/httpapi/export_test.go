@@ -3,6 +3,7 @@ package httpapi
 import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/httpapi/auth"
 )
 
 // Routes returns every route that a server has, as "METHOD PATH".
@@ -24,11 +25,11 @@ type Terms struct {
 func RouteTerms() map[string]Terms {
 	all := map[string]Terms{}
 	for _, r := range (&API{cluster: new(cluster.Cluster)}).allRoutes() {
-		terms := Terms{Parameters: r.parameters, Public: r.who.public}
-		for _, role := range r.who.roles {
+		terms := Terms{Parameters: r.parameters, Public: r.policy.Public}
+		for _, role := range r.policy.Roles {
 			terms.Roles = append(terms.Roles, string(role))
 		}
-		if r.who.agent != nil {
+		if r.policy.Agent != auth.NoAgent {
 			terms.Roles = append(terms.Roles, string(api.TokenAgent))
 		}
 		all[r.method+" "+r.path] = terms

@@ -1,6 +1,10 @@
 package httpapi
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/berth/berth/internal/httpapi/forward"
+)
 
 type health struct {
 	OK bool `json:"ok"`
@@ -10,7 +14,7 @@ func (*API) healthz(c *call) error { return c.respond(http.StatusOK, health{true
 
 func (a *API) readyz(c *call) error {
 	if !a.catchUp(c) {
-		c.refuse(unavailable(false)) // not counted, since it answers the question
+		c.refuse(forward.NoQuorum()) // an answer and not a failure, so it is left out of the metrics
 		return nil
 	}
 	return c.respond(http.StatusOK, health{true})

@@ -1,5 +1,6 @@
-// Package httpapi serves the HTTP API. A handler decodes, calls one method and encodes; this server
-// holds each request until there is a leader, and forwards it if the leader is another.
+// Package httpapi serves the HTTP API. routes.go lists the routes, and a handler decodes, calls one
+// method and encodes. Packages auth, admission and forward say who may call, how much is taken on, and how
+// the leader is reached. Package watch sends the event streams.
 package httpapi
 
 import (
@@ -13,6 +14,9 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/httpapi/admission"
+	"github.com/berth/berth/internal/httpapi/auth"
+	"github.com/berth/berth/internal/httpapi/forward"
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/problem"
@@ -28,7 +32,9 @@ type API struct {
 	metrics   *metrics.Metrics
 	logger    hclog.Logger
 	router    *mux.Router
-	lanes     lanes
+	limits    limits
+	auth      auth.Authenticator
+	forwarder *forward.Forwarder
 	access    Access
 
 	sharedReads sharedReads
@@ -42,100 +48,18 @@ type API struct {
 	endStreams context.CancelFunc
 }
 
-type route struct {
-	method, path string
-	who          rule
-	parameters   []string
-	serve        func(*call) error
-}
-
-var (
-	writeParameters = []string{"dryRun", "force"}
-	readParameters  = []string{"stale"}
-)
-
-// routes is matched in order, so the busiest come first.
-func (a *API) routes() []route {
-	return []route{
-		{"POST", "/v1/placements", orchestrator, writeParameters, a.place},
-		{"POST", heartbeatPath, admin.orAgentOf(hostInPath), []string{"registered"}, a.heartbeat},
-		{"GET", readRevisionPath, peer, nil, a.serveReadRevision},
-
-		{"PUT", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(putWorkload)},
-		{"PATCH", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(patchWorkload)},
-		{"DELETE", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(deleteWorkload)},
-		{"POST", "/v1/workloads/{name}/renew", orchestrator, writeParameters, a.renew},
-		{"GET", "/v1/workloads/{name}", viewer, readParameters, a.readWorkload(getWorkload)},
-		{"GET", "/v1/workloads/{name}/explain", viewer, readParameters, a.readWorkload(explainWorkload)},
-		{"GET", "/v1/workloads/{name}/history", viewer, readParameters, a.readWorkload(workloadHistory)},
-		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending"}, a.listWorkloads},
-
-		{"GET", "/v1/placements", viewer.orAgentOf(hostInQuery), []string{"stale", "selector", "host", "workload"}, a.listPlacements},
-		{"GET", "/v1/placements/{id}", viewer.orAgentOf(hostOfPlacement), readParameters, a.getPlacement},
-		{"DELETE", "/v1/placements/{id}", orchestrator, writeParameters, a.write(release)},
-		{"POST", "/v1/placements/{id}/move", orchestrator, writeParameters, a.write(move)},
-		{"POST", "/v1/placements/{id}/ready", orchestrator.orAgentOf(hostOfPlacement), writeParameters, a.write(ready)},
-		{"POST", "/v1/placements/{id}/fail", orchestrator.orAgentOf(hostOfPlacement), writeParameters, a.write(fail)},
-
-		{"POST", "/v1/hosts/{name}/register", admin.orAgentOf(hostInPath), writeParameters, a.register},
-		{"POST", "/v1/hosts/{name}/cordon", admin, writeParameters, a.write(setAvailability(api.AvailabilityCordoned))},
-		{"POST", "/v1/hosts/{name}/uncordon", admin, writeParameters, a.write(setAvailability(api.AvailabilityActive))},
-		{"POST", "/v1/hosts/{name}/drain", admin, writeParameters, a.write(setAvailability(api.AvailabilityDraining))},
-		{"PUT", "/v1/hosts/{name}", admin, writeParameters, a.write(declareHost)},
-		{"PATCH", "/v1/hosts/{name}", admin, writeParameters, a.write(patchHost)},
-		{"DELETE", "/v1/hosts/{name}", admin, writeParameters, a.write(deleteHost)},
-		{"GET", "/v1/hosts/{name}", viewer.orAgentOf(hostInPath), readParameters, a.getHost},
-		{"GET", "/v1/hosts", viewer, []string{"stale", "selector"}, a.listHosts},
-		{"POST", "/v1/cordon", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityCordoned))},
-		{"POST", "/v1/uncordon", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityActive))},
-		{"POST", "/v1/drain", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityDraining))},
-		{"POST", "/v1/rebalance", admin, writeParameters, a.write(rebalance)},
-		{"POST", "/v1/brake/release", admin, writeParameters, a.write(releaseBrake)},
-
-		{"POST", applyPath, orchestrator, writeParameters, a.write(apply)},
-		{"GET", "/v1/events", viewer.orAgentOf(hostInQuery), []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
-		{"GET", "/v1/status", viewer, readParameters, a.status},
-		{"GET", "/v1/audit", viewer, readParameters, a.audit},
-		{"POST", "/v1/peers", admin, writeParameters, a.addPeer},
-		{"DELETE", "/v1/peers/{name}", admin, writeParameters, a.removePeer},
-		{"POST", "/v1/leader/transfer", admin, writeParameters, a.transfer},
-		{"GET", snapshotPath, admin, readParameters, a.saveSnapshot},
-		{"PUT", snapshotPath, admin, writeParameters, a.restoreSnapshot},
-		{"GET", "/v1/tokens", admin, readParameters, a.listTokens},
-		{"POST", "/v1/tokens", admin, writeParameters, a.createToken},
-		{"DELETE", "/v1/tokens/{name}", admin, writeParameters, a.write(revokeToken)},
-		{"GET", metricsPath, viewer, nil, a.scrape},
-		{"GET", "/healthz", anyone, nil, a.healthz},
-		{"GET", "/readyz", anyone, nil, a.readyz},
-		{"GET", "/v1/openapi.yaml", anyone, nil, a.openAPI},
-		{"GET", dashboardPath, anyone, nil, a.dashboard},
-		{"GET", dashboardFilePath, anyone, nil, a.dashboardFile},
-	}
-}
-
-// allRoutes adds those that servers use among themselves, which read their own queries and bodies.
-func (a *API) allRoutes() []route {
-	routes := a.routes()
-	for _, r := range a.cluster.Routes() {
-		routes = append(routes, route{method: r.Method, path: r.Path, who: peer, serve: func(c *call) error {
-			r.Handler(c.w, c.r)
-			return nil
-		}})
-	}
-	return routes
-}
-
 // New returns the handler for a server's one port.
 func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *metrics.Metrics, access Access, logger hclog.Logger) *API {
 	a := &API{
 		cluster: c, leader: l, committed: committed, metrics: m, access: access, logger: logger,
-		router: mux.NewRouter().SkipClean(true).UseEncodedPath(), lanes: newLanes(), auditing: make(chan struct{}, 1),
-		watchers: watch.NewHub(committed), barrier: watch.NewBarrier(committed),
+		router: mux.NewRouter().SkipClean(true).UseEncodedPath(), limits: newLimits(), auditing: make(chan struct{}, 1),
+		watchers: watch.NewHub(committed), barrier: watch.NewBarrier(committed), forwarder: forward.New(c),
 	}
+	a.auth = auth.Authenticator{Identity: access.Identity, FirstToken: access.FirstToken, Committed: committed, CatchUp: a.awaitNewTokens}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {
 		methods := []string{r.method}
-		if r.who.public {
+		if r.policy.Public {
 			methods = append(methods, http.MethodHead) // as some load balancers ask
 		}
 		a.router.Methods(methods...).Path(r.path).Handler(a.handler(r))
@@ -146,7 +70,7 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *me
 }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if a.letBrowserIn(w, r) {
+	if a.screenBrowser(w, r) {
 		a.router.ServeHTTP(w, r)
 	}
 }
@@ -155,15 +79,10 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (a *API) EndStreams() { a.endStreams() }
 
 func (a *API) handler(route route) http.HandlerFunc {
-	lane := a.lanes.of(route)
+	limit := a.limits.of(route)
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := &call{w: w, r: r}
-		err := a.admit(c, route.who)
-		if err == nil && lane == nil {
-			err = route.serve(c)
-		} else if err == nil {
-			err = a.serveInLane(c, route, lane)
-		}
+		err := a.serve(c, route, limit)
 		if err == nil {
 			return
 		}
@@ -175,29 +94,39 @@ func (a *API) handler(route route) http.HandlerFunc {
 	}
 }
 
-func (a *API) serveInLane(c *call, route route, lane *lane) error {
-	defer c.leaveLanes()
-	err := lane.enter(c, 1)
-	if err == nil {
-		err = c.parse(route.parameters)
+// serve takes a call through the steps that routes share. Each step costs more than the one before, so
+// that a request is refused as cheaply as it can be.
+func (a *API) serve(c *call, route route, limit *admission.Limit) (err error) {
+	if c.caller, err = a.auth.Authenticate(c.r, route.policy); err != nil {
+		return err
 	}
-	if err == nil {
-		err = route.who.checkHost(a, c)
+	if limit == nil {
+		return route.serve(c)
 	}
-	if err == nil && c.r.Method != http.MethodGet && route.path != snapshotPath {
-		err = c.readBody(a.lanes.largeBodies)
+	defer c.permits.Release()
+	if err := c.permits.Acquire(limit, 1); err != nil {
+		return err
 	}
-	if err == nil {
-		err = route.serve(c)
+	if err := c.parse(route.parameters); err != nil {
+		return err
 	}
-	return err
+	if err := a.checkAgentHost(c, route.policy); err != nil {
+		return err
+	}
+	if c.r.Method != http.MethodGet && route.path != snapshotPath { // a backup is read as a stream
+		if err := c.readBody(a.limits.largeBodies); err != nil {
+			return err
+		}
+	}
+	return route.serve(c)
 }
 
 func (a *API) unrouted(w http.ResponseWriter, r *http.Request) {
 	var allowed []string
 	for _, method := range []string{"GET", "POST", "PUT", "PATCH", "DELETE"} {
 		other, match := *r, mux.RouteMatch{}
-		if other.Method = method; a.router.Match(&other, &match) && match.MatchErr == nil {
+		other.Method = method
+		if a.router.Match(&other, &match) && match.MatchErr == nil {
 			allowed = append(allowed, method)
 		}
 	}

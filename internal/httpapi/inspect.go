@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/internal/audit"
 )
 
-// freshnessWait is how long a route that speaks for this server alone waits to be up to date.
+// freshnessWait is how long a route that reports on this server alone waits to be up to date.
 const freshnessWait = time.Second
 
 func (a *API) status(c *call) error {
@@ -23,7 +23,7 @@ func (a *API) status(c *call) error {
 
 // catchUp briefly tries to bring this server up to date, and reports whether the leader is in reach.
 func (a *API) catchUp(c *call) bool {
-	if leader, _, _ := a.cluster.Leader(); leader.ID == "" {
+	if member, _, _ := a.cluster.Leader(); member.ID == "" {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(c.r.Context(), freshnessWait)
@@ -45,7 +45,7 @@ func (a *API) audit(c *call) error {
 		return nil
 	}
 	st, _ := a.committed.State()
-	if err := a.checkToken(c, st); err != nil {
+	if err := a.auth.Recheck(c.caller, st); err != nil {
 		return err
 	}
 	digest, err := fsm.Digest(st)

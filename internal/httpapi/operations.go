@@ -93,7 +93,7 @@ func apply(c *call) (engine.Op, error) {
 		return nil, err
 	}
 	op, err := engine.ParseApply(&body)
-	if err == nil && c.token != nil && c.token.Role != api.TokenAdmin {
+	if err == nil && c.caller.Token != nil && c.caller.Token.Role != api.TokenAdmin {
 		err = op.LimitToWorkloads()
 	}
 	return op, err

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/httpapi/forward"
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
@@ -45,7 +46,8 @@ func (a *API) transfer(c *call) (err error) {
 	if err := spec.CheckName(transfer.To); err != nil && transfer.To != "" {
 		return spec.Within("to", err)
 	}
-	// A request is sent again when the leader changes, which is just what this one causes.
+	// A request is retried when the leader changes, and a transfer changes it. Naming the present leader
+	// keeps the retry from moving it again.
 	if transfer.From == "" {
 		if transfer.From, err = a.awaitLeaderName(c); err != nil {
 			return err
@@ -54,27 +56,28 @@ func (a *API) transfer(c *call) (err error) {
 			return err
 		}
 	}
-	c.essence = []byte("to " + transfer.To) // a repeat may be given another From
+	c.fingerprinted = []byte("to " + transfer.To) // a repeat may be given another From
 	return a.changeCluster(c, func(ctx context.Context) error { return a.cluster.Transfer(ctx, transfer, c.dryRun) })
 }
 
 func (a *API) awaitLeaderName(c *call) (name string, err error) {
 	look := func(context.Context) error {
 		member, _, _ := a.cluster.Leader()
-		if name = member.Name(); name == "" {
+		name = member.Name()
+		if name == "" {
 			return leader.ErrNotDone
 		}
 		return nil
 	}
-	err = a.reachLeader(c, attempts{here: look, there: func(ctx context.Context, _ cluster.Member) error { return look(ctx) }})
+	err = a.reachLeader(c, forward.Request{Local: look, Remote: func(ctx context.Context, _ cluster.Member) error { return look(ctx) }})
 	return name, err
 }
 
 // changeCluster has the leader change who is a member or who leads, and answers with the status.
 //
 // Each change is safe to repeat at once, but not later: a removal would take out the server that has
-// the name by then. Raft's own entries hold no key, so the receipt is that of a write which follows
-// the change and does nothing: an empty apply.
+// the name by then. Raft's own entries hold no idempotency key, so an empty apply follows the change
+// and records the key.
 func (a *API) changeCluster(c *call, change func(context.Context) error) error {
 	if c.r.Header.Get("If-Match") != "" {
 		return spec.Invalid("If-Match", "applies only to a route that names one host or workload")
@@ -84,8 +87,8 @@ func (a *API) changeCluster(c *call, change func(context.Context) error) error {
 		return err
 	}
 	record.Force = true
-	return a.reachLeader(c, attempts{there: a.relay(c), here: func(ctx context.Context) error {
-		if err := a.checkTokenAsLeader(ctx, c); err != nil {
+	return a.onLeader(c, func(ctx context.Context) error {
+		if err := a.recheckAsLeader(ctx, c); err != nil {
 			return err
 		}
 		switch err := a.changeOnce(ctx, record, change); {
@@ -98,19 +101,17 @@ func (a *API) changeCluster(c *call, change func(context.Context) error) error {
 		default:
 			return leader.ErrUnknown
 		}
-	}})
+	})
 }
 
 func (a *API) changeOnce(ctx context.Context, record *engine.Request, change func(context.Context) error) error {
 	if record.Key == (state.Hash{}) || record.DryRun {
 		return change(ctx)
 	}
-	if _, err := a.leader.ReadRevision(ctx); errors.Is(err, leader.ErrUnknown) {
-		return leader.ErrNotDone
-	} else if err != nil {
+	st, err := a.leaderState(ctx)
+	if err != nil {
 		return err
 	}
-	st, _ := a.committed.State()
 	if receipt := st.Receipt(record.Key); receipt != nil && receipt.Request == record.Fingerprint {
 		return nil
 	} else if receipt != nil {
@@ -119,8 +120,8 @@ func (a *API) changeOnce(ctx context.Context, record *engine.Request, change fun
 	if err := change(ctx); err != nil {
 		return err
 	}
-	// A caller that has hung up is the very one that will retry. After a transfer this write fails, and
-	// the next leader, finding nothing left to change, makes it.
+	// The key is recorded even if the caller has hung up, since that caller will retry. After a transfer
+	// this write fails, and the retry makes it on the next leader, which finds nothing left to change.
 	if _, err := a.leader.Write(context.WithoutCancel(ctx), record); err != nil {
 		return leader.ErrUnknown
 	}

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"iter"
 	"net/http"
 	"strconv"
@@ -67,9 +68,30 @@ func (c *call) refuse(p *api.Problem) {
 	body, _ := json.Marshal(p, encoding) // a problem holds nothing that can fail to encode
 	send := func() { c.send(p.Status, problemType, append(body, '\n')) }
 	if c.r.ContentLength != 0 && !c.bodyEnded {
-		c.answerAhead(send)
+		c.answerEarly(send)
 	} else {
 		send()
+	}
+}
+
+// refusedBodyWait is how long a caller that has been refused may go on sending.
+const refusedBodyWait = 10 * time.Second
+
+// answerEarly sends an answer without waiting for a large body. It then reads on for a while, since a
+// caller that is still sending would otherwise see only a reset. A small body is left to net/http,
+// which reads it first and keeps the connection.
+func (c *call) answerEarly(send func()) {
+	connection := http.NewResponseController(c.w)
+	_ = connection.SetReadDeadline(time.Now().Add(refusedBodyWait)) // a dead connection fails the read
+	if c.r.ContentLength > 0 && c.r.ContentLength <= smallBodyBytes {
+		send()
+		return
+	}
+	c.w.Header().Set("Connection", "close")
+	_ = connection.EnableFullDuplex() // HTTP/1 always allows it
+	send()
+	if connection.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, c.r.Body, 2*maxApplyBodyBytes)
 	}
 }
 

@@ -2,9 +2,10 @@ package httpapi
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
+
+	"github.com/berth/berth/internal/httpapi/forward"
 )
 
 // sharedReadEvery bounds the log entries that callers without a good token can cause.
@@ -25,14 +26,14 @@ type sharedRead struct {
 // awaitSharedRead returns once this server has every write that was acknowledged before the call.
 func (a *API) awaitSharedRead(ctx context.Context) error {
 	read := a.sharedReads.join(func() error {
-		_, err := a.read(&call{r: (&http.Request{Method: http.MethodGet}).WithContext(a.streams)})
+		_, err := a.awaitWrites(a.streams, "", false)
 		return err
 	})
 	select {
 	case <-read.done:
 		return read.err
 	case <-ctx.Done():
-		return unavailable(false)
+		return forward.NoQuorum()
 	}
 }
 

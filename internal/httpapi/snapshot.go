@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/backup"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/httpapi/forward"
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
@@ -29,7 +30,7 @@ func (a *API) saveSnapshot(c *call) error {
 		return err
 	}
 	if a.cluster.ID() == "" {
-		return unavailable(false)
+		return forward.NoQuorum()
 	}
 	if c.stale && !a.cluster.KnowsWhatIsCommitted() {
 		return problem.New(api.CodeNoQuorum, "this server has seen no leader since it started, so it has not applied its log and its backup would lack recent writes; bring a majority back, or run 'berth recover'")
@@ -63,10 +64,10 @@ func (a *API) restoreSnapshot(c *call) error {
 		State: b.State, Cluster: b.Cluster, Key: request.Key, DryRun: c.dryRun,
 		Fingerprint: hash(fmt.Sprintln(snapshotPath, b.Cluster, b.State.Revision, b.Taken.UnixMilli()), nil),
 	}
-	return a.reachLeader(c, attempts{
-		unhurried: true,
-		here: func(ctx context.Context) error {
-			if err := a.checkTokenAsLeader(ctx, c); err != nil {
+	return a.reachLeader(c, forward.Request{
+		NoTimeout: true,
+		Local: func(ctx context.Context) error {
+			if err := a.recheckAsLeader(ctx, c); err != nil {
 				return err
 			}
 			restore.FormedAs = a.cluster.FormedAs()
@@ -76,11 +77,11 @@ func (a *API) restoreSnapshot(c *call) error {
 			}
 			return c.respond(http.StatusOK, api.Restored{Cluster: b.Cluster, BackupRevision: b.State.Revision, Revision: revision})
 		},
-		there: func(ctx context.Context, to cluster.Member) error {
+		Remote: func(ctx context.Context, to cluster.Member) error {
 			body, pipe := io.Pipe()
 			defer body.Close() // which ends the writing
 			go func() { pipe.CloseWithError(b.Write(pipe)) }()
-			return a.relayWith(ctx, c, to, body)
+			return a.relay(ctx, c, to, body)
 		},
 	})
 }

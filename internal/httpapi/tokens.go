@@ -23,13 +23,14 @@ func (a *API) listTokens(c *call) error {
 }
 
 // decodeToken draws the secret on the first server, so that every attempt to reach a leader carries
-// the same one. A repeat is told by the rest of the request, since it may well have another.
+// the same one. The secret is left out of the fingerprint, since a repeat may draw another.
 func decodeToken(c *call) (op engine.CreateToken, shown string, err error) {
 	var asked api.NewToken
 	if err := strictjson.Decode(c.body, &asked); err != nil {
 		return op, "", err
 	}
-	if shown = cmp.Or(asked.Secret, secret.New()); !secret.WellFormed(shown) {
+	shown = cmp.Or(asked.Secret, secret.New())
+	if !secret.WellFormed(shown) {
 		return op, "", spec.Within("secret", secret.ErrMalformed)
 	}
 	if err := refuseSecretAsName(asked.Name); err != nil {
@@ -39,7 +40,7 @@ func decodeToken(c *call) (op engine.CreateToken, shown string, err error) {
 		return op, "", err
 	}
 	asked.Secret = ""
-	if c.essence, err = json.Marshal(&asked); err != nil {
+	if c.fingerprinted, err = json.Marshal(&asked); err != nil {
 		return op, "", err
 	}
 	asked.Secret = shown
@@ -70,7 +71,8 @@ func revokeToken(c *call) (engine.Op, error) {
 	return engine.RevokeToken{Name: c.name}, cmp.Or(refuseSecretAsName(c.name), c.expectNoFields())
 }
 
-// refuseSecretAsName keeps an easy slip out of the log, which holds names and the refusals that quote them.
+// refuseSecretAsName keeps a secret that was given in place of a name out of the Raft log, which holds
+// names and the refusals that quote them.
 func refuseSecretAsName(name string) error {
 	if secret.Redact(name) != name {
 		return spec.Invalid("name", "is a secret; a token goes by its name")

@@ -17,7 +17,10 @@ import (
 	"github.com/berth/berth/internal/view"
 )
 
-const maxKeyBytes = 256
+const (
+	keyHeader   = "Idempotency-Key"
+	maxKeyBytes = 256
+)
 
 func agentActor(host string) string { return "agent:" + host }
 
@@ -57,7 +60,7 @@ func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error
 	if err != nil {
 		return err
 	}
-	return a.reachLeader(c, attempts{there: a.relay(c), here: func(ctx context.Context) error {
+	return a.onLeader(c, func(ctx context.Context) error {
 		out, err := a.leader.Write(ctx, request)
 		if err != nil {
 			return err
@@ -71,11 +74,11 @@ func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error
 		}
 		committed, _ := a.committed.State()
 		return c.respond(status, render(c, out, committed))
-	}})
+	})
 }
 
 func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
-	request := &engine.Request{Op: op, Actor: c.actor(actor), Token: c.token, DryRun: c.dryRun, Force: c.force}
+	request := &engine.Request{Op: op, Actor: c.caller.Actor(actor), Token: c.caller.Token, DryRun: c.dryRun, Force: c.force}
 	ifMatch, key := c.r.Header.Get("If-Match"), c.r.Header.Get(keyHeader)
 	if ifMatch != "" {
 		revision, err := parseNumber(strings.Trim(ifMatch, `"`))
@@ -91,12 +94,12 @@ func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
 		return nil, spec.Invalid(keyHeader, "is %d bytes long; the limit is %d", len(key), maxKeyBytes)
 	}
 	if key != "" {
-		essence := c.body
-		if c.essence != nil {
-			essence = c.essence
+		body := c.body
+		if c.fingerprinted != nil {
+			body = c.fingerprinted
 		}
-		request.Key = hash(key, c.keySpace())
-		request.Fingerprint = hash(fmt.Sprintln(c.r.Method, c.r.URL.Path, c.force, ifMatch), essence)
+		request.Key = hash(key, c.caller.KeySpace())
+		request.Fingerprint = hash(fmt.Sprintln(c.r.Method, c.r.URL.Path, c.force, ifMatch), body)
 	}
 	return request, nil
 }
@@ -153,8 +156,8 @@ func (a *API) heartbeat(c *call) error {
 	if err := c.decodeOptional(&beat); err != nil {
 		return err
 	}
-	return a.reachLeader(c, attempts{there: a.relay(c), here: func(ctx context.Context) error {
-		interval, err := a.leader.Heartbeat(ctx, engine.Heartbeat{Name: c.name, Instance: beat.Instance}, c.actor(agentActor(c.name)))
+	return a.onLeader(c, func(ctx context.Context) error {
+		interval, err := a.leader.Heartbeat(ctx, engine.Heartbeat{Name: c.name, Instance: beat.Instance}, c.caller.Actor(agentActor(c.name)))
 		if err != nil {
 			return err
 		}
@@ -167,5 +170,5 @@ func (a *API) heartbeat(c *call) error {
 			result.Overridden = view.Overridden(h)
 		}
 		return c.respond(http.StatusOK, result)
-	}})
+	})
 }

@@ -24,7 +24,7 @@ const (
 	everyone      = "nobody unknown revoked pretender outsider peer agent-of-h2 " + viewers + itsAgents
 )
 
-// admitted says who may call each route. It is kept apart from the rules, so that a slip in one shows.
+// admitted says who may call each route. It is kept apart from the policies, so that a slip in one shows.
 var admitted = map[string]string{
 	"GET /healthz":          everyone,
 	"GET /readyz":           everyone,
@@ -156,7 +156,7 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 	}
 }
 
-func TestRulesThatGoByContent(t *testing.T) {
+func TestPoliciesThatGoByContent(t *testing.T) {
 	t.Parallel()
 	callers := startWithCallers(t)
 	for _, name := range []string{"agent-of-h1", "agent-of-any"} {

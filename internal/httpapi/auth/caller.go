@@ -1,0 +1,44 @@
+package auth
+
+import (
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/state"
+)
+
+// Caller is who sent a request. The zero Caller was not asked, as on a server without TLS.
+type Caller struct {
+	// Token is nil for a caller that showed a server's certificate in its place.
+	Token    *state.Token
+	isServer bool
+}
+
+// Actor names the caller in events. It returns fallback for one that was not asked who it is.
+func (c Caller) Actor(fallback string) string {
+	switch {
+	case c.Token != nil:
+		return "token:" + c.Token.Name
+	case c.isServer:
+		return "server-certificate"
+	}
+	return fallback
+}
+
+// KeySpace keeps one token's idempotency keys apart from another's.
+func (c Caller) KeySpace() []byte {
+	if c.Token == nil {
+		return nil
+	}
+	return c.Token.Hash[:]
+}
+
+// IsAgent reports whether the caller has an agent's token, and so must pass CheckHost.
+func (c Caller) IsAgent() bool { return c.Token != nil && c.Token.Role == api.TokenAgent }
+
+// CheckHost refuses an agent whose token is for another host.
+func (c Caller) CheckHost(host string) error {
+	if t := c.Token; c.IsAgent() && t.Host != "" && t.Host != host {
+		return problem.New(api.CodeForbidden, "the token %s is for the host %s, and no other", t.Name, t.Host)
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package auth
+
+import (
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/problem"
+)
+
+// Policy says who may call a route on a server with TLS. The zero Policy admits no token.
+type Policy struct {
+	// Public routes need no credentials, and PeersOnly ones need a server's certificate.
+	Public, PeersOnly bool
+	// Roles starts with the weakest, which a refusal names.
+	Roles []api.TokenRole
+	// Agent, unless it is NoAgent, also admits the agent of the host that a request concerns.
+	Agent HostSource
+}
+
+// HostSource says where a request names the one host that it concerns.
+type HostSource uint8
+
+// The sources of a host.
+const (
+	NoAgent HostSource = iota
+	HostInPath
+	HostInQuery
+	HostOfPlacement
+)
+
+// OrAgentOf returns a policy that also admits the agent of a host.
+func (p Policy) OrAgentOf(host HostSource) Policy {
+	p.Agent = host
+	return p
+}
+
+func (p Policy) checkRole(c Caller) error {
+	switch t := c.Token; {
+	case slices.Contains(p.Roles, t.Role), c.IsAgent() && p.Agent != NoAgent:
+		return nil
+	case len(p.Roles) == 0:
+		return problem.New(api.CodeForbidden, "no token may call this route")
+	case p.Agent != NoAgent:
+		return problem.New(api.CodeForbidden, "the token %s has the role %s, and this needs %s, or the host's agent", t.Name, t.Role, p.Roles[0])
+	default:
+		return problem.New(api.CodeForbidden, "the token %s has the role %s, and this needs %s", t.Name, t.Role, p.Roles[0])
+	}
+}

@@ -1,0 +1,91 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/httpapi/forward"
+	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/state"
+)
+
+const readRevisionPath = "/internal/read-revision"
+
+// read returns the state to answer a read from, if the caller's token is still good in it.
+func (a *API) read(c *call) (*state.State, error) {
+	st, err := a.awaitWrites(c.r.Context(), forward.Origin(c.r), c.stale)
+	if err != nil {
+		return nil, err
+	}
+	return st, a.auth.Recheck(c.caller, st)
+}
+
+// awaitWrites returns a state with every write that was acknowledged before the call, unless a stale
+// one will do. Only a revision number crosses the network.
+func (a *API) awaitWrites(ctx context.Context, origin string, stale bool) (*state.State, error) {
+	var revision uint64
+	if !stale {
+		err := a.forwarder.Do(ctx, forward.Request{
+			Origin: origin, ReadOnly: true,
+			Local: func(ctx context.Context) (err error) {
+				revision, err = a.leader.ReadRevision(ctx)
+				return err
+			},
+			Remote: func(ctx context.Context, to cluster.Member) (err error) {
+				revision, err = a.askRevision(ctx, to)
+				return err
+			},
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if st, _ := a.committed.State(); st.Revision >= revision {
+		return st, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, forward.LeaderWait)
+	defer cancel()
+	st, err := a.barrier.Await(ctx, revision)
+	if err != nil {
+		return nil, problem.New(api.CodeNoQuorum, "this server is still catching up with the leader; ask another")
+	}
+	return st, nil
+}
+
+func (a *API) askRevision(ctx context.Context, to cluster.Member) (revision uint64, err error) {
+	answer, err := a.forwarder.Get(ctx, to, readRevisionPath)
+	if err != nil {
+		return 0, err
+	}
+	if answer.Status != http.StatusOK || json.Unmarshal(answer.Body, &revision) != nil {
+		return 0, leader.ErrNotDone
+	}
+	return revision, nil
+}
+
+func (a *API) serveReadRevision(c *call) error {
+	return a.forwarder.ServeForwarded(c.r.Context(), forward.Origin(c.r), func(ctx context.Context) error {
+		revision, err := a.leader.ReadRevision(ctx)
+		if err != nil {
+			return err
+		}
+		return c.respond(http.StatusOK, revision)
+	})
+}
+
+// leaderState returns the newest state, once this server has proved that it still leads. It comes before
+// a change, so its failure means that the change was not made.
+func (a *API) leaderState(ctx context.Context) (*state.State, error) {
+	if _, err := a.leader.ReadRevision(ctx); errors.Is(err, leader.ErrUnknown) {
+		return nil, leader.ErrNotDone
+	} else if err != nil {
+		return nil, err
+	}
+	st, _ := a.committed.State()
+	return st, nil
+}

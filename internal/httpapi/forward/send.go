@@ -1,0 +1,89 @@
+package forward
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/problem"
+)
+
+// leaderHeader tells the caller of a forwarded request where to send the next one.
+const leaderHeader = "Berth-Leader"
+
+// The headers that are passed to the leader, and back from it.
+var (
+	requestHeaders = []string{"Authorization", "Idempotency-Key", "If-Match"}
+	answerHeaders  = []string{"ETag", "Location"}
+)
+
+// Answer is the leader's answer. It is read whole, so that a leader that dies midway only causes a retry.
+type Answer struct {
+	Status      int
+	ContentType string
+	// Header has the other headers that the caller should get.
+	Header http.Header
+	Body   []byte
+}
+
+// Relay passes a caller's request to the leader, with a body of its own.
+func (f *Forwarder) Relay(ctx context.Context, to cluster.Member, r *http.Request, body io.Reader) (*Answer, error) {
+	return f.send(ctx, to, r.Method, r.URL.RequestURI(), pick(r.Header, requestHeaders), body)
+}
+
+// Get asks the leader on this server's own behalf.
+func (f *Forwarder) Get(ctx context.Context, to cluster.Member, path string) (*Answer, error) {
+	return f.send(ctx, to, http.MethodGet, path, http.Header{}, nil)
+}
+
+// IsRelayed reports whether a server hands an answer with this status to its caller as it is.
+func IsRelayed(status int) bool {
+	return status != http.StatusMisdirectedRequest && status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable
+}
+
+func (f *Forwarder) send(ctx context.Context, to cluster.Member, method, target string, header http.Header, body io.Reader) (*Answer, error) {
+	// When a connection breaks, net/http may send the request again on another. The answer then says
+	// nothing about the first copy.
+	var copies atomic.Int32
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { copies.Add(1) }})
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+to.Address+target, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
+	header.Set(forwardedHeader, f.cluster.ID())
+	response, err := f.cluster.Client().Do(request)
+	if err != nil && copies.Load() == 0 {
+		return nil, leader.ErrNotDone
+	} else if err != nil {
+		return nil, leader.ErrUnknown
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	switch status := response.StatusCode; {
+	case err != nil, status == http.StatusServiceUnavailable, !IsRelayed(status) && copies.Load() > 1:
+		return nil, leader.ErrUnknown
+	case status == http.StatusMisdirectedRequest:
+		return nil, leader.ErrNotDone
+	case status == http.StatusTooManyRequests:
+		return nil, problem.New(api.CodeBusy, "the leader, %s, has all the work it can take, so nothing was done; try again shortly", to.Name())
+	}
+	answer := &Answer{response.StatusCode, response.Header.Get("Content-Type"), pick(response.Header, answerHeaders), content}
+	answer.Header.Set(leaderHeader, to.Address)
+	return answer, nil
+}
+
+func pick(from http.Header, names []string) http.Header {
+	picked := http.Header{}
+	for _, name := range names {
+		if value := from.Get(name); value != "" {
+			picked.Set(name, value)
+		}
+	}
+	return picked
+}

@@ -1,0 +1,78 @@
+package httpapi
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/berth/berth/internal/httpapi/admission"
+)
+
+// A server bounds its memory by what it takes on, whether it leads or forwards. Each kind of request
+// has a limit of its own, so that a flood of one kind starves no other. Raft's routes need none.
+const (
+	maxRequests   = 2048
+	maxHeartbeats = 4096
+	maxChecks     = 256 // status, health and membership: what an operator needs during an overload
+	maxWatchers   = 16384
+	maxScrapes    = 16
+	maxSaves      = 4
+	maxRestores   = 1
+
+	// The limits on requests also bound the memory of bodies up to smallBodyBytes. Larger bodies share
+	// a limit in bytes, so that they cannot crowd out small ones.
+	smallBodyBytes    = 16 << 10
+	maxLargeBodyBytes = 2 * maxApplyBodyBytes
+)
+
+type limits struct {
+	requests, heartbeats, checks, liveness, readiness, scrapes, unknownTokens, watchers, peerReads, saves, restores, largeBodies *admission.Limit
+}
+
+func newLimits() limits {
+	return limits{
+		requests:      admission.NewLimit(maxRequests, "requests"),
+		heartbeats:    admission.NewLimit(maxHeartbeats, "heartbeats"),
+		checks:        admission.NewLimit(maxChecks, "requests about the cluster"),
+		watchers:      admission.NewLimit(maxWatchers, "event streams"),
+		liveness:      admission.NewLimit(maxChecks, "liveness checks"),
+		readiness:     admission.NewLimit(maxChecks, "readiness checks"),
+		scrapes:       admission.NewLimit(maxScrapes, "scrapes"),
+		unknownTokens: admission.NewLimit(maxChecks, "requests with a token that it does not know"),
+		peerReads:     admission.NewLimit(maxWatchers, "reads for other servers"),
+		saves:         admission.NewLimit(maxSaves, "backups"),
+		restores:      admission.NewLimit(maxRestores, "restore"),
+		largeBodies:   admission.NewLimit(maxLargeBodyBytes, "bytes of large requests"),
+	}
+}
+
+// of returns a route's limit. A route without one is not parsed either: those of Raft read their own
+// requests, and a link to the dashboard may gain any query on its way.
+func (l limits) of(r route) *admission.Limit {
+	switch r.path {
+	case heartbeatPath:
+		return l.heartbeats
+	case readRevisionPath:
+		return l.peerReads
+	case dashboardPath, dashboardFilePath:
+		return nil
+	case "/healthz":
+		return l.liveness
+	case "/readyz":
+		return l.readiness
+	case metricsPath:
+		return l.scrapes
+	case "/v1/status", "/v1/peers", "/v1/peers/{name}", "/v1/leader/transfer":
+		return l.checks
+	case "/v1/events":
+		return l.watchers
+	case snapshotPath:
+		if r.method == http.MethodGet {
+			return l.saves
+		}
+		return l.restores
+	}
+	if strings.HasPrefix(r.path, "/internal/") {
+		return nil
+	}
+	return l.requests
+}

@@ -1,0 +1,98 @@
+package httpapi
+
+import (
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/httpapi/auth"
+)
+
+type route struct {
+	method, path string
+	policy       auth.Policy
+	parameters   []string
+	serve        func(*call) error
+}
+
+// The policies that routes share.
+var (
+	anyone       = auth.Policy{Public: true}
+	peer         = auth.Policy{PeersOnly: true}
+	viewer       = auth.Policy{Roles: []api.TokenRole{api.TokenViewer, api.TokenOrchestrator, api.TokenAdmin}}
+	orchestrator = auth.Policy{Roles: []api.TokenRole{api.TokenOrchestrator, api.TokenAdmin}}
+	admin        = auth.Policy{Roles: []api.TokenRole{api.TokenAdmin}}
+)
+
+var (
+	writeParameters = []string{"dryRun", "force"}
+	readParameters  = []string{"stale"}
+)
+
+// routes is matched in order, so the busiest come first.
+func (a *API) routes() []route {
+	return []route{
+		{"POST", "/v1/placements", orchestrator, writeParameters, a.place},
+		{"POST", heartbeatPath, admin.OrAgentOf(auth.HostInPath), []string{"registered"}, a.heartbeat},
+		{"GET", readRevisionPath, peer, nil, a.serveReadRevision},
+
+		{"PUT", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(putWorkload)},
+		{"PATCH", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(patchWorkload)},
+		{"DELETE", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(deleteWorkload)},
+		{"POST", "/v1/workloads/{name}/renew", orchestrator, writeParameters, a.renew},
+		{"GET", "/v1/workloads/{name}", viewer, readParameters, a.readWorkload(getWorkload)},
+		{"GET", "/v1/workloads/{name}/explain", viewer, readParameters, a.readWorkload(explainWorkload)},
+		{"GET", "/v1/workloads/{name}/history", viewer, readParameters, a.readWorkload(workloadHistory)},
+		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending"}, a.listWorkloads},
+
+		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload"}, a.listPlacements},
+		{"GET", "/v1/placements/{id}", viewer.OrAgentOf(auth.HostOfPlacement), readParameters, a.getPlacement},
+		{"DELETE", "/v1/placements/{id}", orchestrator, writeParameters, a.write(release)},
+		{"POST", "/v1/placements/{id}/move", orchestrator, writeParameters, a.write(move)},
+		{"POST", "/v1/placements/{id}/ready", orchestrator.OrAgentOf(auth.HostOfPlacement), writeParameters, a.write(ready)},
+		{"POST", "/v1/placements/{id}/fail", orchestrator.OrAgentOf(auth.HostOfPlacement), writeParameters, a.write(fail)},
+
+		{"POST", "/v1/hosts/{name}/register", admin.OrAgentOf(auth.HostInPath), writeParameters, a.register},
+		{"POST", "/v1/hosts/{name}/cordon", admin, writeParameters, a.write(setAvailability(api.AvailabilityCordoned))},
+		{"POST", "/v1/hosts/{name}/uncordon", admin, writeParameters, a.write(setAvailability(api.AvailabilityActive))},
+		{"POST", "/v1/hosts/{name}/drain", admin, writeParameters, a.write(setAvailability(api.AvailabilityDraining))},
+		{"PUT", "/v1/hosts/{name}", admin, writeParameters, a.write(declareHost)},
+		{"PATCH", "/v1/hosts/{name}", admin, writeParameters, a.write(patchHost)},
+		{"DELETE", "/v1/hosts/{name}", admin, writeParameters, a.write(deleteHost)},
+		{"GET", "/v1/hosts/{name}", viewer.OrAgentOf(auth.HostInPath), readParameters, a.getHost},
+		{"GET", "/v1/hosts", viewer, []string{"stale", "selector"}, a.listHosts},
+		{"POST", "/v1/cordon", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityCordoned))},
+		{"POST", "/v1/uncordon", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityActive))},
+		{"POST", "/v1/drain", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityDraining))},
+		{"POST", "/v1/rebalance", admin, writeParameters, a.write(rebalance)},
+		{"POST", "/v1/brake/release", admin, writeParameters, a.write(releaseBrake)},
+
+		{"POST", applyPath, orchestrator, writeParameters, a.write(apply)},
+		{"GET", "/v1/events", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
+		{"GET", "/v1/status", viewer, readParameters, a.status},
+		{"GET", "/v1/audit", viewer, readParameters, a.audit},
+		{"POST", "/v1/peers", admin, writeParameters, a.addPeer},
+		{"DELETE", "/v1/peers/{name}", admin, writeParameters, a.removePeer},
+		{"POST", "/v1/leader/transfer", admin, writeParameters, a.transfer},
+		{"GET", snapshotPath, admin, readParameters, a.saveSnapshot},
+		{"PUT", snapshotPath, admin, writeParameters, a.restoreSnapshot},
+		{"GET", "/v1/tokens", admin, readParameters, a.listTokens},
+		{"POST", "/v1/tokens", admin, writeParameters, a.createToken},
+		{"DELETE", "/v1/tokens/{name}", admin, writeParameters, a.write(revokeToken)},
+		{"GET", metricsPath, viewer, nil, a.scrape},
+		{"GET", "/healthz", anyone, nil, a.healthz},
+		{"GET", "/readyz", anyone, nil, a.readyz},
+		{"GET", "/v1/openapi.yaml", anyone, nil, a.openAPI},
+		{"GET", dashboardPath, anyone, nil, a.dashboard},
+		{"GET", dashboardFilePath, anyone, nil, a.dashboardFile},
+	}
+}
+
+// allRoutes adds those that servers use among themselves, which read their own queries and bodies.
+func (a *API) allRoutes() []route {
+	routes := a.routes()
+	for _, r := range a.cluster.Routes() {
+		routes = append(routes, route{method: r.Method, path: r.Path, policy: peer, serve: func(c *call) error {
+			r.Handler(c.w, c.r)
+			return nil
+		}})
+	}
+	return routes
+}
