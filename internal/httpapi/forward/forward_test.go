@@ -70,3 +70,15 @@ func TestWriteResentByTheTransportIsNotCalledUndone(t *testing.T) {
 		}
 	}
 }
+
+func TestRelayPassesPreferencesAndNoOtherHeader(t *testing.T) {
+	f, to := followerOf(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Preference-Applied", strings.Join(r.Header.Values("Prefer"), ", ")+r.Header.Get("Cookie"))
+	})
+	r := httptest.NewRequest(http.MethodPost, "/v1/workloads/web/renew", nil)
+	r.Header = http.Header{"Prefer": {"wait=1", "return=minimal"}, "Cookie": {"a=b"}}
+	answer, err := f.Relay(t.Context(), to, r, nil)
+	if err != nil || answer.Header.Get("Preference-Applied") != "wait=1, return=minimal" {
+		t.Errorf("got %+v, %v", answer, err)
+	}
+}

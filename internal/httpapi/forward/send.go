@@ -18,8 +18,8 @@ const leaderHeader = "Berth-Leader"
 
 // The headers that are passed to the leader, and back from it.
 var (
-	requestHeaders = []string{"Authorization", "Idempotency-Key", "If-Match"}
-	answerHeaders  = []string{"ETag", "Location"}
+	requestHeaders = []string{"Authorization", "Idempotency-Key", "If-Match", "Prefer"}
+	answerHeaders  = []string{"ETag", "Location", "Preference-Applied"}
 )
 
 // Answer is the leader's answer. It is read whole, so that a leader that dies midway only causes a retry.
@@ -81,8 +81,8 @@ func (f *Forwarder) send(ctx context.Context, to cluster.Member, method, target 
 func pick(from http.Header, names []string) http.Header {
 	picked := http.Header{}
 	for _, name := range names {
-		if value := from.Get(name); value != "" {
-			picked.Set(name, value)
+		for _, value := range from.Values(name) {
+			picked.Add(name, value)
 		}
 	}
 	return picked
