@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,7 +20,7 @@ const readRevisionPath = "/internal/read-revision"
 // read returns the state to answer a read from, if the caller's token is still good in it.
 func (a *API) read(c *call) (*state.State, error) {
 	st, err := a.awaitWrites(c.r.Context(), forward.Origin(c.r), c.stale)
-	if err != nil {
+	if err = cmp.Or(err, c.abandoned()); err != nil {
 		return nil, err
 	}
 	return st, a.auth.Recheck(c.caller, st)

@@ -5,6 +5,7 @@ package httpapi
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -85,6 +86,9 @@ func (a *API) handler(route route) http.HandlerFunc {
 		err := a.serve(c, route, limit)
 		if err == nil {
 			return
+		}
+		if cause := c.abandoned(); cause != nil && (errors.Is(err, cause) || errors.Is(err, api.CodeNoQuorum)) {
+			panic(http.ErrAbortHandler) // the hang-up caused the error, so there is nothing to send, log or count
 		}
 		p := problem.From(err)
 		if p.Code == api.CodeInternal {

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -42,14 +43,17 @@ func (a *API) audit(c *call) error {
 	case a.auditing <- struct{}{}:
 		defer func() { <-a.auditing }()
 	case <-c.r.Context().Done():
-		return nil
+		return c.abandoned()
 	}
 	st, _ := a.committed.State()
 	if err := a.auth.Recheck(c.caller, st); err != nil {
 		return err
 	}
+	if err := c.abandoned(); err != nil {
+		return err
+	}
 	digest, err := fsm.Digest(st)
-	if err != nil {
+	if err = cmp.Or(err, c.abandoned()); err != nil {
 		return err
 	}
 	return c.respond(http.StatusOK, api.Audit{Revision: st.Revision, Violations: audit.Check(st), Digest: digest})

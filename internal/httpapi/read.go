@@ -9,12 +9,23 @@ import (
 	"github.com/berth/berth/internal/view"
 )
 
+// view renders a state for as long as the caller waits.
+func (c *call) view(st *state.State) *view.View { return view.For(c.r.Context(), st) }
+
+// respondWithRendered sends what the call's view rendered, unless the view may have stopped early.
+func (c *call) respondWithRendered(value any) error {
+	if err := c.abandoned(); err != nil {
+		return err
+	}
+	return c.respond(http.StatusOK, value)
+}
+
 func (a *API) listHosts(c *call) error {
 	st, err := a.read(c)
 	if err != nil {
 		return err
 	}
-	return respondWithList(c, st.Revision, view.Of(st).Hosts(c.filter.Selector))
+	return respondWithList(c, st.Revision, c.view(st).Hosts(c.filter.Selector))
 }
 
 func (a *API) listWorkloads(c *call) error {
@@ -23,9 +34,9 @@ func (a *API) listWorkloads(c *call) error {
 		return err
 	}
 	if c.pending {
-		return respondWithList(c, st.Revision, view.Of(st).PendingWorkloads(c.filter.Selector))
+		return respondWithList(c, st.Revision, c.view(st).PendingWorkloads(c.filter.Selector))
 	}
-	return respondWithList(c, st.Revision, view.Of(st).Workloads(c.filter.Selector))
+	return respondWithList(c, st.Revision, c.view(st).Workloads(c.filter.Selector))
 }
 
 func (a *API) listPlacements(c *call) error {
@@ -37,7 +48,7 @@ func (a *API) listPlacements(c *call) error {
 	if c.filter.Host != "" {
 		cluster = st.ClusterOr(a.cluster.ID())
 	}
-	return respondWithListOf(c, cluster, st.Revision, view.Of(st).Placements(c.filter))
+	return respondWithListOf(c, cluster, st.Revision, c.view(st).Placements(c.filter))
 }
 
 func (a *API) getHost(c *call) error {
@@ -50,7 +61,7 @@ func (a *API) getHost(c *call) error {
 		return problem.NotFound("host", c.name)
 	}
 	c.setETag(h.Revision)
-	return c.respond(http.StatusOK, view.Of(st).Host(h))
+	return c.respondWithRendered(c.view(st).Host(h))
 }
 
 func (a *API) getPlacement(c *call) error {
@@ -62,7 +73,7 @@ func (a *API) getPlacement(c *call) error {
 	if p == nil {
 		return problem.NotFound("placement", strconv.FormatUint(c.id, 10))
 	}
-	return c.respond(http.StatusOK, view.Of(st).PlacementWithData(p))
+	return c.respondWithRendered(c.view(st).PlacementWithData(p))
 }
 
 // readWorkload serves one rendering of the workload that the path names.
@@ -76,7 +87,7 @@ func (a *API) readWorkload(render func(*call, *view.View, *state.Workload) any) 
 		if w == nil {
 			return problem.NotFound("workload", c.name)
 		}
-		return c.respond(http.StatusOK, render(c, view.Of(st), w))
+		return c.respondWithRendered(render(c, c.view(st), w))
 	}
 }
 

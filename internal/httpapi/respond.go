@@ -28,6 +28,15 @@ const (
 // encoding replaces invalid UTF-8, which an error about bad input may quote.
 var encoding = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 
+// abandoned returns an error if the call is a read whose caller has hung up. A write is answered
+// regardless, since its caller may only have closed its own half of the connection.
+func (c *call) abandoned() error {
+	if c.r.Method != http.MethodGet {
+		return nil
+	}
+	return c.r.Context().Err()
+}
+
 // Write gives each piece of an answer its own deadline, so a long one may take as long as it needs.
 func (c *call) Write(p []byte) (int, error) {
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead connection fails the write
@@ -117,6 +126,9 @@ func respondWithListOf[T any](c *call, cluster string, revision uint64, items it
 			panic(http.ErrAbortHandler) // the caller must not take part of a list for all of it
 		}
 		separator = ","
+	}
+	if err := c.abandoned(); err != nil { // the items may have stopped early
+		return err
 	}
 	_, _ = out.WriteString("]}\n")
 	_ = out.Flush()

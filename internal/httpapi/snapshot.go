@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -79,8 +80,10 @@ func (a *API) restoreSnapshot(c *call) error {
 		},
 		Remote: func(ctx context.Context, to cluster.Member) error {
 			body, pipe := io.Pipe()
+			var writing sync.WaitGroup
+			writing.Go(func() { pipe.CloseWithError(b.Write(pipe)) })
+			defer writing.Wait()
 			defer body.Close() // which ends the writing
-			go func() { pipe.CloseWithError(b.Write(pipe)) }()
 			return a.relay(ctx, c, to, body)
 		},
 	})

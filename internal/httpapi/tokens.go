@@ -11,7 +11,6 @@ import (
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/strictjson"
-	"github.com/berth/berth/internal/view"
 )
 
 func (a *API) listTokens(c *call) error {
@@ -19,7 +18,7 @@ func (a *API) listTokens(c *call) error {
 	if err != nil {
 		return err
 	}
-	return respondWithList(c, st.Revision, view.Of(st).Tokens())
+	return respondWithList(c, st.Revision, c.view(st).Tokens())
 }
 
 // decodeToken draws the secret on the first server, so that every attempt to reach a leader carries

@@ -13,7 +13,7 @@ import (
 // Hosts yields, by name, the hosts that a selector picks.
 func (v *View) Hosts(selector *spec.Selector) iter.Seq[api.Host] {
 	return func(yield func(api.Host) bool) {
-		for h := range v.st.Hosts() {
+		for h := range untilCancelled(v.ctx, v.st.Hosts()) {
 			if selector.Matches(h.Visible, false) && !yield(v.HostSummary(h)) {
 				return
 			}
@@ -24,7 +24,7 @@ func (v *View) Hosts(selector *spec.Selector) iter.Seq[api.Host] {
 // Workloads yields, by name, summaries of the workloads that a selector picks.
 func (v *View) Workloads(selector *spec.Selector) iter.Seq[api.Workload] {
 	return func(yield func(api.Workload) bool) {
-		for w := range v.st.Workloads() {
+		for w := range untilCancelled(v.ctx, v.st.Workloads()) {
 			if selector.Matches(w.Visible, false) && !yield(v.WorkloadSummary(w)) {
 				return
 			}
@@ -35,7 +35,8 @@ func (v *View) Workloads(selector *spec.Selector) iter.Seq[api.Workload] {
 // PendingWorkloads yields those of Workloads that have a pending replica, without a pass over the others.
 func (v *View) PendingWorkloads(selector *spec.Selector) iter.Seq[api.Workload] {
 	return func(yield func(api.Workload) bool) {
-		for _, w := range slices.SortedFunc(v.st.Waiting(), func(a, b *state.Workload) int { return strings.Compare(a.Name, b.Name) }) {
+		waiting := slices.SortedFunc(v.st.Waiting(), func(a, b *state.Workload) int { return strings.Compare(a.Name, b.Name) })
+		for w := range untilCancelled(v.ctx, slices.Values(waiting)) {
 			if !selector.Matches(w.Visible, false) {
 				continue
 			}
@@ -58,7 +59,7 @@ func (v *View) Placements(filter Filter) iter.Seq[api.Placement] {
 		var w *state.Workload
 		var picked bool
 		var ports []api.Port
-		for p := range placements {
+		for p := range untilCancelled(v.ctx, placements) {
 			if w == nil || w.Name != p.Workload {
 				w = v.st.Workload(p.Workload)
 				picked = (filter.Workload == "" || filter.Workload == w.Name) && filter.Selector.Matches(w.Visible, false)

@@ -19,7 +19,7 @@ func Token(t *state.Token) api.Token {
 // Tokens yields the tokens by name.
 func (v *View) Tokens() iter.Seq[api.Token] {
 	return func(yield func(api.Token) bool) {
-		for t := range v.st.Tokens() {
+		for t := range untilCancelled(v.ctx, v.st.Tokens()) {
 			if !yield(Token(t)) {
 				return
 			}

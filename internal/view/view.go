@@ -2,6 +2,8 @@
 package view
 
 import (
+	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -13,17 +15,25 @@ import (
 
 // View renders one state, for one goroutine.
 type View struct {
+	ctx       context.Context //nolint:containedctx // A View lasts for one request.
 	st        *state.State
 	scheduler *scheduler.Scheduler
 }
 
 // Of returns a View of a state that no longer changes.
-func Of(st *state.State) *View { return &View{st: st} }
+func Of(st *state.State) *View { return For(context.Background(), st) }
+
+// For is Of for a request that may be cancelled. Once ctx ends the View stops early, and its results
+// may be incomplete. So the caller must check ctx after rendering, and then discard them.
+func For(ctx context.Context, st *state.State) *View { return &View{ctx: ctx, st: st} }
 
 // Through returns a View of a scheduler's working state.
-func Through(s *scheduler.Scheduler) *View { return &View{st: s.State(), scheduler: s} }
+func Through(s *scheduler.Scheduler) *View {
+	return &View{ctx: context.Background(), st: s.State(), scheduler: s}
+}
 
-// explainer is built only when needed, since it costs a pass over the hosts.
+// explainer returns the scheduler that works out reasons and blockers. It is built only when needed,
+// since that costs a pass over the hosts.
 func (v *View) explainer() *scheduler.Scheduler {
 	if v.scheduler == nil {
 		v.scheduler = scheduler.New(v.st.Fork())
@@ -31,7 +41,19 @@ func (v *View) explainer() *scheduler.Scheduler {
 	return v.scheduler
 }
 
-// HostSummary renders a host with its status, but for what blocks its drain.
+// untilCancelled yields records until ctx ends. It also stops a list whose filter picks nothing, and
+// which therefore has no write that could fail.
+func untilCancelled[T any](ctx context.Context, records iter.Seq[T]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for record := range records {
+			if ctx.Err() != nil || !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+// HostSummary renders a host with its status, leaving out what blocks its drain.
 func (v *View) HostSummary(h *state.Host) api.Host { return host(h, scheduler.HostTotals(v.st, h)) }
 
 // Host renders a host with its whole status.
@@ -58,7 +80,7 @@ func (v *View) Workload(w *state.Workload) api.Workload {
 	out := v.WorkloadSummary(w)
 	status, ports := out.Status, spec.PortsAPI(w.Spec.Ports)
 	status.Placements, status.Reasons = make([]api.Placement, 0, status.Placed), []api.Reason{}
-	for p := range v.st.PlacementsOf(w.Name) {
+	for p := range untilCancelled(v.ctx, v.st.PlacementsOf(w.Name)) {
 		status.Placements = append(status.Placements, Placement(p, ports))
 	}
 	slices.SortStableFunc(status.Placements, func(a, b api.Placement) int { return a.Replica - b.Replica })

@@ -1,8 +1,10 @@
 package view_test
 
 import (
+	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"testing"
 
@@ -135,4 +137,18 @@ func TestAPendingWorkloadHasReasons(t *testing.T) {
 func TestOverriddenNamesWhatIsReportedAndNotInForce(t *testing.T) {
 	st := after(t, "register h1 {labels: {zone: a}}", "patch-host h1 {labels: {zone: b}}")
 	want(t, "overridden", strings.Join(view.Overridden(st.Host("h1")), "; "), `labels.zone: reported "a", in force "b"`)
+}
+
+func TestAListStopsWhenItsContextEnds(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	v := view.For(ctx, after(t, declareH1, "put web {replicas: 2, resources: {cpu: 2}}"))
+	for name, length := range map[string]int{
+		"hosts": len(slices.Collect(v.Hosts(nil))), "workloads": len(slices.Collect(v.Workloads(nil))),
+		"pending workloads": len(slices.Collect(v.PendingWorkloads(nil))), "placements": len(slices.Collect(v.Placements(view.Filter{}))),
+	} {
+		if length > 0 {
+			t.Errorf("it went on to list %d %s", length, name)
+		}
+	}
 }
