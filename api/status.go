@@ -14,6 +14,8 @@ type Status struct {
 	CanLose int `json:"canLose"`
 	// Brake is true while so many hosts are silent that none is marked lost.
 	Brake bool `json:"brake"`
+	// Format is the cluster's format, which every member reads. A server that leaves it out is at 1.
+	Format int `json:"format"`
 	// Peers includes the server that answered.
 	Peers []Peer `json:"peers"`
 }
@@ -28,6 +30,8 @@ type Peer struct {
 	// Lag is how many revisions it is behind, as of when it last answered.
 	Lag     uint64 `json:"lag"`
 	Version string `json:"version"`
+	// MaxFormat is the highest format that it reads, as it last reported. One that reports none has 1.
+	MaxFormat int `json:"maxFormat"`
 	// Error says why it is not healthy.
 	Error string `json:"error,omitzero"`
 }

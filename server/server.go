@@ -65,6 +65,11 @@ func New(config Config) (*Server, error) {
 			st, _ := committed.State()
 			return st.Revision
 		},
+		MaxFormat: state.MaxFormat,
+		Format: func() int {
+			st, _ := committed.State()
+			return st.Format()
+		},
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

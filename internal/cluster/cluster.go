@@ -5,6 +5,7 @@
 //	peer        the calls that servers make to each other over HTTP
 //	store       the data directory
 //	node        this server's view of the members, the leader and the log
+//	formats     the highest format that each member reads
 //	transport   Raft's connections and calls
 //	compaction  when to take a snapshot
 //	election    replacing a dead leader quickly
@@ -16,6 +17,7 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/hashicorp/go-hclog"
@@ -24,6 +26,7 @@ import (
 	"github.com/berth/berth/internal/cluster/bootstrap"
 	"github.com/berth/berth/internal/cluster/compaction"
 	"github.com/berth/berth/internal/cluster/election"
+	"github.com/berth/berth/internal/cluster/formats"
 	"github.com/berth/berth/internal/cluster/health"
 	"github.com/berth/berth/internal/cluster/member"
 	"github.com/berth/berth/internal/cluster/membership"
@@ -53,6 +56,10 @@ type Config struct {
 
 	FSM      raft.FSM
 	Revision func() uint64 // the revision that the FSM has applied
+	// MaxFormat is the highest format that this build reads, and Format returns the cluster's committed
+	// format. Either is 1 if it is left out.
+	MaxFormat int
+	Format    func() int
 	// Stop is called with a fault that this server cannot carry on from.
 	Stop   func(error)
 	Logger hclog.Logger
@@ -64,6 +71,7 @@ type Cluster struct {
 	store      *store.Store
 	client     *peer.Client
 	node       *node.Node
+	formats    *formats.Registry
 	stream     *transport.Stream
 	compactor  *compaction.Compactor
 	detector   *election.Detector
@@ -74,6 +82,9 @@ type Cluster struct {
 
 // Open locks the data directory and reads who this server is.
 func Open(config Config) (*Cluster, error) {
+	if config.Format == nil {
+		config.Format = func() int { return 1 }
+	}
 	st, err := store.Open(config.DataDir, config.Stop)
 	if err != nil {
 		return nil, err
@@ -83,17 +94,30 @@ func Open(config Config) (*Cluster, error) {
 	}
 	c, logger := &Cluster{config: config, store: st, client: peer.NewClient(config.Identity)}, config.Logger
 	book := member.AddressBook{Name: config.Name, Address: config.Address, Peers: config.Peers, Join: config.Join}
-	c.node = node.New(node.Config{Book: book, Store: st, Client: c.client, Revision: config.Revision, Logger: logger})
+	c.node = node.New(node.Config{Book: book, Store: st, Client: c.client, Revision: config.Revision, Describe: c.describe, Observe: c.observe, Logger: logger})
+	if c.formats, err = formats.Open(c.node, st); err != nil {
+		return nil, errors.Join(err, st.Close())
+	}
 	c.stream = transport.NewStream(c.node, c.client)
 	c.compactor = compaction.New(compaction.Limits{Entries: config.SnapshotEvery, Bytes: config.SnapshotBytes}, st, logger)
 	c.detector = election.NewDetector(c.node, st, c.client, c.stream, logger)
-	c.health = health.NewMonitor(c.node)
+	c.health = health.NewMonitor(c.node, c.formats)
 	c.bootstrap = bootstrap.New(c.node, st, c.client, logger)
-	c.membership = membership.New(c.node, c.health, logger)
+	c.membership = membership.New(c.node, c.health, config.Format, logger)
 	if err := c.bootstrap.CheckNotRemoved(); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
 	return c, nil
+}
+
+func (c *Cluster) describe(report *peer.Report) {
+	report.MaxFormat, report.Formats = c.config.MaxFormat, c.formats.Remembered()
+}
+
+func (c *Cluster) observe(p peer.Probe) {
+	if err := c.formats.Observe(p); err != nil {
+		c.config.Stop(fmt.Errorf("save the members' formats: %w", err))
+	}
 }
 
 func (c *Cluster) close() error {

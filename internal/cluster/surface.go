@@ -57,7 +57,11 @@ func (c *Cluster) Addresses() (addresses []string) {
 }
 
 // Status asks every member how it is. It needs no leader, and takes at most half a second.
-func (c *Cluster) Status(ctx context.Context) api.Status { return c.health.Status(ctx) }
+func (c *Cluster) Status(ctx context.Context) api.Status {
+	status := c.health.Status(ctx)
+	status.Format = c.config.Format()
+	return status
+}
 
 // KnowsWhatIsCommitted reports whether a leader has told this server how much of its log to apply.
 // Until then its state is only its last snapshot.

@@ -3,6 +3,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -66,7 +67,8 @@ func (b *Bootstrapper) findCluster(ctx context.Context) (member.Identity, error)
 	for i, p := range probes {
 		switch name := contacts[i].Name(); {
 		case p.Founders.Includes(id.Member):
-			id.Cluster, id.Founders = p.Cluster, p.Founders // that peer has formed the cluster already, with this server in it
+			// That peer has formed the cluster already, with this server in it.
+			id.Cluster, id.Founders, id.FormedFormat = p.Cluster, p.Founders, p.FormedFormat
 			return id, nil
 		case peer.IsTLSFault(p.Err):
 			fault = fmt.Errorf("the server at %s and this one do not agree on TLS: %w", p.At, p.Err)
@@ -102,6 +104,7 @@ func agreeOnFounders(id member.Identity, listed member.List, probes []peer.Probe
 			return id, fmt.Errorf("%s was started with --join, so it forms no cluster", name)
 		}
 		id.Founders = append(id.Founders, member.Member{ID: p.Member, Address: listed[i].Address, Voter: true})
+		id.FormedFormat = min(cmp.Or(id.FormedFormat, p.Reads()), p.Reads())
 		hash.Write([]byte(p.Member + "\n"))
 	}
 	id.Cluster = hex.EncodeToString(hash.Sum(nil)[:member.ClusterIDBytes])

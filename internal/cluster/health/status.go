@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cluster/formats"
 	"github.com/berth/berth/internal/cluster/member"
 	"github.com/berth/berth/internal/cluster/node"
 	"github.com/berth/berth/internal/cluster/peer"
@@ -17,14 +18,17 @@ import (
 
 // Monitor remembers what each member last reported. It is safe for concurrent use.
 type Monitor struct {
-	node *node.Node
+	node    *node.Node
+	formats *formats.Registry
 
 	mu       sync.Mutex
 	lastSeen map[string]uint64 // each member's revision when it last answered, by name
 }
 
 // NewMonitor returns the monitor of a node's members.
-func NewMonitor(n *node.Node) *Monitor { return &Monitor{node: n, lastSeen: map[string]uint64{}} }
+func NewMonitor(n *node.Node, known *formats.Registry) *Monitor {
+	return &Monitor{node: n, formats: known, lastSeen: map[string]uint64{}}
+}
 
 // Status asks every peer how it is. It needs no leader, and takes at most peer.ProbeTimeout.
 func (h *Monitor) Status(ctx context.Context) api.Status {
@@ -36,9 +40,9 @@ func (h *Monitor) Status(ctx context.Context) api.Status {
 	healthyVoters, leaderAgrees := 0, false
 	for i, m := range members {
 		p := &probes[i]
-		peer := api.Peer{Name: m.Name(), Address: m.Address, Role: api.PeerUnreachable, Voter: m.Voter, Version: p.Version}
+		peer := api.Peer{Name: m.Name(), Address: m.Address, Role: api.PeerUnreachable, Voter: m.Voter, Version: p.Version, MaxFormat: h.formats.Of(m.ID)}
 		if p.Err == nil {
-			peer.Role = p.Role
+			peer.Role, peer.MaxFormat = p.Role, p.Reads()
 		}
 		p.Err = h.Fault(m, p)
 		peer.Healthy = p.Err == nil

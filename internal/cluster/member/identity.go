@@ -18,6 +18,9 @@ type Identity struct {
 	// that it found. Either list is used until the log supplies a configuration.
 	Founders List `json:"founders,omitempty"`
 	Joined   List `json:"joined,omitempty"`
+	// FormedFormat is the highest format that all the founders read when they formed the cluster. It is
+	// zero on a server that joined later, after a recovery, and if an earlier release formed the cluster.
+	FormedFormat int `json:"formedFormat,omitempty"`
 	// Supersedes are the ids that the cluster had before each recovery, oldest first.
 	Supersedes []string `json:"supersedes,omitempty"`
 	// Removed says how this server learned that it is no longer a member.

@@ -41,6 +41,8 @@ func (g *Manager) identify(ctx context.Context, name, address string) (member.Me
 		return member.Member{}, unfit("%s belongs to another cluster, %s; empty its data directory, and start it with --join", name, p.Cluster)
 	case p.Cluster != "" && !g.node.Members().Includes(p.Member):
 		return member.Member{}, unfit("%s was removed from this cluster; empty its data directory, and start it with --join", name)
+	case p.Reads() < g.format():
+		return member.Member{}, unfit("%s reads only format %d, and the cluster is at format %d; upgrade %[1]s, and start it again", name, p.Reads(), g.format())
 	}
 	return member.Member{ID: p.Member, Address: address}, nil
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster/member"
 	"github.com/berth/berth/internal/cluster/node"
 	"github.com/berth/berth/internal/cluster/peer"
@@ -38,6 +40,9 @@ func (g *Manager) ServeJoin(w http.ResponseWriter, request *http.Request) {
 	})
 	if errors.Is(err, node.ErrNotAppended) {
 		result.Refusal = g.name + " no longer leads"
+	} else if errors.Is(err, api.CodePeerUnfit) {
+		// The joining server logs only this text, so the code goes in it.
+		result.Refusal = fmt.Sprintf("%s: %v", api.CodePeerUnfit, err)
 	} else if err != nil {
 		result.Refusal = err.Error()
 	}

@@ -25,6 +25,7 @@ type Manager struct {
 	name      string // this server's
 	node      *node.Node
 	health    *health.Monitor
+	format    func() int // the cluster's committed format
 	logger    hclog.Logger
 	transport atomic.Pointer[transport.Transport]
 	// changing is held for each change. It is a lock that can be waited for with a context.
@@ -35,8 +36,8 @@ type Manager struct {
 }
 
 // New returns the Manager of a node.
-func New(n *node.Node, monitor *health.Monitor, logger hclog.Logger) *Manager {
-	return &Manager{name: n.Book().Name, node: n, health: monitor, logger: logger, changing: semaphore.NewWeighted(1), lastMember: map[string]time.Time{}}
+func New(n *node.Node, monitor *health.Monitor, format func() int, logger hclog.Logger) *Manager {
+	return &Manager{name: n.Book().Name, node: n, health: monitor, format: format, logger: logger, changing: semaphore.NewWeighted(1), lastMember: map[string]time.Time{}}
 }
 
 // Attach gives the Manager Raft's transport. It must be called before Raft starts.
@@ -60,6 +61,12 @@ func (g *Manager) change(ctx context.Context, decide func(r *raft.Raft, members 
 		return fmt.Errorf("%w: %w", node.ErrNotAppended, err)
 	}
 	return decide(r, g.node.Members())
+}
+
+// HoldMembers runs work on the leader, with every earlier entry applied and the members fixed until it
+// returns. Its own errors wrap node.ErrNotAppended, and mean that work did not run.
+func (g *Manager) HoldMembers(ctx context.Context, work func() error) error {
+	return g.change(ctx, func(*raft.Raft, member.List) error { return work() })
 }
 
 func unfit(format string, args ...any) error { return problem.New(api.CodePeerUnfit, format, args...) }

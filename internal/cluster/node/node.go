@@ -30,7 +30,11 @@ type Config struct {
 	Store    *store.Store // with its identity loaded
 	Client   *peer.Client
 	Revision func() uint64 // the revision that the FSM has applied
-	Logger   hclog.Logger
+	// Describe adds to this server's report what only other parts know.
+	Describe func(*peer.Report)
+	// Observe is shown every probe that a server has answered.
+	Observe func(peer.Probe)
+	Logger  hclog.Logger
 }
 
 // Node is this server's view of its cluster. It is safe for concurrent use.
@@ -99,15 +103,21 @@ func (n *Node) Report() peer.Report {
 			report.Role = api.PeerFollower
 		}
 	}
+	n.config.Describe(&report)
 	return report
 }
 
 // Probe asks a server for its report. This server answers for itself without a call.
-func (n *Node) Probe(ctx context.Context, m member.Member, timeout time.Duration) peer.Probe {
+func (n *Node) Probe(ctx context.Context, m member.Member, timeout time.Duration) (p peer.Probe) {
 	if m.Name() == n.config.Book.Name {
-		return peer.Probe{Report: n.Report(), At: n.config.Book.Address}
+		p = peer.Probe{Report: n.Report(), At: n.config.Book.Address, Sent: time.Now()}
+	} else {
+		p = n.config.Client.Probe(ctx, m.Address, timeout)
 	}
-	return n.config.Client.Probe(ctx, m.Address, timeout)
+	if p.Err == nil {
+		n.config.Observe(p)
+	}
+	return p
 }
 
 // ProbeAll probes some servers at once, and takes at most peer.ProbeTimeout.

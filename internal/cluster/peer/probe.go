@@ -30,18 +30,32 @@ type Report struct {
 	Revision  uint64        `json:"revision"`
 	LastIndex uint64        `json:"lastIndex"`
 	Version   string        `json:"version"`
+	// MaxFormat is the highest format that it reads. The first release leaves it out, so use Reads.
+	MaxFormat int `json:"maxFormat,omitempty"`
+	// Formats is what it remembers of the other members' MaxFormat.
+	Formats map[raft.ServerID]SeenFormat `json:"formats,omitempty"`
+}
+
+// Reads returns the highest format that the server reads.
+func (r Report) Reads() int { return max(1, r.MaxFormat) }
+
+// SeenFormat is what a member reported, and how long ago. An age needs no agreement between clocks.
+type SeenFormat struct {
+	MaxFormat int   `json:"maxFormat"`
+	AgeMillis int64 `json:"ageMillis"`
 }
 
 // Probe is the outcome of asking for a Report.
 type Probe struct {
 	Report
-	At  string // the address that was asked
-	Err error
+	At   string // the address that was asked
+	Sent time.Time
+	Err  error
 }
 
 // Probe asks the server at an address for its Report.
 func (c *Client) Probe(ctx context.Context, address string, timeout time.Duration) Probe {
-	p := Probe{At: address}
+	p := Probe{At: address, Sent: time.Now()}
 	p.Err = c.exchange(ctx, http.MethodGet, address, ProbePath, timeout, nil, &p.Report)
 	return p
 }

@@ -2,13 +2,11 @@ package store
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/berth/berth/internal/cluster/member"
 )
@@ -25,13 +23,9 @@ func (s *Store) Identity() member.Identity { return *s.identity.Load() }
 
 // ReadIdentity loads the identity of a directory that has been used.
 func (s *Store) ReadIdentity() error {
-	stored, err := s.Get([]byte(identityKey))
-	if err != nil {
-		return err
-	}
 	id := new(member.Identity)
-	if err := json.Unmarshal(stored, id); err != nil {
-		return damaged(s.dir, fmt.Errorf("this server's identity: %w", err))
+	if err := s.GetJSON(identityKey, "this server's identity", id); err != nil {
+		return err
 	}
 	if id.Layout != layout {
 		return fmt.Errorf("the data directory %s has format version %d and this build reads %d; upgrade this server", s.dir, id.Layout, layout)
@@ -43,7 +37,7 @@ func (s *Store) ReadIdentity() error {
 // Claim loads the identity of the server with a name, or gives it one if the directory is new.
 func (s *Store) Claim(name string) error {
 	err := s.ReadIdentity()
-	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
+	if errors.Is(err, ErrNotStored) {
 		return s.createIdentity(name)
 	} else if err != nil {
 		return err
@@ -69,11 +63,7 @@ func (s *Store) createIdentity(name string) error {
 // SaveIdentity replaces the identity.
 func (s *Store) SaveIdentity(id member.Identity) error {
 	id.Layout = layout
-	data, err := json.Marshal(id)
-	if err == nil {
-		err = s.Set([]byte(identityKey), data)
-	}
-	if err != nil {
+	if err := s.SetJSON(identityKey, id); err != nil {
 		return fmt.Errorf("save this server's identity: %w", err)
 	}
 	s.identity.Store(&id)

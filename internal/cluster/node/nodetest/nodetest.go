@@ -36,7 +36,7 @@ func New(t *testing.T, others ...member.Member) *Server {
 	s := &Server{Store: st, Client: peer.NewClient(nil)}
 	s.Node = node.New(node.Config{
 		Book: member.AddressBook{Name: "s1", Address: self.Address}, Store: st, Client: s.Client,
-		Revision: func() uint64 { return 0 }, Logger: hclog.NewNullLogger(),
+		Revision: func() uint64 { return 0 }, Describe: func(*peer.Report) {}, Observe: func(peer.Probe) {}, Logger: hclog.NewNullLogger(),
 	})
 	return s
 }
