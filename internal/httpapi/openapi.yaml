@@ -1971,6 +1971,7 @@ components:
         leader: {type: string, description: Empty when there is none.}
         term: {type: integer, format: int64}
         revision: {type: integer, format: int64}
+        format: {type: integer, description: "The cluster's format, which every member reads. A server that leaves it out is at 1."}
         quorum: {type: boolean, description: False when there is no leader.}
         canLose: {type: integer, description: How many more servers can fail before the quorum does.}
         brake: {type: boolean, description: True while so many hosts are silent that none is marked lost.}
@@ -1986,6 +1987,7 @@ components:
         healthy: {type: boolean}
         lag: {type: integer, format: int64, description: "How many revisions it is behind, as of when it last answered."}
         version: {type: string}
+        maxFormat: {type: integer, description: "The highest format that it reads, as it last reported. Left out, it is 1."}
         error: {type: string, description: Why it is not healthy.}
     PeerRole:
       description: "A server's part in the cluster: `leader`, `follower`, `candidate`, `forming` while it waits for its peers, or `unreachable`."

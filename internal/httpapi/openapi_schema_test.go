@@ -38,6 +38,9 @@ var wireTypes = map[string]any{
 	"MoveList": api.List[api.Move]{}, "TokenList": api.List[api.Token]{},
 }
 
+// addedSinceFirstRelease are always sent, but cannot be required, since an older server leaves them out.
+var addedSinceFirstRelease = []string{"Status.format", "Peer.maxFormat"}
+
 // declaredInAPI reads package api's source, since reflection cannot list types or constants.
 func declaredInAPI() (structs []string, constants map[string][]string) {
 	constants = map[string][]string{}
@@ -81,7 +84,8 @@ func TestSchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 			if field.Anonymous || key == "cluster" && strings.HasSuffix(name, "List") && name != "PlacementList" {
 				continue // only a list of placements names its cluster
 			}
-			if fields = append(fields, key); omitted == "" {
+			fields = append(fields, key)
+			if omitted == "" && !slices.Contains(addedSinceFirstRelease, name+"."+key) {
 				alwaysSent = append(alwaysSent, key)
 			}
 			if property := ref.Value.Properties[key]; property != nil && !describes(property, field.Type, constants) {
