@@ -47,7 +47,7 @@ func OfWorkload(name string) Option { return parameter("workload", name) }
 // oldest revision kept.
 func After(revision uint64) Option { return parameter("after", strconv.FormatUint(revision, 10)) }
 
-// OneConnection makes Watch end, with no error, when its stream breaks, for a caller that must know.
+// OneConnection makes Watch end, with no error, when its stream breaks, for a caller that must know of each reconnect.
 func OneConnection() Option { return func(r *request) { r.oneConnection = true } }
 
 // Registered tells a Heartbeat the revision that Register answered with. If the cluster has been
@@ -60,3 +60,7 @@ func Registered(revision uint64) Option {
 // well; a shorter time has no effect. Give it to calls that a whole fleet makes, or a leader that is
 // slow will be asked twice as much.
 func HedgeAfter(d time.Duration) Option { return func(r *request) { r.hedgeAfter = d } }
+
+// RawAnswer also stores the JSON that a successful call was answered with, for a caller that must pass on
+// fields which this release does not know. Events, Watch and SaveSnapshot ignore it.
+func RawAnswer(into *[]byte) Option { return func(r *request) { r.rawAnswer = into } }

@@ -23,8 +23,8 @@ import (
 const (
 	keyHeader       = "Idempotency-Key"
 	maxProblemBytes = 8 << 20
-	// answerStallLimit finds a server that froze in the middle of its answer, when the others are no
-	// longer being asked.
+	// answerStallLimit is how long an answer may pause once it has begun. By then the other attempts are
+	// cancelled, so nothing else would notice a server that froze.
 	answerStallLimit = 2 * time.Second
 )
 
@@ -36,6 +36,8 @@ type request struct {
 	hedgeAfter   time.Duration
 	// oneConnection keeps a watch from resuming.
 	oneConnection bool
+	// rawAnswer, if set, receives the body of a success.
+	rawAnswer *[]byte
 	// stallLimit, if set, is how long an answer that has begun may pause before another server is asked.
 	stallLimit time.Duration
 	// upload, if set, takes the place of body, and may take longer than the timeout.
@@ -80,6 +82,11 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, errTimedOut)
 	defer cancel()
+	return send[T](ctx, c, r)
+}
+
+// send makes a request whose answer is one JSON value.
+func send[T any](ctx context.Context, c *Client, r *request) (*T, error) {
 	var result *T
 	err := c.exchange(ctx, r, func(answer io.Reader) error {
 		data, err := io.ReadAll(answer)
@@ -87,13 +94,27 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 			return err
 		}
 		result = new(T)
-		return json.Unmarshal(data, result)
+		switch err := json.Unmarshal(data, result); {
+		case errors.Is(err, io.ErrUnexpectedEOF): // cut short, by a proxy that marks no end but closing
+			return err
+		case err != nil:
+			return undecodableError{err}
+		}
+		if r.rawAnswer != nil {
+			*r.rawAnswer = data
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	return result, nil
 }
+
+// undecodableError is about an answer that arrived whole and is wrong, as opposed to one that broke off.
+type undecodableError struct{ cause error }
+
+func (e undecodableError) Error() string { return "its answer cannot be decoded: " + e.cause.Error() }
 
 // unencodable returns the refusal that a server would give to text that is not UTF-8, or data that is not JSON.
 func unencodable(err error) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -42,13 +41,14 @@ type retrier struct {
 	first, next int
 	failures    int
 
-	mayBeDone bool         // some attempt may have taken effect
-	refusal   *api.Problem // the latest refusal that was worth a retry
-	failure   error        // why the latest unanswered attempt failed
+	mayBeDone   bool         // some attempt may have taken effect
+	refusal     *api.Problem // the latest refusal that was worth a retry
+	failure     error        // why the latest unanswered attempt failed
+	undecodable error        // about the latest success whose body could not be decoded
 }
 
 // exchange sends a request until a server answers it for good, and hands a success to consume. If
-// consume fails, the request is sent again.
+// consume fails, the request is sent again, but not to a server whose answer was an undecodableError.
 func (c *Client) exchange(ctx context.Context, req *request, consume func(io.Reader) error) error {
 	n := len(c.servers)
 	r := &retrier{
@@ -128,6 +128,11 @@ func (r *retrier) handle(a attempt, consume func(io.Reader) error) (final bool, 
 			return true, nil
 		}
 		r.failure, r.mayBeDone = a.err, true
+		if _, ok := errors.AsType[undecodableError](a.err); ok {
+			// This server would say the same again, but another address may be a server that works.
+			r.undecodable = fmt.Errorf("%s: %w", r.client.servers[a.server], a.err)
+			r.excluded[a.server] = true
+		}
 	case !answered:
 		r.failure, r.mayBeDone = a.err, r.mayBeDone || a.sent
 	case problem.Code == api.CodeNoQuorum, problem.Code == api.CodeUnknown, problem.Code == api.CodeBusy:
@@ -151,8 +156,7 @@ func (r *retrier) pause() time.Duration {
 	if r.failures%len(r.cancels) != 0 {
 		return 0
 	}
-	pause := min(firstPause<<min(r.failures/len(r.cancels)-1, 10), maxPause)
-	return pause/2 + rand.N(pause/2)
+	return backoff(r.failures/len(r.cancels)-1, maxPause)
 }
 
 // exhausted reports whether the call should give up.
@@ -171,7 +175,11 @@ func (r *retrier) finalError(cause error) error {
 		r.failure = cause
 	}
 	switch {
-	case (r.mayBeDone || r.inFlight()) && r.request.changesState() && r.request.header.Get(keyHeader) != "":
+	case r.undecodable != nil && r.request.changesState():
+		problem = &api.Problem{Code: api.CodeUnknown, Detail: fmt.Sprintf("the request may have taken effect: %v", r.undecodable)}
+	case r.undecodable != nil && problem == nil:
+		problem = &api.Problem{Code: api.CodeInternal, Detail: r.undecodable.Error()}
+	case (r.mayBeDone || r.inFlight()) && r.request.changesState():
 		if problem == nil || problem.Code != api.CodeUnknown {
 			problem = &api.Problem{Code: api.CodeUnknown, Detail: fmt.Sprintf("a server did not answer, so the request may or may not take effect: %v", r.failure)}
 		}

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -39,9 +38,5 @@ func (c *Client) RestoreSnapshot(ctx context.Context, backup io.ReaderAt, size i
 	r := newRequest(http.MethodPut, snapshotPath, append([]Option{Key(rand.Text())}, options...))
 	r.upload = io.NewSectionReader(backup, 0, size)
 	r.stallLimit = answerStallLimit
-	restored := new(api.Restored)
-	if err := c.exchange(ctx, r, func(answer io.Reader) error { return json.NewDecoder(answer).Decode(restored) }); err != nil {
-		return nil, err
-	}
-	return restored, nil
+	return send[api.Restored](ctx, c, r)
 }

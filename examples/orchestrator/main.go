@@ -18,7 +18,11 @@ import (
 	"github.com/berth/berth/client"
 )
 
-const retryPause = 250 * time.Millisecond
+// The pause before starting over doubles while runs keep failing at once.
+const (
+	firstPause = 250 * time.Millisecond
+	maxPause   = 5 * time.Second
+)
 
 func main() {
 	o := orchestrator{workload: api.Workload{Handover: "1m"}}
@@ -37,7 +41,8 @@ func main() {
 		log.Fatal(err)
 	}
 	// A restart, a 410 and a lost lease are all handled alike: request the placements, and list them again.
-	for ; ; time.Sleep(retryPause) {
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+		began := time.Now()
 		switch err := o.run(context.Background()); {
 		case errors.Is(err, api.CodeInvalid), errors.Is(err, api.CodeUnauthorized), errors.Is(err, api.CodeForbidden):
 			log.Fatal(err)
@@ -46,6 +51,10 @@ func main() {
 		default:
 			log.Printf("starting over: %v", err)
 		}
+		if time.Since(began) > maxPause {
+			pause = firstPause
+		}
+		time.Sleep(pause)
 	}
 }
 
