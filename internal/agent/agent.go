@@ -21,7 +21,7 @@ const maxRetryPause = time.Second
 
 // Runner makes what runs on the host match its placements.
 type Runner interface {
-	// Run is given the host's whole list, as one line of JSON. Returning nil reports the list's starting
+	// Run is given the host's whole list, as the server sent it, on one line. Returning nil reports the list's starting
 	// placements ready, and after an error Run is called again. Calls never overlap.
 	Run(ctx context.Context, list []byte) error
 }
@@ -94,8 +94,8 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 		return err
 	}
 	interval, err := time.ParseDuration(answer.Interval)
-	if err != nil {
-		return fmt.Errorf("read the heartbeat interval: %w", err)
+	if err != nil || interval <= 0 {
+		return fmt.Errorf("the server asks for heartbeats at an interval of %.64q, which is no duration above zero", answer.Interval)
 	}
 	for _, part := range answer.Overridden {
 		if !slices.Contains(a.overridden, part) {

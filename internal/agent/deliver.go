@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/berth/berth/api"
 )
 
@@ -44,11 +42,7 @@ func (a *Agent) deliver(ctx context.Context, lists <-chan *placements) {
 }
 
 func (a *Agent) deliverOnce(ctx context.Context, list *placements) error {
-	input, err := json.Marshal(list)
-	if err != nil {
-		return err
-	}
-	if err := a.Runner.Run(ctx, append(input, '\n')); err != nil {
+	if err := a.Runner.Run(ctx, list.line); err != nil {
 		return err
 	}
 	for _, p := range list.Items {

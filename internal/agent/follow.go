@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"reflect"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -12,23 +11,28 @@ import (
 
 const maxReconnectPause = 5 * time.Second
 
-// placements is the host's whole list, at one revision of one cluster.
-type placements = api.List[api.Placement]
-
 // follow sends each new list to a channel of one, replacing any that the Runner has not taken, until ctx ends.
 func (a *Agent) follow(ctx context.Context, lists chan *placements) {
 	pause, failing := backoff{limit: maxReconnectPause}, false
+	var connected time.Time // when the current connection published its first list
 	publish := func(list *placements) {
+		if connected.IsZero() {
+			connected = time.Now()
+		}
 		select {
 		case <-lists:
 		default:
 		}
 		lists <- list
-		pause.reset()
-		failing = false
 	}
 	for {
+		connected = time.Time{}
 		err := a.followConnection(ctx, publish)
+		// Reading the list is not enough to end the back-off, since the stream may fail at once every time.
+		if !connected.IsZero() && time.Since(connected) > maxReconnectPause {
+			pause.reset()
+			failing = false
+		}
 		if err != nil && !failing && ctx.Err() == nil && !errors.Is(err, api.CodeGone) {
 			a.Logger.Warn("cannot follow this host's placements; its work is left as it is", "error", err)
 			failing = true
@@ -60,7 +64,7 @@ func (a *Agent) followConnection(ctx context.Context, publish func(*placements))
 		if list, err = a.readOwnPlacements(ctx); err != nil {
 			return err
 		}
-		if !reflect.DeepEqual(list.Items, last.Items) {
+		if !list.sameAs(last) {
 			publish(list)
 		}
 	}
@@ -82,12 +86,13 @@ func (a *Agent) readOwnPlacements(ctx context.Context) (*placements, error) {
 
 // readPlacements reads the list, and checks the cluster id in the same answer against the pin.
 func (a *Agent) readPlacements(ctx context.Context) (*placements, error) {
-	list, err := a.Client.Placements(ctx, client.OnHost(a.Name))
+	var answer []byte
+	list, err := a.Client.Placements(ctx, client.OnHost(a.Name), client.RawAnswer(&answer))
 	if err != nil {
 		return nil, err
 	}
 	if err := a.Pin.check(list.Cluster); err != nil {
 		return nil, err
 	}
-	return list, nil
+	return newPlacements(list, answer)
 }
