@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/advice"
 	"github.com/berth/berth/internal/cli/background"
 	"github.com/berth/berth/internal/cli/complete"
 	"github.com/berth/berth/internal/cli/render"
@@ -88,10 +89,25 @@ func Load(cmd *cobra.Command, paths []string, options manifest.Options) (*manife
 	})()
 	m, err := background.Interruptibly(cmd.Context(), func() (*manifest.Manifest, error) { return manifest.Load(paths, options) })
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w%s", err, flagNote(cmd, err.Error()))
 	}
-	render.NewPrinter(cmd.ErrOrStderr()).Warn(m.Warnings...)
+	for _, warning := range m.Warnings {
+		render.NewPrinter(cmd.ErrOrStderr()).Warn(warning + flagNote(cmd, warning))
+	}
 	return m, nil
+}
+
+// flagNote corrects a message about a file, if it advises a flag of apply that this command lacks. The
+// readers of files cannot know which command is running.
+func flagNote(cmd *cobra.Command, message string) string {
+	apply := new(cobra.Command)
+	AddForApply(apply)
+	for _, name := range advice.MissingFlags(cmd, message) {
+		if apply.Flag(name) != nil {
+			return fmt.Sprintf(" ('%s' has no --%s, but 'berth apply' has)", cmd.CommandPath(), name)
+		}
+	}
+	return ""
 }
 
 // watchedInput notes when stdin has ended, so that progress is not drawn over someone's typing.

@@ -63,11 +63,12 @@ func peerColor(peer *api.Peer) Color {
 
 // EventColor marks only trouble, so that it stands out in a long stream.
 func EventColor(e *api.Event) Color {
+	hostChanged := e.Type == api.EventHostChanged && Known(e)
 	switch {
-	case e.Type == api.EventHostChanged && e.Host.Status.State == api.HostLost,
+	case hostChanged && e.Host.Status.State == api.HostLost,
 		e.Placement != nil && e.Placement.State == api.PlacementUnreachable:
 		return Bad
-	case e.Type == api.EventHostChanged:
+	case hostChanged:
 		return Caution.When(e.Host.Status.State == api.HostSuspect)
 	}
 	return Caution.When(e.Reason == api.CauseHostLost || e.Reason == api.CauseRuleBroken || e.Reason == api.CauseFailed)

@@ -9,12 +9,13 @@ import (
 // EventText says what happened and why, leaving out the reason that is usual for its type.
 func EventText(e *api.Event) string {
 	text := whatHappened(e)
+	usual := e.Reason == api.CauseRequested || e.Reason == ""
 	switch {
-	case e.Type == api.EventWorkloadChanged && e.Message != "":
+	case e.Type == api.EventWorkloadChanged && Known(e) && e.Message != "":
 		return "workload " + e.Workload.Name + ": " + e.Message
-	case e.Reason == api.CauseRequested && e.Message == "":
+	case usual && e.Message == "":
 		return text
-	case e.Reason == api.CauseRequested:
+	case usual:
 		return text + ": " + e.Message
 	case e.Message == "":
 		return text + ": " + string(e.Reason)
@@ -23,6 +24,9 @@ func EventText(e *api.Event) string {
 }
 
 func whatHappened(e *api.Event) string {
+	if !Known(e) {
+		return string(e.Type) + subjectOf(e)
+	}
 	p := e.Placement
 	switch e.Type {
 	case api.EventPlaced:
@@ -50,4 +54,39 @@ func whatHappened(e *api.Event) string {
 		return fmt.Sprintf("token %s revoked", e.Token.Name)
 	}
 	return string(e.Type)
+}
+
+// Known reports whether an event has a type that this release knows, and the objects that go with that type.
+// A newer server may send others, so check it before following an event's pointers.
+func Known(e *api.Event) bool {
+	switch e.Type {
+	case api.EventPlaced, api.EventRemoved, api.EventPlacementChanged:
+		return e.Placement != nil
+	case api.EventMoved:
+		return e.Placement != nil && e.From != nil
+	case api.EventHostChanged:
+		return e.Host != nil && e.Host.Status != nil
+	case api.EventHostDeleted:
+		return e.Host != nil
+	case api.EventWorkloadChanged, api.EventWorkloadDeleted:
+		return e.Workload != nil
+	case api.EventTokenCreated, api.EventTokenRevoked:
+		return e.Token != nil
+	}
+	return false
+}
+
+// subjectOf names the object that an event carries, after a space, or returns "".
+func subjectOf(e *api.Event) string {
+	switch {
+	case e.Placement != nil:
+		return fmt.Sprintf(" %s on %s (id %d)", ReplicaName(e.Placement), e.Placement.Host, e.Placement.ID)
+	case e.Host != nil:
+		return " " + e.Host.Name
+	case e.Workload != nil:
+		return " " + e.Workload.Name
+	case e.Token != nil:
+		return " " + e.Token.Name
+	}
+	return ""
 }

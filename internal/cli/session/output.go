@@ -63,7 +63,7 @@ func (s *Session) ShowResult(result *api.Result, err error) error {
 		for i := range result.Events {
 			s.Out.Event(&result.Events[i])
 		}
-		if w := result.Workload; w != nil && len(w.Status.Reasons) > 0 {
+		if w := result.Workload; w != nil && w.Status != nil && len(w.Status.Reasons) > 0 {
 			s.Out.WorkloadSummary(w)
 		}
 		s.RemindOfDryRun()

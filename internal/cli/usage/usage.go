@@ -37,7 +37,7 @@ func Args(least, most int) cobra.PositionalArgs {
 // ExplainFlagError rewords an error from parsing flags, and suggests a flag for a misspelt one.
 func ExplainFlagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		if unknown.GetSpecifiedName() == "token" {
+		if unknown.GetSpecifiedName() == "token" && cmd.Flag("token-file") != nil {
 			return fmt.Errorf("there is no --token, since other users can see a command line; use --token-file or %s", settings.TokenVariable)
 		}
 		var known []string

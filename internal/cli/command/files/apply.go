@@ -105,7 +105,7 @@ func placementEvents(events []api.Event) []api.Event {
 
 func awaitingAgents(events []api.Event) (hosts int) {
 	for _, e := range events {
-		if e.Type == api.EventHostChanged && e.Host.Status.State == api.HostDeclared {
+		if e.Type == api.EventHostChanged && render.Known(&e) && e.Host.Status.State == api.HostDeclared {
 			hosts++
 		}
 	}

@@ -41,6 +41,7 @@ func (before objects) changesBy(events []api.Event) []objectChange {
 	changes := []objectChange{}
 	for _, e := range events {
 		switch {
+		case !render.Known(&e):
 		case e.Type == api.EventHostDeleted:
 			changes = append(changes, objectChange{Kind: kind.Host, Name: e.Host.Name, Action: deleted})
 		case e.Type == api.EventHostChanged && e.Reason == api.CauseHostDeleted:

@@ -108,6 +108,8 @@ func predictedEvent(e *api.Event, stranded bool) string {
 	switch {
 	case stranded:
 		what = "be stranded, leaving " + p.Host
+	case !render.Known(e):
+		what = fmt.Sprintf("get the event %s, on %s", e.Type, p.Host)
 	case e.Type == api.EventPlaced:
 		what = "be placed on " + p.Host
 	case e.Type == api.EventMoved:

@@ -20,7 +20,7 @@ func pendingAfter(s *session.Session, apply *api.Apply, result *api.Result) ([]*
 	}
 	names := fileflags.Names(apply, kind.Workload)
 	for _, e := range result.Events {
-		if e.Type == api.EventRemoved {
+		if e.Type == api.EventRemoved && render.Known(&e) {
 			names = append(names, e.Placement.Workload)
 		}
 	}
@@ -50,14 +50,16 @@ func pendingAfter(s *session.Session, apply *api.Apply, result *api.Result) ([]*
 func pendingIn(events []api.Event) []*api.Workload {
 	pending := []*api.Workload{}
 	for _, e := range events {
-		if e.Type == api.EventWorkloadChanged && isShort(e.Workload) {
+		if e.Type == api.EventWorkloadChanged && render.Known(&e) && isShort(e.Workload) {
 			pending = append(pending, e.Workload)
 		}
 	}
 	return pending
 }
 
-func isShort(w *api.Workload) bool { return w.Status.Pending > 0 || w.PerHost && w.Status.Placed == 0 }
+func isShort(w *api.Workload) bool {
+	return w.Status != nil && (w.Status.Pending > 0 || w.PerHost && w.Status.Placed == 0)
+}
 
 func printShortOfHosts(p render.Printer, w *api.Workload) {
 	if w.Status.Pending > 0 {

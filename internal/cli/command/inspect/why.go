@@ -129,7 +129,7 @@ func whyItStays(w *api.Workload) string {
 
 func printVerdicts(p render.Printer, verdicts []api.Verdict) {
 	for _, v := range verdicts {
-		if v.Fits {
+		if v.Fits && v.Score != nil {
 			spread := ""
 			if len(v.Score.Spread) > 0 {
 				spread = fmt.Sprintf(" %v in its domains,", v.Score.Spread)

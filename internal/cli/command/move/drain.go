@@ -58,10 +58,11 @@ the exit code is 1, and the drain goes on.`,
 // drain follows some hosts as they empty.
 type drain struct {
 	*session.Session
-	hosts    api.HostSet
-	revision uint64   // the last one whose events have been shown
-	shown    []string // the last report
-	left     atomic.Int64
+	hosts           api.HostSet
+	revision        uint64   // the last one whose events have been shown
+	shown           []string // the last report
+	left            atomic.Int64
+	movesUnreadable bool
 }
 
 // await reports until the hosts are empty, through any outage, or until a --timeout that was given runs out.
@@ -142,13 +143,17 @@ func (d *drain) read(ctx context.Context) (hosts []api.Host, err error) {
 	return hosts, nil
 }
 
-// showMoves prints the moves since the last call. It ignores errors, since the hosts themselves say when the drain
+// showMoves prints the moves since the last call. An error does not end the wait, since the hosts themselves say when the drain
 // has ended.
 func (d *drain) showMoves(ctx context.Context, hosts []api.Host) {
-	if d.Format.IsData() {
+	if d.Format.IsData() || d.movesUnreadable {
 		return
 	}
 	for revision, err := range d.Client.Events(ctx, client.After(d.revision)) {
+		if errors.Is(err, api.CodeInternal) { // asking again would bring the same line
+			d.movesUnreadable = true
+			d.ErrOut.Warn("further moves are not shown: " + err.Error())
+		}
 		if err != nil {
 			return
 		}

@@ -85,7 +85,9 @@ func createToken(s *session.Session, token api.NewToken, path string) (*api.Toke
 func showCreated(s *session.Session, result *api.TokenResult, path string) {
 	switch token := &result.Token; {
 	case s.DryRun:
-		s.Out.Event(&result.Events[0])
+		for _, e := range result.Events {
+			s.Out.Event(&e)
+		}
 		s.RemindOfDryRun()
 	case path != "":
 		s.ErrOut.Line("Created the %s token %s. Its secret is in %s.", token.Role, token.Name, path)

@@ -40,9 +40,10 @@ func devCommand() *cobra.Command {
 			if addresses[0] != api.DefaultAddress {
 				out.Line("  export BERTH_SERVER=%s", strings.Join(addresses, ","))
 			}
-			for _, example := range []string{"status", "get hosts", "place api --replicas 3 --cpu 500m --host role=web --spread-by zone", "why train"} {
-				out.Line("  berth %s", example)
-			}
+			out.Line("  berth status")
+			out.Line("  berth get hosts")
+			out.Line("  berth place api --replicas 3 --cpu 500m --host role=web --spread-by zone")
+			out.Line("  berth why train")
 		})
 	}
 	return cmd

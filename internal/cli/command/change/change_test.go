@@ -1,0 +1,36 @@
+package change_test
+
+import (
+	"testing"
+
+	"github.com/berth/berth/internal/cli/clitest"
+)
+
+func TestFlagsAndArgumentsBecomeRequests(t *testing.T) {
+	const nothing = "Nothing changed."
+	clitest.Check(t, clitest.Answers{
+		"POST /v1/placements": `{"placements":[{"id":1,"workload":"web","host":"h1"}]}`, "PATCH /v1/hosts/h1": `{}`,
+		"PATCH /v1/workloads/web": `{}`, "POST /v1/apply": `{}`, "POST /v1/workloads/web/renew": `{"workload":{"ttl":"30s"}}`,
+	},
+		clitest.Case{
+			Line: "place web --replicas 2 --cpu 1 --apart app=db --by zone", Stdout: "h1",
+			Request: `POST /v1/placements {"name":"web","replicas":2,"resources":{"cpu":"1"},"rules":[{"apart":"app=db","by":"zone"}]}`,
+		},
+		clitest.Case{Line: "place web --by zone", Code: 2, Stderr: "--by goes with --near or --apart"},
+		clitest.Case{Line: "scale web 3 --dry-run", Stdout: nothing, Stderr: "dry run", Request: `PATCH /v1/workloads/web?dryRun=true {"replicas":3}`},
+		clitest.Case{Line: "label h1 a=1 b- --force", Stdout: nothing, Request: `PATCH /v1/hosts/h1?force=true {"labels":{"a":"1","b":null}}`},
+		clitest.Case{Line: "label h1 a=1 a-", Code: 2, Stderr: "both sets and removes"},
+		clitest.Case{Line: "renew web", Stdout: "web is renewed for 30s."},
+		clitest.Case{Line: "delete -f -", Stdin: "{kind: Host, name: h1}", Stdout: nothing, Request: `POST /v1/apply {"delete":{"hosts":["h1"]}}`},
+	)
+}
+
+func TestWhatDoesNotFitExitsWithOne(t *testing.T) {
+	clitest.Check(t, clitest.Answers{"POST /v1/placements": `409 {"code":"no-fit","detail":"no room","reasons":[{"message":"1 host is full"}]}`},
+		clitest.Case{Line: "place web", Code: 1, Stderr: "berth: no room\n  1 host is full\n"},
+		clitest.Case{Line: "place web -o json", Code: 1, Stdout: `"code": "no-fit"`})
+}
+
+func TestPlaceDoesNotAdviseFlagsThatItLacks(t *testing.T) {
+	clitest.Check(t, nil, clitest.Case{Line: "place -f -", Stdin: "unheard: of", Code: 2, Stderr: "'berth place' has no --format, but 'berth apply' has"})
+}
