@@ -45,6 +45,9 @@ func (p Printer) Status(status *api.Status) {
 	default:
 		p.Line("%s leads in term %d, at revision %d. The cluster can lose %s.", status.Leader, status.Term, status.Revision, Count(status.CanLose, "server"))
 	}
+	if note := FormatNote(status); note != "" && status.Quorum {
+		p.Line("The cluster is at format %d. %s", ClusterFormat(status), note)
+	}
 	if status.Brake {
 		p.BrakeWarning()
 	}
