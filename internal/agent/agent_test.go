@@ -107,9 +107,10 @@ func TestTheRunnerGetsEachListAsItCame(t *testing.T) {
 	list := func(revision int, address, stopping string) string {
 		return fmt.Sprintf(`{"cluster":"c1","revision":%d,"items":[{"id":1,"state":"new","address":%q}],"stopping":[%s]}`, revision, address, stopping)
 	}
-	c := newCluster(strings.ReplaceAll(list(1, "a", ""), ",", ",\n  "))
+	c := newCluster(`{"revision": 1, "cluster": "c1",
+		"items": [{"id": 1, "state": "new", "address": "\u0061"}], "stopping": []}`)
 	c.withAgent(t, func() {
-		c.change(2, list(2, "b", ""))
+		c.change(2, list(2, "b", "")) // only an unknown field differs
 		c.change(3, list(3, "b", ""))
 		c.change(4, list(4, "b", "{}"))
 	})

@@ -42,7 +42,11 @@ func (a *Agent) deliver(ctx context.Context, lists <-chan *placements) {
 }
 
 func (a *Agent) deliverOnce(ctx context.Context, list *placements) error {
-	if err := a.Runner.Run(ctx, list.line); err != nil {
+	line, err := list.line()
+	if err != nil {
+		return err
+	}
+	if err := a.Runner.Run(ctx, line); err != nil {
 		return err
 	}
 	for _, p := range list.Items {

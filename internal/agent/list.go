@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bytes"
-	"maps"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,26 +12,34 @@ import (
 // placements is the host's whole list, at one revision of one cluster.
 type placements struct {
 	*api.List[api.Placement]
-	// line is the server's answer on one line, with any fields that this release does not know.
-	line []byte
-	// content has the answer's members, except for the revision, which changes when nothing else does.
-	content map[string]jsontext.Value
+	raw rawList
+}
+
+// rawList is the server's answer, with any fields that this release does not know. Hooks have always had
+// the first three members in this order, which is not the server's.
+type rawList struct {
+	Cluster  string         `json:"cluster"`
+	Revision uint64         `json:"revision"`
+	Items    jsontext.Value `json:"items"`
+	Others   jsontext.Value `json:",embed"`
 }
 
 // newPlacements takes a list, and the answer that it was decoded from.
-func newPlacements(list *api.List[api.Placement], answer jsontext.Value) (*placements, error) {
-	if err := answer.Format(); err != nil {
+func newPlacements(list *api.List[api.Placement], answer []byte) (*placements, error) {
+	p := &placements{List: list}
+	if err := json.Unmarshal(answer, &p.raw); err != nil {
 		return nil, err
 	}
-	p := &placements{List: list, line: append(answer, '\n')}
-	if err := json.Unmarshal(answer, &p.content); err != nil {
-		return nil, err
-	}
-	delete(p.content, "revision")
 	return p, nil
 }
 
-// sameAs reports whether two lists differ in nothing but their revision.
+// line returns the list as the Runner gets it.
+func (p *placements) line() ([]byte, error) {
+	line, err := json.Marshal(&p.raw)
+	return append(line, '\n'), err
+}
+
+// sameAs reports whether two lists of one cluster differ in nothing but their revision.
 func (p *placements) sameAs(other *placements) bool {
-	return maps.EqualFunc(p.content, other.content, func(a, b jsontext.Value) bool { return bytes.Equal(a, b) })
+	return bytes.Equal(p.raw.Items, other.raw.Items) && bytes.Equal(p.raw.Others, other.raw.Others)
 }
