@@ -26,7 +26,8 @@ type Peer struct {
 	Address string   `json:"address"`
 	Role    PeerRole `json:"role"`
 	Voter   bool     `json:"voter"`
-	Healthy bool     `json:"healthy"`
+	// Healthy is true if it answers as a member, and keeps up with the leader or is catching up.
+	Healthy bool `json:"healthy"`
 	// Lag is how many revisions it is behind, as of when it last answered.
 	Lag     uint64 `json:"lag"`
 	Version string `json:"version"`

@@ -112,9 +112,11 @@ func Open(config Config) (*Cluster, error) {
 
 func (c *Cluster) describe(report *peer.Report) {
 	report.MaxFormat, report.Formats = c.config.MaxFormat, c.formats.Remembered()
+	report.Receiving = c.stream.Receiving()
 }
 
 func (c *Cluster) observe(p peer.Probe) {
+	c.health.Observe(p)
 	if err := c.formats.Observe(p); err != nil {
 		c.config.Stop(fmt.Errorf("save the members' formats: %w", err))
 	}

@@ -13,11 +13,7 @@ import (
 	"github.com/berth/berth/internal/cluster/transport"
 )
 
-const (
-	// cachedEntries spares the disk a read of each entry for each follower. One entry is in flight, so few will do.
-	cachedEntries = 8
-	pollEvery     = time.Second
-)
+const pollEvery = time.Second
 
 // Run takes part in the cluster until ctx ends, and then closes the data directory. While this
 // server leads, it runs lead, whose context ends with the term.
@@ -26,7 +22,7 @@ func (c *Cluster) Run(ctx context.Context, lead func(term context.Context)) (err
 	if err := c.bootstrap.Form(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	t := transport.New(c.stream, c.config.Logger)
+	t := transport.New(c.stream, c.store, c.config.Logger)
 	c.membership.Attach(t)
 	r, err := c.startRaft(t)
 	if err != nil {
@@ -65,11 +61,8 @@ func (c *Cluster) startRaft(t *transport.Transport) (*raft.Raft, error) {
 			return nil, fmt.Errorf("form the cluster: %w", err)
 		}
 	}
-	cached, err := raft.NewLogCache(cachedEntries, st)
-	if err != nil {
-		return nil, err
-	}
-	r, err := raft.NewRaft(config, c.config.FSM, cached, st, st.Snapshots(), t)
+	log := c.compactor.Retaining(st.CachedLog(), t.FollowerPositions)
+	r, err := raft.NewRaft(config, c.config.FSM, log, st, st.Snapshots(), t)
 	if err != nil {
 		return nil, fmt.Errorf("load %s: %w", c.config.DataDir, err)
 	}

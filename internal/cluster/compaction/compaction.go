@@ -3,6 +3,7 @@ package compaction
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -19,10 +20,13 @@ const (
 	// take up at most this share of Limits.Bytes.
 	trailingShare   = 4
 	maxTrailingLogs = 1024
-	// minTrailingLogs keeps a follower's divergent tail away from the snapshot's index, where
-	// installing the snapshot can loop (hashicorp/raft#697). A leader has one entry in flight, so a
-	// tail is a few entries long.
+	// minTrailingLogs is kept however large the entries are. It need not guard against the loop of
+	// hashicorp/raft#697, which package transport rules out for a divergent tail of any length.
 	minTrailingLogs = 16
+	// countEvery is the least time between two snapshots that are taken for the number of entries.
+	countEvery = time.Second
+	// never stands in for an interval that Raft requires, and may double.
+	never = math.MaxInt64 / 4
 	// maxJitter is the largest share by which a server lowers its limits.
 	maxJitter = 0.25
 )
@@ -41,6 +45,10 @@ type Compactor struct {
 	jitter float64
 	store  *store.Store
 	logger hclog.Logger
+
+	// lastApplied and lastTaken describe the last snapshot that Run took.
+	lastApplied uint64
+	lastTaken   time.Time
 }
 
 // New returns a Compactor for the log in a store.
@@ -48,13 +56,13 @@ func New(limits Limits, st *store.Store, logger hclog.Logger) *Compactor {
 	return &Compactor{limits: limits, jitter: maxJitter * rand.Float64(), store: st, logger: logger}
 }
 
-// Configure sets the part of Raft's configuration that concerns snapshots.
+// Configure turns off Raft's own snapshots. Raft counts only entries, and its count wraps around when the
+// log ends before the snapshot, as after an install: it would then take one at every check.
 func (c *Compactor) Configure(config *raft.Config) {
-	config.SnapshotInterval, config.SnapshotThreshold = time.Second, lower(c.limits.Entries, c.jitter)
-	config.TrailingLogs = c.trailingLogs()
+	config.SnapshotInterval, config.TrailingLogs = never, c.trailingLogs()
 }
 
-// Run takes snapshots by the size of the log, since Raft counts only entries.
+// Run takes snapshots until ctx ends.
 func (c *Compactor) Run(ctx context.Context, r *raft.Raft) {
 	for node.Pause(ctx, checkEvery) {
 		if err := c.compact(ctx, r); err != nil {
@@ -70,21 +78,32 @@ func (c *Compactor) compact(ctx context.Context, r *raft.Raft) error {
 			return err
 		}
 	}
-	if !c.logOutgrewSnapshot() {
+	applied := r.AppliedIndex()
+	if !c.isDue(applied) {
 		return nil
 	}
-	return node.Await(ctx, r.Snapshot())
+	if err := node.Await(ctx, r.Snapshot()); err != nil {
+		return err
+	}
+	c.lastApplied, c.lastTaken = applied, time.Now()
+	return nil
 }
 
-// logOutgrewSnapshot waits for as much log as the last snapshot took, if that is more than
-// Limits.Bytes, so that a large state is not written out again for every few changes.
-func (c *Compactor) logOutgrewSnapshot() bool {
-	if c.store.BytesAfter(0) < lower(c.limits.Bytes, c.jitter) {
-		return false // and the disk need not be read
-	}
+// isDue counts only applied entries, since a snapshot would hold no others, and so would be due again at once.
+func (c *Compactor) isDue(applied uint64) bool {
 	snapshot := c.store.NewestSnapshot()
-	return c.store.BytesAfter(snapshot.Index) >= lower(max(c.limits.Bytes, snapshot.Size), c.jitter)
+	if applied <= max(snapshot.Index, c.lastApplied) {
+		return false
+	}
+	if applied-snapshot.Index >= lower(c.limits.Entries, c.jitter) && time.Since(c.lastTaken) >= countEvery {
+		return true
+	}
+	return c.store.BytesAfter(snapshot.Index)-c.store.BytesAfter(applied) >= lower(c.byteLimit(), c.jitter)
 }
+
+// byteLimit is at least the size of the last snapshot, so that a large state is not written out again for
+// every few changes.
+func (c *Compactor) byteLimit() int64 { return max(c.limits.Bytes, c.store.NewestSnapshot().Size) }
 
 func lower[N int64 | uint64](limit N, share float64) N { return limit - N(share*float64(limit)) }
 

@@ -67,7 +67,7 @@ func (d *Detector) Run(ctx context.Context, startElection func()) {
 			continue
 		}
 		gone := hungUp && d.isGone(ctx, leader)
-		if !gone && !isSilent(r) {
+		if !gone && !d.isSilent() {
 			continue
 		}
 		rank, agreed := d.pollVoters(ctx, leader)
@@ -75,14 +75,14 @@ func (d *Detector) Run(ctx context.Context, startElection func()) {
 			continue
 		}
 		_, now := r.LeaderWithID()
-		if (now == "" || now == leader.ID) && r.State() == raft.Follower && d.store.LastVoteTerm() <= term && (gone || isSilent(r)) {
+		if (now == "" || now == leader.ID) && r.State() == raft.Follower && d.store.LastVoteTerm() <= term && (gone || d.isSilent()) {
 			d.logger.Warn("the leader is gone; standing for election", "leader", leader.Name())
 			startElection()
 		}
 	}
 }
 
-func isSilent(r *raft.Raft) bool { return time.Since(r.LastContact()) > silenceLimit }
+func (d *Detector) isSilent() bool { return time.Since(d.stream.LastContact()) > silenceLimit }
 
 // isGone reports whether the leader's port refuses connections, or answers as no leader.
 func (d *Detector) isGone(ctx context.Context, leader member.Member) bool {
@@ -132,5 +132,5 @@ func (d *Detector) ServeSuspect(w http.ResponseWriter, request *http.Request) {
 	}
 	_, id := r.LeaderWithID()
 	leader, _ := d.node.Members().Get(id)
-	peer.Answer(w, id == "" || string(id) == query.Get("leader") && (isSilent(r) || d.isGone(request.Context(), leader)))
+	peer.Answer(w, id == "" || string(id) == query.Get("leader") && (d.isSilent() || d.isGone(request.Context(), leader)))
 }

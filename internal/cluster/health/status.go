@@ -2,12 +2,13 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
+
+	"github.com/hashicorp/raft"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster/formats"
@@ -21,13 +22,14 @@ type Monitor struct {
 	node    *node.Node
 	formats *formats.Registry
 
-	mu       sync.Mutex
-	lastSeen map[string]uint64 // each member's revision when it last answered, by name
+	mu      sync.Mutex
+	members map[raft.ServerID]progress
+	leader  progress // the last report of the newest leader
 }
 
 // NewMonitor returns the monitor of a node's members.
 func NewMonitor(n *node.Node, known *formats.Registry) *Monitor {
-	return &Monitor{node: n, formats: known, lastSeen: map[string]uint64{}}
+	return &Monitor{node: n, formats: known, members: map[raft.ServerID]progress{}}
 }
 
 // Status asks every peer how it is. It needs no leader, and takes at most peer.ProbeTimeout.
@@ -37,34 +39,46 @@ func (h *Monitor) Status(ctx context.Context) api.Status {
 	self := h.node.Report()
 	status := api.Status{Cluster: self.Cluster, Server: h.node.Book().Name, Role: self.Role, Term: self.Term, Revision: self.Revision}
 	leader, isSelf, _ := h.node.Leader()
-	healthyVoters, leaderAgrees := 0, false
+	answeringVoters, healthyVoters, leaderAgrees := 0, 0, false
 	for i, m := range members {
-		p := &probes[i]
-		peer := api.Peer{Name: m.Name(), Address: m.Address, Role: api.PeerUnreachable, Voter: m.Voter, Version: p.Version, MaxFormat: h.formats.Of(m.ID)}
-		if p.Err == nil {
-			peer.Role, peer.MaxFormat = p.Role, p.Reads()
+		described := h.describe(m, &probes[i])
+		status.Peers = append(status.Peers, described)
+		if m.Voter && h.checkAnswer(m, &probes[i]) == nil {
+			answeringVoters++
 		}
-		p.Err = h.Fault(m, p)
-		peer.Healthy = p.Err == nil
-		if !peer.Healthy {
-			peer.Error = p.Err.Error()
-		} else if m.Voter {
+		if m.Voter && described.Healthy {
 			healthyVoters++
 		}
-		leaderAgrees = leaderAgrees || m.ID == leader.ID && peer.Healthy && p.Role == api.PeerLeader
-		status.Peers = append(status.Peers, peer)
+		leaderAgrees = leaderAgrees || m.ID == leader.ID && described.Healthy && described.Role == api.PeerLeader
 	}
-	h.fillInLag(status.Peers, probes)
 	// A leader that is cut off takes a moment to notice.
-	spare := healthyVoters - members.Majority()
-	if leaderAgrees && (spare >= 0 || !isSelf) {
-		status.Leader, status.Quorum, status.CanLose = leader.Name(), true, max(0, spare)
+	if leaderAgrees && (answeringVoters >= members.Majority() || !isSelf) {
+		status.Leader, status.Quorum, status.CanLose = leader.Name(), true, max(0, healthyVoters-members.Majority())
 	}
 	return status
 }
 
-// Fault says why a member is not healthy, going by its probe.
+func (h *Monitor) describe(m member.Member, p *peer.Probe) api.Peer {
+	described := api.Peer{
+		Name: m.Name(), Address: m.Address, Role: api.PeerUnreachable, Voter: m.Voter, Healthy: true,
+		Lag: h.lag(m.ID), Version: p.Version, MaxFormat: h.formats.Of(m.ID),
+	}
+	if p.Err == nil {
+		described.Role, described.MaxFormat = p.Role, p.Reads()
+	}
+	if err := h.Fault(m, p); err != nil {
+		described.Healthy, described.Error = false, err.Error()
+	}
+	return described
+}
+
+// Fault says why a member is not healthy, going by its probe and by those before.
 func (h *Monitor) Fault(m member.Member, p *peer.Probe) error {
+	return cmp.Or(h.checkAnswer(m, p), h.checkProgress(m.ID))
+}
+
+// checkAnswer returns an error unless a probe was answered by the member that it was meant for.
+func (h *Monitor) checkAnswer(m member.Member, p *peer.Probe) error {
 	switch cluster := h.node.Identity().Cluster; {
 	case errors.Is(p.Err, context.DeadlineExceeded):
 		return fmt.Errorf("no answer within %s", peer.ProbeTimeout)
@@ -78,21 +92,4 @@ func (h *Monitor) Fault(m member.Member, p *peer.Probe) error {
 		return errors.New("it has lost its data directory, or is another server")
 	}
 	return nil
-}
-
-func (h *Monitor) fillInLag(peers []api.Peer, probes []peer.Probe) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	maps.DeleteFunc(h.lastSeen, func(name string, _ uint64) bool {
-		return !slices.ContainsFunc(peers, func(p api.Peer) bool { return p.Name == name })
-	})
-	var newest uint64
-	for i, p := range probes {
-		if p.Err == nil {
-			h.lastSeen[peers[i].Name], newest = p.Revision, max(newest, p.Revision)
-		}
-	}
-	for i := range peers {
-		peers[i].Lag = newest - min(newest, h.lastSeen[peers[i].Name])
-	}
 }

@@ -30,6 +30,8 @@ type Report struct {
 	Revision  uint64        `json:"revision"`
 	LastIndex uint64        `json:"lastIndex"`
 	Version   string        `json:"version"`
+	// Receiving is how many bytes have arrived of an append or a snapshot that it has not stored yet.
+	Receiving int64 `json:"receiving,omitempty"`
 	// MaxFormat is the highest format that it reads. The first release leaves it out, so use Reads.
 	MaxFormat int `json:"maxFormat,omitempty"`
 	// Formats is what it remembers of the other members' MaxFormat.

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/hashicorp/go-hclog"
@@ -16,6 +18,8 @@ import (
 
 const (
 	snapshotFolder = "snapshots"
+	// unfinishedSuffix is Raft's, for a snapshot that is being written.
+	unfinishedSuffix = ".tmp"
 	// An older snapshot is no use: the log that would bring it up to date has been compacted.
 	keptSnapshots = 1
 )
@@ -25,6 +29,9 @@ const (
 type snapshotStore struct {
 	raft.SnapshotStore
 	store *Store
+	// latest spares the disk a read for each append.
+	latest     atomic.Pointer[raft.SnapshotMeta]
+	refreshing sync.Mutex
 }
 
 func openSnapshots(s *Store) (*snapshotStore, error) {
@@ -36,11 +43,13 @@ func openSnapshots(s *Store) (*snapshotStore, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshots := &snapshotStore{files, s}
+	snapshots := &snapshotStore{SnapshotStore: files, store: s}
+	snapshots.latest.Store(new(raft.SnapshotMeta))
+	snapshots.refresh()
 	if finished == 0 {
 		return snapshots, nil
 	}
-	id := snapshots.newest().ID
+	id := snapshots.latest.Load().ID
 	if id == "" {
 		return nil, damaged(s.dir, errors.New("its snapshot has no readable meta.json"))
 	}
@@ -55,7 +64,7 @@ func openSnapshots(s *Store) (*snapshotStore, error) {
 func discardUnfinished(folder string) (finished int, err error) {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".tmp") {
+		if strings.HasSuffix(entry.Name(), unfinishedSuffix) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(folder, entry.Name())))
 		} else if entry.IsDir() {
 			finished++
@@ -68,13 +77,14 @@ func discardUnfinished(folder string) (finished int, err error) {
 func (s *Store) Snapshots() raft.SnapshotStore { return s.snapshots }
 
 // NewestSnapshot describes the snapshot. It is the zero value if there is none.
-func (s *Store) NewestSnapshot() raft.SnapshotMeta { return s.snapshots.newest() }
+func (s *Store) NewestSnapshot() raft.SnapshotMeta { return *s.snapshots.latest.Load() }
 
-func (s *snapshotStore) newest() raft.SnapshotMeta {
+func (s *snapshotStore) refresh() {
+	s.refreshing.Lock()
+	defer s.refreshing.Unlock()
 	if list, err := s.List(); err == nil && len(list) > 0 {
-		return *list[0]
+		s.latest.Store(list[0])
 	}
-	return raft.SnapshotMeta{}
 }
 
 // isTransient reports whether the process ran out of file descriptors, which is no fault of the disk.
@@ -117,4 +127,7 @@ func (s snapshotSink) Write(p []byte) (int, error) {
 	return n, s.snapshots.written(err)
 }
 
-func (s snapshotSink) Close() error { return s.snapshots.written(s.SnapshotSink.Close()) }
+func (s snapshotSink) Close() error {
+	defer s.snapshots.refresh()
+	return s.snapshots.written(s.SnapshotSink.Close())
+}

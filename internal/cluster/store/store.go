@@ -24,6 +24,8 @@ const (
 	lockTimeout = time.Second
 
 	entriesDeletedAtOnce = 256
+	// cachedEntries spares the disk a read of each entry for each follower. One entry is in flight, so few will do.
+	cachedEntries = 8
 )
 
 // The keys under which Raft stores its term and its vote.
@@ -37,6 +39,7 @@ const (
 type Store struct {
 	*raftboltdb.BoltStore
 	snapshots *snapshotStore
+	cached    *raft.LogCache
 	sizes     entrySizes
 	dir       string
 	stop      func(error)
@@ -97,7 +100,13 @@ func (s *Store) open() (err error) {
 	if s.snapshots, err = openSnapshots(s); err != nil {
 		return err
 	}
-	return s.checkEntries(indexes)
+	if err := s.checkEntries(indexes); err != nil {
+		return err
+	}
+	if s.cached, err = raft.NewLogCache(cachedEntries, s); err != nil {
+		return err
+	}
+	return s.DropSuperseded()
 }
 
 // write stops the server if a write fails, and allows no more. Left running it would look healthy,
@@ -113,6 +122,9 @@ func (s *Store) write(do func() error) error {
 	}
 	return err
 }
+
+// CachedLog returns the log with its newest entries kept in memory, for Raft to use.
+func (s *Store) CachedLog() raft.LogStore { return s.cached }
 
 // Dir returns the path of the data directory.
 func (s *Store) Dir() string { return s.dir }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -34,6 +35,10 @@ type Stream struct {
 	accepted chan net.Conn
 	hangUps  chan struct{}
 
+	answering sync.Map // the set of open *answeringConn
+	// keptAlive is when a heartbeat was last answered on behalf of Raft's main loop.
+	keptAlive atomic.Pointer[time.Time]
+
 	// closed ends with Close, and takes every connection with it.
 	closed context.Context //nolint:containedctx // It is the layer's lifetime.
 	close  context.CancelFunc
@@ -48,6 +53,15 @@ func NewStream(n *node.Node, client *peer.Client) *Stream {
 
 // HangUps signals that a peer's connection to this server has closed.
 func (s *Stream) HangUps() <-chan struct{} { return s.hangUps }
+
+// LastContact returns when this server last heard from a leader.
+func (s *Stream) LastContact() time.Time {
+	contact := s.node.Raft().LastContact()
+	if keptAlive := s.keptAlive.Load(); keptAlive != nil && keptAlive.After(contact) {
+		return *keptAlive
+	}
+	return contact
+}
 
 // Accept returns the next connection that ServeUpgrade has taken.
 func (s *Stream) Accept() (net.Conn, error) {
@@ -89,12 +103,15 @@ func (s *Stream) Dial(id raft.ServerAddress, timeout time.Duration) (net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	conn := s.track(raw, bufio.NewReader(raw), nil)
+	if tcp, ok := peer.Socket(raw).(*net.TCPConn); ok {
+		_ = tcp.SetWriteBuffer(sendBufferBytes) // the system's default works too
+	}
+	conn := s.track(raw, bufio.NewReader(raw))
 	if err := s.upgrade(conn, m, timeout); err != nil {
 		_ = conn.Close() // the first error is the one that matters
 		return nil, fmt.Errorf("connect to %s: %w", m.Name(), err)
 	}
-	return conn, nil
+	return &callingConn{Conn: conn}, nil
 }
 
 func (s *Stream) upgrade(conn *streamConn, m member.Member, timeout time.Duration) error {
@@ -141,7 +158,8 @@ func (s *Stream) ServeUpgrade(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	conn := s.track(raw, buffered.Reader, s.hangUps)
+	conn := &answeringConn{streamConn: s.track(raw, buffered.Reader), stream: s}
+	s.answering.Store(conn, nil)
 	_, err = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+raftProtocol+"\r\n\r\n")
 	if err != nil || conn.SetDeadline(time.Time{}) != nil {
 		_ = conn.Close() // the peer will dial again
@@ -151,29 +169,4 @@ func (s *Stream) ServeUpgrade(w http.ResponseWriter, r *http.Request) {
 	case s.accepted <- conn:
 	case <-s.closed.Done():
 	}
-}
-
-// streamConn is an upgraded connection, with whatever was read past the upgrade.
-type streamConn struct {
-	net.Conn
-	reader  *bufio.Reader
-	onClose func()
-}
-
-func (s *Stream) track(raw net.Conn, reader *bufio.Reader, hangUps chan<- struct{}) *streamConn {
-	untrack := context.AfterFunc(s.closed, func() { _ = peer.Socket(raw).Close() })
-	return &streamConn{raw, reader, sync.OnceFunc(func() {
-		untrack()
-		select {
-		case hangUps <- struct{}{}:
-		default:
-		}
-	})}
-}
-
-func (c *streamConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
-
-func (c *streamConn) Close() error {
-	c.onClose()
-	return peer.Socket(c.Conn).Close()
 }

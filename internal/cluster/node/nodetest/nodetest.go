@@ -18,30 +18,38 @@ import (
 	"github.com/berth/berth/internal/cluster/store"
 )
 
-// Server is a node named s1, with a data directory that is closed when the test ends.
+// Server is a node with a data directory that is closed when the test ends.
 type Server struct {
 	*node.Node
 	Store  *store.Store
 	Client *peer.Client
+	// FSM may be replaced before Start. By default it keeps nothing.
+	FSM raft.FSM
 }
 
-// New returns a server whose Raft has not started. With no other members it is a cluster of one.
+// New returns the server s1/a, whose Raft has not started. With no other members it is a cluster of one.
 func New(t *testing.T, others ...member.Member) *Server {
+	t.Helper()
+	return NewWithID(t, "s1/a", others...)
+}
+
+// NewWithID is New for another server.
+func NewWithID(t *testing.T, id raft.ServerID, others ...member.Member) *Server {
 	t.Helper()
 	st, err := store.Open(t.TempDir(), func(err error) { t.Error(err) })
 	check(t, err)
 	t.Cleanup(func() { check(t, st.Close()) })
-	self := member.Member{ID: "s1/a", Address: "127.0.0.1:1", Voter: true}
+	self := member.Member{ID: id, Address: "127.0.0.1:1", Voter: true}
 	check(t, st.SaveIdentity(member.Identity{Member: self.ID, Cluster: "c", Founders: append(member.List{self}, others...)}))
-	s := &Server{Store: st, Client: peer.NewClient(nil)}
+	s := &Server{Store: st, Client: peer.NewClient(nil), FSM: EmptyFSM{}}
 	s.Node = node.New(node.Config{
-		Book: member.AddressBook{Name: "s1", Address: self.Address}, Store: st, Client: s.Client,
+		Book: member.AddressBook{Name: self.Name(), Address: self.Address}, Store: st, Client: s.Client,
 		Revision: func() uint64 { return 0 }, Describe: func(*peer.Report) {}, Observe: func(peer.Probe) {}, Logger: hclog.NewNullLogger(),
 	})
 	return s
 }
 
-// Start runs Raft, with an FSM that keeps nothing, until the test ends. A nil transport reaches nobody.
+// Start runs Raft until the test ends. A nil transport reaches nobody.
 func (s *Server) Start(t *testing.T, trans raft.Transport, configure func(*raft.Config)) {
 	t.Helper()
 	config := raft.DefaultConfig()
@@ -54,7 +62,7 @@ func (s *Server) Start(t *testing.T, trans raft.Transport, configure func(*raft.
 		_, trans = raft.NewInmemTransport("")
 	}
 	check(t, raft.BootstrapCluster(config, s.Store, s.Store, s.Store.Snapshots(), trans, s.Identity().Founders.AsVoters()))
-	r, err := raft.NewRaft(config, emptyFSM{}, s.Store, s.Store, s.Store.Snapshots(), trans)
+	r, err := raft.NewRaft(config, s.FSM, s.Store.CachedLog(), s.Store, s.Store.Snapshots(), trans)
 	check(t, err)
 	s.Attach(r)
 	t.Cleanup(func() { check(t, r.Shutdown().Error()) })
@@ -92,6 +100,9 @@ func check(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+// EmptyFSM keeps nothing.
+type EmptyFSM struct{ emptyFSM }
 
 type emptyFSM struct{}
 

@@ -1,0 +1,88 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cluster/peer"
+)
+
+const (
+	// stallLimit is how long a member may stay behind the leader, and not move, before it is unhealthy.
+	stallLimit = 5 * time.Second
+	// minReceived is how much more of a large entry or a snapshot must arrive to count as moving.
+	minReceived = 256 << 10
+)
+
+// progress is what one member's reports have shown.
+type progress struct {
+	at                  time.Time // of the last report
+	term                uint64
+	lastIndex, revision uint64
+	// received is the most that has arrived of one call at this position. A call that is cut off and sent
+	// again gets no further, and so is no progress.
+	received int64
+	// stuckSince is zero unless the member is behind and has not moved.
+	stuckSince time.Time
+}
+
+// advance takes in a report, given the leader's last.
+func (g *progress) advance(p peer.Probe, leader progress) {
+	moved := p.LastIndex != g.lastIndex || p.Revision != g.revision || p.Receiving >= g.received+minReceived
+	if moved {
+		g.received = p.Receiving
+	}
+	// With no recent word from a leader, there is nobody to make progress from.
+	behind := p.Sent.Sub(leader.at) < stallLimit && (p.LastIndex < leader.lastIndex || p.Revision < leader.revision)
+	if moved || !behind {
+		g.stuckSince = time.Time{}
+	} else if g.stuckSince.IsZero() {
+		g.stuckSince = p.Sent
+	}
+	g.at, g.lastIndex, g.revision = p.Sent, p.LastIndex, p.Revision
+}
+
+// Observe takes in a server's answer to a probe.
+func (h *Monitor) Observe(p peer.Probe) {
+	members := h.node.Members()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	maps.DeleteFunc(h.members, func(id raft.ServerID, _ progress) bool { return !members.Includes(id) })
+	known := h.members[p.Member]
+	if !members.Includes(p.Member) || p.Sent.Before(known.at) {
+		return
+	}
+	if p.Role == api.PeerLeader && p.Term >= h.leader.term {
+		h.leader = progress{at: p.Sent, term: p.Term, lastIndex: p.LastIndex, revision: p.Revision}
+	}
+	known.advance(p, h.leader)
+	h.members[p.Member] = known
+}
+
+// checkProgress returns an error if a member has been stuck for too long.
+func (h *Monitor) checkProgress(id raft.ServerID) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	known := h.members[id]
+	stuck := known.at.Sub(known.stuckSince)
+	if known.stuckSince.IsZero() || stuck < stallLimit {
+		return nil
+	}
+	return fmt.Errorf("no progress for %s: its log ends at entry %d, and the leader's at %d; check its link and its disk",
+		stuck.Round(time.Second), known.lastIndex, h.leader.lastIndex)
+}
+
+// lag returns how many revisions a member is behind the foremost, each as of its last answer.
+func (h *Monitor) lag(id raft.ServerID) uint64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var newest uint64
+	for _, known := range h.members {
+		newest = max(newest, known.revision)
+	}
+	return newest - h.members[id].revision
+}
