@@ -27,8 +27,9 @@ func planFor(t *testing.T, buildFlag string, kinds ...string) plan {
 // This has a fault of each family, once, with TLS and tokens. The rest are left to make chaos.
 func TestPromisesHoldThroughFaults(t *testing.T) {
 	p := planFor(t, localcluster.RaceFlag(),
-		"kill-leader", "kill-all", "freeze-leader", "isolate-leader", "one-way", "bridge", "slow-links", "kill-in-install", "wipe", "grow-and-shrink")
-	p.secure = true
+		"kill-leader", "kill-all", "freeze-leader", "isolate-leader", "one-way", "bridge", "slow-links", "kill-in-install", "wipe", "grow-and-shrink",
+		"narrow-link", "idle-streams")
+	p.secure, p.small = true, true
 	r, err := playAndCheck(t.Context(), p)
 	if err != nil {
 		t.Fatal(err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/integration/chaos/link"
 	"github.com/berth/berth/internal/localcluster"
 )
 
@@ -30,7 +31,7 @@ type server struct {
 	*localcluster.Process
 	dataDir string
 	// in and out are the links that end and start here, by the name of the other server.
-	in, out map[string]*link
+	in, out map[string]*link.Link
 	down    bool // on purpose
 }
 
@@ -39,7 +40,7 @@ type server struct {
 type cluster struct {
 	local   *localcluster.Cluster
 	servers []*server
-	links   []*link
+	links   link.Mesh
 	// audits has, for each time the cluster was whole, every server's audit at one revision.
 	audits [][]api.Audit
 }
@@ -58,18 +59,14 @@ func layOut(p plan) (_ *cluster, err error) {
 		}
 		c.servers = append(c.servers, s)
 	}
+	if c.links, err = link.Connect(c.local.Servers); err != nil {
+		return nil, err
+	}
 	for _, from := range c.servers {
-		peers := []string{from.Name + "=" + from.Address}
 		for _, to := range c.except(from) {
-			address, err := localcluster.FreeAddress()
-			if err != nil {
-				return nil, err
-			}
-			l := newLink(address, to.Address)
-			from.out[to.Name], to.in[from.Name], c.links = l, l, append(c.links, l)
-			peers = append(peers, to.Name+"="+address)
+			l := c.links[link.Pair{From: from.Name, To: to.Name}]
+			from.out[to.Name], to.in[from.Name] = l, l
 		}
-		from.Args = append(from.Args, "--peers", strings.Join(peers, ","))
 	}
 	return c, nil
 }
@@ -81,7 +78,7 @@ func (c *cluster) newServer(name string) (*server, error) {
 	}
 	return &server{
 		Process: c.local.AddServer(name, address, serverFlags...), dataDir: filepath.Join(c.local.Dir, name),
-		in: map[string]*link{}, out: map[string]*link{}, down: true,
+		in: map[string]*link.Link{}, out: map[string]*link.Link{}, down: true,
 	}, nil
 }
 
@@ -102,9 +99,7 @@ func (c *cluster) config(addresses ...string) client.Config {
 
 func (c *cluster) close() {
 	c.local.Close()
-	for _, l := range c.links {
-		l.close()
-	}
+	c.links.Close()
 }
 
 // start starts those of the servers that are down. Any other that is not running is a finding.
@@ -121,7 +116,7 @@ func start(ctx context.Context, servers ...*server) error {
 		}
 		s.down = false
 		for _, l := range s.in {
-			if err := l.listen(ctx); err != nil {
+			if err := l.Listen(ctx); err != nil {
 				return err
 			}
 		}
@@ -133,7 +128,7 @@ func start(ctx context.Context, servers ...*server) error {
 func kill(servers ...*server) {
 	for _, s := range servers {
 		for _, l := range s.in {
-			l.refuse()
+			l.Refuse()
 		}
 	}
 	for _, s := range servers {
@@ -164,8 +159,8 @@ func (s *server) wipe() error {
 func block(from, to []*server) {
 	for _, a := range from {
 		for _, b := range to {
-			a.out[b.Name].impair(requests, impairment{blocked: true})
-			a.in[b.Name].impair(replies, impairment{blocked: true})
+			a.out[b.Name].Impair(link.Requests, link.Impairment{Blocked: true})
+			a.in[b.Name].Impair(link.Replies, link.Impairment{Blocked: true})
 		}
 	}
 }
@@ -174,7 +169,7 @@ func block(from, to []*server) {
 func firewall(from, to []*server) {
 	for _, a := range from {
 		for _, b := range to {
-			a.out[b.Name].impair(requests, impairment{blocked: true})
+			a.out[b.Name].Impair(link.Requests, link.Impairment{Blocked: true})
 		}
 	}
 }
@@ -186,14 +181,14 @@ func partition(one, other []*server) {
 
 func (c *cluster) impairedChunks() (chunks int64) {
 	for _, l := range c.links {
-		chunks += l.impaired.Load()
+		chunks += l.Impaired()
 	}
 	return chunks
 }
 
 func (c *cluster) mend(drop bool) {
 	for _, l := range c.links {
-		l.mend(drop)
+		l.Mend(drop)
 	}
 }
 
@@ -261,9 +256,9 @@ func (c *cluster) audit(ctx context.Context) error {
 	})
 }
 
-// crashes names the processes whose logs tell of a panic or a data race.
-func (c *cluster) crashes() (err error) {
-	for _, p := range c.local.Processes() {
+// crashesIn names the processes whose logs tell of a panic or a data race.
+func crashesIn(local *localcluster.Cluster) (err error) {
+	for _, p := range local.Processes() {
 		if log := p.Log(); strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
 			err = errors.Join(err, fmt.Errorf("%s raced or panicked", p.Name))
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/integration/chaos/link"
 )
 
 // fault is one way to hurt a cluster. Whatever inject leaves broken is healed after it.
@@ -30,6 +32,8 @@ var faults = []fault{
 	{"one-way", (*trial).cutOneWay, (*trial).impairedTraffic},
 	{"bridge", (*trial).bridge, (*trial).impairedTraffic},
 	{"slow-links", (*trial).slowLinks, (*trial).impairedTraffic},
+	{"narrow-link", (*trial).narrowLink, (*trial).wasCaught},
+	{"idle-streams", (*trial).idleStreams, (*trial).wasCaught},
 	{"kill-in-snapshot", (*trial).killInSnapshot, (*trial).wasCaught},
 	{"kill-in-install", (*trial).killInInstall, (*trial).wasCaught},
 	{"rejoin-compacted", (*trial).leaveBehind, (*trial).installedSnapshot},
@@ -170,9 +174,9 @@ func (t *trial) slowLinks(ctx context.Context) error {
 	}
 	for _, s := range slowed {
 		for _, other := range t.except(s) {
-			for _, l := range []*link{s.in[other.Name], s.out[other.Name]} {
-				l.impair(requests, impairment{delay: t.between(most/8, most)})
-				l.impair(replies, impairment{delay: t.between(most/8, most)})
+			for _, l := range []*link.Link{s.in[other.Name], s.out[other.Name]} {
+				l.Impair(link.Requests, link.Impairment{Delay: t.between(most/8, most)})
+				l.Impair(link.Replies, link.Impairment{Delay: t.between(most/8, most)})
 			}
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/berth/berth/integration/chaos/link"
 )
 
 const (
@@ -141,7 +143,7 @@ func (t *trial) killInInstall(ctx context.Context) error {
 	}
 	victim := t.victim
 	for _, l := range victim.in {
-		l.impair(requests, impairment{delay: 10 * time.Millisecond})
+		l.Impair(link.Requests, link.Impairment{Delay: 10 * time.Millisecond})
 	}
 	// A follower that replays its log may begin a snapshot of its own first.
 	for try := 0; try < ambushTries && !t.caught && !t.installedSnapshot(); try++ {
@@ -156,7 +158,7 @@ func (t *trial) killInInstall(ctx context.Context) error {
 		t.caught = unfinished && !strings.Contains(victim.LogFrom(from), logStarted)
 	}
 	for _, l := range victim.in {
-		l.mend(false)
+		l.Mend(false)
 	}
 	return t.killOnceReceived(ctx)
 }

@@ -29,6 +29,8 @@ type plan struct {
 	kinds       []fault
 	faults      int
 	secure      bool // with TLS and tokens
+	// small scales down the faults that are about size.
+	small bool
 	// restless skips the wait for the fleet to come to rest.
 	restless bool
 	// deadline, if set, is when to inject no more.
@@ -83,7 +85,7 @@ func play(ctx context.Context, p plan) (_ *record, err error) {
 	}
 	defer func() {
 		r.cluster.close()
-		err = errors.Join(err, r.cluster.crashes())
+		err = errors.Join(err, crashesIn(r.cluster.local))
 	}()
 	if err := start(ctx, r.cluster.servers...); err != nil {
 		return nil, err
@@ -125,6 +127,7 @@ func (r *round) inject(ctx context.Context, f fault, random *rand.Rand) error {
 		return err
 	}
 	t, began := newTrial(r.cluster, r.load, random, leader, term), r.load.history.now()
+	t.plan = r.plan
 	drop := t.coin()
 	fmt.Fprintf(r.progress, "%s %s, with %s leading term %d\n", time.Now().Format(clockFormat), f.name, leader.Name, term)
 	if err := f.inject(t, ctx); err != nil {

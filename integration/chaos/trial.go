@@ -11,6 +11,7 @@ import (
 // trial is one fault, from a whole cluster to a whole cluster.
 type trial struct {
 	*cluster
+	plan   plan
 	load   *load
 	random *rand.Rand
 
@@ -103,4 +104,14 @@ func (t *trial) awaitRecovery(ctx context.Context) (err error) {
 // hasLogged reports whether a server has written a text since the trial began.
 func (t *trial) hasLogged(s *server, text string) bool {
 	return strings.Contains(s.LogFrom(t.logged[s]), text)
+}
+
+// pause lets time pass, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

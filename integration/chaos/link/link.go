@@ -1,4 +1,5 @@
-package main
+// Package link puts proxies between real servers on loopback, to cut or slow what they send each other.
+package link
 
 import (
 	"context"
@@ -13,41 +14,51 @@ const (
 	dialTimeout = 5 * time.Second
 )
 
-type direction int
+// Direction is one of the two ways through a link.
+type Direction int
 
+// The directions.
 const (
-	requests direction = iota // from the server that dialled
-	replies
+	Requests Direction = iota // from the server that dialled
+	Replies
 )
 
-// impairment is what a link does to the bytes that go one way.
-type impairment struct {
-	// blocked holds bytes back, as TCP does while its packets are being dropped. Neither end is told.
-	blocked bool
-	delay   time.Duration // for each chunk, so it limits the rate too
+// Impairment is what a link does to the bytes that go one way.
+type Impairment struct {
+	// Blocked holds bytes back, as TCP does while its packets are being dropped. Neither end is told.
+	Blocked bool
+	Delay   time.Duration // for each chunk, so it limits the rate too
+	// BlockedOver holds back only chunks of more bytes than this, like a path that drops large packets.
+	BlockedOver int
+	// Wire, if set, must carry each chunk, in turn with those of every other connection that shares it.
+	Wire *Wire
 }
 
-// link is the proxy through which one server dials another.
-type link struct {
+// Link is the proxy through which one server dials another.
+type Link struct {
 	address, target string
-	impaired        atomic.Int64 // how many chunks were held back or delayed
+	impaired        atomic.Int64
 	running         sync.WaitGroup
 
 	mu          sync.Mutex
 	listener    net.Listener // nil while the link refuses connections
-	impairments [2]impairment
+	impairments [2]Impairment
 	changed     chan struct{}
 	epoch       context.Context //nolint:containedctx // It is the lifetime of the open connections.
 	endEpoch    context.CancelFunc
 }
 
-func newLink(address, target string) *link {
-	l := &link{address: address, target: target, changed: make(chan struct{})}
+func newLink(address, target string) *Link {
+	l := &Link{address: address, target: target, changed: make(chan struct{})}
 	l.epoch, l.endEpoch = context.WithCancel(context.Background())
 	return l
 }
 
-func (l *link) listen(ctx context.Context) error {
+// Impaired returns how many chunks have been held back or delayed.
+func (l *Link) Impaired() int64 { return l.impaired.Load() }
+
+// Listen makes the link accept connections.
+func (l *Link) Listen(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.listener != nil {
@@ -73,8 +84,8 @@ func (l *link) listen(ctx context.Context) error {
 	return nil
 }
 
-// refuse makes the link answer as a dead server's port does, which the fast election looks for.
-func (l *link) refuse() {
+// Refuse makes the link answer as a dead server's port does, which the fast election looks for.
+func (l *Link) Refuse() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.listener != nil {
@@ -83,7 +94,8 @@ func (l *link) refuse() {
 	}
 }
 
-func (l *link) impair(way direction, how impairment) {
+// Impair replaces what the link does to one direction.
+func (l *Link) Impair(way Direction, how Impairment) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.impairments[way] = how
@@ -92,28 +104,29 @@ func (l *link) impair(way direction, how impairment) {
 }
 
 // mend ends the impairments. What was held back arrives late or, with drop, is lost with its connection.
-func (l *link) mend(drop bool) {
+func (l *Link) Mend(drop bool) {
 	l.mu.Lock()
-	if drop && l.impairments != [2]impairment{} {
+	if drop && l.impairments != [2]Impairment{} {
 		l.endEpoch()
 		l.epoch, l.endEpoch = context.WithCancel(context.Background())
 	}
 	l.mu.Unlock()
-	l.impair(requests, impairment{})
-	l.impair(replies, impairment{})
+	l.Impair(Requests, Impairment{})
+	l.Impair(Replies, Impairment{})
 }
 
-func (l *link) close() {
-	l.refuse()
+// Close ends every connection, and waits for them.
+func (l *Link) Close() {
+	l.Refuse()
 	l.mu.Lock()
 	l.endEpoch()
 	l.mu.Unlock()
 	l.running.Wait()
 }
 
-func (l *link) carry(ctx context.Context, caller net.Conn) {
+func (l *Link) carry(ctx context.Context, caller net.Conn) {
 	defer caller.Close()
-	if !l.admit(ctx, requests) {
+	if !l.admit(ctx, Requests, 0) {
 		return
 	}
 	callee, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", l.target)
@@ -122,17 +135,17 @@ func (l *link) carry(ctx context.Context, caller net.Conn) {
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	l.running.Go(func() { l.pump(ctx, requests, callee, caller); hangUp() })
-	l.running.Go(func() { l.pump(ctx, replies, caller, callee); hangUp() })
+	l.running.Go(func() { l.pump(ctx, Requests, callee, caller); hangUp() })
+	l.running.Go(func() { l.pump(ctx, Replies, caller, callee); hangUp() })
 	<-ctx.Done()
 	_ = callee.Close() // nothing more can be done with it
 }
 
 // pump copies one way. The end of the stream is held back like any other chunk.
-func (l *link) pump(ctx context.Context, way direction, to, from net.Conn) {
+func (l *Link) pump(ctx context.Context, way Direction, to, from net.Conn) {
 	for chunk := make([]byte, chunkBytes); ; {
 		n, readErr := from.Read(chunk)
-		if !l.admit(ctx, way) {
+		if !l.admit(ctx, way, n) {
 			return
 		}
 		if _, err := to.Write(chunk[:n]); err != nil || readErr != nil {
@@ -142,31 +155,25 @@ func (l *link) pump(ctx context.Context, way direction, to, from net.Conn) {
 }
 
 // admit waits until a chunk may pass, and reports whether its connection is still open.
-func (l *link) admit(ctx context.Context, way direction) bool {
+func (l *Link) admit(ctx context.Context, way Direction, bytes int) bool {
 	for {
 		l.mu.Lock()
 		how, changed := l.impairments[way], l.changed
 		l.mu.Unlock()
-		if how == (impairment{}) {
+		if how == (Impairment{}) {
 			return ctx.Err() == nil
 		}
-		if l.impaired.Add(1); !how.blocked {
-			return pause(ctx, how.delay)
+		l.impaired.Add(1)
+		var passed <-chan time.Time
+		if !how.Blocked && (how.BlockedOver == 0 || bytes <= how.BlockedOver) {
+			passed, changed = time.After(how.Delay+how.Wire.reserve(bytes)), nil
 		}
 		select {
+		case <-passed:
+			return true
 		case <-changed:
 		case <-ctx.Done():
 			return false
 		}
-	}
-}
-
-// pause lets time pass, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

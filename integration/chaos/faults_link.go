@@ -1,0 +1,66 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/integration/chaos/link"
+	"github.com/berth/berth/internal/localcluster"
+)
+
+const (
+	narrowBitsPerSecond = 8_000_000
+	// Both sizes take longer over that link than a call that carries nothing is given.
+	narrowBytes, narrowBytesSmall = 15_000_000, 6_000_000
+)
+
+// narrowLink makes one large write while a follower is behind a narrow link. The follower must catch up
+// over that link, under the same leader.
+func (t *trial) narrowLink(ctx context.Context) error {
+	t.victim = t.followers[0]
+	t.links.Throttle(t.victim.Name, narrowBitsPerSecond)
+	operator, ballast := t.load.operator, link.Ballast(narrowBytes)
+	if t.plan.small {
+		ballast = link.Ballast(narrowBytesSmall)
+	}
+	large := &operation{verb: edit, name: "ballast", value: operator.unique()}
+	operator.write(ctx, large, func(key client.Option) (*api.Result, error) { return operator.api.Apply(ctx, ballast, key) })
+	if large.err != nil {
+		return large.err
+	}
+	err := localcluster.Await(ctx, func() error {
+		status, err := t.victim.Status(ctx)
+		switch {
+		case err != nil:
+			return err
+		case status.Revision < large.revision:
+			t.caught = true
+			return fmt.Errorf("%s is at revision %d of %d", t.victim.Name, status.Revision, large.revision)
+		}
+		return nil
+	})
+	if err := cmp.Or(err, wantLeading(ctx, t.leader.Process, t.term)); err != nil {
+		return err
+	}
+	// Later faults should not have to carry the ballast, and nor should its deletion.
+	t.mend(false)
+	for _, w := range ballast.Workloads {
+		o := &operation{verb: edit, name: w.Name, value: operator.unique()}
+		operator.delete(ctx, o)
+		if o.err != nil {
+			return o.err
+		}
+	}
+	return nil
+}
+
+func wantLeading(ctx context.Context, leader *localcluster.Process, term uint64) error {
+	status, err := leader.Status(ctx)
+	if err == nil && (status.Role != api.PeerLeader || status.Term != term) {
+		return fmt.Errorf("%s led term %d, and is now a %s in term %d", leader.Name, term, status.Role, status.Term)
+	}
+	return err
+}

@@ -1,0 +1,164 @@
+package integration
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/integration/chaos/link"
+	"github.com/berth/berth/internal/localcluster"
+)
+
+const (
+	slowBitsPerSecond = 8_000_000
+	// slowBytes take longer over that link than a call that carries nothing is given.
+	slowBytes = 8_000_000
+)
+
+func startLinkedCluster(t *testing.T, flags ...string) (*cluster, link.Mesh) {
+	t.Helper()
+	local := &localcluster.Cluster{Binary: binary, Dir: t.TempDir()}
+	mesh := must(link.LayOut(t.Context(), local, append(flags, "--log-level", "debug")...))(t)
+	t.Cleanup(mesh.Close)
+	c := adopt(t, local)
+	c.startAll()
+	return c, mesh
+}
+
+// awaitCaughtUp waits until a follower has what the leader has, without adding an entry to the log.
+func awaitCaughtUp(c *cluster, follower, leader *localcluster.Process) {
+	c.t.Helper()
+	revision := must(leader.Status(c.ctx))(c.t).Revision
+	c.await(func() error {
+		status, err := follower.Status(c.ctx)
+		if err == nil && status.Revision < revision {
+			err = fmt.Errorf("%s is at revision %d of %d", follower.Name, status.Revision, revision)
+		}
+		return err
+	})
+}
+
+// writeSmall makes a revision, and returns its number.
+func writeSmall(c *cluster, through *client.Client) uint64 {
+	c.t.Helper()
+	return must(through.PutWorkload(c.ctx, api.Workload{Name: "small", Replicas: new(0), Labels: map[string]string{"value": rand.Text()}}))(c.t).Revision
+}
+
+// compactPast writes until the leader has dropped the start of its log.
+func compactPast(c *cluster, leader *localcluster.Process, through *client.Client) {
+	c.t.Helper()
+	c.await(func() error {
+		writeSmall(c, through)
+		if !regexp.MustCompile(`compacting logs: from=\d+ to=\d\d`).MatchString(leader.Log()) {
+			return errors.New("the leader has not compacted its log")
+		}
+		return nil
+	})
+}
+
+func TestFollowerOnASlowLinkCatchesUpWithNoElection(t *testing.T) {
+	for _, how := range []struct {
+		name               string
+		bySnapshot, needed bool
+	}{
+		{"by log", false, false},
+		{"by log, needed for the quorum", false, true},
+		{"by snapshot, while the log is compacted", true, false},
+		{"by snapshot, needed for the quorum", true, true},
+	} {
+		t.Run(how.name, func(t *testing.T) {
+			t.Parallel()
+			c, mesh := startLinkedCluster(t, "--snapshot-every", "32", "--snapshot-bytes", "4096")
+			leader, followers := c.leader()
+			slow, other, through := followers[0], followers[1], leader.Client()
+			defer through.Close()
+			term := must(leader.Status(c.ctx))(t).Term
+			mesh.Throttle(slow.Name, slowBitsPerSecond)
+			if how.bySnapshot {
+				slow.Kill()
+			} else if how.needed {
+				other.Kill()
+			}
+			big := must(through.Apply(c.ctx, link.Ballast(slowBytes)))(t).Revision
+			if how.bySnapshot {
+				compactPast(c, leader, through)
+				c.startAll()
+				if how.needed {
+					other.Kill()
+				}
+			}
+			// The writes go on, and the leader takes snapshots, for as long as the follower is behind.
+			c.await(func() error {
+				written := writeSmall(c, through)
+				status, err := slow.Status(c.ctx)
+				if err == nil && (status.Revision < big || status.Revision+5 < written) {
+					err = fmt.Errorf("%s is at revision %d of %d", slow.Name, status.Revision, written)
+				}
+				return err
+			})
+			c.audit()
+			if status := must(leader.Status(c.ctx))(t); status.Term != term || status.Leader != leader.Name {
+				t.Errorf("%s led term %d, and now %q leads term %d", leader.Name, term, status.Leader, status.Term)
+			}
+			if installs := strings.Count(slow.Log(), "Installed remote snapshot"); installs > 1 || how.bySnapshot != (installs == 1) {
+				t.Errorf("%s installed %d snapshots", slow.Name, installs)
+			}
+		})
+	}
+}
+
+func TestFollowerThatMakesNoProgressIsUnhealthyOnEveryServer(t *testing.T) {
+	t.Parallel()
+	c, mesh := startLinkedCluster(t)
+	leader, followers := c.leader()
+	stuck, through := followers[0], leader.Client()
+	defer through.Close()
+	mesh.Impair(stuck.Name, link.Impairment{BlockedOver: 8 << 10}, link.Impairment{}) // heartbeats and probes pass
+	const missed = 3
+	for range missed {
+		must(through.Apply(c.ctx, link.Ballast(100_000)))(t)
+	}
+	awaitPeer := func(want func(api.Peer, *api.Status) bool) {
+		for _, s := range c.Servers {
+			c.await(func() error {
+				status := must(s.Status(c.ctx))(t)
+				if !slices.ContainsFunc(status.Peers, func(p api.Peer) bool { return p.Name == stuck.Name && want(p, status) }) {
+					return fmt.Errorf("%s says %+v", s.Name, status)
+				}
+				return nil
+			})
+		}
+	}
+	awaitPeer(func(p api.Peer, status *api.Status) bool {
+		return !p.Healthy && p.Lag == missed && strings.Contains(p.Error, "no progress") && status.Quorum && status.CanLose == 0
+	})
+	mesh.Impair(stuck.Name, link.Impairment{}, link.Impairment{})
+	awaitPeer(func(p api.Peer, status *api.Status) bool { return p.Healthy && p.Lag == 0 && status.CanLose == 1 })
+}
+
+func TestIdleFollowerRestsAfterItInstallsASnapshot(t *testing.T) {
+	t.Parallel()
+	c, _ := startLinkedCluster(t, "--snapshot-every", "1", "--snapshot-bytes", "1")
+	leader, followers := c.leader()
+	idle, through := followers[0], leader.Client()
+	defer through.Close()
+	idle.Kill()
+	compactPast(c, leader, through)
+	// No event marks that nothing more will happen. This outlasts two of Raft's own checks for a snapshot.
+	const rest = 4500 * time.Millisecond
+	time.Sleep(rest / 2) // until the leader's snapshot holds its last entry
+	c.startAll()
+	awaitCaughtUp(c, idle, leader)
+	time.Sleep(rest)
+	_, after, installed := strings.Cut(idle.Log(), "Installed remote snapshot")
+	if taken := strings.Count(after, "starting snapshot"); !installed || taken > 0 {
+		t.Errorf("installed a snapshot: %v; took %d more while idle", installed, taken)
+	}
+}
