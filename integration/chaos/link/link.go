@@ -7,7 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/berth/berth/internal/localcluster"
 )
+
 
 const (
 	chunkBytes  = 32 << 10
@@ -64,7 +67,13 @@ func (l *Link) Listen(ctx context.Context) error {
 	if l.listener != nil {
 		return nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", l.address)
+	// A child process holds a copy of every socket between its fork and its exec, so a port that this
+	// process has just closed can still be in use.
+	var listener net.Listener
+	err := localcluster.Await(ctx, func() (err error) {
+		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", l.address)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/cluster/peer"
 )
 
+
 const (
 	// stallLimit is how long a member may stay behind the leader, and not move, before it is unhealthy.
 	stallLimit = 5 * time.Second
@@ -72,8 +73,11 @@ func (h *Monitor) checkProgress(id raft.ServerID) error {
 	if known.stuckSince.IsZero() || stuck < stallLimit {
 		return nil
 	}
-	return fmt.Errorf("no progress for %s: its log ends at entry %d, and the leader's at %d; check its link and its disk",
-		stuck.Round(time.Second), known.lastIndex, h.leader.lastIndex)
+	verb, at, leaderAt := "stored entry", known.lastIndex, h.leader.lastIndex
+	if at >= leaderAt {
+		verb, at, leaderAt = "applied revision", known.revision, h.leader.revision
+	}
+	return fmt.Errorf("no progress for %s: it has %s %d of %d; check its link and its disk", stuck.Round(time.Second), verb, at, leaderAt)
 }
 
 // lag returns how many revisions a member is behind the foremost, each as of its last answer.
