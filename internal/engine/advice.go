@@ -15,7 +15,7 @@ func (t *transaction) adviseWhenSettled(workloads ...PutWorkload) {
 				break
 			}
 			t.warnOfRancherLabels(put.Name, put.Spec.Labels)
-			for _, advice := range t.Advice(t.st.Workload(put.Name)) {
+			for _, advice := range t.explainer.Advice(t.st.Workload(put.Name)) {
 				t.out.warn("%s: %s", put.Name, advice)
 			}
 		}

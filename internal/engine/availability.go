@@ -97,7 +97,7 @@ func (t *transaction) warnOfWhatStays() {
 		if explained++; explained > maxHostsExplained {
 			continue
 		}
-		for _, b := range t.Blockers(host) {
+		for _, b := range t.explainer.Blockers(host) {
 			for i, r := range b.Reasons {
 				b.Message += []string{": ", "; "}[min(i, 1)] + r.Message
 			}

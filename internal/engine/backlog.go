@@ -2,6 +2,8 @@ package engine
 
 import (
 	"time"
+
+	"github.com/berth/berth/internal/scheduler"
 )
 
 // schedulerActor is the actor of the revisions that nobody asked for.
@@ -22,14 +24,14 @@ func (e *Engine) WorkOnBacklog(now time.Time) {
 		e.releaseExpired(now)
 		return
 	}
-	e.scheduler.Begin(now.UnixMilli())
-	e.scheduler.TakeUpBacklog()
-	e.settleUnasked()
+	plan := e.scheduler.Begin(now.UnixMilli())
+	plan.TakeUpBacklog()
+	e.settleUnasked(plan)
 }
 
 // settleUnasked ends a revision that is the scheduler's own doing.
-func (e *Engine) settleUnasked() {
-	e.scheduler.Settle()
-	r, _ := e.scheduler.Result(schedulerActor)
-	e.commit(r)
+func (e *Engine) settleUnasked(plan *scheduler.Plan) {
+	plan.Settle()
+	r, _ := plan.Result(schedulerActor)
+	e.commit(plan, r)
 }

@@ -98,10 +98,9 @@ func (e *Engine) Do(now time.Time, req *Request) *Outcome {
 func (e *Engine) decide(now time.Time, req *Request) *Outcome {
 	st := e.scheduler.State()
 	out := &Outcome{Revision: st.Revision, dryRun: req.DryRun}
-	e.scheduler.Begin(now.UnixMilli())
-	t := &transaction{Scheduler: e.scheduler, st: st, options: e.options, now: now, force: req.Force, out: out}
+	t := &transaction{Plan: e.scheduler.Begin(now.UnixMilli()), explainer: e.scheduler, st: st, options: e.options, now: now, force: req.Force, out: out}
 	if err := t.run(req); err != nil {
-		e.scheduler.Rollback()
+		t.Rollback()
 		return &Outcome{Revision: st.Revision, Refusal: problem.From(err)}
 	}
 	if e.rehearsing {
@@ -109,18 +108,18 @@ func (e *Engine) decide(now time.Time, req *Request) *Outcome {
 	}
 	e.renderSubject(req.Op.subject(), out)
 	if req.DryRun {
-		e.scheduler.Rollback()
+		t.Rollback()
 		return out
 	}
 	t.storeToken()
 	e.keepLeases(t)
-	e.commit(out.change)
+	e.commit(t.Plan, out.change)
 	out.Revision = st.Revision
 	return out
 }
 
-func (e *Engine) commit(r *state.Revision) {
-	e.scheduler.Commit(r)
+func (e *Engine) commit(plan *scheduler.Plan, r *state.Revision) {
+	plan.Commit(r)
 	if r != nil {
 		e.batch.Revisions = append(e.batch.Revisions, r)
 		e.batchSize += r.Size()

@@ -6,7 +6,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
-	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/queue"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -16,7 +16,7 @@ const maxExpiredAtOnce = 500
 // leases knows when each workload with a ttl runs out. Like heartbeats, they live in the leader's
 // memory, on a clock that stands still while the leader does, and a new leader starts them all afresh.
 type leases struct {
-	ends  scheduler.Timetable
+	ends  queue.Timetable
 	clock time.Duration
 	// renewed have their ttl start at the next tick. It is nil until the first, which starts them all.
 	renewed map[string]bool
@@ -56,20 +56,19 @@ func (l *leases) expired() (workload string, ok bool) { return l.ends.Due(int64(
 
 // releaseExpired spends one bounded revision on the workloads whose leases have run out.
 func (e *Engine) releaseExpired(now time.Time) {
-	s := e.scheduler
-	s.Begin(now.UnixMilli())
+	st, plan := e.scheduler.State(), e.scheduler.Begin(now.UnixMilli())
 	for work := 0; work < maxExpiredAtOnce; work++ {
 		name, ok := e.leases.expired()
 		if !ok {
 			break
 		}
 		e.leases.ends.Delete(name)
-		if w := s.State().Workload(name); w != nil && w.Spec.TTL > 0 {
-			work += s.State().Progress(name).Placed
-			s.DeleteWorkload(name, state.Expired, fmt.Sprintf("%s was not renewed within its ttl of %s", name, w.Spec.TTL))
+		if w := st.Workload(name); w != nil && w.Spec.TTL > 0 {
+			work += st.Progress(name).Placed
+			plan.DeleteWorkload(name, state.Expired, fmt.Sprintf("%s was not renewed within its ttl of %s", name, w.Spec.TTL))
 		}
 	}
-	e.settleUnasked()
+	e.settleUnasked(plan)
 }
 
 // Renew starts a workload's ttl afresh. It makes no revision.

@@ -59,7 +59,7 @@ func (op Move) edit(t *transaction) error {
 	case op.To != "" && t.st.Host(op.To) == nil:
 		return problem.NotFound("host", op.To)
 	}
-	b := t.Move(p, op.To)
+	b := t.Moves().Move(p, op.To)
 	if b == nil {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (op Ready) edit(t *transaction) error {
 	t.mayStrand = true
 	p, err := op.find(t)
 	if err == nil && p.Starting() {
-		t.Ready(p)
+		t.Moves().Ready(p)
 	}
 	return err
 }
@@ -97,6 +97,6 @@ func (op Fail) edit(t *transaction) error {
 	if w := t.st.Workload(p.Workload); w.Spec.MoveAfter == spec.Never && !w.Spec.PerHost && p.Handover == nil {
 		return problem.New(api.CodeBlocked, "%s is pinned by moveAfter: never, so only a move shifts it", p.Workload)
 	}
-	t.Fail(p, cmp.Or(spec.Abridge(op.Message), "it was reported as failed")+", on "+p.Host)
+	t.Moves().Fail(p, cmp.Or(spec.Abridge(op.Message), "it was reported as failed")+", on "+p.Host)
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/move"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
@@ -37,11 +37,11 @@ func ParseRebalance(in *api.Rebalance) (op Rebalance, err error) {
 func (Rebalance) subject() subject { return subject{} }
 
 func (op Rebalance) edit(t *transaction) error {
-	run := &scheduler.Rebalancing{Left: op.most}
+	run := &move.Rebalancing{Left: op.most}
 	if op.found != nil {
 		for _, id := range op.found.rebalanced {
 			if p := t.st.Placement(id); p != nil {
-				t.RebalanceOne(p, run)
+				t.Moves().RebalanceOne(p, run)
 			}
 		}
 		t.out.warnings = op.found.warnings
@@ -51,7 +51,7 @@ func (op Rebalance) edit(t *transaction) error {
 	if len(workloads) == 0 && op.selector != nil {
 		t.out.warn("no workload matches the selector %q", spec.Abridge(op.selector.String()))
 	}
-	t.Rebalance(workloads, run)
+	t.Moves().Rebalance(workloads, run)
 	if t.out.rebalanced = run.Moved; run.Capped {
 		t.out.warn("the cap on moves, %d, was reached, so there may be more to gain", op.most)
 	}

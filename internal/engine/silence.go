@@ -18,13 +18,13 @@ const (
 // MarkSilent makes hosts suspect or lost after a silence, as many as fit in one bounded revision.
 // It returns how many that was.
 func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
-	e.scheduler.Begin(now.UnixMilli())
-	marked = markSilent(e.scheduler, hosts, to, silence)
-	e.settleUnasked()
+	plan := e.scheduler.Begin(now.UnixMilli())
+	marked = markSilent(plan, e.scheduler.State(), hosts, to, silence)
+	e.settleUnasked(plan)
 	return marked
 }
 
-func markSilent(s *scheduler.Scheduler, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
+func markSilent(plan *scheduler.Plan, st *state.State, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
 	for placements := 0; marked < min(len(hosts), MaxSilentHosts) && placements < maxSilentPlacements; marked++ {
 		h, cause := *hosts[marked], state.HostWentSilent
 		message := fmt.Sprintf("%s sent no heartbeat for %s", h.Name, silence)
@@ -33,9 +33,9 @@ func markSilent(s *scheduler.Scheduler, hosts []*state.Host, to state.Liveness, 
 		}
 		if h.Agent = to; to == state.Lost {
 			cause = state.HostWasLost
-			placements += s.State().Usage(h.Name).Placements
+			placements += st.Usage(h.Name).Placements
 		}
-		s.PutHost(h, cause, message)
+		plan.PutHost(h, cause, message)
 	}
 	return marked
 }
@@ -58,7 +58,7 @@ func (ReleaseBrake) edit(t *transaction) error { //nolint:unparam // It is an Op
 			forsaken.Forsaken, suspects = true, append(suspects, &forsaken)
 		}
 	}
-	rest := suspects[markSilent(t.Scheduler, suspects, state.Lost, 0):]
+	rest := suspects[markSilent(t.Plan, t.st, suspects, state.Lost, 0):]
 	for _, h := range rest {
 		t.PutHost(*h, state.HostWentSilent, "it is about to be marked lost, since the brake was released")
 	}

@@ -14,12 +14,13 @@ import (
 
 // transaction is one request at work.
 type transaction struct {
-	*scheduler.Scheduler
-	st      *state.State
-	options Options
-	now     time.Time
-	force   bool
-	out     *Outcome
+	*scheduler.Plan
+	explainer *scheduler.Scheduler
+	st        *state.State
+	options   Options
+	now       time.Time
+	force     bool
+	out       *Outcome
 	// tokenEvent is set by an operation that creates or revokes a token, and does nothing else.
 	tokenEvent *state.Event
 	// drained are the hosts that the request asked to drain.

@@ -95,7 +95,7 @@ func (t *transaction) unusedName() string {
 
 func (t *transaction) requireWhole(name string) error {
 	w := t.st.Workload(name)
-	placed, pending := t.st.Progress(name).Placed, t.Pending(w)
+	placed, pending := t.st.Progress(name).Placed, t.explainer.Pending(w)
 	if placed > 0 && pending == 0 {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (t *transaction) requireWhole(name string) error {
 	if placed > 0 {
 		p.Detail = fmt.Sprintf("%s: only %d of %d replicas fit, so none was placed; no host can take another", name, placed, placed+pending)
 	}
-	p.Reasons = t.Reasons(w)
+	p.Reasons = t.explainer.Reasons(w)
 	return p
 }
 

@@ -1,10 +1,15 @@
 package scheduler
 
-import "github.com/berth/berth/internal/state"
+import (
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/queue"
+	"github.com/berth/berth/internal/state"
+)
 
 func (s *Scheduler) OnChoice(check func(w *state.Workload, host, except string)) { s.onChoice = check }
 
 // Shrink makes a fleet of a few hosts take the paths meant for thousands.
 func (s *Scheduler) Shrink() {
-	s.tuning = tuning{workBudget: 2, maxHostsSeen: 1, maxShapesSeen: 2, keptTallySize: 1, maxColumns: 2}
+	s.budget, s.queueLimits = 2, queue.Limits{FewHosts: 1, MaxShapes: 2}
+	s.fleet.Limits = fleet.Limits{KeptTallySize: 1, MaxColumns: 2}
 }

@@ -1,0 +1,141 @@
+// Package fleet keeps what the scheduler derives from a state: the hosts in dense columns, so that a
+// pass over all of them stays in the CPU's cache, and counts of the placements in each domain. Every
+// change to the working state goes through it, which keeps the two in step.
+package fleet
+
+import (
+	"math/bits"
+
+	"github.com/berth/berth/internal/state"
+)
+
+// Slot is a host's index in the columns.
+type Slot = int32
+
+// Limits bound the caches. Tests shrink them, to reach every path on a small fleet.
+type Limits struct {
+	// KeptTallySize is the fewest placements for which a tally is kept up to date between decisions.
+	// A smaller one is cheaper to count again.
+	KeptTallySize int
+	// MaxColumns bounds the label columns, and the resource columns, that are kept.
+	MaxColumns int
+}
+
+// Fleet is a state and its columns. Columns for labels and resources are built on first use. The
+// slices and sets that its methods return must not be changed.
+type Fleet struct {
+	Labels  Labels
+	Tallies Tallies
+	Limits  Limits
+
+	st    *state.State
+	epoch uint64
+
+	slots  map[string]Slot
+	hosts  []*state.Host // nil in a vacant slot
+	vacant []Slot
+
+	present, open, guarded Bitset
+
+	loads []Load
+	ports [][]state.PortHolder
+	ranks []int32 // nil when out of date
+	free  map[string][]int64
+}
+
+// New returns the Fleet of a state, at the cost of one pass over its hosts.
+func New(st *state.State) *Fleet {
+	f := &Fleet{st: st, Limits: Limits{KeptTallySize: 256, MaxColumns: 64}}
+	f.build()
+	return f
+}
+
+func (f *Fleet) build() {
+	*f = Fleet{
+		st: f.st, Limits: f.Limits, epoch: f.epoch + 1,
+		slots: make(map[string]Slot, f.st.HostCount()), free: map[string][]int64{},
+		Labels: newLabels(f), Tallies: Tallies{fleet: f, byID: map[tallyID]*Tally{}},
+	}
+	for h := range f.st.Hosts() {
+		f.index(h)
+	}
+	f.Labels.changes = 0
+}
+
+// State returns the state that the columns describe.
+func (f *Fleet) State() *state.State { return f.st }
+
+// Slot returns the slot of a host that exists.
+func (f *Fleet) Slot(host string) Slot { return f.slots[host] }
+
+// Find returns a host's slot, if the host exists.
+func (f *Fleet) Find(host string) (at Slot, exists bool) {
+	at, exists = f.slots[host]
+	return at, exists
+}
+
+// Host returns the host in a slot.
+func (f *Fleet) Host(at Slot) *state.Host { return f.hosts[at] }
+
+// Present returns the slots that have a host.
+func (f *Fleet) Present() Bitset { return f.present }
+
+// Open returns the hosts that take new placements.
+func (f *Fleet) Open() Bitset { return f.open }
+
+// Guarded returns the hosts that have a gate or a taint.
+func (f *Fleet) Guarded() Bitset { return f.guarded }
+
+// Loads returns each host's load.
+func (f *Fleet) Loads() []Load { return f.loads }
+
+// Ports returns the placements that reserve ports on a host.
+func (f *Fleet) Ports(at Slot) []state.PortHolder { return f.ports[at] }
+
+// Free returns how much of a resource each host has left.
+func (f *Fleet) Free(resource string) []int64 {
+	free, built := f.free[resource]
+	if !built {
+		free = make([]int64, len(f.hosts))
+		for at := range f.present.All() {
+			h := f.hosts[at]
+			free[at] = h.InForce.Resources.Get(resource) - f.st.Usage(h.Name).Resources.Get(resource)
+		}
+		f.free[resource] = free
+	}
+	return free
+}
+
+// Ranks returns each host's position by name, which breaks ties without comparing strings.
+func (f *Fleet) Ranks() []int32 {
+	if f.ranks == nil {
+		f.ranks = make([]int32, len(f.hosts))
+		var rank int32
+		for h := range f.st.Hosts() {
+			f.ranks[f.slots[h.Name]] = rank
+			rank++
+		}
+	}
+	return f.ranks
+}
+
+// Load orders hosts by the share in use of their fullest resource, and then by their placements.
+type Load uint64
+
+const wholeShare = 1_000_000
+
+// Share is the part of the fullest resource that is in use, in millionths.
+func (l Load) Share() int { return int(l >> 32) }
+
+// Placements is the number of placements on the host.
+func (l Load) Placements() int { return int(uint32(l)) }
+
+// share is in millionths. A host is over capacity only between an edit and its repair.
+func share(used, capacity int64) uint64 {
+	if used < 0 || used >= capacity {
+		return wholeShare
+	}
+	high, low := bits.Mul64(uint64(used), wholeShare)
+	quotient, _ := bits.Div64(high, low, uint64(capacity))
+	return quotient
+}

@@ -1,0 +1,98 @@
+package fleet
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+const maxKeptTallies = 32
+
+// Tallies hands out tallies, and keeps them up to date. It keeps the large ones from one Epoch to the
+// next, so that no decision costs a pass over many placements.
+type Tallies struct {
+	fleet *Fleet
+	live  []*Tally // oldest first
+	byID  map[tallyID]*Tally
+}
+
+type tallyID struct {
+	population population
+	text       string
+	by         string
+}
+
+type population uint8
+
+const (
+	oneWorkload population = iota
+	selected
+	selectedIgnoringCase
+	ruleHolders
+)
+
+// Own counts a workload's own placements.
+func (ts *Tallies) Own(w *state.Workload, by string) *Tally {
+	name := w.Name
+	return ts.get(tallyID{oneWorkload, name, by}, slices.Values([]*state.Workload{w}),
+		func(other *state.Workload) bool { return other.Name == name })
+}
+
+// Selected counts the placements that a rule's selector picks.
+func (ts *Tallies) Selected(rule spec.Rule) *Tally {
+	id := tallyID{selected, rule.Selector.String(), rule.By}
+	if rule.IgnoreCase {
+		id.population = selectedIgnoringCase
+	}
+	return ts.get(id, ts.fleet.st.Matching(rule), func(w *state.Workload) bool { return rule.Matches(w.Visible) })
+}
+
+// Holders counts the placements of the workloads that have a rule.
+func (ts *Tallies) Holders(held state.HeldRule) *Tally {
+	rule := held.Rule
+	return ts.get(tallyID{ruleHolders, held.ID, rule.By}, held.Holders(),
+		func(w *state.Workload) bool { return slices.ContainsFunc(w.Spec.Rules, rule.Equal) })
+}
+
+func (ts *Tallies) get(id tallyID, members iter.Seq[*state.Workload], picks func(*state.Workload) bool) *Tally {
+	if t := ts.byID[id]; t != nil {
+		return t
+	}
+	f := ts.fleet
+	t := &Tally{id: id, fleet: f, column: f.Labels.Column(id.by), counts: map[Domain]int{}, picks: picks}
+	for w := range members {
+		for p := range f.st.PlacementsOf(w.Name) {
+			t.add(p, f.slots[p.Host], 1)
+		}
+	}
+	ts.live, ts.byID[id] = append(ts.live, t), t
+	return t
+}
+
+func (ts *Tallies) count(w *state.Workload, p *state.Placement, at Slot, n int) {
+	for _, t := range ts.live {
+		if t.Includes(w) {
+			t.add(p, at, n)
+		}
+	}
+}
+
+// trim drops the small tallies and the oldest, or else all of them.
+func (ts *Tallies) trim(all bool) {
+	ts.live = slices.DeleteFunc(ts.live, func(t *Tally) bool { return all || t.total < ts.fleet.Limits.KeptTallySize })
+	if extra := len(ts.live) - maxKeptTallies; extra > 0 {
+		ts.live = slices.Delete(ts.live, 0, extra)
+	}
+	if len(ts.live) == len(ts.byID) {
+		return
+	}
+	if len(ts.byID) > 2*maxKeptTallies { // clearing a map costs as much as it ever held
+		ts.byID = map[tallyID]*Tally{}
+	}
+	clear(ts.byID)
+	for _, t := range ts.live {
+		ts.byID[t.id] = t
+	}
+}

@@ -1,0 +1,123 @@
+package scheduler
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// PutHost stores a host, unless that would change nothing. Settle repairs what it makes illegal.
+func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
+	tx := p.tx
+	h.Derive()
+	old := tx.State().Host(h.Name)
+	if old != nil {
+		h.Revision, h.Since = old.Revision, old.Since
+		if sameRecord(*old, h) {
+			return
+		}
+	}
+	h.Revision = tx.Number
+	if old == nil || old.Agent != h.Agent {
+		h.Since, h.Forsaken = tx.Now, false
+	}
+	tx.SetHost(h.Name, &h, &txn.Reason{Cause: cause, Message: message})
+	tx.Todo.Freed.Push(h.Name)
+	if old == nil {
+		return
+	}
+	if lost := h.Liveness() == state.Lost; lost != (old.Liveness() == state.Lost) {
+		p.markUnreachable(h.Name, lost, message)
+	}
+	if old.Availability != h.Availability {
+		p.noteAvailability(&h)
+	}
+	if !old.InForce.SameAs(&h.InForce) || !slices.Equal(old.Visible, h.Visible) {
+		p.recheckHost(old, &h)
+	}
+}
+
+func sameRecord(a, b state.Host) bool {
+	a.InForce, a.Visible, b.InForce, b.Visible = spec.Side{}, nil, spec.Side{}, nil
+	return reflect.DeepEqual(a, b)
+}
+
+func (p *Plan) markUnreachable(host string, unreachable bool, message string) {
+	tx, why := p.tx, &txn.Reason{Cause: state.HostReturned, Message: message}
+	if unreachable {
+		why.Cause = state.HostWasLost
+	}
+	for _, placement := range slices.Collect(tx.State().PlacementsOn(host)) {
+		marked := *placement
+		marked.Unreachable = unreachable
+		tx.Amend(placement, marked, why)
+		tx.ReviewHandover(placement, why)
+		if unreachable {
+			tx.Wake(tx.State().Workload(placement.Workload))
+		}
+	}
+}
+
+func (p *Plan) noteAvailability(h *state.Host) {
+	tx := p.tx
+	for placement := range tx.State().PlacementsOn(h.Name) {
+		tx.ReviewHandover(placement, &txn.Reason{})
+		if h.Availability == state.Draining {
+			tx.Wake(tx.State().Workload(placement.Workload))
+		}
+	}
+}
+
+func (p *Plan) recheckHost(old, h *state.Host) {
+	tx, mayChangeDomain := p.tx, !slices.Equal(old.Visible, h.Visible)
+	for placement := range tx.State().PlacementsOn(h.Name) {
+		tx.Todo.Unchecked.Push(placement.ID)
+		if mayChangeDomain {
+			w := tx.State().Workload(placement.Workload)
+			tx.NoteDeparture(w, old)
+			tx.Todo.Arrived.Push(w)
+		}
+	}
+}
+
+// ClearHost takes every placement off a host that is being deleted.
+func (p *Plan) ClearHost(name string) {
+	for _, placement := range slices.Collect(p.tx.State().PlacementsOn(name)) {
+		p.tx.Displace(placement, txn.Reason{Cause: state.HostWasDeleted, Message: name + " was deleted"}, false)
+	}
+}
+
+// DeleteHost clears a host and forgets it.
+func (p *Plan) DeleteHost(name string) {
+	p.ClearHost(name)
+	p.tx.SetHost(name, nil, &txn.Reason{})
+}
+
+// Reissue ends every placement on a host that another machine has taken over. A replica gets a new
+// id there if it is pinned or the host would take it as a new one, and is otherwise placed anew.
+func (p *Plan) Reissue(host string) {
+	tx := p.tx
+	p.repairConflicts()
+	for workload, displaced := range tx.AllDisplaced() {
+		displaced = slices.Clone(displaced)
+		for i := range displaced {
+			displaced[i].MayReturn = false // or it would keep its id on the new machine
+		}
+		tx.SetDisplaced(workload, displaced)
+	}
+	why := txn.Reason{Cause: state.HostWasLost, Message: host + " was lost, and another instance took its name"}
+	for _, placement := range slices.Collect(tx.State().PlacementsOn(host)) {
+		w, at := tx.State().Workload(placement.Workload), tx.Fleet.Slot(host)
+		stays := w.Spec.MoveAfter == spec.Never || tx.Rules.For(w).Admits(at) && !rule.BackedOff(w, host)
+		if placement.Handover != nil || !stays {
+			tx.Displace(placement, why, false)
+			continue
+		}
+		tx.Remove(placement, &why)
+		tx.Todo.Orphans.Push(tx.Succeed(w, placement, at).ID)
+	}
+}

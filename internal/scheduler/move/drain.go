@@ -1,0 +1,117 @@
+package move
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/queue"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/state"
+)
+
+// drainRetry is how often a drain that near rules block is tried again. What could unblock it is too
+// varied to watch for.
+const drainRetry = 5 * time.Second
+
+func (m *Mover) isDraining(host string) bool {
+	return m.tx.State().Host(host).Availability == state.Draining
+}
+
+func drainRequest(host string) *request {
+	return &request{why: txn.Reason{Cause: state.Drained, Message: host + " is draining"}}
+}
+
+// Drain moves as many of a workload's replicas off draining hosts as can go. Beyond the budget it leaves
+// the rest to a later revision, which goes on from the same place.
+func (m *Mover) Drain(w *state.Workload) {
+	tx, st, after := m.tx, m.tx.State(), m.drainCursor(w.Name)
+	if st.Progress(w.Name).Draining == 0 {
+		if after != 0 {
+			m.setDrainCursor(w.Name, 0)
+		}
+		return
+	}
+	// Unlinked replicas that leave the same binding domains fare alike, so one failure speaks for its group.
+	groups, stuck := fleet.NewGrouper(tx.Rules.For(w).BindingColumns()), map[int]bool{}
+	resumed, workBefore := after != 0, tx.Budget.Work
+	if last := st.Placement(after); last != nil && last.Handover == nil && m.isDraining(last.Host) {
+		m.stuck.add(w, last) // or each revision would spend its budget on the same linked set
+	}
+	if tx.Required(w.Name) { // its placing is free of the budget, but its drain is not
+		defer func() { tx.Budget.Spent += tx.Budget.Work - workBefore }()
+	}
+	for _, p := range slices.Collect(st.PlacementsOf(w.Name)) {
+		if p.ID <= after || st.Placement(p.ID) != p || !m.isDraining(p.Host) || stuck[groups.Of(tx.Fleet.Slot(p.Host))] {
+			continue
+		}
+		if !tx.Budget.Allows(tx.Budget.Work - workBefore) {
+			m.setDrainCursor(w.Name, after)
+			tx.Todo.Woken.Push(txn.Wakeup{Workload: w})
+			return
+		}
+		after = p.ID
+		switch m.drainOne(p).code {
+		case api.BlockerNoFit:
+			stuck[groups.Of(tx.Fleet.Slot(p.Host))] = len(st.NearRulesPicking(w)) == 0
+		case api.BlockerTied:
+			tx.WakeAt(w.Name, tx.Now+drainRetry.Milliseconds())
+		default:
+		}
+	}
+	if resumed { // room may have appeared for those that were tried before
+		m.setDrainCursor(w.Name, 0)
+		tx.WakeAt(w.Name, tx.Now+drainRetry.Milliseconds())
+	}
+}
+
+// drainOne moves a replica off a draining host, or removes a per-host one that is among the last there.
+func (m *Mover) drainOne(p *state.Placement) blocker {
+	tx, w, req := m.tx, m.workloadOf(p), drainRequest(p.Host)
+	if !w.Spec.PerHost || !queue.OnlyPerHost(tx.State(), p.Host) {
+		return m.relocate(p, req)
+	}
+	point := tx.Savepoint()
+	if b := m.stop(p, lastOnHost, &req.why); b.blocks() {
+		return b
+	}
+	if dependents := m.dependentsOf(p); len(dependents) > 0 {
+		tx.RollbackTo(point)
+		return linkedTo(dependents[0].Placement, "has no other neighbour")
+	}
+	tx.Budget.Work++
+	tx.NoteDeparture(w, tx.State().Host(p.Host))
+	return blocker{}
+}
+
+func (m *Mover) drainCursor(workload string) uint64 {
+	if after, set := m.drainCursors[workload]; set {
+		return after
+	}
+	return m.memory.drainCursors[workload]
+}
+
+func (m *Mover) setDrainCursor(workload string, after uint64) {
+	if m.drainCursors == nil {
+		m.drainCursors = map[string]uint64{}
+	}
+	m.drainCursors[workload] = after
+}
+
+// Commit has the next revision go on with each drain from where this one stopped.
+func (m *Mover) Commit() {
+	for workload, after := range m.drainCursors {
+		if m.memory.drainCursors == nil {
+			m.memory.drainCursors = map[string]uint64{}
+		}
+		if after == 0 {
+			m.memory.Forget(workload)
+		} else {
+			m.memory.drainCursors[workload] = after
+		}
+	}
+}
+
+// Forget drops what is remembered of a workload.
+func (memory *Memory) Forget(workload string) { delete(memory.drainCursors, workload) }

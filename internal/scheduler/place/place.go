@@ -1,0 +1,154 @@
+// Package place finds hosts for the replicas that have none, or only a lost one, and decides which
+// replicas a workload has. Nothing here stops a running replica in order to move it: see package move.
+package place
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rank"
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/state"
+)
+
+// Placer places within one revision.
+type Placer struct {
+	tx      *txn.Txn
+	chooser *rank.Chooser
+}
+
+// New returns the Placer of a revision.
+func New(tx *txn.Txn, chooser *rank.Chooser) Placer { return Placer{tx, chooser} }
+
+// Place finds hosts for a workload's displaced replicas, then its unreachable ones, and then the pending.
+func (pl Placer) Place(w *state.Workload) {
+	pl.putBack(w)
+	if !w.Spec.PerHost {
+		pl.placeDisplaced(w)
+		pl.evacuate(w)
+	}
+	pl.placePending(w)
+}
+
+// choose is Chooser.Choose, with its cost counted.
+func (pl Placer) choose(w *state.Workload, n int) iter.Seq[fleet.Slot] {
+	return func(yield func(fleet.Slot) bool) {
+		if n <= 0 {
+			return
+		}
+		pl.tx.Budget.CountPass()
+		for at := range pl.chooser.Choose(pl.tx.Rules.For(w), n) {
+			if pl.tx.OnChoice != nil {
+				pl.tx.OnChoice(w, pl.tx.Fleet.Host(at).Name, "")
+			}
+			pl.tx.Budget.Work++
+			if !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+// PutBackAll lets displaced replicas return before anything else can take their room. One that returns may
+// be the neighbour that lets another.
+func (pl Placer) PutBackAll() {
+	var workloads []*state.Workload
+	for name, displaced := range pl.tx.AllDisplaced() {
+		if len(displaced) > 0 {
+			workloads = append(workloads, pl.tx.State().Workload(name))
+		}
+	}
+	slices.SortFunc(workloads, state.PlacingOrder)
+	for again := true; again; {
+		again = false
+		for _, w := range workloads {
+			if pl.putBack(w) {
+				pl.tx.Todo.Arrived.Push(w)
+				again = true
+			}
+		}
+	}
+}
+
+// putBack returns displaced replicas, with their ids, to hosts that have become legal again. It reports
+// whether there were any.
+func (pl Placer) putBack(w *state.Workload) bool {
+	tx, displaced := pl.tx, pl.tx.Displaced(w.Name)
+	var left []txn.Displaced
+	for _, d := range displaced {
+		if d.MayReturn && tx.Rules.For(w).Passes(tx.Fleet.Slot(d.Placement.Host), rule.Returning(d.Placement)) {
+			tx.Add(d.Placement, nil)
+		} else {
+			left = append(left, d)
+		}
+	}
+	if len(left) == len(displaced) {
+		return false
+	}
+	tx.SetDisplaced(w.Name, left)
+	return true
+}
+
+func (pl Placer) placeDisplaced(w *state.Workload) {
+	displaced, placed := pl.tx.Displaced(w.Name), 0
+	for at := range pl.choose(w, len(displaced)) {
+		pl.tx.Succeed(w, displaced[placed].Placement, at)
+		placed++
+	}
+	if placed > 0 {
+		pl.tx.SetDisplaced(w.Name, displaced[placed:])
+	}
+}
+
+func (pl Placer) placePending(w *state.Workload) {
+	tx, st := pl.tx, pl.tx.State()
+	pending, numbers := w.Spec.Replicas-st.Progress(w.Name).Placed-len(tx.Displaced(w.Name)), w.Numbers()
+	if w.Spec.PerHost {
+		pending, numbers = st.HostCount(), naturals
+	}
+	why := &txn.Reason{Cause: state.RoomAppeared}
+	if _, requested := tx.Requested(w.Name); requested {
+		why.Cause = state.Requested
+	}
+	var vacant []int
+	for at := range pl.choose(w, pending) {
+		if vacant == nil {
+			vacant = firstNotIn(pl.numbersInUse(w.Name), numbers, pending)
+		}
+		tx.Add(tx.NewPlacement(w, vacant[0], at), why)
+		vacant = vacant[1:]
+	}
+}
+
+func naturals(yield func(int) bool) {
+	for n := 0; yield(n); {
+		n++
+	}
+}
+
+func firstNotIn(used map[int]bool, numbers iter.Seq[int], count int) []int {
+	vacant := make([]int, 0, count)
+	for number := range numbers {
+		if !used[number] {
+			vacant = append(vacant, number)
+		}
+		if len(vacant) == count {
+			break
+		}
+	}
+	return vacant
+}
+
+// numbersInUse returns the numbers of a workload's placed and displaced replicas.
+func (pl Placer) numbersInUse(workload string) map[int]bool {
+	numbers := map[int]bool{}
+	for p := range pl.tx.State().PlacementsOf(workload) {
+		numbers[p.Replica] = true
+	}
+	for _, d := range pl.tx.Displaced(workload) {
+		numbers[d.Placement.Replica] = true
+	}
+	return numbers
+}

@@ -1,0 +1,123 @@
+package scheduler
+
+import (
+	"github.com/berth/berth/internal/scheduler/move"
+	"github.com/berth/berth/internal/scheduler/place"
+	"github.com/berth/berth/internal/scheduler/queue"
+	"github.com/berth/berth/internal/scheduler/repair"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/state"
+)
+
+// Plan is one revision, from Begin until Commit or Rollback. A Scheduler has one at a time.
+type Plan struct {
+	scheduler *Scheduler
+	tx        *txn.Txn
+	queue     *queue.Queue
+	placer    place.Placer
+	mover     *move.Mover
+
+	resized []*state.Workload // the workloads whose count was changed, as they were before
+	growth  float64           // the most that the edits can have added to any host's use of a resource
+}
+
+// safeGrowth keeps a host's usage from overflowing, given that it starts below 2^62.
+const safeGrowth = 1 << 61
+
+// Begin starts a revision at a time.
+func (s *Scheduler) Begin(now int64) *Plan {
+	s.fleet.Compact()
+	tx := s.newTxn(now)
+	return &Plan{scheduler: s, tx: tx, queue: queue.New(tx, s.queueLimits), placer: place.New(tx, &s.chooser), mover: move.New(tx, &s.moves)}
+}
+
+func (s *Scheduler) newTxn(now int64) *txn.Txn {
+	tx := txn.Begin(s.fleet, s.rules, now, s.budget)
+	tx.OnChoice = s.onChoice
+	return tx
+}
+
+// Moves returns the planned moves of the revision.
+func (p *Plan) Moves() *move.Mover { return p.mover }
+
+// TakeUpBacklog has Settle spend the revision's budget on the backlog. The revision must be committed.
+func (p *Plan) TakeUpBacklog() { p.scheduler.backlog.TakeUp(p.queue) }
+
+// Settle makes every hard rule hold after the revision's edits. It places what they asked for or
+// displaced, and as much as its budget allows of the pending work that they made room for.
+func (p *Plan) Settle() {
+	p.repairConflicts()
+	for _, old := range p.resized {
+		p.placer.Resize(old)
+	}
+	// Orphans are evicted only after placing, since a new neighbour may arrive in time to keep them.
+	// The loop ends because whatever is placed after a round of evictions has a neighbour that stays.
+	for again := true; again; again = p.evictOrphans() {
+		p.placer.PutBackAll()
+		for w := p.queue.Next(); w != nil; w = p.queue.Next() {
+			p.try(w)
+		}
+	}
+}
+
+func (p *Plan) repairConflicts() {
+	p.mover.ReviewHandovers() // so that nothing yields to a successor that is to go anyway
+	repair.Conflicts(p.tx, p.growth >= safeGrowth)
+	p.mover.ReviewHandovers()
+}
+
+// evictOrphans displaces the placements that lack a neighbour, and those that this leaves without
+// one. It reports whether there were any.
+func (p *Plan) evictOrphans() (evictedAny bool) {
+	for {
+		p.mover.ReviewHandovers()
+		checked, evicted := repair.Orphans(p.tx)
+		if !checked {
+			return evictedAny
+		}
+		evictedAny = evictedAny || evicted
+	}
+}
+
+// try does all that can be done for a waiting workload.
+func (p *Plan) try(w *state.Workload) {
+	tx := p.tx
+	steps, work, required := tx.Steps(), tx.Budget.Work, tx.Required(w.Name)
+	p.mover.Expire(w)
+	w = tx.State().Workload(w.Name)
+	p.placer.Place(w)
+	p.mover.Drain(w)
+	if tx.Steps() > steps {
+		tx.Todo.Arrived.Push(w)
+	}
+	if !required {
+		tx.Budget.Spent += tx.Budget.Work - work
+	}
+}
+
+// Result returns the revision, or nil if nothing changed. Stranded are the replicas that had a host, are
+// still wanted, and now have none.
+func (p *Plan) Result(actor string) (r *state.Revision, stranded []*state.Placement) {
+	return p.tx.Result(actor)
+}
+
+// Commit keeps the revision, given its Result.
+func (p *Plan) Commit(result *state.Revision) {
+	s, st := p.scheduler, p.tx.State()
+	s.backlog.Keep(p.queue)
+	p.mover.Commit()
+	if result == nil {
+		st.Counters = p.tx.Before
+		return
+	}
+	st.Record(result, p.tx.Before)
+	for i := range result.Events {
+		if e := &result.Events[i]; e.Type == state.WorkloadDeleted {
+			s.backlog.Forget(e.Workload.Name)
+			s.moves.Forget(e.Workload.Name)
+		}
+	}
+}
+
+// Rollback leaves the state as Begin found it.
+func (p *Plan) Rollback() { p.tx.Rollback() }

@@ -1,0 +1,58 @@
+package queue
+
+import "github.com/berth/berth/internal/state"
+
+// Backlog is the work that is left from one revision for the next. It is all derived from the state,
+// so a new leader gets it back with WakeAll.
+type Backlog struct {
+	// woken has the workloads whose retry did not fit in the revision that woke them.
+	woken workloadSet
+	// alarms has the next time at which each waiting workload needs a try, such as when a moveAfter, a
+	// handover or a back-off runs out. Each try sets the next.
+	alarms Timetable
+}
+
+// NewBacklog returns an empty Backlog.
+func NewBacklog() *Backlog { return &Backlog{woken: newWorkloadSet()} }
+
+// WakeAll adds every waiting workload of a state.
+func (b *Backlog) WakeAll(st *state.State) {
+	for w := range st.Waiting() {
+		b.woken.Set(w)
+	}
+}
+
+// Due reports whether there is anything to try.
+func (b *Backlog) Due(now int64) bool {
+	_, due := b.alarms.Due(now)
+	return due || b.woken.Len() > 0
+}
+
+// Forget drops the alarm of a workload that has been deleted.
+func (b *Backlog) Forget(workload string) { b.alarms.Delete(workload) }
+
+// TakeUp has a queue spend its revision's budget on the backlog. The revision must then be committed.
+func (b *Backlog) TakeUp(q *Queue) {
+	st, now := q.tx.State(), q.tx.Now
+	for name, due := b.alarms.Due(now); due; name, due = b.alarms.Due(now) {
+		b.alarms.Delete(name)
+		if st.Waits(name) {
+			b.woken.Set(st.Workload(name))
+		}
+	}
+	q.optional = b.woken
+}
+
+// Keep takes in what the queue of a committed revision did not get to, and the alarms that it set.
+func (b *Backlog) Keep(q *Queue) {
+	q.takeWoken()
+	for _, alarm := range q.tx.Todo.Alarms.Take() {
+		b.alarms.SetIfSooner(alarm.Workload, alarm.At)
+	}
+	if q.optional != b.woken && q.optional.Len() > 0 {
+		q.optional.Scan(func(w *state.Workload) bool {
+			b.woken.Set(w)
+			return true
+		})
+	}
+}

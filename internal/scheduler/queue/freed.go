@@ -1,0 +1,105 @@
+package queue
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// A host that gains room does not wake every waiting workload. It is tested for each when that one's turn
+// comes, and only for as long as it suits the shape of some waiting workload.
+
+func (q *Queue) addFreedHosts(hosts []string) {
+	f, freed := q.tx.Fleet, make(map[string]bool, min(len(hosts), q.tx.State().HostCount()))
+	for _, name := range hosts {
+		at, exists := f.Find(name)
+		if freed[name] {
+			continue
+		}
+		freed[name] = true
+		switch {
+		case !exists:
+		case f.Open().Has(at):
+			q.freed.Add(at)
+			q.lastShown = nil
+		case f.Host(at).Availability == state.Draining:
+			q.wakeLastOnHost(name)
+		}
+	}
+	// A displaced replica may return to a host that takes nothing new.
+	for name, displaced := range q.tx.AllDisplaced() {
+		if slices.ContainsFunc(displaced, func(d txn.Displaced) bool { return freed[d.Placement.Host] }) {
+			q.wake(q.tx.State().Workload(name))
+		}
+	}
+}
+
+// wakeLastOnHost ends the drain of a host that has only per-host replicas left.
+func (q *Queue) wakeLastOnHost(host string) {
+	if st := q.tx.State(); OnlyPerHost(st, host) {
+		for p := range st.PlacementsOn(host) {
+			q.wake(st.Workload(p.Workload))
+		}
+	}
+}
+
+// OnlyPerHost reports whether all that is on a host is per-host replicas, which a drain removes last.
+func OnlyPerHost(st *state.State, host string) bool {
+	for p := range st.PlacementsOn(host) {
+		if !st.Workload(p.Workload).Spec.PerHost {
+			return false
+		}
+	}
+	return true
+}
+
+// wakeForFreedHosts wakes the first waiting workload, ahead of a bound, that could use a freed host.
+// Beyond the budget it wakes all that might, to be tried in later revisions.
+func (q *Queue) wakeForFreedHosts(bound *state.Workload) (woke bool) {
+	q.freed.Refresh()
+	if len(q.freed.Hosts) > 0 && q.freedHostsSuitAnyShape() {
+		for w := range q.tx.State().WaitingAfter(q.lastShown) {
+			if !precedes(w, bound) {
+				return woke
+			}
+			q.lastShown = w
+			switch {
+			case !q.freed.MayFit(w):
+			case !q.tx.Budget.Allows(0):
+				q.wake(w)
+				woke = true // it may be one that this revision must try
+			case q.hasReplicaToMove(w) || q.fitsFreedHost(w):
+				q.wake(w)
+				return true
+			}
+		}
+	}
+	q.freed, q.lastShown = rule.NewFreedHosts(q.tx.Fleet, q.limits.FewHosts), nil
+	return woke
+}
+
+func (q *Queue) freedHostsSuitAnyShape() bool {
+	// With many shapes, looking at them all before each turn would cost more than it saves.
+	looks := 0
+	for example := range q.tx.State().WaitingShapes() {
+		if looks++; looks > q.limits.MaxShapes || q.freed.MayFit(example) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasReplicaToMove marks a workload that must be tried in full, since its own replica may be all that is
+// in the way of a host.
+func (q *Queue) hasReplicaToMove(w *state.Workload) bool {
+	progress := q.tx.State().Progress(w.Name)
+	return progress.Draining > 0 || progress.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter != spec.Never
+}
+
+func (q *Queue) fitsFreedHost(w *state.Workload) bool {
+	q.tx.Budget.Spent += txn.HostsCost(len(q.freed.Hosts))
+	return slices.ContainsFunc(q.freed.Hosts, q.tx.Rules.For(w).Fits)
+}

@@ -1,0 +1,177 @@
+// Package rank orders the hosts that fit a workload, and the replicas that it could best do without.
+package rank
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/spec"
+)
+
+// Scorer orders the hosts for a workload's next replica: by the weight of the soft rules missed, then
+// by its replicas in each spreadBy domain, then as its strategy says, and then by name.
+type Scorer struct {
+	strategy
+	rules       *rule.Checker
+	preferences rule.Preferences
+	spread      []*fleet.Tally
+	loads       []fleet.Load
+	ranks       []int32
+}
+
+// NewScorer returns a Scorer that is good for as long as the Checker is.
+func NewScorer(c *rule.Checker) *Scorer {
+	w := c.Workload
+	sc := &Scorer{strategy: strategyOf(&w.Spec), rules: c, loads: c.Fleet.Loads(), ranks: c.Fleet.Ranks()}
+	for i, by := range w.Spec.SpreadBy {
+		if by == spec.ByHost && i == len(w.Spec.SpreadBy)-1 {
+			sc.spreadsOverHosts = true
+		} else {
+			sc.spread = append(sc.spread, c.Fleet.Tallies.Own(w, by))
+		}
+	}
+	sc.preferences = c.Preferences()
+	return sc
+}
+
+// PlacesFirstOfTogether reports whether the next replica chooses the domain that the others must follow.
+func (sc *Scorer) PlacesFirstOfTogether() bool { return sc.preferences.FirstOnly }
+
+// SpreadColumns returns the columns of the spreadBy keys, less a last one that is the host.
+func (sc *Scorer) SpreadColumns() (columns []*fleet.Column) {
+	for _, t := range sc.spread {
+		columns = append(columns, t.Column())
+	}
+	return columns
+}
+
+// candidate is the part of a host's score that placing a replica elsewhere cannot change.
+type candidate struct {
+	missed int
+	onHost int
+	load   fleet.Load // lower is better, whatever the strategy
+	rank   int32
+	at     fleet.Slot
+}
+
+// worst has a load that every host beats.
+var worst = candidate{load: math.MaxUint64, rank: math.MaxInt32}
+
+func (sc *Scorer) candidate(at fleet.Slot) candidate {
+	c := candidate{missed: sc.preferences.Steady(at), load: sc.loads[at] ^ sc.invert, rank: sc.ranks[at], at: at}
+	if sc.spreadsOverHosts {
+		c.onHost = sc.rules.OnHost.Around(at)
+	}
+	return c
+}
+
+func (sc *Scorer) missed(c *candidate) int { return c.missed + sc.preferences.Shifting(c.at) }
+
+// isPerfect reports whether no host can beat a candidate on anything that counts before load.
+func (sc *Scorer) isPerfect(c *candidate) bool {
+	return sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *fleet.Tally) bool { return t.Around(c.at) > 0 })
+}
+
+// compare is negative if a is the better host.
+func (sc *Scorer) compare(a, b *candidate) int {
+	if order := sc.missed(a) - sc.missed(b); order != 0 {
+		return order
+	}
+	for _, t := range sc.spread {
+		if order := t.Around(a.at) - t.Around(b.at); order != 0 {
+			return order
+		}
+	}
+	return compareHosts(a, b)
+}
+
+func compareHosts(a, b *candidate) int {
+	if a.onHost != b.onHost {
+		return a.onHost - b.onHost
+	}
+	if a.load != b.load {
+		return cmp.Compare(a.load, b.load)
+	}
+	return int(a.rank - b.rank)
+}
+
+// Improves reports whether a removed replica is better off on one host than on the one that it left.
+// Load does not count.
+func (sc *Scorer) Improves(from, to fleet.Slot) bool {
+	a, b := sc.candidate(from), sc.candidate(to)
+	a.load, a.rank = b.load, b.rank
+	return sc.compare(&b, &a) < 0
+}
+
+// Penalty is the soft weight that a replica on a host misses, and then how uneven its workload is at each
+// level of its spread. Lower is better, compared item by item.
+func (sc *Scorer) Penalty(at fleet.Slot) []int {
+	penalty := []int{sc.rules.MissedInPlace(at)}
+	for _, t := range sc.spread {
+		penalty = append(penalty, t.Unevenness())
+	}
+	if sc.spreadsOverHosts {
+		penalty = append(penalty, sc.rules.OnHost.Unevenness())
+	}
+	return penalty
+}
+
+// MaySpreadBetter reports whether moving one of so many replicas on a host could improve the spread.
+func (sc *Scorer) MaySpreadBetter(onHost int) bool {
+	return len(sc.spread) > 0 || onHost != 1 && sc.spreadsOverHosts
+}
+
+// Verdicts says how every host would treat one more replica: those that fit, best first, and then the
+// others by name.
+func (sc *Scorer) Verdicts() []api.Verdict {
+	f, w := sc.rules.Fleet, sc.rules.Workload
+	var fitting []candidate
+	var refusing []api.Verdict
+	for h := range f.State().Hosts() {
+		at := f.Slot(h.Name)
+		if failures := sc.rules.Check(at, rule.New); len(failures) > 0 {
+			refusing = append(refusing, refusal(h.Name, failures))
+		} else {
+			fitting = append(fitting, sc.candidate(at))
+		}
+	}
+	within := sc.preferences.Within
+	slices.SortFunc(fitting, func(a, b candidate) int {
+		return cmp.Or(TrueFirst(within.Has(a.at), within.Has(b.at)), sc.compare(&a, &b))
+	})
+	verdicts := make([]api.Verdict, 0, f.State().HostCount())
+	for i, c := range fitting {
+		load := sc.loads[c.at]
+		score := &api.Score{SoftMissed: sc.missed(&c), Replicas: sc.rules.OnHost.Around(c.at), Load: load.Share(), Placements: load.Placements()}
+		for _, by := range w.Spec.SpreadBy {
+			score.Spread = append(score.Spread, f.Tallies.Own(w, by).Around(c.at))
+		}
+		verdicts = append(verdicts, api.Verdict{Host: f.Host(c.at).Name, Fits: true, Rank: i + 1, Score: score})
+	}
+	return append(verdicts, refusing...)
+}
+
+func refusal(host string, failures []rule.Failure) api.Verdict {
+	verdict := api.Verdict{Host: host}
+	for _, f := range failures {
+		for _, message := range f.Messages() {
+			verdict.Failures = append(verdict.Failures, api.Failure{Code: f.Code(), Message: message})
+		}
+	}
+	return verdict
+}
+
+// TrueFirst compares two flags so that a sort puts the items that have the flag first.
+func TrueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}

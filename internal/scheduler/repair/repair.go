@@ -1,0 +1,142 @@
+// Package repair finds the placements that a revision has made illegal, and displaces as few as it must.
+package repair
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rank"
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/state"
+)
+
+// contender is a placement that breaks a hard rule, though perhaps only until another yields.
+type contender struct {
+	*state.Placement
+	priority     int
+	hasNeighbour bool // or else it is probably going anyway, and no other should yield to it
+}
+
+// compareClaims is negative if a has the better claim to stay.
+func compareClaims(a, b contender) int {
+	return cmp.Or(rank.TrueFirst(a.hasNeighbour, b.hasNeighbour), cmp.Compare(b.priority, a.priority), cmp.Compare(a.ID, b.ID))
+}
+
+// Conflicts displaces the placements that break a hard rule, other than for want of a neighbour. It
+// removes every side of a conflict and puts them back by their claims, so no more yield than must.
+//
+// overflowed says that the sums of what hosts have in use cannot be trusted. Every placement on the
+// hosts concerned is then removed and put back, which builds the sums up again.
+func Conflicts(tx *txn.Txn, overflowed bool) {
+	if tx.Todo.Unchecked.Empty() {
+		return
+	}
+	s := search{tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, widened: map[fleet.Cell]bool{}}
+	for !tx.Todo.Unchecked.Empty() {
+		for _, p := range takeByWorkload(tx, &tx.Todo.Unchecked) {
+			s.check(p)
+		}
+	}
+	slices.SortFunc(s.contenders, compareClaims)
+	for _, p := range s.contenders {
+		tx.Remove(p.Placement, nil)
+	}
+	for _, p := range s.contenders {
+		putBack(tx, p.Placement)
+	}
+}
+
+func putBack(tx *txn.Txn, p *state.Placement) {
+	c, at := tx.Rules.Of(p)
+	failures := slices.DeleteFunc(c.Check(at, rule.Returning(p)), rule.Failure.LacksNeighbour)
+	if len(failures) == 0 {
+		tx.Add(p, nil)
+		return
+	}
+	why := ruleBroken(failures[0]) // before it is back, so that the message does not count it
+	tx.Add(p, nil)
+	tx.Displace(p, why, true)
+}
+
+func ruleBroken(f rule.Failure) txn.Reason {
+	return txn.Reason{Cause: state.RuleBroken, Message: f.Messages()[0]}
+}
+
+// search checks placements, and in turn whoever they conflict with.
+type search struct {
+	tx         *txn.Txn
+	overflowed bool
+	checked    map[uint64]bool
+	widened    map[fleet.Cell]bool
+	contenders []contender
+}
+
+func (s *search) check(p *state.Placement) {
+	if s.checked[p.ID] {
+		return
+	}
+	s.checked[p.ID] = true
+	c, at := s.tx.Rules.Of(p)
+	failures := c.Check(at, rule.Placed(p))
+	orphaned := slices.ContainsFunc(failures, rule.Failure.LacksNeighbour)
+	if orphaned {
+		s.tx.Todo.Orphans.Push(p.ID)
+	}
+	failures = slices.DeleteFunc(failures, rule.Failure.LacksNeighbour)
+	if len(failures) > 0 || s.overflowed {
+		s.contenders = append(s.contenders, contender{p, c.Workload.Spec.Priority, !orphaned})
+	}
+	for _, f := range failures {
+		s.widen(f.Rivals())
+	}
+	if s.overflowed {
+		s.widen(rule.HostRivals(s.tx.Fleet, at))
+	}
+}
+
+func (s *search) widen(cell fleet.Cell, rivals iter.Seq[*state.Placement]) {
+	if rivals == nil || s.widened[cell] {
+		return
+	}
+	s.widened[cell] = true
+	for rival := range rivals {
+		s.tx.Todo.Unchecked.Push(rival.ID)
+	}
+}
+
+// Orphans displaces the placements that have lost their last neighbour. checked reports whether there was
+// anything to look at; if so, call it again, since an eviction can orphan others.
+func Orphans(tx *txn.Txn) (checked, evicted bool) {
+	for _, id := range rule.Recheck(tx.Fleet, tx.Todo.Departures.Take()) {
+		tx.Todo.Orphans.Push(id)
+	}
+	if tx.Todo.Orphans.Empty() {
+		return false, false
+	}
+	for _, p := range takeByWorkload(tx, &tx.Todo.Orphans) {
+		c, at := tx.Rules.Of(p)
+		if failures := c.Check(at, rule.Placed(p)); len(failures) > 0 {
+			tx.Displace(p, ruleBroken(failures[0]), true)
+			evicted = true
+		}
+	}
+	return true, evicted
+}
+
+// takeByWorkload empties a list of ids. It returns those still placed, once each, grouped so that
+// each workload's Checker is built once.
+func takeByWorkload(tx *txn.Txn, ids *txn.List[uint64]) []*state.Placement {
+	var placements []*state.Placement
+	for _, id := range ids.Take() {
+		if p := tx.State().Placement(id); p != nil {
+			placements = append(placements, p)
+		}
+	}
+	slices.SortFunc(placements, func(a, b *state.Placement) int {
+		return cmp.Or(cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.ID, b.ID))
+	})
+	return slices.Compact(placements)
+}

@@ -1,0 +1,183 @@
+package rule
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// An apart rule binds both ways. apart is the side of the workload that has it, and repelled is the
+// side of a workload that it picks.
+type (
+	apart    struct{ separation }
+	repelled struct{ separation }
+)
+
+// separation is what the two sides share.
+type separation struct {
+	affinity
+	inTheWay map[fleet.Domain]*state.Placement // spares an explanation a search for each host
+}
+
+func bindApart(c *Checker, rule spec.Rule) *apart {
+	a := &apart{separation{affinity: affinity{Checker: c, rule: rule}}}
+	if rule.Matches(c.Workload.Visible) {
+		a.own = c.Fleet.Tallies.Own(c.Workload, rule.By)
+	}
+	if a.own != nil && rule.Hard() {
+		c.limits = append(c.limits, limit{1, a.own})
+	}
+	a.others = c.Fleet.Tallies.Selected(rule)
+	return a
+}
+
+func bindRepelled(c *Checker, held state.HeldRule) *repelled {
+	r := &repelled{separation{affinity: affinity{Checker: c, rule: held.Rule, others: c.Fleet.Tallies.Holders(held)}}}
+	if r.others.Includes(c.Workload) {
+		r.own = c.Fleet.Tallies.Own(c.Workload, held.By)
+	}
+	return r
+}
+
+// holds takes self to be how many of the workload's placements in the domain are the replica's own copies.
+func (a *apart) holds(at fleet.Slot, self int) bool {
+	if a.own == nil {
+		self = 0
+	}
+	d := a.others.DomainOf(at)
+	return d != fleet.NoDomain && a.others.In(d) == self
+}
+
+func (a *apart) passes(at fleet.Slot, as Mode) bool {
+	return a.holds(at, a.copies(a.others.Column(), at, as))
+}
+
+func (a *apart) missed(at fleet.Slot, self int) int { return weightUnless(a.holds(at, self), &a.rule) }
+
+func (a *apart) describe(at fleet.Slot, _ Mode) []description {
+	return a.describeAs(at, "is barred by the rule", a.nameOne(at, ""))
+}
+
+func (a *apart) shiftsIn() *fleet.Column {
+	if a.own == nil {
+		return nil
+	}
+	return a.own.Column()
+}
+
+// passes leaves the workload's own replicas to its own copy of the rule.
+func (r *repelled) passes(at fleet.Slot, _ Mode) bool {
+	d := r.others.DomainOf(at)
+	if d == fleet.NoDomain {
+		return true
+	}
+	if r.own != nil {
+		return r.others.In(d) == r.own.In(d)
+	}
+	return r.others.In(d) == 0
+}
+
+func (r *repelled) missed(at fleet.Slot, _ int) int { return weightUnless(r.passes(at, New), &r.rule) }
+
+func (r *repelled) describe(at fleet.Slot, _ Mode) []description {
+	return r.describeAs(at, "is barred by another workload's rule", r.nameOne(at, r.Workload.Name))
+}
+
+// spareOthers keeps a removed replica out of the other domains where a holder of the rule is.
+func (r *repelled) spareOthers(hosts fleet.Bitset, from fleet.Slot) {
+	origin := r.others.DomainOf(from)
+	for at := range hosts.All() {
+		d := r.others.DomainOf(at)
+		hosts.Set(at, d == origin || d == fleet.NoDomain || r.others.In(d) == 0)
+	}
+}
+
+func (*separation) code() api.Obstacle { return api.ObstacleApart }
+
+func (s *separation) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
+	d := s.others.DomainOf(at)
+	return s.others.Cell(d), s.others.Placements(d)
+}
+
+// nameOne names a placement in a host's domain that is in the way, and is not of the workload except.
+func (s *separation) nameOne(at fleet.Slot, except string) string {
+	d := s.others.DomainOf(at)
+	p := s.inTheWay[d]
+	if p == nil || s.Fleet.State().Placement(p.ID) != p {
+		p = nil
+		for other := range s.others.Placements(d) {
+			if other.Workload != except {
+				p = other
+				break
+			}
+		}
+	}
+	if p == nil {
+		return ""
+	}
+	if s.inTheWay == nil {
+		s.inTheWay = map[fleet.Domain]*state.Placement{}
+	}
+	s.inTheWay[d] = p
+	return fmt.Sprintf("%s is on %s", p.Workload, p.Host)
+}
+
+// wakeForApart leaves out the rules that reach no further than a host, since a freed host wakes those.
+func wakeForApart(st *state.State, departed []*state.Workload, wake func(*state.Workload)) {
+	reachesFurther := func(r spec.Rule) bool { return r.Kind == spec.ApartRule && r.Hard() && r.By != spec.ByHost }
+	for _, w := range departed {
+		wakeHolders(st, w, reachesFurther, wake)
+		for _, rule := range w.Spec.Rules {
+			if reachesFurther(rule) {
+				wakeSelected(st, rule, wake)
+			}
+		}
+	}
+}
+
+// wakeSelected wakes the waiting workloads that a rule picks. It goes through those that the rule
+// picks, unless they turn out to be more than those that wait.
+func wakeSelected(st *state.State, rule spec.Rule, wake func(*state.Workload)) {
+	left := st.WaitingCount()
+	for w := range st.Matching(rule) {
+		if left--; left < 0 {
+			break
+		}
+		if st.Waits(w.Name) {
+			wake(w)
+		}
+	}
+	if left >= 0 {
+		return
+	}
+	for w := range st.Waiting() {
+		if rule.Matches(w.Visible) {
+			wake(w)
+		}
+	}
+}
+
+func (a *apart) advice() string {
+	if a.own == nil {
+		return ""
+	}
+	replicas, domains := a.Workload.Spec.Replicas, map[fleet.Domain]bool{}
+	for at := range a.Fleet.Present().All() {
+		barred := slices.ContainsFunc(a.allowed, func(hosts fleet.Bitset) bool { return !hosts.Has(at) })
+		if d := a.own.DomainOf(at); d != fleet.NoDomain && !barred {
+			domains[d] = true
+		}
+		if len(domains) >= replicas {
+			return ""
+		}
+	}
+	if len(domains) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("its hosts can meet the rule %s for only %d of %d replicas; the rest are placed regardless", a.rule, len(domains), replicas)
+}

@@ -1,0 +1,100 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// Departure is a workload leaving a host, with the labels that both had at the time.
+type Departure struct {
+	Workload *state.Workload
+	Host     *state.Host
+}
+
+// Recheck returns the ids of the placements that departures may have made illegal.
+func Recheck(f *fleet.Fleet, departures []Departure) (ids []uint64) {
+	for i := range rules {
+		if recheck := rules[i].recheck; recheck != nil && len(departures) > 0 {
+			ids = append(ids, recheck(f, departures)...)
+		}
+	}
+	return ids
+}
+
+// Wake calls wake for each waiting workload that may fit now that placements of others have come or gone.
+func Wake(st *state.State, arrived, departed []*state.Workload, wake func(*state.Workload)) {
+	for i := range rules {
+		if rules[i].wake != nil {
+			rules[i].wake(st, arrived, departed, wake)
+		}
+	}
+}
+
+// FreedHosts is the hosts that have gained room, and a quick test of whether they suit a workload.
+type FreedHosts struct {
+	Hosts []fleet.Slot
+
+	fleet    *fleet.Fleet
+	few      int
+	listed   fleet.Bitset
+	roomiest []spec.Resource // the most that any of the hosts has free, of each resource asked about so far
+}
+
+// NewFreedHosts returns an empty set. While it has at most few hosts, MayFit looks at each of them.
+func NewFreedHosts(f *fleet.Fleet, few int) FreedHosts { return FreedHosts{fleet: f, few: few} }
+
+// Add takes in a host that has gained room, whether or not it is in the set already.
+func (h *FreedHosts) Add(at fleet.Slot) {
+	h.roomiest = nil
+	if !h.listed.Has(at) {
+		h.listed.Set(at, true)
+		h.Hosts = append(h.Hosts, at)
+	}
+}
+
+// Refresh takes note that some of the room may have been used. For many hosts it does nothing, since
+// overstating their room is cheaper than measuring it again.
+func (h *FreedHosts) Refresh() {
+	if !h.many() {
+		h.roomiest = h.roomiest[:0]
+	}
+}
+
+// MayFit reports whether a replica of a workload might fit one of the hosts. It errs towards yes.
+func (h *FreedHosts) MayFit(w *state.Workload) bool {
+	for _, test := range quickTests {
+		if !test(w, h) {
+			return false
+		}
+	}
+	return true
+}
+
+// quickTests has the rules' mayFit in reverse, since resources are the cheapest to test and rule out the most.
+var quickTests = func() (tests []func(*state.Workload, *FreedHosts) bool) {
+	for _, r := range slices.Backward(rules) {
+		if r.mayFit != nil {
+			tests = append(tests, r.mayFit)
+		}
+	}
+	return tests
+}()
+
+func (h *FreedHosts) many() bool { return len(h.Hosts) > h.few }
+
+func (h *FreedHosts) mostFree(resource string) (most int64) {
+	for _, known := range h.roomiest {
+		if known.Name == resource {
+			return known.Millis
+		}
+	}
+	free := h.fleet.Free(resource)
+	for _, at := range h.Hosts {
+		most = max(most, free[at])
+	}
+	h.roomiest = append(h.roomiest, spec.Resource{Name: resource, Millis: most})
+	return most
+}

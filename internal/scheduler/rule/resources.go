@@ -1,0 +1,69 @@
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// resourcesRule keeps what a host's placements reserve within what the host has.
+var resourcesRule = rule{bind: bindResources, mayFit: freedHostsHaveEnough}
+
+// Need is an amount of a resource that each replica reserves.
+type Need struct {
+	spec.Resource
+	free  []int64
+	fleet *fleet.Fleet
+}
+
+func bindResources(c *Checker) {
+	c.Needs = make([]Need, 0, len(c.Workload.Spec.Resources)) // so that it never moves, since filters point into it
+	for _, resource := range c.Workload.Spec.Resources {
+		if resource.Millis > 0 {
+			c.Needs = append(c.Needs, Need{resource, c.Fleet.Free(resource.Name), c.Fleet})
+			c.filters = append(c.filters, &c.Needs[len(c.Needs)-1])
+		}
+	}
+}
+
+// Met reports whether a host has the amount free.
+func (n *Need) Met(at fleet.Slot) bool { return n.free[at] >= n.Millis }
+
+func (*Need) code() api.Obstacle { return api.ObstacleResources }
+
+func (n *Need) passes(at fleet.Slot, as Mode) bool {
+	if as.id != 0 { // its own amount is taken already
+		return n.free[at] >= 0
+	}
+	return n.Met(at)
+}
+
+func (n *Need) describe(at fleet.Slot, _ Mode) []description {
+	return says("is short of "+n.Name, fmt.Sprintf("needs %s, %s free", n.format(n.Millis), n.format(max(0, n.free[at]))))
+}
+
+func (n *Need) summarise(example fleet.Slot) string {
+	return fmt.Sprintf("needs %s, most free is %s on %s", n.format(n.Millis), n.format(n.free[example]), n.fleet.Host(example).Name)
+}
+
+func (n *Need) format(millis int64) api.Quantity { return spec.FormatQuantity(n.Name, millis) }
+
+func (n *Need) compareCloseness(a, b fleet.Slot) int { return cmp.Compare(n.free[a], n.free[b]) }
+
+func (n *Need) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
+	return HostRivals(n.fleet, at)
+}
+
+func freedHostsHaveEnough(w *state.Workload, freed *FreedHosts) bool {
+	for _, need := range w.Spec.Resources {
+		if freed.mostFree(need.Name) < need.Millis {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,134 @@
+package rule
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/state"
+)
+
+// together is a near rule that picks its own workload: the replicas are to share one domain.
+type together struct{ affinity }
+
+func (*together) code() api.Obstacle { return api.ObstacleNear }
+
+func (t *together) passes(at fleet.Slot, _ Mode) bool {
+	d := t.own.DomainOf(at)
+	return d != fleet.NoDomain && t.own.In(d) == t.own.Total()
+}
+
+func (t *together) describe(at fleet.Slot, _ Mode) []description {
+	return t.describeAs(at, "is away from the other replicas, against the rule", "")
+}
+
+func (t *together) rivals(fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) { return t.ownRivals() }
+
+func (t *together) missed(at fleet.Slot, self int) int {
+	d := t.own.DomainOf(at)
+	return weightUnless(d != fleet.NoDomain && t.own.In(d) > self, &t.rule)
+}
+
+func (t *together) shiftsIn() *fleet.Column { return t.own.Column() }
+
+// spareOthers keeps a removed replica in a domain where its going would leave another one alone.
+func (t *together) spareOthers(hosts fleet.Bitset, from fleet.Slot) {
+	if d := t.own.DomainOf(from); d != fleet.NoDomain && t.own.In(d) == 1 {
+		hosts.Intersect(t.Fleet.Labels.SameDomain(t.rule.By, from))
+	}
+}
+
+// togetherColumns returns the columns in which the replicas must share a domain.
+func (c *Checker) togetherColumns() (columns []*fleet.Column) {
+	for _, f := range c.filters {
+		if t, ok := f.(*together); ok {
+			columns = append(columns, t.own.Column())
+		}
+	}
+	return columns
+}
+
+// Splits reports whether copies of a replica on two hosts would break a rule that keeps the workload together.
+func (c *Checker) Splits(a, b fleet.Slot) bool {
+	return slices.ContainsFunc(c.togetherColumns(), func(by *fleet.Column) bool { return by.DomainOf(a) != by.DomainOf(b) })
+}
+
+// firstTogether stands in for a soft together rule until there is a replica to be near. It is met in
+// the domains that have room for the most replicas.
+type firstTogether struct {
+	*together
+	roomiest fleet.Bitset
+}
+
+func (t firstTogether) missed(at fleet.Slot, _ int) int {
+	return weightUnless(t.roomiest.Has(at), &t.rule)
+}
+
+// aimFirstReplica points each together rule at the domains where most of the replicas fit.
+func (c *Checker) aimFirstReplica(p *Preferences, all []preference) []preference {
+	shared := c.togetherColumns()
+	if len(shared) > 0 {
+		p.FirstOnly, p.Within = true, c.roomiest(shared)
+	}
+	aimed := all
+	for i, each := range all {
+		if t, ok := each.(*together); ok {
+			aimed = slices.Clone(aimed)
+			p.FirstOnly, aimed[i] = true, firstTogether{t, c.roomiest(append(slices.Clip(shared), t.own.Column()))}
+		}
+	}
+	return aimed
+}
+
+// roomiest groups the hosts that fit by their domains in some columns, and returns those of the groups
+// that could take the most replicas. It fills hosts in name order, which is exact when the capped
+// domains nest, as racks do in zones.
+func (c *Checker) roomiest(columns []*fleet.Column) fleet.Bitset {
+	type cell struct {
+		group, limit int
+		in           fleet.Domain
+	}
+	st, wanted := c.Fleet.State(), c.Workload.Spec.Replicas
+	if c.Workload.Spec.PerHost {
+		wanted = st.HostCount()
+	}
+	groups, filled := fleet.NewGrouper(columns), map[cell]int{}
+	room, members, most := map[int]int{}, map[int][]fleet.Slot{}, 0
+	for h := range st.Hosts() {
+		at := c.Fleet.Slot(h.Name)
+		if !c.Fits(at) || slices.ContainsFunc(columns, func(by *fleet.Column) bool { return by.DomainOf(at) == fleet.NoDomain }) {
+			continue
+		}
+		group := groups.Of(at)
+		n := c.roomOn(at, wanted-room[group])
+		for i, l := range c.limits {
+			n = min(n, l.most-filled[cell{group, i, l.own.DomainOf(at)}])
+		}
+		for i, l := range c.limits {
+			filled[cell{group, i, l.own.DomainOf(at)}] += n
+		}
+		room[group] += n
+		members[group], most = append(members[group], at), max(most, room[group])
+	}
+	hosts := fleet.Bitset{}
+	for group, n := range room {
+		if n == most {
+			for _, at := range members[group] {
+				hosts.Set(at, true)
+			}
+		}
+	}
+	return hosts
+}
+
+// roomOn returns how many replicas, up to wanted, a host's resources and ports allow.
+func (c *Checker) roomOn(at fleet.Slot, wanted int) int {
+	if c.onePerHost {
+		wanted = min(wanted, 1)
+	}
+	for _, n := range c.Needs {
+		wanted = int(min(int64(wanted), n.free[at]/n.Millis))
+	}
+	return wanted
+}

@@ -1,0 +1,169 @@
+package txn
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/internal/state"
+)
+
+// Result nets the journal out into events. It returns nil if nothing changed. Stranded are the
+// replicas that had a host, are still wanted, and now have none.
+func (t *Txn) Result(actor string) (r *state.Revision, stranded []*state.Placement) {
+	puts, deletes, relabelled := t.objectEvents()
+	placements, evicted := t.placementEvents()
+	// In this order, each event finds the records it depends on.
+	events := slices.Concat(puts, placements, deletes)
+	if len(events) == 0 {
+		return nil, nil
+	}
+	for _, p := range evicted {
+		w := t.State().Workload(p.Workload)
+		if at, exists := t.Fleet.Find(p.Host); !w.Spec.PerHost || exists && t.Rules.For(w).OwedReplica(at) {
+			stranded = append(stranded, p)
+		}
+	}
+	return &state.Revision{Number: t.Number, Time: t.Now, Actor: actor, Events: events, Owners: append(t.owners(events), relabelled...)}, stranded
+}
+
+func (t *Txn) objectEvents() (puts, deletes []state.Event, relabelled []state.Owner) {
+	type object struct {
+		kind stepKind
+		name string
+	}
+	st, seen := t.State(), map[object]bool{}
+	for _, s := range t.journal {
+		if s.placement != nil || seen[object{s.kind, s.name}] {
+			continue
+		}
+		seen[object{s.kind, s.name}] = true
+		if s.kind == hostReplaced {
+			h := st.Host(s.name)
+			if h == nil {
+				deletes = append(deletes, state.Event{Type: state.HostDeleted, Host: s.oldHost})
+				continue
+			}
+			puts = append(puts, state.Event{Type: state.HostChanged, Cause: s.why.Cause, Message: s.why.Message, Host: h, Totals: HostTotals(st, h)})
+			if s.oldHost != nil && !slices.Equal(s.oldHost.Visible, h.Visible) {
+				relabelled = append(relabelled, state.FormerHostLabels(s.oldHost))
+			}
+			continue
+		}
+		w := st.Workload(s.name)
+		if w == nil {
+			deletes = append(deletes, state.Event{Type: state.WorkloadDeleted, Cause: s.why.Cause, Message: s.why.Message, Workload: s.oldWorkload})
+			continue
+		}
+		progress := st.Progress(w.Name)
+		totals := &state.Totals{Placed: progress.Placed, Unreachable: progress.Unreachable, Pending: t.Rules.Pending(w)}
+		puts = append(puts, state.Event{Type: state.WorkloadChanged, Cause: s.why.Cause, Message: s.why.Message, Workload: w, Totals: totals})
+		if s.oldWorkload != nil && !slices.Equal(s.oldWorkload.Visible, w.Visible) {
+			relabelled = append(relabelled, state.FormerWorkloadLabels(s.oldWorkload))
+		}
+	}
+	return puts, deletes, relabelled
+}
+
+// HostTotals returns what is placed on a host.
+func HostTotals(st *state.State, h *state.Host) *state.Totals {
+	usage := st.Usage(h.Name)
+	return &state.Totals{Placed: usage.Placements, Used: usage.Resources}
+}
+
+// netChange is what a revision did to one placement id.
+type netChange struct {
+	before, after *state.Placement
+	predecessor   *netChange
+	whyAdded      *Reason
+	whyRemoved    *Reason
+	succeeded     bool // another placement took over from it
+}
+
+func (t *Txn) netChanges() []*netChange {
+	var changes []*netChange
+	byID := make(map[uint64]*netChange, len(t.journal))
+	for _, s := range t.journal {
+		if s.placement == nil {
+			continue
+		}
+		c := byID[s.placement.ID]
+		if c == nil {
+			c = new(netChange)
+			if s.kind == removed {
+				c.before = s.placement
+			}
+			byID[s.placement.ID], changes = c, append(changes, c)
+		}
+		if s.replaces != 0 {
+			c.predecessor = byID[s.replaces]
+		}
+		if s.kind == removed {
+			c.after, c.whyRemoved = nil, s.why
+		} else {
+			c.after, c.whyAdded = s.placement, cmp.Or(s.why, c.whyAdded)
+		}
+	}
+	return changes
+}
+
+// placementEvents lists removals first, so that a watcher frees a port before it is taken again.
+func (t *Txn) placementEvents() (events []state.Event, evicted []*state.Placement) {
+	changes := t.netChanges()
+	events = make([]state.Event, 0, len(changes))
+	event := func(kind state.EventType, why *Reason, p, from *state.Placement) state.Event {
+		return state.Event{Type: kind, Cause: why.Cause, Message: why.Message, Placement: p, From: from}
+	}
+	for _, c := range changes {
+		switch {
+		case c.after == nil:
+		case c.before == nil || c.predecessor != nil:
+			// A replica may have moved several times within the revision. Only the first and last count.
+			first := cmp.Or(c.predecessor, c)
+			for first.before == nil && first.predecessor != nil {
+				first = first.predecessor
+			}
+			first.succeeded = true
+			if first.before != nil {
+				events = append(events, event(state.Moved, first.whyRemoved, c.after, first.before))
+			} else {
+				events = append(events, event(state.Placed, first.whyAdded, c.after, nil))
+			}
+		case !samePlacement(*c.before, *c.after):
+			events = append(events, event(state.PlacementChanged, cmp.Or(c.whyAdded, c.whyRemoved), c.after, nil))
+		}
+	}
+	var removals []state.Event
+	for _, c := range changes {
+		if c.before == nil || c.after != nil || c.succeeded {
+			continue
+		}
+		removals = append(removals, event(state.Removed, c.whyRemoved, c.before, nil))
+		if c.whyRemoved.Evicted {
+			evicted = append(evicted, c.before)
+		}
+	}
+	return slices.Insert(events, 0, removals...), evicted
+}
+
+func samePlacement(a, b state.Placement) bool {
+	if a.Handover != nil && b.Handover != nil && *a.Handover == *b.Handover {
+		a.Handover = b.Handover
+	}
+	return a == b
+}
+
+func (t *Txn) owners(events []state.Event) (owners []state.Owner) {
+	described := map[string]bool{}
+	for i := range events {
+		if w := events[i].Workload; w != nil {
+			described[w.Name] = true
+		}
+	}
+	for i := range events {
+		if p := events[i].Placement; p != nil && !described[p.Workload] {
+			w := t.State().Workload(p.Workload)
+			described[w.Name], owners = true, append(owners, state.Owner{Name: w.Name, Visible: w.Visible, Ports: w.Spec.Ports})
+		}
+	}
+	return owners
+}

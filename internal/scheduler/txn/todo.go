@@ -1,0 +1,122 @@
+package txn
+
+import (
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/state"
+)
+
+// Todo is what a revision's changes have left to be looked at. A savepoint covers all of it.
+type Todo struct {
+	// Unchecked are the placements that an edit may have made illegal.
+	Unchecked List[uint64]
+	// Orphans are the placements that may lack a neighbour, and Departures may have made more.
+	Orphans    List[uint64]
+	Departures List[rule.Departure]
+	// Handovers are those that may have to end.
+	Handovers List[HandoverReview]
+
+	// These decide which waiting workloads are tried: hosts that gained room, workloads that gained or
+	// lost a placement, and workloads that were woken by name, now or for later.
+	Freed             List[string]
+	Arrived, Departed List[*state.Workload]
+	Woken             List[Wakeup]
+	Alarms            List[Alarm]
+}
+
+// HandoverReview is a placement in a handover, and what has happened to it.
+type HandoverReview struct {
+	Placement *state.Placement
+	Why       *Reason
+}
+
+// Wakeup is a workload to try. A required one is tried in this revision, whatever that costs.
+type Wakeup struct {
+	Workload *state.Workload
+	Required bool
+}
+
+// Alarm is a time at which to try a workload.
+type Alarm struct {
+	Workload string
+	At       int64
+}
+
+// List is a queue that keeps what has been taken from it, so that a rollback is a matter of two numbers.
+type List[T comparable] struct {
+	items []T
+	taken int
+}
+
+// Push adds an item, unless it repeats the last one that is waiting.
+func (l *List[T]) Push(item T) {
+	if n := len(l.items); n == l.taken || l.items[n-1] != item {
+		l.items = append(l.items, item)
+	}
+}
+
+// Empty reports whether nothing is waiting.
+func (l *List[T]) Empty() bool { return l.taken == len(l.items) }
+
+// Take returns what is waiting, which the caller must not change.
+func (l *List[T]) Take() []T {
+	waiting := l.items[l.taken:len(l.items):len(l.items)]
+	l.taken = len(l.items)
+	return waiting
+}
+
+type listMark struct{ items, taken int }
+
+func (l *List[T]) mark() listMark    { return listMark{len(l.items), l.taken} }
+func (l *List[T]) rewind(m listMark) { l.items, l.taken = l.items[:m.items], m.taken }
+
+type rewindable interface {
+	mark() listMark
+	rewind(listMark)
+}
+
+const listCount = 9
+
+type todoMarks [listCount]listMark
+
+func (t *Todo) lists() [listCount]rewindable {
+	return [...]rewindable{&t.Unchecked, &t.Orphans, &t.Departures, &t.Handovers, &t.Freed, &t.Arrived, &t.Departed, &t.Woken, &t.Alarms}
+}
+
+func (t *Todo) mark() (marks todoMarks) {
+	for i, l := range t.lists() {
+		marks[i] = l.mark()
+	}
+	return marks
+}
+
+func (t *Todo) rewind(marks todoMarks) {
+	for i, l := range t.lists() {
+		l.rewind(marks[i])
+	}
+}
+
+// Request notes that the revision's caller wrote a workload, in place of old if that is not nil.
+func (t *Txn) Request(name string, old *state.Workload) {
+	if t.requested == nil {
+		t.requested = map[string]*state.Workload{}
+	}
+	t.requested[name] = old
+}
+
+// Requested reports whether the revision's caller wrote a workload, and returns what it was before.
+func (t *Txn) Requested(name string) (old *state.Workload, requested bool) {
+	old, requested = t.requested[name]
+	return old, requested
+}
+
+// Required reports whether a workload must be tried in this revision: it was written, or lost a host.
+func (t *Txn) Required(name string) bool {
+	_, requested := t.requested[name]
+	return requested || len(t.Displaced(name)) > 0
+}
+
+// Wake has a workload tried in this revision, or in a later one if it is not required and the budget is spent.
+func (t *Txn) Wake(w *state.Workload) { t.Todo.Woken.Push(Wakeup{w, t.Required(w.Name)}) }
+
+// WakeAt has a workload tried at a time, if the revision is kept.
+func (t *Txn) WakeAt(workload string, at int64) { t.Todo.Alarms.Push(Alarm{workload, at}) }

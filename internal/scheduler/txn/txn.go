@@ -1,0 +1,147 @@
+// Package txn is a revision in the making: the journal of its changes, and the lists of what they leave
+// to do. Undone, the journal serves refusals, dry runs and trial moves. Netted out, it gives the events.
+package txn
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/state"
+)
+
+// Txn changes a fleet's state, and remembers how.
+type Txn struct {
+	Fleet *fleet.Fleet
+	Rules *rule.Checkers
+	// Number is the revision that it will be, and Now its time.
+	Number uint64
+	Now    int64
+	// Before has the state's counters as Begin found them.
+	Before state.Counters
+	Budget Budget
+	Todo   Todo
+	// OnChoice lets a test check each choice of a host as it is made.
+	OnChoice func(w *state.Workload, host, except string)
+
+	journal   []step
+	requested map[string]*state.Workload
+	displaced displacedReplicas
+}
+
+// Reason is why a change was made. It ends up in the change's event.
+type Reason struct {
+	Cause   state.Cause
+	Message string
+	// Evicted says that the replica is still wanted, so it is stranded unless it finds a host.
+	Evicted bool
+}
+
+// step is one change: a placement added or removed, or a host or workload replaced.
+type step struct {
+	kind        stepKind
+	placement   *state.Placement
+	replaces    uint64 // the placement that an added one succeeds
+	name        string
+	oldHost     *state.Host
+	oldWorkload *state.Workload
+	why         *Reason // nil for a step that is only a means to another
+}
+
+type stepKind uint8
+
+const (
+	added stepKind = iota
+	removed
+	hostReplaced
+	workloadReplaced
+)
+
+// Begin starts a revision at a time, with a limit on its optional work.
+func Begin(f *fleet.Fleet, rules *rule.Checkers, now int64, budget int) *Txn {
+	st := f.State()
+	return &Txn{
+		Fleet: f, Rules: rules, Number: st.Revision + 1, Now: now, Before: st.Counters,
+		Budget: Budget{limit: budget, fleet: f},
+	}
+}
+
+// State returns the working state.
+func (t *Txn) State() *state.State { return t.Fleet.State() }
+
+// Steps counts the changes so far, so that a caller can tell whether something made any.
+func (t *Txn) Steps() int { return len(t.journal) }
+
+// Add stores a placement.
+func (t *Txn) Add(p *state.Placement, why *Reason) { t.AddSuccessor(p, 0, why) }
+
+// AddSuccessor stores a placement that takes over from one which has been removed, so that the two are
+// told as one move.
+func (t *Txn) AddSuccessor(p *state.Placement, replaces uint64, why *Reason) {
+	t.journal = append(t.journal, step{kind: added, placement: p, replaces: replaces, why: why})
+	t.Fleet.AddPlacement(p)
+}
+
+// Remove takes a placement out of the state, and leaves nothing to do. See End for one that is gone for good.
+func (t *Txn) Remove(p *state.Placement, why *Reason) {
+	t.journal = append(t.journal, step{kind: removed, placement: p, why: why})
+	t.Fleet.RemovePlacement(p)
+}
+
+// Amend replaces a placement with one of the same id.
+func (t *Txn) Amend(p *state.Placement, amended state.Placement, why *Reason) {
+	if p.Handover != amended.Handover { // the tallies count handovers, so the fleet must see this
+		t.Remove(p, nil)
+		t.Add(&amended, why)
+		return
+	}
+	t.journal = append(t.journal, step{kind: removed, placement: p}, step{kind: added, placement: &amended, why: why})
+	t.State().ReplacePlacement(p, &amended)
+}
+
+// SetHost stores a host, or deletes it if h is nil.
+func (t *Txn) SetHost(name string, h *state.Host, why *Reason) {
+	t.journal = append(t.journal, step{kind: hostReplaced, name: name, oldHost: t.State().Host(name), why: why})
+	t.Fleet.SetHost(name, h)
+}
+
+// SetWorkload stores a workload, or deletes it if w is nil.
+func (t *Txn) SetWorkload(name string, w *state.Workload, why *Reason) {
+	t.journal = append(t.journal, step{kind: workloadReplaced, name: name, oldWorkload: t.State().Workload(name), why: why})
+	t.Fleet.SetWorkload(name, w)
+}
+
+// Savepoint is a moment to go back to.
+type Savepoint struct {
+	steps     int
+	displaced int
+	counters  state.Counters
+	todo      todoMarks
+}
+
+// Savepoint returns the present moment.
+func (t *Txn) Savepoint() Savepoint {
+	return Savepoint{len(t.journal), len(t.displaced.undo), t.State().Counters, t.Todo.mark()}
+}
+
+// RollbackTo undoes the changes since a savepoint, and what they left to do. The work that they cost stays spent.
+func (t *Txn) RollbackTo(point Savepoint) {
+	for _, s := range slices.Backward(t.journal[point.steps:]) {
+		switch s.kind {
+		case added:
+			t.Fleet.RemovePlacement(s.placement)
+		case removed:
+			t.Fleet.AddPlacement(s.placement)
+		case hostReplaced:
+			t.Fleet.SetHost(s.name, s.oldHost)
+		case workloadReplaced:
+			t.Fleet.SetWorkload(s.name, s.oldWorkload)
+		}
+	}
+	t.journal, t.State().Counters = t.journal[:point.steps], point.counters
+	t.displaced.rewind(point.displaced)
+	t.Todo.rewind(point.todo)
+}
+
+// Rollback leaves the state as Begin found it.
+func (t *Txn) Rollback() { t.RollbackTo(Savepoint{counters: t.Before}) }
