@@ -11,7 +11,6 @@ import (
 	"github.com/berth/berth/internal/localcluster"
 )
 
-
 const (
 	chunkBytes  = 32 << 10
 	dialTimeout = 5 * time.Second
@@ -112,7 +111,7 @@ func (l *Link) Impair(way Direction, how Impairment) {
 	l.changed = make(chan struct{})
 }
 
-// mend ends the impairments. What was held back arrives late or, with drop, is lost with its connection.
+// Mend ends the impairments. What was held back arrives late or, with drop, is lost with its connection.
 func (l *Link) Mend(drop bool) {
 	l.mu.Lock()
 	if drop && l.impairments != [2]Impairment{} {

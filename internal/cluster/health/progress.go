@@ -11,7 +11,6 @@ import (
 	"github.com/berth/berth/internal/cluster/peer"
 )
 
-
 const (
 	// stallLimit is how long a member may stay behind the leader, and not move, before it is unhealthy.
 	stallLimit = 5 * time.Second

@@ -38,12 +38,13 @@ func (g *Manager) ServeJoin(w http.ResponseWriter, request *http.Request) {
 		result.Members = g.node.Members()
 		return err
 	})
-	if errors.Is(err, node.ErrNotAppended) {
+	switch {
+	case errors.Is(err, node.ErrNotAppended):
 		result.Refusal = g.name + " no longer leads"
-	} else if errors.Is(err, api.CodePeerUnfit) {
+	case errors.Is(err, api.CodePeerUnfit):
 		// The joining server logs only this text, so the code goes in it.
 		result.Refusal = fmt.Sprintf("%s: %v", api.CodePeerUnfit, err)
-	} else if err != nil {
+	case err != nil:
 		result.Refusal = err.Error()
 	}
 	peer.Answer(w, result)
