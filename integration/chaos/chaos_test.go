@@ -76,7 +76,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	}{
 		{
 			"a server reads its own state without asking the leader",
-			mutation{"internal/httpapi/read.go", "if !c.stale {", "if false {"},
+			mutation{"internal/httpapi/consistency.go", "forward.Origin(c.r), c.stale)", "forward.Origin(c.r), true)"},
 			"isolate-follower", checkLinearizable, errNotLinearizable,
 		},
 		{
