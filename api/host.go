@@ -60,12 +60,12 @@ type HostStatus struct {
 	// Reported is the agent's side, and Declared the operator's.
 	Reported HostSide `json:"reported"`
 	Declared HostSide `json:"declared"`
-	// Edits are single labels set, or removed (nil), on top of the side in force.
+	// Edits are single labels that are set, or removed (nil), on top of the reported or declared ones.
 	Edits map[string]*string `json:"edits,omitzero"`
 	// Overridden describes each part of the agent's report that is not in force.
 	Overridden []string `json:"overridden"`
-	// Blockers say why the first 20 placements on a draining host are still there. Lists and events
-	// leave them out for such a host.
+	// Blockers say why the first 20 placements on a draining host are still there. They are left out of lists and
+	// events.
 	Blockers []Blocker `json:"blockers,omitzero"`
 }
 

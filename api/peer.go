@@ -6,7 +6,7 @@ type NewPeer struct {
 	Address string `json:"address"`
 }
 
-// Transfer asks the leader to hand over.
+// Transfer asks the leader to pass the leadership to another server.
 type Transfer struct {
 	// To is the next leader. Left out, it is the healthy voter with the longest log.
 	To string `json:"to,omitzero"`

@@ -29,7 +29,7 @@ type Apply struct {
 	Stack string `json:"stack,omitzero"`
 	// Prune deletes the stack's objects that are not listed.
 	Prune bool `json:"prune,omitzero"`
-	// Delete names objects to delete in the same revision. One that does not exist draws a warning.
+	// Delete names objects to delete in the same revision. One that does not exist causes a warning.
 	Delete Deletions `json:"delete,omitzero"`
 }
 

@@ -21,7 +21,7 @@ const (
 type Token struct {
 	Name string    `json:"name"`
 	Role TokenRole `json:"role"`
-	// Host is the one host that an agent's token may speak for. Left out, it is any.
+	// Host is the only host that an agent's token may act for. Left out, it may act for any.
 	Host    string    `json:"host,omitzero"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
@@ -34,7 +34,7 @@ type NewToken struct {
 	Host string    `json:"host,omitzero"`
 	// TTL is how long the token lasts, such as "720h". Left out, it lasts until it is revoked.
 	TTL string `json:"ttl,omitzero"`
-	// Secret lets a caller draw the secret itself, so that a lost answer loses nothing. It is
+	// Secret lets a caller generate the secret itself, so that it still has it if the answer is lost. It is
 	// SecretPrefix and then SecretLength random characters of A-Z and 2-7.
 	Secret string `json:"secret,omitzero"`
 }

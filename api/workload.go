@@ -25,8 +25,8 @@ type Workload struct {
 	// SpreadBy lists the domains to spread over, outermost first.
 	SpreadBy []string `json:"spreadBy,omitzero"`
 	Strategy Strategy `json:"strategy,omitzero"`
-	// Priority places a workload before lower ones, and has them yield in a conflict. It evicts none
-	// to make room.
+	// Priority decides which workload is placed first, and which stays in a conflict: the higher. Nothing is evicted
+	// to make room for it.
 	Priority int `json:"priority,omitzero"`
 	// MoveAfter is how long to wait for a lost host, such as "5m", or "never".
 	MoveAfter string `json:"moveAfter,omitzero"`
@@ -51,7 +51,7 @@ type Rule struct {
 	// Near selects the workloads to share a domain with. If it selects the workload itself, all
 	// the replicas share one domain.
 	Near string `json:"near,omitzero"`
-	// Apart selects the workloads never to share a domain with. It binds both ways.
+	// Apart selects the workloads never to share a domain with. They are kept away from this one too.
 	Apart string `json:"apart,omitzero"`
 	// By is the domain of Near or Apart: a host label, or "host" (the default).
 	By string `json:"by,omitzero"`
@@ -80,7 +80,7 @@ type WorkloadStatus struct {
 	Placements  []Placement `json:"placements,omitzero"`
 	// Reasons say why the pending replicas fit nowhere, largest count first.
 	Reasons []Reason `json:"reasons,omitzero"`
-	// Backoffs are the hosts that it is kept off for now.
+	// Backoffs are the hosts that the workload is kept off for now, because a placement failed there.
 	Backoffs []Backoff `json:"backoffs,omitzero"`
 }
 

@@ -30,7 +30,7 @@ type File struct {
 	Settings []Setting
 }
 
-// Read reads a file. It does not know which keys there are.
+// Read reads a file of settings. The caller checks that the keys are known.
 func Read(path string) (*File, error) {
 	text, err := textfile.Read(path)
 	if err != nil {

@@ -21,7 +21,7 @@ type loader struct {
 	out       *source.Output
 	visited   map[string]bool
 	entries   int
-	// stacks wait until every file is read, since a later file may amend an earlier one.
+	// stacks are converted once every file is read, since a later file may amend an earlier one.
 	stacks []*stack
 }
 
@@ -45,7 +45,7 @@ func (l *loader) loadFile(f *source.File) error {
 		l.out.Warnf(f.At(1), "the file is empty")
 		return nil
 	}
-	// Templates and INI files are not YAML, so they are told before parsing.
+	// Templates and INI files are not YAML, so they must be recognised before the YAML parser sees them.
 	switch format := l.opts.Format; {
 	case format == formatRancher, format == "" && hasRancherName(f.Name):
 		l.addRancherFile(f)
@@ -90,7 +90,7 @@ func isINI(f *source.File) bool {
 	return !hasDataExtension(f.Name) && ansible.RecogniseINI(f)
 }
 
-// isRancher tells a Rancher file that has no telling name by its one document.
+// isRancher recognises a Rancher file by its only document, for when its name does not show what it is.
 func (l *loader) isRancher(f *source.File, doc *source.Node) bool {
 	if format := l.recognise(doc); l.opts.Format != "" || format != "" && format != formatCompose {
 		return false

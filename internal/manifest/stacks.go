@@ -72,7 +72,8 @@ func (l *loader) convertStacks() error {
 	return nil
 }
 
-// convertRancher reads the other half of a pair that was named by one half, as Rancher's tools do.
+// convertRancher converts a Rancher stack. Given only one of docker-compose.yml and rancher-compose.yml, it also
+// reads the other, as Rancher's tools do.
 func (l *loader) convertRancher(s *stack) error {
 	for _, pair := range [][2]string{{rancher.DockerFile, rancher.RancherFile}, {rancher.RancherFile, rancher.DockerFile}} {
 		named := slices.IndexFunc(s.rancher, func(f *source.File) bool { return rancher.IsNamed(f.Name, pair[0]) })

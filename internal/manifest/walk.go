@@ -104,7 +104,7 @@ func (l *loader) loadOnce(path string, open func(string) (*source.File, error)) 
 	return l.loadFile(f)
 }
 
-// firstVisit keeps a file that is reached by two paths from defining everything twice.
+// firstVisit records a file and reports whether it is new, so that one reached by two paths is read once.
 func (l *loader) firstVisit(path string) bool {
 	path = absolute(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/berth/berth/internal/manifest/internal/source"
 )
 
-// documentsPerPart is enough work to be worth a goroutine.
+// documentsPerPart is how many documents one goroutine encodes at a time. Fewer would not repay starting it.
 const documentsPerPart = 256
 
 // WriteYAML writes each value as one YAML document, with the fields that it has in JSON and in
@@ -65,7 +65,8 @@ func encodeYAML(w *bytes.Buffer, object any) error {
 	if err := encoder.Close(); err != nil {
 		return err
 	}
-	// The library leaves these raw, where they can reorder a terminal's text. Each is in double quotes.
+	// The YAML library does not escape Unicode format characters, which can reorder a terminal's text. They occur
+	// only in double-quoted strings, where an escape is valid.
 	for _, r := range document.String() {
 		if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
 			fmt.Fprintf(w, `\U%08X`, r)

@@ -73,7 +73,8 @@ func parseAuthority(text Pair) (*Authority, error) {
 	return &Authority{text, pair.Leaf, pair.PrivateKey}, nil
 }
 
-// Issue makes a key, and a certificate for some DNS names and IP addresses that serves and calls.
+// Issue makes a key, and a certificate for some DNS names and IP addresses that is valid for both a server and a
+// client.
 func (a *Authority) Issue(subject string, names []string) (Pair, error) {
 	key, keyText, err := newKey()
 	if err != nil {
@@ -91,8 +92,8 @@ func (a *Authority) Issue(subject string, names []string) (Pair, error) {
 	return Pair{cert, keyText}, err
 }
 
-// Renew returns a certificate for the key and the names of one that this CA issued. The key stays,
-// so that a server never sees one new file beside one old.
+// Renew returns a new certificate with the key and names of one that this CA issued. Keeping the key means that
+// a server never reads a certificate and a key that do not match.
 func (a *Authority) Renew(certPath string) ([]byte, error) {
 	text, err := readPEM(certPath)
 	if err != nil {

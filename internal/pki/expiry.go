@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Expires returns when the first certificate on the way from a server's own to its CA runs out.
+// Expires returns the earliest expiry in the chain from a server's certificate to its CA.
 func (id *Identity) Expires() time.Time {
 	config := id.Dialling()
 	var chain []*x509.Certificate

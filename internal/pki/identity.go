@@ -17,7 +17,7 @@ import (
 // DefaultPeerName is under a top-level domain for which no public CA may sign.
 const DefaultPeerName = "peer.berth.internal"
 
-// Files say where a server's certificate is, and what makes another's that of a peer.
+// Files say where a server's certificate is, and how to recognise a peer's.
 type Files struct {
 	CA, Cert, Key string
 	// PeerName is a DNS name that only this cluster's servers have in their certificates. The CA's
@@ -41,7 +41,7 @@ type material struct {
 
 type contents struct{ ca, cert, key []byte }
 
-// Load reads the files, and refuses a certificate that the other servers would.
+// Load reads the files. It refuses a certificate that the other servers would not accept.
 func Load(files Files) (*Identity, error) {
 	files.PeerName = strings.ToLower(cmp.Or(files.PeerName, DefaultPeerName))
 	id := &Identity{files: files}
@@ -87,7 +87,8 @@ func (id *Identity) parse(text contents) (*material, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", id.files.Cert, err)
 	}
-	// Raft's connections begin as HTTP/1.1 upgrades. A ticket would outlive a change of CA.
+	// Only HTTP/1.1 is offered, since Raft's connections begin as upgrades. Session tickets are off, since one would
+	// still be accepted after a change of CA.
 	base := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}, SessionTicketsDisabled: true}
 	m := &material{text: text, expires: expires, forCallers: base, forPeers: base.Clone(), toPeers: base.Clone()}
 	m.forPeers.ClientCAs, m.forPeers.ClientAuth = roots, tls.VerifyClientCertIfGiven
@@ -108,7 +109,7 @@ func keyPair(cert, key []byte) (tls.Certificate, error) {
 	return tls.X509KeyPair(cert, key)
 }
 
-// check returns when the first certificate of the chain runs out.
+// check verifies a chain, and returns the time at which the first of its certificates expires.
 func (id *Identity) check(chain []*x509.Certificate, roots *x509.CertPool) (time.Time, error) {
 	leaf := chain[0]
 	if !id.hasPeerName(leaf) {
@@ -130,7 +131,7 @@ func (id *Identity) check(chain []*x509.Certificate, roots *x509.CertPool) (time
 	return expires, nil
 }
 
-// hasPeerName wants the name itself: a wildcard that covers it was issued for something else.
+// hasPeerName accepts only the exact name, since a wildcard that covers it was issued for something else.
 func (id *Identity) hasPeerName(c *x509.Certificate) bool {
 	for _, name := range c.DNSNames {
 		if strings.EqualFold(name, id.files.PeerName) {

@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	// The files are read and not watched, which also sees a folder swapped behind a symbolic link.
+	// The files are polled, since a file watch would miss a folder that is swapped behind a symbolic link.
 	reloadEvery  = time.Second
 	expiryNotice = 30 * 24 * time.Hour
 	remindEvery  = 24 * time.Hour
 )
 
-// Watch takes up new files until ctx ends, and warns of a certificate that is running out.
+// Watch reloads the files when they change, until ctx ends. It warns of a certificate that will soon expire.
 func (id *Identity) Watch(ctx context.Context, logger hclog.Logger) {
 	ticker := time.NewTicker(reloadEvery)
 	defer ticker.Stop()

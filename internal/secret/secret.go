@@ -1,4 +1,4 @@
-// Package secret draws, recognises and hashes the secrets of bearer tokens.
+// Package secret generates, recognises and hashes the secrets of bearer tokens.
 package secret
 
 import (
@@ -14,16 +14,16 @@ import (
 	"github.com/berth/berth/api"
 )
 
-// Certificate is sent in place of a secret by a caller whose proof is a server's certificate. It has
-// to be asked for, so that a forwarded request that lost its token gains nothing from its forwarder's.
+// Certificate is sent in place of a secret by a caller that authenticates with a server's certificate. The
+// caller must say so, or a forwarded request with no token would get the rights of the server that forwards it.
 const Certificate = "server-certificate"
 
 const length = len(api.SecretPrefix) + api.SecretLength
 
-// ErrMalformed never quotes the text, which may be a secret with a slip in it.
+// ErrMalformed never quotes the text, which may be a mistyped secret.
 var ErrMalformed = fmt.Errorf("a token is %s and then %d characters of A-Z and 2-7", api.SecretPrefix, api.SecretLength)
 
-// New draws a secret.
+// New generates a random secret.
 func New() string {
 	var random [32]byte
 	rand.Read(random[:])

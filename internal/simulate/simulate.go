@@ -79,7 +79,7 @@ func allFit(workloads []Workload) bool {
 	return !slices.ContainsFunc(workloads, func(w Workload) bool { return !w.Fits })
 }
 
-// cluster stands where a leader does, with a clock of its own and no log.
+// cluster drives the engine as a leader does, with a clock of its own and no log.
 type cluster struct {
 	engine *engine.Engine
 	now    time.Time
@@ -126,7 +126,8 @@ func (c *cluster) start(apply api.Apply, written *api.Report) (warnings []string
 	return out.Result(c.state()).Warnings, nil
 }
 
-// hostsMatching refuses a selector that picks nothing, or a misspelt one would survive any loss.
+// hostsMatching refuses a selector that matches no host. Otherwise a misspelt one would lose nothing, and the
+// simulation would pass.
 func (c *cluster) hostsMatching(selectors []string) (names []string, err error) {
 	for _, text := range selectors {
 		selector, err := spec.ParseSelector(text)
@@ -159,7 +160,8 @@ func (c *cluster) lose(names []string) {
 			c.settle()
 		}
 	}
-	// The waits end in turn, so that the room goes to whichever workload would have come first.
+	// Each moveAfter runs out in turn, so that the room goes to the workload that would move first in a real
+	// cluster.
 	var waits []time.Duration
 	for w := range c.state().Workloads() {
 		if w.Spec.MoveAfter != spec.Never {

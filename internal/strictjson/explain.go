@@ -41,8 +41,8 @@ func explain(err error, root reflect.Type) error {
 	return spec.Invalid(path, "must be %s", describe(semantic.GoType))
 }
 
-// locate turns a JSON pointer into a path such as "rules[1].host", and returns the type that holds
-// its last step. That type is nil inside data that is not ours to read.
+// locate turns a JSON pointer into a path such as "rules[1].host", and returns the type that holds its last
+// step. That type is nil inside opaque data.
 func locate(pointer jsontext.Pointer, t reflect.Type) (path string, parent reflect.Type) {
 	var steps []string
 	for step := range pointer.Tokens() {

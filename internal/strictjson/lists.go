@@ -12,15 +12,15 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// Three bytes of "{}," become hundreds in memory, so a body larger than this has its items counted
-// before any is decoded. The exact limits, and those of smaller bodies, are for spec to enforce.
+// uncountedBytes is the largest body that is decoded without first counting its items. The count is needed since
+// three bytes of "{}," become hundreds in memory. Package spec enforces the exact limits.
 const uncountedBytes = 64 << 10
 
-// mapSlack allows for a patch that removes as many entries as it sets, and for the labels that stand
-// for something else.
+// mapSlack multiplies the limit of a map. It allows for a patch that removes as many entries as it sets, and for
+// labels that are read as other fields.
 const mapSlack = 3
 
-// earlyRefusal is about the value at a pointer.
+// earlyRefusal is an error that is found before decoding ends, with the JSON pointer of the value at fault.
 type earlyRefusal struct {
 	at      jsontext.Pointer
 	message string
@@ -85,7 +85,7 @@ func (c *itemCounter) countMember() error {
 	return c.count(spec.ItemLimit(string(c.name)))
 }
 
-// readRule stops at an empty rule, of which many short lists could hold millions.
+// readRule refuses an empty rule at once, since many short lists could together hold millions of them.
 func readRule(d *jsontext.Decoder, rule *api.Rule) error {
 	type withoutThisFunction api.Rule
 	isNull := d.PeekKind() == 'n'

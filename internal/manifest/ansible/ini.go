@@ -74,7 +74,7 @@ func (inv *inventory) section(pos source.Pos, name, kind string) (*group, lineRe
 	return nil, nil, pos.Errorf("a section's name may end in :vars or :children, not :%.64s", kind)
 }
 
-// hostLine never quotes the line in an error, since it may hold a password.
+// hostLine reads a line that lists a host. Its errors never quote the line, which may hold a password.
 func (inv *inventory) hostLine(pos source.Pos, line string, g *group) error {
 	words, err := shlex.Split(line)
 	if err != nil || len(words) == 0 {
@@ -119,8 +119,8 @@ func (inv *inventory) childLine(pos source.Pos, line string, g *group) error {
 	return join(pos, &child.parents, g)
 }
 
-// iniValue takes off a Python string's quotes and a comment after a literal. Dicts and lists stay
-// text until they are wanted, so that a slip in one is reported with its cause.
+// iniValue takes off a Python string's quotes and a comment after a literal. Dicts and lists stay text until
+// they are needed, so that a mistake in one is reported with its cause.
 func iniValue(pos source.Pos, text string) *source.Node {
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 		if n, err := parseLiteral(pos, text); err == nil {

@@ -16,14 +16,14 @@ const (
 	maxLineage = 256
 	// maxMentions bounds the hosts that an inventory lists, with ranges written out and repeats counted.
 	maxMentions = 1_000_000
-	// maxMemberships bounds the same with every group above each mention counted too.
+	// maxMemberships bounds the pairs of a listed host and a group that it is in, directly or not.
 	maxMemberships = 5_000_000
 
 	rootGroup = "all"
 	ungrouped = "ungrouped"
 )
 
-// variables holds only those that bear on placement. The rest, passwords among them, are not kept.
+// variables holds only the variables that affect placement. The rest, passwords among them, are not kept.
 type variables map[string]*source.Node
 
 type group struct {

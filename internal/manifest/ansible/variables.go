@@ -25,7 +25,7 @@ const (
 
 const (
 	vaultHeader = "$ANSIBLE_VAULT"
-	// maxVarsDepth bounds the folders below group_vars and host_vars, and so a loop of links.
+	// maxVarsDepth bounds the depth of folders below group_vars and host_vars, which also ends a loop of links.
 	maxVarsDepth = 4
 )
 

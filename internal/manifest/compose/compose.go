@@ -17,7 +17,7 @@ type Options struct {
 	// Stack defaults to the file's own name key, and then to its folder.
 	Stack     string
 	Variables map[string]string
-	// Runner says what runs a file that has no key that only Swarm reads.
+	// Runner says whether Compose or Swarm runs the file. It matters only if the file has no Swarm-only key.
 	Runner Runner
 }
 
@@ -190,7 +190,7 @@ func (c *converter) shares() error {
 	return err
 }
 
-// strayKeys speaks up about what bears on placement and is not honoured.
+// strayKeys reports the keys that affect placement and that Berth does not honour.
 func (c *converter) strayKeys() error {
 	if rules := docker.EnvironmentRules(c.service); len(rules) > 0 {
 		return rules[0].Errorf("a rule in environment is read only in Rancher files; use deploy.placement.constraints, or --format rancher")

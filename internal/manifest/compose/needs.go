@@ -90,7 +90,7 @@ func (c *converter) device(n *source.Node) error {
 	return c.workload.Reserve(n.Pos, capabilities[i].Text, api.Quantity(count))
 }
 
-// ports reserves those that bind the host. Swarm's ingress ports belong to the whole cluster.
+// ports reserves the ports that bind the host. Swarm's ingress ports belong to the whole cluster.
 func (c *converter) ports() error {
 	return each(c.service.Layers, "ports", func(n *source.Node) error {
 		if n.Is(source.Map) {
@@ -111,7 +111,7 @@ func (c *converter) ports() error {
 	})
 }
 
-// isIngress is asked of a port that does not have the mode host. It warns if its answer is a guess.
+// isIngress reports whether a port without "mode: host" is a Swarm ingress port. It warns if that is a guess.
 func (c *converter) isIngress(port *source.Node) bool {
 	guessed := c.runner == Guess && c.version3
 	if guessed && (strings.Contains(port.Text, ":") || port.Has("published")) {

@@ -14,7 +14,7 @@ import (
 var (
 	constraintPattern = regexp.MustCompile(`^([^\s=!]+)\s*(==|!=)\s*([^\s=,][^=,]*)$`)
 	labelAttribute    = regexp.MustCompile(`^(?i:node|engine)\.(?i:labels)\.(.+)$`)
-	// goArch gives the names that agents report for those that Swarm takes from uname.
+	// goArch maps the architecture names that Swarm takes from uname to those that Berth's agents report.
 	goArch = map[string]string{"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm", "i686": "386"}
 )
 

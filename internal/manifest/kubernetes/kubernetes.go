@@ -17,8 +17,8 @@ const cordonTaint = "node.kubernetes.io/unschedulable"
 
 var (
 	kindPattern = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
-	// passingTaints describe the moment of a dump. Declared, they would outlive the condition.
-	passingTaints = []string{
+	// transientTaints are set by Kubernetes while a condition lasts. Declared on a host, they would outlive it.
+	transientTaints = []string{
 		"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "node.kubernetes.io/memory-pressure",
 		"node.kubernetes.io/disk-pressure", "node.kubernetes.io/pid-pressure", "node.kubernetes.io/network-unavailable",
 		"node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown",
@@ -39,7 +39,7 @@ func Recognise(doc *source.Node) bool {
 // Convert reads a Node, or the Nodes of a list.
 func Convert(doc *source.Node, out *source.Output) error { return convert(doc, "Node", out) }
 
-// convert is given the kind that an object has if it names none.
+// convert reads one object or list. It is given the kind to assume for an object that names none.
 func convert(n *source.Node, implied string, out *source.Output) error {
 	if !n.Is(source.Map) {
 		return n.Errorf("a Kubernetes object must be a map")
@@ -71,7 +71,7 @@ func convert(n *source.Node, implied string, out *source.Output) error {
 	return nil
 }
 
-// node is a host in the making.
+// node is a Node that is being converted to a host.
 type node struct {
 	host   api.Host
 	places source.Places
@@ -89,7 +89,8 @@ func convertNode(n *source.Node, out *source.Output) error {
 	if err != nil {
 		return err
 	}
-	// Labels and taints are declared even if there are none, so that one deleted from the file goes.
+	// Labels and taints are declared even if there are none, so that deleting the last one from the file removes it
+	// from the host.
 	d := node{host: api.Host{Name: name, Labels: map[string]string{}, Taints: []string{}}, out: out}
 	d.places.Whole = n.Locate("metadata.name")
 	d.warnOfStrayKeys(n)
@@ -185,7 +186,7 @@ func (d *node) taint(n *source.Node) error {
 		return n.Errorf("the key %.64q has an '='; a taint's value goes under value", key)
 	case key == cordonTaint:
 		d.host.Availability = api.AvailabilityCordoned
-	case slices.Contains(passingTaints, key):
+	case slices.Contains(transientTaints, key):
 		d.out.Warnf(n.Pos, "the taint %s is left out, since it describes a passing condition", key)
 	default:
 		if value != "" {

@@ -69,7 +69,8 @@ func convertAll(doc *source.Node, key, kind, stack string, out *source.Output) e
 	return err
 }
 
-// convertObject is given the kind and stack that the object's place in the file implies, if any.
+// convertObject reads one host or workload. It is given the kind and stack that its place in the file implies,
+// if any.
 func convertObject(n *source.Node, kind, stack string, out *source.Output) error {
 	if !n.Is(source.Map) {
 		return n.Errorf("a host or workload must be a map")
@@ -102,7 +103,8 @@ func convertObject(n *source.Node, kind, stack string, out *source.Output) error
 	return n.Locate("kind").Errorf("kind: %.64q is unknown%s", written, strictjson.Suggest(written, []string{api.KindHost, api.KindWorkload}))
 }
 
-// decode goes by way of JSON, so that a file is refused for just what a request would be.
+// decode converts a node to JSON and decodes that, so that a file is refused exactly when the same request would
+// be.
 func decode(n *source.Node, target any) error {
 	data, err := appendJSON(nil, n, reflect.TypeOf(target))
 	if err != nil {

@@ -20,7 +20,7 @@ const (
 	// runtimePrefix starts the labels that say how to start one container, such as start_once.
 	runtimePrefix = "io.rancher.container."
 
-	// Rancher puts these on every container.
+	// Rancher puts these labels on every container.
 	stackLabel         = "io.rancher.stack.name"
 	serviceLabel       = "io.rancher.stack_service.name"
 	legacyStackLabel   = "io.rancher.project.name"
@@ -39,8 +39,8 @@ var directiveKeys = func() []string {
 	return keys
 }()
 
-// sortLabel files a label as a directive or as one that the workload carries. Rancher passed over
-// a scheduler label that it did not know without a word.
+// sortLabel decides whether a label is a directive to the scheduler or one that the workload carries. It reports
+// an unknown scheduler label, which Rancher ignored silently.
 func (st *stack) sortLabel(m *member, l docker.Label) {
 	key := strings.ToLower(l.Key)
 	switch meant := source.NearMiss(key, directiveKeys...); {
@@ -69,8 +69,8 @@ func (st *stack) expandMacros(m *member, text string) string {
 	return strings.NewReplacer("${stack_name}", st.name, "${project_name}", st.name, "${service_name}", m.path()).Replace(text)
 }
 
-// mergeLabels gives a workload the labels of all its members. It can hold one value for a key, so
-// the earlier member's stands.
+// mergeLabels gives a workload the labels of all its members. Where two members set one key, the earlier
+// member's value wins.
 func (st *stack) mergeLabels(u *unit) {
 	for _, m := range u.members {
 		if m.primary != nil {

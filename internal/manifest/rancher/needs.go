@@ -100,7 +100,7 @@ func (st *stack) ports(u *unit, m *member) error {
 	return nil
 }
 
-// strayKeys speaks up about what bears on placement and is not honoured.
+// strayKeys reports the keys that affect placement and that Berth does not honour.
 func (st *stack) strayKeys(_ *unit, m *member) error {
 	for _, layer := range m.Layers {
 		st.Out.WarnOfNearMisses(layer, "labels", "ports", "scale", "scale_policy", "mem_reservation", "milli_cpu_reservation", "volumes_from")

@@ -42,7 +42,7 @@ func (st *stack) containerLabelRule(a affinity, key, value string) error {
 	case unitLabel:
 		return st.refuse(a, "Berth does not know Rancher's deployment units; name the service with %s", serviceLabel)
 	}
-	// A sidekick's label may have given way to its primary's, and must still be found.
+	// A rule must still find a sidekick by a label whose key its primary set to another value.
 	var hidden []string
 	for _, u := range st.hidden[foldedPair(key, value)] {
 		hidden = append(hidden, u.selector())

@@ -39,7 +39,7 @@ type Options struct {
 // IsTemplate reports whether a file uses what Rancher gives to templates.
 func IsTemplate(f *source.File) bool { return templateUse.MatchString(f.Text) }
 
-// IsNamed reports whether a path has one of the stems.
+// IsNamed reports whether a path's file name is a stem, such as DockerFile, with any extension.
 func IsNamed(path, stem string) bool { return strings.HasPrefix(filepath.Base(path), stem+".") }
 
 // Recognise reports whether a document of a file can only be Rancher's.
@@ -97,7 +97,7 @@ func Convert(files []*source.File, opts Options, out *source.Output) error {
 	return nil
 }
 
-// rank is zero for a file that defines services, and otherwise its turn to amend them.
+// rank orders a stack's files: zero for one that defines services, and higher for one that amends them later.
 func rank(f *source.File) int {
 	switch {
 	case IsNamed(f.Name, RancherFile):
@@ -161,7 +161,7 @@ func (st *stack) readServices(f *source.File) error {
 	return nil
 }
 
-// warnOfRepeats lets the later value win, as Rancher did, and is quiet if that loses nothing.
+// warnOfRepeats lets the later value of a repeated key win, as Rancher did. It warns only if a value is lost.
 func (st *stack) warnOfRepeats(earlier, later source.Field) error {
 	scalars := earlier.Value.Kind <= source.String && later.Value.Kind <= source.String
 	if scalars && earlier.Value.Text == later.Value.Text {

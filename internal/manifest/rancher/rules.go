@@ -11,14 +11,15 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// The subjects of an affinity.
+// What an affinity can be about.
 const (
 	onHostLabel      = "host_label"
 	onContainerLabel = "container_label"
 	onContainer      = "container"
 )
 
-// maxEntries is above the limit on rules, since sidekicks often repeat their primary's.
+// maxEntries bounds a unit's affinity entries. It is above the limit on rules, since sidekicks often repeat
+// their primary's.
 const maxEntries = 4 * spec.MaxRules
 
 const cannotPin = "Berth does not know Rancher's host ids; pin with the rule host_label: " + spec.HostLabel + "=NAME"

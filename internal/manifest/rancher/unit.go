@@ -42,7 +42,8 @@ func (m *member) directive(key string) (docker.Label, bool) {
 	return m.directives[i], true
 }
 
-// formUnits settles every unit's members, labels and count, which the rules of any may refer to.
+// formUnits works out every unit's members, labels and count. That comes before the rules, which may refer to
+// any unit.
 func (st *stack) formUnits() error {
 	var members []*member
 	for _, s := range st.services {
@@ -80,7 +81,7 @@ func (st *stack) formUnits() error {
 
 func (st *stack) readMember(s *docker.Service) (*member, error) {
 	m := &member{Service: s}
-	// An image is read only to tell Rancher's own, so a variable in it need not be set.
+	// The image is read only to recognise Rancher's built-in services, so a variable in it need not be set.
 	if name, _, _ := strings.Cut(s.Last("image").Spelling(), ":"); name != "" {
 		m.image = strings.TrimPrefix(name, "docker.io/")
 	}

@@ -73,7 +73,7 @@ function hostsCard(query, until) {
       return allChanged || changed.size > 0;
     },
     async read(gap) {
-      // Selectors have no brackets, so the user's cannot be narrowed to some names.
+      // Selectors have no parentheses for grouping, so the user's selector cannot be combined with a list of names.
       const names = [...changed], whole = gap || allChanged || selector !== "";
       changed = new Set();
       allChanged = false;

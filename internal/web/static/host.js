@@ -12,7 +12,7 @@ export function hostPage(name, until) {
   let blocked = false;
   keepFresh({
     until,
-    // What holds up a drain depends on every other host.
+    // A change to any other host may change what blocks a drain of this one.
     matters: (revision) => blocked || hostsIn(revision).includes(name) || resizes(revision),
     async read() {
       /** @type {[Host, List<Placement>]} */

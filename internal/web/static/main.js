@@ -7,7 +7,7 @@ import { hostPage } from "./host.js";
 import { currentRoute, restoreScroll } from "./route.js";
 import { forgetToken, hasToken, setToken } from "./server.js";
 import { keepUp, listen, poll, refusesToken, session } from "./session.js";
-import { offerThemes } from "./theme.js";
+import { setUpThemeButton } from "./theme.js";
 import { workloadPage } from "./workload.js";
 import { workloadsPage } from "./workloads.js";
 
@@ -33,7 +33,7 @@ function openView() {
   showTitle();
 }
 
-/** A tab's title carries the banner too, for whoever has another in front. */
+/** The tab's title repeats the banner, so that it is seen while another tab is in front. */
 function showTitle() {
   const { path: [section, name] } = currentRoute();
   const alarm = find("#banners").querySelector("strong")?.textContent;
@@ -77,6 +77,6 @@ addEventListener("hashchange", () => {
   restoreScroll(main, view.signal);
   main.focus({ preventScroll: true });
 });
-offerThemes(find("#theme"));
+setUpThemeButton(find("#theme"));
 listen({ status: showFrame });
 keepUp();

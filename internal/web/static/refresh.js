@@ -5,7 +5,7 @@ import { listen, session, sleep } from "./session.js";
 
 const MIN_REST_MS = 200;
 const RETRY_MS = 1000;
-/** Resting this many times as long as a read took bounds what a page costs a busy server. */
+/** After a read, the page waits this many times as long as the read took. That bounds its load on a busy server. */
 const REST_FACTOR = 3;
 
 /**

@@ -16,16 +16,17 @@ export class Problem extends Error {
 export const home = new URL(".", location.href).href;
 
 let base = home;
-let tenure = new AbortController();
+/** Aborted when the page turns to another server. */
+let serverChange = new AbortController();
 
 export const currentServer = () => base;
 
-/** Sends all reads to a server, and ends those that wait for the last one. @param {string} address */
+/** Sends all reads to a server, and aborts those still waiting on the previous server. @param {string} address */
 export function useServer(address) {
   if (address === base) return;
-  tenure.abort();
+  serverChange.abort();
   base = address;
-  tenure = new AbortController();
+  serverChange = new AbortController();
 }
 
 export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
@@ -52,12 +53,12 @@ export async function statusOf(server, signal) {
 
 /** @template T @param {string} path @param {Record<string, string>} query @param {AbortSignal} signal @returns {Promise<T>} */
 export async function get(path, query, signal) {
-  return (await request(base, path, query, AbortSignal.any([signal, tenure.signal, AbortSignal.timeout(READ_TIMEOUT_MS)]))).json();
+  return (await request(base, path, query, AbortSignal.any([signal, serverChange.signal, AbortSignal.timeout(READ_TIMEOUT_MS)]))).json();
 }
 
 /** Opens the event stream. @param {Record<string, string>} query @param {AbortSignal} signal */
 export async function watch(query, signal) {
-  const response = await request(base, "events", { ...query, follow: "true" }, AbortSignal.any([signal, tenure.signal]));
+  const response = await request(base, "events", { ...query, follow: "true" }, AbortSignal.any([signal, serverChange.signal]));
   return revisions(/** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader());
 }
 

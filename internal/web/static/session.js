@@ -102,7 +102,7 @@ async function findServer() {
   const ask = async (/** @type {string} */ server) => ({ server, status: await statusOf(server, AbortSignal.timeout(STATUS_TIMEOUT_MS)) });
   const first = ask(currentServer());
   const answer = await first.catch((error) => {
-    if (refusesToken(error)) throw error; // as the others would
+    if (refusesToken(error)) throw error; // the other servers would refuse it too
   });
   if (answer?.status.quorum) return answer;
 
@@ -124,7 +124,7 @@ async function follow(status, resumed) {
     const revisions = await watch({ after: String(after) }, own.signal).catch((error) => {
       if (error.status !== 410) throw error;
       rewind();
-      return watch({}, own.signal); // all that are kept are recent
+      return watch({}, own.signal); // the server keeps fewer revisions than were asked for
     });
     session.live = true;
     announce();

@@ -4,7 +4,7 @@ const THEME_KEY = "berth-theme";
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 
 /** @param {HTMLElement} button */
-export function offerThemes(button) {
+export function setUpThemeButton(button) {
   const system = () => (systemIsDark.matches ? "dark" : "light");
   const other = () => (document.documentElement.dataset.theme === "dark" ? "light" : "dark");
   function show() {

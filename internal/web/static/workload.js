@@ -28,7 +28,7 @@ export function workloadPage(name, query, until) {
       update(why, waits && reasonsCard(workload));
       update(records, replicasCard(workload), movesCard(history.items));
       update(right, specCard(workload));
-      hosts.offer(waits);
+      hosts.reveal(waits);
       if (hosts.element.open) hosts.show((/** @type {{hosts: Verdict[]}} */ (await get(`${path}/explain`, {}, until))).hosts);
     },
     refused(problem) {
@@ -49,7 +49,7 @@ class HostByHost {
   #verdicts = [];
   #table = el("div");
   #filter;
-  /** Whether the user has opened or closed it. */
+  /** Whether the user has opened or closed the card. */
   #chosen;
 
   /** @param {URLSearchParams} query @param {() => void} opened */
@@ -58,7 +58,8 @@ class HostByHost {
     this.#chosen = query.has("explain");
     const summary = el("summary", {}, el("h2", {}, "One more replica, host by host"));
     const search = searchField("Host", "part of a name", this.#filter, (text) => {
-      remember("host", (this.#filter = text) || null);
+      this.#filter = text;
+      remember("host", text || null);
       this.show(this.#verdicts);
     });
     this.element = el("details", { class: "card", hidden: "" }, summary, el("div", { class: "controls" }, search), this.#table);
@@ -70,8 +71,8 @@ class HostByHost {
     });
   }
 
-  /** @param {boolean} needed */
-  offer(needed) {
+  /** Shows the card, and opens it if it is needed and the user has not chosen. @param {boolean} needed */
+  reveal(needed) {
     this.element.hidden = false;
     this.element.open ||= needed && !this.#chosen;
   }

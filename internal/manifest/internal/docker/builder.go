@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// maxListed stops a list that validation will refuse anyway from being searched for repeats.
+// maxListed bounds the search of a list for repeats. Validation refuses a longer list anyway.
 const maxListed = 1024
 
 // Builder puts a workload together and remembers the line behind each part.
@@ -112,5 +112,5 @@ func (b *Builder) ReserveMemory(e *Expander, n *source.Node) error {
 	return b.Reserve(n.Pos, "memory", api.Quantity(fmt.Sprint(bytes)))
 }
 
-// Finish validates the workload and hands it over.
+// Finish validates the workload and adds it to the output.
 func (b *Builder) Finish(out *source.Output) error { return out.AddWorkload(b.Workload, &b.Places) }

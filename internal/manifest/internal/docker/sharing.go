@@ -6,7 +6,7 @@ import (
 	"github.com/berth/berth/internal/manifest/internal/source"
 )
 
-// Share is another container whose volumes or namespace a service uses, which needs one host.
+// Share is another container whose volumes or namespace a service uses, so the two must be on one host.
 type Share struct {
 	source.Pos
 	// Name is that of a service or a container.

@@ -43,7 +43,7 @@ type File struct {
 
 // Open reads a regular file.
 func Open(path string) (*File, error) {
-	// Asked before opening, since opening a pipe that nobody writes to would wait for ever.
+	// The file's type is checked first, since opening a pipe that nobody writes to would wait for ever.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, Pos{File: path}.Errorf("is not a regular file")
 	}

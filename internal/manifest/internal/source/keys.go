@@ -21,7 +21,7 @@ func (n *Node) CheckKeys(what string, known ...string) error {
 	return err
 }
 
-// NearMiss returns the wanted word that a word is a slip for, or "".
+// NearMiss returns the wanted word of which a word is probably a misspelling, or "".
 func NearMiss(word string, wanted ...string) string {
 	if slices.Contains(wanted, word) {
 		return ""
@@ -39,8 +39,8 @@ func NearMiss(word string, wanted ...string) string {
 	return best
 }
 
-// WarnOfNearMisses is for maps in which most keys have no bearing on placement, and so pass
-// unread. It reports those that look like a slip for one that has.
+// WarnOfNearMisses warns of keys that look like a misspelling of one that affects placement. It is for maps
+// whose other keys are ignored.
 func (o *Output) WarnOfNearMisses(n *Node, wanted ...string) {
 	if n == nil {
 		return

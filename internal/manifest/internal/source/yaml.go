@@ -28,7 +28,7 @@ func Parse(f *File, onRepeat OnRepeat) ([]*Node, error) {
 	}
 	documents, err := ParseJSON(f)
 	if err != nil && !namedJSON {
-		// YAML's flow style can open just as JSON does.
+		// A file that starts like JSON may be YAML in flow style.
 		if documents, yamlErr := parseYAML(f, onRepeat); yamlErr == nil {
 			return documents, nil
 		}
@@ -123,7 +123,8 @@ func scalarKind(y *yaml.Node) Kind {
 	return String
 }
 
-// alias shares the anchor's node, but charges its full size: whoever walks the tree pays that.
+// alias shares the anchor's node, but counts its full size against the limit, since a walk of the tree visits it
+// again.
 func (r *yamlReader) alias(y *yaml.Node, depth int) (*Node, error) {
 	pos := r.file.At(y.Line)
 	a, ok := r.anchors[y.Alias]

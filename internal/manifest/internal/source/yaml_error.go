@@ -32,7 +32,7 @@ func syntaxError(f *File, err error) error {
 	line, _ := strconv.Atoi(parts[1])
 	line = min(max(line, 1), len(lines))
 	if len(f.Text) <= maxSearchBytes {
-		// The culprit ends the shortest run of lines that fails in the same way.
+		// The faulty line is the last of the shortest run of lines that fails in the same way.
 		line += sort.Search(len(lines)-line, func(i int) bool {
 			again := firstError(strings.Join(lines[:line+i], ""))
 			return again != nil && again.Error() == err.Error()
