@@ -173,3 +173,15 @@ func TestWakeAllRebuildsTheBacklogFromTheState(t *testing.T) {
 	x.Fleet.SetWorkload("deleted", nil)
 	schedulertest.Expect(t, "tried", takeUp(x, backlog), "pending")
 }
+
+func TestHostFreedMidwayIsTestedForWorkloadsThatWerePassedOver(t *testing.T) {
+	x := schedulertest.New(t, "small resources: {cpu: 1}", "large resources: {cpu: 2}")
+	x.PutWorkload("first", "resources: {cpu: 2}")
+	x.PutWorkload("second", "resources: {cpu: 1}")
+	x.PutWorkload("last", "resources: {cpu: 3}") // so that the first pass is not over
+	tx, q := begin(x)
+	tx.Todo.Freed.Push("small")
+	x.Place(q.Next().Name, "small")
+	tx.Todo.Freed.Push("large")
+	schedulertest.Expect(t, "tried", tried(tx, q), "first")
+}

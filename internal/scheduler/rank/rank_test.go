@@ -126,3 +126,15 @@ func TestRemovalOrderKeepsTheSpread(t *testing.T) {
 		schedulertest.Expect(t, test.name, schedulertest.Describe(slices.Values(removed)), test.want)
 	}
 }
+
+func TestChooseLooksBeyondTheBestHostsWhenAReplicaRulesThemOut(t *testing.T) {
+	x := schedulertest.New(t, "b1 labels: {zone: b}")
+	for i := range 6 {
+		x.PutHost(fmt.Sprint("a", i), "labels: {zone: a}")
+	}
+	x.PutWorkload("w", "replicas: 2, maxPer: {zone: 1}")
+	for at := range new(rank.Chooser).Choose(x.Checker("w"), 2) {
+		x.Place("w", x.Fleet.Host(at).Name)
+	}
+	schedulertest.Expect(t, "placed", x.Placed(), "w/0@a0 w/1@b1")
+}
