@@ -94,7 +94,7 @@ func (op Fail) edit(t *transaction) error {
 	if err != nil {
 		return err
 	}
-	if w := t.st.Workload(p.Workload); w.Spec.MoveAfter == spec.Never && !w.Spec.PerHost && p.Handover == nil {
+	if w := t.st.Workload(p.Workload); w.Pinned() && !w.Spec.PerHost && p.Handover == nil {
 		return problem.New(api.CodeBlocked, "%s is pinned by moveAfter: never, so only a move shifts it", p.Workload)
 	}
 	t.Moves().Fail(p, cmp.Or(spec.Abridge(op.Message), "it was reported as failed")+", on "+p.Host)

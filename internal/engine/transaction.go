@@ -27,6 +27,8 @@ type transaction struct {
 	drained []string
 	// written are the workloads whose leases start afresh, or end, if the request is carried out.
 	written []string
+	// redefined has the workloads that the request changed in more than their count and their data.
+	redefined map[string]bool
 	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.
 	mayStrand bool
 	// settled, if set, runs once the placements have settled, and may still refuse.
@@ -56,10 +58,35 @@ func (t *transaction) run(req *Request) error {
 	}
 	var stranded []*state.Placement
 	t.out.change, stranded = t.Result(req.Actor)
-	if len(stranded) > 0 && !t.force && !t.mayStrand {
-		return t.wouldStrand(stranded)
+	switch {
+	case t.force || t.mayStrand:
+		return nil
+	case len(stranded) > 0:
+		return t.wouldStrand("leave placed replicas with no host", "make room first", stranded)
+	}
+	if pinned := t.pinnedDraggedAlong(); len(pinned) > 0 {
+		return t.wouldStrand("move pinned replicas", "move them first", pinned)
 	}
 	return nil
+}
+
+// pinnedDraggedAlong returns the pinned replicas that the revision moves because another workload was
+// changed, as when that takes their near neighbour away. One whose own spec or host changed does not count.
+func (t *transaction) pinnedDraggedAlong() (pinned []*state.Placement) {
+	r := t.out.change
+	if r == nil || len(t.redefined) == 0 {
+		return nil
+	}
+	for i := range r.Events {
+		e := &r.Events[i]
+		if e.Type != state.Moved || e.Cause != state.RuleBroken || e.From.Handover != nil {
+			continue
+		}
+		if w, h := t.st.Workload(e.From.Workload), t.st.Host(e.From.Host); w.Pinned() && !t.redefined[w.Name] && h != nil && h.Revision != r.Number {
+			pinned = append(pinned, e.From)
+		}
+	}
+	return pinned
 }
 
 func (t *transaction) checkRevision(of subject, want *uint64) error {
@@ -86,7 +113,7 @@ const (
 	maxStrandedNamed  = 3
 )
 
-func (t *transaction) wouldStrand(stranded []*state.Placement) error {
+func (t *transaction) wouldStrand(harm, remedy string, stranded []*state.Placement) error {
 	var named []string
 	for _, p := range stranded[:min(len(stranded), maxStrandedNamed)] {
 		named = append(named, fmt.Sprintf("%s/%d on %s", p.Workload, p.Replica, p.Host))
@@ -94,7 +121,7 @@ func (t *transaction) wouldStrand(stranded []*state.Placement) error {
 	if more := len(stranded) - len(named); more > 0 {
 		named = append(named, fmt.Sprintf("and %d more", more))
 	}
-	p := problem.New(api.CodeWouldStrand, "this would leave placed replicas with no host: %s; make room first, or force it", strings.Join(named, ", "))
+	p := problem.New(api.CodeWouldStrand, "this would %s: %s; %s, or force it", harm, strings.Join(named, ", "), remedy)
 	for _, placement := range stranded[:min(len(stranded), maxStrandedListed)] {
 		p.Stranded = append(p.Stranded, view.Placement(placement, nil))
 	}

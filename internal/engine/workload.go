@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-json-experiment/json"
@@ -40,14 +41,26 @@ func (op PutWorkload) edit(t *transaction) error {
 }
 
 func (t *transaction) putWorkload(op PutWorkload) error {
-	if old := t.st.Workload(op.Name); old != nil {
+	old := t.st.Workload(op.Name)
+	if old != nil {
 		if err := t.checkOwner("workload", op.Name, old.Stack, op.Stack); err != nil {
 			return err
 		}
 	}
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
 	t.written = append(t.written, op.Name)
+	if old != nil && t.st.Workload(op.Name).SpecRevision != old.SpecRevision && !sameButForCountAndData(old.Spec, *op.Spec) {
+		if t.redefined == nil {
+			t.redefined = map[string]bool{}
+		}
+		t.redefined[op.Name] = true
+	}
 	return nil
+}
+
+func sameButForCountAndData(a, b spec.Workload) bool {
+	a.Replicas, a.Data = b.Replicas, b.Data
+	return reflect.DeepEqual(a, b)
 }
 
 // Place is a placement request: a new workload that is placed whole now, or refused.

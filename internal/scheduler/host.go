@@ -112,7 +112,7 @@ func (p *Plan) Reissue(host string) {
 	why := txn.Reason{Cause: state.HostWasLost, Message: host + " was lost, and another instance took its name"}
 	for _, placement := range slices.Collect(tx.State().PlacementsOn(host)) {
 		w, at := tx.State().Workload(placement.Workload), tx.Fleet.Slot(host)
-		stays := w.Spec.MoveAfter == spec.Never || tx.Rules.For(w).Admits(at) && !rule.BackedOff(w, host)
+		stays := w.Pinned() || tx.Rules.For(w).Admits(at) && !rule.BackedOff(w, host)
 		if placement.Handover != nil || !stays {
 			tx.Displace(placement, why, false)
 			continue

@@ -206,10 +206,24 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 			justified = !wasLegal(before, after, p, causes) || was.Reported != nil && h.Reported != nil && was.Reported.Instance != h.Reported.Instance
 		default:
 		}
+		if cause == state.RuleBroken && w.Pinned() && p.Handover == nil && w.SpecRevision == p.SpecRevision && h == was && !r.mayMovePinned(w, revision) {
+			r.failf("placement %d is pinned, and another workload's change moved it", p.ID)
+		}
 		if !justified {
 			r.failf("placement %d of %s on %s ended for no true reason (cause %d)", p.ID, p.Workload, p.Host, cause)
 		}
 	}
+}
+
+// mayMovePinned reports whether a revision can make a pinned replica illegal with no change to its workload
+// or its host: another host changed, or it lost a neighbour and that was forced or no workload's doing.
+func (r *run) mayMovePinned(w *state.Workload, revision *state.Revision) bool {
+	hostChanged := slices.ContainsFunc(revision.Events, func(e state.Event) bool { return e.Host != nil })
+	redefined := slices.ContainsFunc(revision.Events, func(e state.Event) bool {
+		return e.Type == state.PlacementChanged && e.Message == "the workload changed"
+	})
+	forced := strings.HasPrefix(r.commands[len(r.commands)-1], "force ")
+	return hostChanged || slices.ContainsFunc(w.Spec.Rules, w.NeedsNeighbour) && (forced || !redefined)
 }
 
 // wasLegal reports whether a placement could have stayed: it still has its neighbours, and it
@@ -222,10 +236,17 @@ func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]
 	old := reference{after, slices.Collect(before.Placements())}.only(func(q *state.Placement) bool {
 		return q == p || q.Workload != p.Workload || q.Replica != p.Replica
 	})
+	anyChanged := slices.ContainsFunc(slices.Collect(after.Workloads()), func(w *state.Workload) bool { return w.SpecRevision > before.Revision })
 	stayed := old.only(func(q *state.Placement) bool { return after.Placement(q.ID) != nil })
 	stronger := old.only(func(q *state.Placement) bool {
 		other := after.Workload(q.Workload)
-		if other == nil || after.Host(q.Host) == nil || cmp.Or(w.Spec.Priority-other.Spec.Priority, cmp.Compare(q.ID, p.ID)) >= 0 {
+		if other == nil || after.Host(q.Host) == nil {
+			return false
+		}
+		if anyChanged && other.Pinned() && q.Workload != p.Workload {
+			return true
+		}
+		if cmp.Or(w.Spec.Priority-other.Spec.Priority, cmp.Compare(q.ID, p.ID)) >= 0 {
 			return false
 		}
 		// One that lost its own neighbour later in the revision was still there to be yielded to.

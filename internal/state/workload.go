@@ -63,6 +63,9 @@ func (w *Workload) NeedsNeighbour(r spec.Rule) bool {
 	return r.Kind == spec.NearRule && r.Hard() && !w.Together(r)
 }
 
+// Pinned reports whether only a move that is asked for, or a broken hard rule, may shift its replicas.
+func (w *Workload) Pinned() bool { return w.Spec.MoveAfter == spec.Never }
+
 // PlacingOrder puts per-host workloads first, then higher priority, then the older.
 func PlacingOrder(a, b *Workload) int {
 	if a.Spec.PerHost != b.Spec.PerHost {

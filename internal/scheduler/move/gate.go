@@ -3,7 +3,6 @@ package move
 import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/txn"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -35,7 +34,7 @@ func (m *Mover) gate(p *state.Placement, as part, cause state.Cause) blocker {
 		switch {
 		case w.Spec.PerHost:
 			return blocker{code: api.BlockerPerHost}
-		case w.Spec.MoveAfter == spec.Never && cause != state.Requested:
+		case w.Pinned() && cause != state.Requested:
 			return blocker{code: api.BlockerPinned}
 		case m.tx.State().Progress(w.Name).Starting != 0 && !p.Unreachable:
 			return blocker{code: api.BlockerHandover}
@@ -44,7 +43,7 @@ func (m *Mover) gate(p *state.Placement, as part, cause state.Cause) blocker {
 		switch {
 		case w.Spec.PerHost:
 			return linkedTo(p, "is per-host")
-		case w.Spec.MoveAfter == spec.Never:
+		case w.Pinned():
 			return linkedTo(p, "is pinned")
 		case p.Handover != nil:
 			return linkedTo(p, "is in a handover")

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/txn"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -144,7 +143,7 @@ func (m *Mover) reasonToCancel(leaving, starting *state.Placement) *txn.Reason {
 		return &drainRequest(starting.Host).why
 	case cause == state.Drained && !m.isDraining(leaving.Host):
 		return &txn.Reason{Message: "the drain of " + leaving.Host + " was cancelled"}
-	case w.Spec.Handover == 0, w.Spec.MoveAfter == spec.Never && cause != state.Requested:
+	case w.Spec.Handover == 0, w.Pinned() && cause != state.Requested:
 		return &txn.Reason{Message: "the workload changed"}
 	}
 	return nil

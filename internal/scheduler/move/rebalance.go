@@ -7,7 +7,6 @@ import (
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/rank"
 	"github.com/berth/berth/internal/scheduler/txn"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -51,7 +50,7 @@ func (m *Mover) RebalanceOne(p *state.Placement, run *Rebalancing) api.BlockerCo
 
 // rebalance tries a workload's replicas, those in its fullest domains first.
 func (m *Mover) rebalance(w *state.Workload, run *Rebalancing) {
-	if run.Left == 0 || w.Spec.PerHost || w.Spec.MoveAfter == spec.Never {
+	if run.Left == 0 || w.Spec.PerHost || w.Pinned() {
 		return // the gate would refuse each replica
 	}
 	tx, c := m.tx, m.tx.Rules.For(w)

@@ -2,7 +2,6 @@ package place
 
 import (
 	"github.com/berth/berth/internal/scheduler/fleet"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -10,7 +9,7 @@ import (
 // which costs one pass and lets replicas that must be together move. If only some fit, it tries that
 // many, and then one by one, so that those that stay are counted against those that go.
 func (pl Placer) evacuate(w *state.Workload) {
-	if w.Spec.MoveAfter == spec.Never || pl.tx.State().Progress(w.Name).Unreachable == 0 {
+	if w.Pinned() || pl.tx.State().Progress(w.Name).Unreachable == 0 {
 		return
 	}
 	due := pl.dueToMove(w)

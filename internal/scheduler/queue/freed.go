@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/txn"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -96,7 +95,7 @@ func (q *Queue) freedHostsSuitAnyShape() bool {
 // in the way of a host.
 func (q *Queue) hasReplicaToMove(w *state.Workload) bool {
 	progress := q.tx.State().Progress(w.Name)
-	return progress.Draining > 0 || progress.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter != spec.Never
+	return progress.Draining > 0 || progress.Unreachable > 0 && !w.Spec.PerHost && !w.Pinned()
 }
 
 func (q *Queue) fitsFreedHost(w *state.Workload) bool {

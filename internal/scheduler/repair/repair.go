@@ -18,11 +18,19 @@ type contender struct {
 	*state.Placement
 	priority     int
 	hasNeighbour bool // or else it is probably going anyway, and no other should yield to it
+	grew         bool // its workload's change in this revision is a cause of the conflict
+	protected    bool // it is pinned, and another workload's change is a cause
 }
 
 // compareClaims is negative if a has the better claim to stay.
 func compareClaims(a, b contender) int {
-	return cmp.Or(rank.TrueFirst(a.hasNeighbour, b.hasNeighbour), cmp.Compare(b.priority, a.priority), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(
+		rank.TrueFirst(a.hasNeighbour, b.hasNeighbour),
+		rank.TrueFirst(a.protected, b.protected),
+		rank.TrueFirst(a.protected && !a.grew, b.protected && !b.grew),
+		cmp.Compare(b.priority, a.priority),
+		cmp.Compare(a.ID, b.ID),
+	)
 }
 
 // Conflicts displaces the placements that break a hard rule, other than for want of a neighbour. It
@@ -34,11 +42,14 @@ func Conflicts(tx *txn.Txn, overflowed bool) {
 	if tx.Todo.Unchecked.Empty() {
 		return
 	}
-	s := search{tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, widened: map[fleet.Cell]bool{}}
+	s := search{tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, widened: map[fleet.Cell]bool{}, growers: map[fleet.Cell][]string{}, protected: map[uint64]bool{}}
 	for !tx.Todo.Unchecked.Empty() {
 		for _, p := range takeByWorkload(tx, &tx.Todo.Unchecked) {
 			s.check(p)
 		}
+	}
+	for i := range s.contenders {
+		s.contenders[i].protected = s.protected[s.contenders[i].ID]
 	}
 	slices.SortFunc(s.contenders, compareClaims)
 	for _, p := range s.contenders {
@@ -72,6 +83,10 @@ type search struct {
 	checked    map[uint64]bool
 	widened    map[fleet.Cell]bool
 	contenders []contender
+	// growers has the first two workloads whose change is a cause of each conflict. With two, every
+	// rival has one that is not its own.
+	growers   map[fleet.Cell][]string
+	protected map[uint64]bool
 }
 
 func (s *search) check(p *state.Placement) {
@@ -86,14 +101,40 @@ func (s *search) check(p *state.Placement) {
 		s.tx.Todo.Orphans.Push(p.ID)
 	}
 	failures = slices.DeleteFunc(failures, rule.Failure.LacksNeighbour)
-	if len(failures) > 0 || s.overflowed {
-		s.contenders = append(s.contenders, contender{p, c.Workload.Spec.Priority, !orphaned})
+	if len(failures) == 0 && !s.overflowed {
+		return
 	}
+	found := contender{Placement: p, priority: c.Workload.Spec.Priority, hasNeighbour: !orphaned}
+	old, _ := s.tx.Requested(p.Workload)
 	for _, f := range failures {
-		s.widen(f.Rivals())
+		cell, rivals := f.Rivals()
+		s.widen(cell, rivals)
+		if old != nil && f.CausedByChange(old) {
+			found.grew = true
+			s.protectPinned(p.Workload, cell, rivals)
+		}
 	}
 	if s.overflowed {
-		s.widen(rule.HostRivals(s.tx.Fleet, at))
+		cell, rivals := rule.HostRivals(s.tx.Fleet, at)
+		s.widen(cell, rivals)
+		if old != nil {
+			s.protectPinned(p.Workload, cell, rivals)
+		}
+	}
+	s.contenders = append(s.contenders, found)
+}
+
+// protectPinned gives the first claim to the pinned replicas that a workload's change conflicts with.
+func (s *search) protectPinned(grower string, cell fleet.Cell, rivals iter.Seq[*state.Placement]) {
+	known := s.growers[cell]
+	if len(known) == 2 || slices.Contains(known, grower) {
+		return
+	}
+	s.growers[cell] = append(known, grower)
+	for rival := range rivals {
+		if rival.Workload != grower && s.tx.State().Workload(rival.Workload).Pinned() {
+			s.protected[rival.ID] = true
+		}
 	}
 }
 

@@ -59,6 +59,8 @@ func bindAffinities(c *Checker) {
 	}
 }
 
+func (a *affinity) lackedBy(at fleet.Slot) bool { return a.others.DomainOf(at) == fleet.NoDomain }
+
 func (a *affinity) variant(at fleet.Slot) string { return labelVariant(a.others, at) }
 
 // describeAs fills a predicate in with the rule, unless all that is wrong is that the host lacks its label.

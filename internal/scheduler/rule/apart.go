@@ -63,6 +63,10 @@ func (a *apart) describe(at fleet.Slot, _ Mode) []description {
 	return a.describeAs(at, "is barred by the rule", a.nameOne(at, ""))
 }
 
+func (a *apart) grewSince(old *state.Workload) bool {
+	return !slices.ContainsFunc(old.Spec.Rules, a.rule.Equal)
+}
+
 func (a *apart) shiftsIn() *fleet.Column {
 	if a.own == nil {
 		return nil
@@ -82,11 +86,16 @@ func (r *repelled) passes(at fleet.Slot, _ Mode) bool {
 	return r.others.In(d) == 0
 }
 
+// lackedBy is never true, since a host without the label is out of the rule's reach.
+func (*repelled) lackedBy(fleet.Slot) bool { return false }
+
 func (r *repelled) missed(at fleet.Slot, _ int) int { return weightUnless(r.passes(at, New), &r.rule) }
 
 func (r *repelled) describe(at fleet.Slot, _ Mode) []description {
 	return r.describeAs(at, "is barred by another workload's rule", r.nameOne(at, r.Workload.Name))
 }
+
+func (r *repelled) grewSince(old *state.Workload) bool { return !r.rule.Matches(old.Visible) }
 
 // spareOthers keeps a removed replica out of the other domains where a holder of the rule is.
 func (r *repelled) spareOthers(hosts fleet.Bitset, from fleet.Slot) {

@@ -37,6 +37,12 @@ func (f Failure) Rivals() (fleet.Cell, iter.Seq[*state.Placement]) {
 	return fleet.Cell{}, nil
 }
 
+// CausedByChange reports whether the failure may come from its workload's change since an older record.
+func (f Failure) CausedByChange(old *state.Workload) bool {
+	c, ok := f.filter.(claimed)
+	return ok && c.grewSince(old)
+}
+
 // HostRivals returns the Rivals for something that a host has only so much of: all its placements.
 func HostRivals(f *fleet.Fleet, at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
 	return fleet.HostCell(at), f.State().PlacementsOn(f.Host(at).Name)

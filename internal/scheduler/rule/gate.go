@@ -26,6 +26,8 @@ func (g gate) passes(at fleet.Slot, _ Mode) bool {
 	return !g.Fleet.Guarded().Has(at) || spec.Admits(g.Fleet.Host(at).InForce.RequireAny, g.Workload.Visible)
 }
 
+func (g gate) lackedBy(at fleet.Slot) bool { return !g.passes(at, New) }
+
 func (g gate) variant(at fleet.Slot) string {
 	return "admits only " + spec.Abridge(strings.Join(spec.Strings(g.Fleet.Host(at).InForce.RequireAny), " or "))
 }

@@ -38,6 +38,8 @@ func (*hostSelector) code() api.Obstacle { return api.ObstacleHostRule }
 
 func (s *hostSelector) passes(at fleet.Slot, _ Mode) bool { return s.hosts.Has(at) }
 
+func (s *hostSelector) lackedBy(at fleet.Slot) bool { return !s.hosts.Has(at) }
+
 func (s *hostSelector) describe(fleet.Slot, Mode) []description {
 	return says("fails the rule "+s.rule.Brief(), "")
 }

@@ -48,6 +48,8 @@ func (m *maxPer) describe(at fleet.Slot, _ Mode) []description {
 	}
 }
 
+func (m *maxPer) lackedBy(at fleet.Slot) bool { return m.own.DomainOf(at) == fleet.NoDomain }
+
 func (m *maxPer) variant(at fleet.Slot) string { return labelVariant(m.own, at) }
 
 func (m *maxPer) rivals(fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) { return m.ownRivals() }

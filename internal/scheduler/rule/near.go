@@ -28,6 +28,8 @@ func (n *near) passes(at fleet.Slot, as Mode) bool {
 
 func (n *near) missed(at fleet.Slot, _ int) int { return weightUnless(n.hasNeighbour(at), &n.rule) }
 
+func (n *near) lackedBy(at fleet.Slot) bool { return !n.hasNeighbour(at) }
+
 const neighbourInHandover = "its neighbour is in a handover"
 
 func (n *near) describe(at fleet.Slot, _ Mode) []description {

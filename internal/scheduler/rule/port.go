@@ -54,3 +54,5 @@ func (p *port) heldBy(at fleet.Slot) string {
 func (p *port) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
 	return HostRivals(p.Fleet, at)
 }
+
+func (p *port) grewSince(old *state.Workload) bool { return !slices.Contains(old.Spec.Ports, p.wanted) }

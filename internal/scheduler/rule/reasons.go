@@ -29,15 +29,41 @@ func (cs *Checkers) Pending(w *state.Workload) (pending int) {
 }
 
 // Reasons says why the hosts cannot take another replica, largest count first. Each host counts under
-// the first rule that it fails. For a per-host workload only the hosts that are owed a replica count,
-// unless there are none.
+// the first rule that it fails, unless that would bury something which every host lacks: then they all count
+// under that. For a per-host workload only the hosts that are owed a replica count, unless there are none.
 func (c *Checker) Reasons() []api.Reason {
 	if c.Fleet.State().HostCount() == 0 {
 		return []api.Reason{{Code: api.ObstacleNotReady, Message: "there are no hosts"}}
 	}
+	hosts := c.hostsConcerned()
+	groups := c.groupByFailure(hosts, c.filters)
+	if len(groups) > 0 && !lackedByAll(slices.MinFunc(groups, compareGroups).filter, hosts) {
+		if i := slices.IndexFunc(c.filters, func(f filter) bool { return lackedByAll(f, hosts) }); i >= 0 {
+			groups = c.groupByFailure(hosts, c.filters[i:i+1])
+		}
+	}
+	return reasonsFor(groups)
+}
+
+// compareGroups is the order in which reasonsFor lists them.
+func compareGroups(a, b *failureGroup) int {
+	return cmp.Or(b.hosts-a.hosts, cmp.Compare(a.filter.code(), b.filter.code()))
+}
+
+func lackedByAll(f filter, hosts fleet.Bitset) bool {
+	d, ok := f.(demanding)
+	for at := range hosts.All() {
+		if !ok || !d.lackedBy(at) {
+			return false
+		}
+	}
+	return true
+}
+
+func reasonsFor(groups []*failureGroup) []api.Reason {
 	reasons := []api.Reason{}
 	listed, unlisted := map[api.Obstacle]int{}, map[api.Obstacle]int{}
-	for _, g := range c.groupByFailure(c.hostsConcerned(), c.filters) {
+	for _, g := range groups {
 		code := g.filter.code()
 		listed[code]++
 		if listed[code] > maxReasonsPerCode {

@@ -43,6 +43,8 @@ func (n *Need) passes(at fleet.Slot, as Mode) bool {
 	return n.Met(at)
 }
 
+func (n *Need) lackedBy(at fleet.Slot) bool { return !n.Met(at) }
+
 func (n *Need) describe(at fleet.Slot, _ Mode) []description {
 	return says("is short of "+n.Name, fmt.Sprintf("needs %s, %s free", n.format(n.Millis), n.format(max(0, n.free[at]))))
 }
@@ -58,6 +60,8 @@ func (n *Need) compareCloseness(a, b fleet.Slot) int { return cmp.Compare(n.free
 func (n *Need) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
 	return HostRivals(n.fleet, at)
 }
+
+func (n *Need) grewSince(old *state.Workload) bool { return n.Millis > old.Spec.Resources.Get(n.Name) }
 
 func freedHostsHaveEnough(w *state.Workload, freed *FreedHosts) bool {
 	for _, need := range w.Spec.Resources {

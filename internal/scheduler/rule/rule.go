@@ -55,6 +55,14 @@ type (
 	contested interface {
 		rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement])
 	}
+	// claimed is a contested filter whose rivals include other workloads' placements.
+	claimed interface {
+		// grewSince reports whether an older record of the workload asked for less of what the filter checks.
+		grewSince(old *state.Workload) bool
+	}
+	// demanding is a filter that asks for something which a host may simply lack, such as a label or a
+	// resource. If every host lacks it, that is the first thing to tell.
+	demanding interface{ lackedBy(at fleet.Slot) bool }
 	// varied is a filter whose predicate is not the same for every host. Hosts with the same variant
 	// are counted as one reason.
 	varied interface{ variant(at fleet.Slot) string }

@@ -52,6 +52,8 @@ func (t taints) describe(at fleet.Slot, as Mode) (each []description) {
 	return each
 }
 
+func (t taints) lackedBy(at fleet.Slot) bool { return !t.passes(at, New) }
+
 func (t taints) variant(at fleet.Slot) string { return t.describe(at, New)[0].predicate }
 
 func (t taints) missed(at fleet.Slot, _ int) (weight int) {
