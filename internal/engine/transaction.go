@@ -51,6 +51,9 @@ func (t *transaction) run(req *Request) error {
 		return err
 	}
 	t.Settle()
+	for _, warning := range t.Warnings() {
+		t.out.warn("%s", warning)
+	}
 	if t.settled != nil {
 		if err := t.settled(); err != nil {
 			return err

@@ -17,8 +17,9 @@ type Plan struct {
 	placer    place.Placer
 	mover     *move.Mover
 
-	resized []*state.Workload // the workloads whose count was changed, as they were before
-	growth  float64           // the most that the edits can have added to any host's use of a resource
+	lastTried string
+	resized   []*state.Workload // the workloads whose count was changed, as they were before
+	growth    float64           // the most that the edits can have added to any host's use of a resource
 }
 
 // safeGrowth keeps a host's usage from overflowing, given that it starts below 2^62.
@@ -33,7 +34,7 @@ func (s *Scheduler) Begin(now int64) *Plan {
 
 func (s *Scheduler) newTxn(now int64) *txn.Txn {
 	tx := txn.Begin(s.fleet, s.rules, now, s.budget)
-	tx.OnChoice = s.onChoice
+	tx.OnChoice, tx.SetAside = s.onChoice, s.SetAside
 	return tx
 }
 
@@ -50,6 +51,7 @@ func (p *Plan) Settle() {
 	for _, old := range p.resized {
 		p.placer.Resize(old)
 	}
+	p.mover.ReviewHandovers()
 	// Orphans are evicted only after placing, since a new neighbour may arrive in time to keep them.
 	// The loop ends because whatever is placed after a round of evictions has a neighbour that stays.
 	for again := true; again; again = p.evictOrphans() {
@@ -83,10 +85,12 @@ func (p *Plan) evictOrphans() (evictedAny bool) {
 func (p *Plan) try(w *state.Workload) {
 	tx := p.tx
 	steps, work, required := tx.Steps(), tx.Budget.Work, tx.Required(w.Name)
+	tx.Focus, p.lastTried = w.Name, w.Name
 	p.mover.Expire(w)
 	w = tx.State().Workload(w.Name)
 	p.placer.Place(w)
 	p.mover.Drain(w)
+	tx.Focus = ""
 	if tx.Steps() > steps {
 		tx.Todo.Arrived.Push(w)
 	}
@@ -95,11 +99,21 @@ func (p *Plan) try(w *state.Workload) {
 	}
 }
 
+// Focus returns the workload that Settle is trying, if it is trying one, and the last that it began to try.
+// They tell which to blame for a panic.
+func (p *Plan) Focus() (current, last string) { return p.tx.Focus, p.lastTried }
+
+// TryOneOnly has Settle try at most one workload beyond those that it must.
+func (p *Plan) TryOneOnly() { p.tx.Budget.Lower(1) }
+
 // Result returns the revision, or nil if nothing changed. Stranded are the replicas that had a host, are
 // still wanted, and now have none.
 func (p *Plan) Result(actor string) (r *state.Revision, stranded []*state.Placement) {
 	return p.tx.Result(actor)
 }
+
+// Warnings says what the revision did that its caller may not expect.
+func (p *Plan) Warnings() []string { return p.tx.Todo.Warnings.Take() }
 
 // Commit keeps the revision, given its Result.
 func (p *Plan) Commit(result *state.Revision) {

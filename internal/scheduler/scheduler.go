@@ -30,6 +30,9 @@ const defaultBudget = 2000
 
 // Scheduler works on one State. It belongs to one goroutine, even when it only explains.
 type Scheduler struct {
+	// SetAside has the workloads that are tried only by a revision that writes them.
+	SetAside map[string]bool
+
 	fleet   *fleet.Fleet
 	rules   *rule.Checkers
 	chooser rank.Chooser
@@ -61,6 +64,12 @@ func (s *Scheduler) State() *state.State { return s.fleet.State() }
 
 // Rebase continues on another State that has the same hosts, workloads and placements.
 func (s *Scheduler) Rebase(st *state.State) { s.fleet.Rebase(st) }
+
+// Until runs work that uses the Scheduler, and stops it soon after done closes. It reports whether the work
+// finished. If not, a Plan that it began must be rolled back.
+func (s *Scheduler) Until(done <-chan struct{}, work func()) (finished bool) {
+	return s.fleet.Until(done, work)
+}
 
 // WakeAll puts every waiting workload on the backlog. A new leader calls it, since it cannot know
 // what its predecessor had left to try.

@@ -22,8 +22,36 @@ type Placement struct {
 type Handover struct {
 	Starting bool  `cbor:"1,keyasint,omitempty"` // or else it is leaving
 	Cause    Cause `cbor:"2,keyasint,omitempty"`
-	// Retries is how many more hosts may be tried, if it is not a drain that asks for the move.
+	// Retries is how many more hosts may be tried, if it is not a drain that asks for the move. That is
+	// on the starting placement. The leaving one keeps its Joint here, where the first release ignores it.
 	Retries int `cbor:"3,keyasint,omitempty"`
+}
+
+// Joint ties together the handovers of replicas that near rules make move as one.
+type Joint struct {
+	// ID is that of its first starting placement. The others have the ids that follow. It is zero for a
+	// handover that stands alone.
+	ID uint64
+	// Reported says that this replica's successor has been reported ready, and waits for the others.
+	Reported bool
+}
+
+// Leaving returns the Handover of a leaving placement.
+func Leaving(cause Cause, joint Joint) *Handover {
+	h := &Handover{Cause: cause, Retries: int(joint.ID)}
+	if joint.Reported {
+		h.Retries = -h.Retries
+	}
+	return h
+}
+
+// Joint returns the joint handover of a leaving placement. It is zero for any other placement.
+func (p *Placement) Joint() Joint {
+	if p.Handover == nil || p.Handover.Starting {
+		return Joint{}
+	}
+	stored := p.Handover.Retries
+	return Joint{ID: uint64(max(stored, -stored)), Reported: stored < 0}
 }
 
 // maxFormerIDs is how many moves back an id still leads to its replica.

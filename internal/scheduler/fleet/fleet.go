@@ -30,6 +30,7 @@ type Fleet struct {
 
 	st    *state.State
 	epoch uint64
+	done  <-chan struct{} // see Until
 
 	slots  map[string]Slot
 	hosts  []*state.Host // nil in a vacant slot
@@ -52,7 +53,7 @@ func New(st *state.State) *Fleet {
 
 func (f *Fleet) build() {
 	*f = Fleet{
-		st: f.st, Limits: f.Limits, epoch: f.epoch + 1,
+		st: f.st, Limits: f.Limits, epoch: f.epoch + 1, done: f.done,
 		slots: make(map[string]Slot, f.st.HostCount()), free: map[string][]int64{},
 		Labels: newLabels(f), Tallies: Tallies{fleet: f, byID: map[tallyID]*Tally{}},
 	}

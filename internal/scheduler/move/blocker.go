@@ -54,7 +54,7 @@ func (m *Mover) explain(p *state.Placement, b blocker, to string) api.Blocker {
 	case b.code == api.BlockerPinned:
 		out.Message = "is pinned by moveAfter: never, so only 'berth move' shifts it"
 	case b.code == api.BlockerHandover:
-		_, starting := m.tx.Handover(p.Workload)
+		starting := m.firstAwaited(p.Workload)
 		out.Message = fmt.Sprintf("waits for placement %d, which is starting on %s, to be reported ready", starting.ID, starting.Host)
 	case b.linked != nil:
 		out.Message = fmt.Sprintf("is tied by a near rule to %s on %s, which %s", replicaName(b.linked), b.linked.Host, b.why)

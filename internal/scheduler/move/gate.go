@@ -49,6 +49,8 @@ func (m *Mover) gate(p *state.Placement, as part, cause state.Cause) blocker {
 			return linkedTo(p, "is in a handover")
 		case p.Unreachable:
 			return linkedTo(p, "is unreachable")
+		case m.tx.State().Progress(w.Name).Starting != 0:
+			return linkedTo(p, "waits for another replica's handover")
 		}
 	case lastOnHost:
 	}

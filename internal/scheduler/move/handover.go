@@ -2,8 +2,6 @@ package move
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/scheduler/fleet"
@@ -15,15 +13,26 @@ import (
 // bind every other replica, so either can be dropped and leave the rest legal. They do not count against
 // each other.
 
+// pair is the two placements of a replica that is being handed over.
+type pair struct{ leaving, starting *state.Placement }
+
 // startHandover puts back a placement that has been stopped, beside a successor on another host.
-func (m *Mover) startHandover(p *state.Placement, to fleet.Slot, req *request) {
-	tx, w, cause := m.tx, m.workloadOf(p), req.why.Cause
+func (m *Mover) startHandover(p *state.Placement, to fleet.Slot, why *txn.Reason, retries int, joint state.Joint) pair {
+	tx, w := m.tx, m.workloadOf(p)
 	leaving, starting := *p, tx.NewPlacement(w, p.Replica, to)
-	leaving.Handover = &state.Handover{Cause: cause}
-	starting.Handover = &state.Handover{Starting: true, Cause: cause, Retries: req.retries}
-	tx.Add(&leaving, &req.why)
-	tx.Add(starting, &txn.Reason{Cause: cause, Message: fmt.Sprintf("it takes over from placement %d on %s once it is ready", p.ID, p.Host)})
-	tx.WakeAt(w.Name, m.deadline(w, starting))
+	leaving.Handover = state.Leaving(why.Cause, joint)
+	starting.Handover = &state.Handover{Starting: true, Cause: why.Cause, Retries: retries}
+	once := "it is ready"
+	if joint.ID != 0 {
+		once = "the replicas that move together are ready"
+	}
+	tx.Add(&leaving, why)
+	tx.Add(starting, &txn.Reason{Cause: why.Cause, Message: fmt.Sprintf("it takes over from placement %d on %s once %s", p.ID, p.Host, once)})
+	tx.Todo.Arrived.Push(w)
+	if w.Spec.Handover > 0 {
+		tx.WakeAt(w.Name, m.deadline(w, starting))
+	}
+	return pair{&leaving, starting}
 }
 
 // deadline is when a starting placement must have been reported ready. A new leader allows a little
@@ -33,12 +42,24 @@ func (m *Mover) deadline(w *state.Workload, starting *state.Placement) int64 {
 	return max(starting.Since+w.Spec.Handover.Milliseconds(), m.memory.firstRevisionAt+min(w.Spec.Handover, grace).Milliseconds())
 }
 
-// Ready ends the handover that a placement is starting in.
+// Ready takes note that a starting placement is ready, which ends its handover unless that is part of a
+// joint one that waits for others.
 func (m *Mover) Ready(starting *state.Placement) {
 	leaving, _ := m.tx.Handover(starting.Workload)
-	why := &txn.Reason{Cause: starting.Handover.Cause, Message: "its successor was reported ready"}
-	m.tx.End(leaving, why)
-	m.promote(starting, leaving, why)
+	if joint := leaving.Joint(); joint.ID != 0 {
+		m.reportInJoint(pair{leaving, starting})
+		m.finishJointIfReady(joint.ID)
+		return
+	}
+	m.finish(pair{leaving, starting}, &txn.Reason{Cause: starting.Handover.Cause, Message: successorReady})
+}
+
+const successorReady = "its successor was reported ready"
+
+// finish ends a handover in favour of the successor.
+func (m *Mover) finish(h pair, why *txn.Reason) {
+	m.tx.End(h.leaving, why)
+	m.promote(h.starting, h.leaving, why)
 }
 
 // promote makes a starting placement the successor of one that has been removed.
@@ -60,8 +81,10 @@ func (m *Mover) keep(leaving *state.Placement, why *txn.Reason) {
 // those that have time left.
 func (m *Mover) Expire(w *state.Workload) {
 	endBackoffs(m.tx, w)
-	switch _, starting := m.tx.Handover(w.Name); {
+	switch leaving, starting := m.tx.Handover(w.Name); {
 	case starting == nil:
+	case !m.awaitsReport(pair{leaving, starting}):
+		m.finishJointIfReady(leaving.Joint().ID) // a leader of the first release may have ended the others
 	case m.deadline(w, starting) > m.tx.Now:
 		m.tx.WakeAt(w.Name, m.deadline(w, starting))
 	default:
@@ -83,68 +106,15 @@ func (m *Mover) Fail(p *state.Placement, message string) {
 func (m *Mover) failHandover(workload string, waited time.Duration, message string) {
 	leaving, starting := m.tx.Handover(workload)
 	backOff(m.tx, workload, starting.Host, waited)
+	first := pair{leaving, starting}
+	if members := m.jointMembers(leaving.Joint().ID); len(members) > 0 {
+		first = members[0] // the one that was asked to move
+	}
 	m.tx.End(starting, &txn.Reason{Cause: state.Failed, Message: message})
 	m.keep(leaving, &txn.Reason{Cause: state.Failed, Message: "it stays, since its successor failed"})
-	if h := starting.Handover; h.Retries > 0 {
+	m.cancelJoint(leaving, state.Failed)
+	if h := first.starting.Handover; h.Retries > 0 {
 		retry := &request{why: txn.Reason{Cause: h.Cause, Message: "its last successor failed"}, retries: h.Retries - 1}
-		m.relocate(m.tx.State().Placement(leaving.ID), retry)
+		m.relocate(m.tx.State().Placement(first.leaving.ID), retry)
 	}
-}
-
-// ReviewHandovers ends the handovers that this revision has broken, or made pointless.
-func (m *Mover) ReviewHandovers() {
-	if m.tx.Todo.Handovers.Empty() {
-		return
-	}
-	latest := map[string]*txn.Reason{}
-	for _, review := range m.tx.Todo.Handovers.Take() {
-		latest[review.Placement.Workload] = review.Why
-	}
-	for _, workload := range slices.Sorted(maps.Keys(latest)) {
-		m.review(workload, latest[workload])
-	}
-}
-
-func (m *Mover) review(workload string, why *txn.Reason) {
-	tx := m.tx
-	leaving, starting := tx.Handover(workload)
-	if cancelled := m.reasonToCancel(leaving, starting); cancelled != nil {
-		tx.End(starting, cancelled)
-		starting, why = nil, cancelled
-	}
-	switch {
-	case starting == nil && leaving != nil:
-		m.keep(leaving, &txn.Reason{Cause: why.Cause, Message: "it stays, since its successor was removed"})
-	case starting != nil && leaving == nil: // the successor is the displaced replica's new placement
-		displaced := tx.Displaced(workload)
-		i := slices.IndexFunc(displaced, func(d txn.Displaced) bool { return d.Placement.Replica == starting.Replica })
-		displaced[i].Why.Evicted = false
-		m.promote(starting, displaced[i].Placement, displaced[i].Why)
-		tx.SetDisplaced(workload, slices.Concat(displaced[:i], displaced[i+1:]))
-	case starting != nil && leaving.Unreachable:
-		why = tx.HostLost(leaving.Host)
-		tx.End(leaving, why)
-		m.promote(starting, leaving, why)
-	}
-}
-
-func (m *Mover) reasonToCancel(leaving, starting *state.Placement) *txn.Reason {
-	if starting == nil {
-		return nil
-	}
-	switch w, cause := m.workloadOf(starting), starting.Handover.Cause; {
-	case starting.Unreachable:
-		return m.tx.HostLost(starting.Host)
-	case w.Spec.PerHost:
-		return &txn.Reason{Message: "the workload changed"}
-	case leaving == nil:
-		return nil
-	case m.isDraining(starting.Host):
-		return &drainRequest(starting.Host).why
-	case cause == state.Drained && !m.isDraining(leaving.Host):
-		return &txn.Reason{Message: "the drain of " + leaving.Host + " was cancelled"}
-	case w.Spec.Handover == 0, w.Pinned() && cause != state.Requested:
-		return &txn.Reason{Message: "the workload changed"}
-	}
-	return nil
 }

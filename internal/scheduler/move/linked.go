@@ -1,6 +1,9 @@
 package move
 
 import (
+	"cmp"
+	"iter"
+
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/rank"
 	"github.com/berth/berth/internal/scheduler/rule"
@@ -27,48 +30,104 @@ func (m *Mover) moveLinked(p *state.Placement, req *request, withNeighbours bool
 	return b
 }
 
-// placeLinked finds hosts for a stopped set. It tries the best hosts for the first member in turn.
+// placeLinked finds hosts for a stopped set. If a member has a handover, it takes the best hosts where the
+// whole set can start beside its old placements, and only failing that the best where it can stop first.
 func (m *Mover) placeLinked(set linkedSet, req *request) blocker {
-	tx, blocked := m.tx, linkedTo(set[1].Placement, noRoomForLinked)
 	if req.limit > 0 && len(set) > req.limit {
 		req.limited = true
-		return blocked
+		return linkedTo(set[1].Placement, noRoomForLinked)
 	}
-	var before penalties
-	if req.rebalances() {
-		before = m.penaltiesIfPutBack(set)
-	}
-	tx.Budget.Work += len(set)
-	type domain struct {
-		by string
-		in fleet.Domain
-	}
-	hosts, failedIn := m.linkedDestinations(set, req), map[domain]bool{}
-	for tries, limit := 0, tx.Budget.Work+maxLinkedWork; tries < maxLinkedTries && tx.Budget.Work < limit; tries++ {
-		to, found := rank.NewScorer(m.memberRules(set, 0)).BestAmong(hosts)
-		if !found {
+	obstacle := m.obstacleToJoint(set)
+	var stopFirst []fleet.Slot
+	search := linkedSearch{Mover: m, set: set, req: req, unfit: set[1].Placement}
+	for hosts := range search.solutions() {
+		if obstacle != "" || !m.wantsHandover(set, hosts) {
+			stopFirst = hosts
 			break
 		}
-		point := tx.Savepoint()
-		placed, failed := m.placeMembers(set, to, req)
-		if failed == nil && (!req.rebalances() || m.penaltiesOf(placed).improveOn(before)) {
-			m.noteMoves(set, placed)
+		if m.startJoint(set, hosts, req) {
 			return blocker{}
 		}
-		tx.RollbackTo(point)
-		hosts.Set(to, false)
-		if failed == nil {
-			continue
+		if stopFirst == nil {
+			stopFirst = hosts
 		}
-		blocked.linked = failed.Placement
-		// A second failure in a domain is taken to speak for all its hosts.
-		d := domain{failed.by, tx.Fleet.Labels.Column(failed.by).DomainOf(to)}
-		if failed.follows == 0 && failedIn[d] {
-			hosts.Subtract(tx.Fleet.Labels.SameDomain(failed.by, to))
-		}
-		failedIn[d] = true
 	}
-	return blocked
+	if stopFirst == nil {
+		return linkedTo(search.unfit, noRoomForLinked)
+	}
+	for i, member := range set {
+		if m.stays(member, stopFirst[i]) {
+			m.tx.Add(member.Placement, nil)
+		} else {
+			m.stopFirst(member.Placement, stopFirst[i], member.why, cmp.Or(obstacle, "the replicas that move with it fit nowhere beside their old placements"))
+		}
+	}
+	return blocker{}
+}
+
+// stays reports whether a member is in the right domain already, and so keeps its placement.
+func (m *Mover) stays(member link, to fleet.Slot) bool { return m.tx.Fleet.Slot(member.Host) == to }
+
+// linkedSearch looks for hosts for a stopped set.
+type linkedSearch struct {
+	*Mover
+	set linkedSet
+	req *request
+	// unfit is the last member that found no host.
+	unfit *state.Placement
+}
+
+// solutions yields a host for each member, trying the best hosts for the first member in turn. The set is
+// still stopped while the caller has a solution.
+func (s *linkedSearch) solutions() iter.Seq[[]fleet.Slot] {
+	return func(yield func([]fleet.Slot) bool) {
+		tx := s.tx
+		var before penalties
+		if s.req.rebalances() {
+			before = s.penaltiesIfPutBack(s.set)
+		}
+		tx.Budget.Work += len(s.set)
+		type domain struct {
+			by string
+			in fleet.Domain
+		}
+		hosts, failedIn := s.linkedDestinations(s.set, s.req), map[domain]bool{}
+		for tries, limit := 0, tx.Budget.Work+maxLinkedWork; tries < maxLinkedTries && tx.Budget.Work < limit; tries++ {
+			to, found := rank.NewScorer(s.memberRules(s.set, 0)).BestAmong(hosts)
+			if !found {
+				return
+			}
+			hosts.Set(to, false)
+			solution, failed := s.try(to, before)
+			if solution != nil && !yield(solution) {
+				return
+			}
+			if failed == nil {
+				continue
+			}
+			s.unfit = failed.Placement
+			// A second failure in a domain is taken to speak for all its hosts.
+			d := domain{failed.by, tx.Fleet.Labels.Column(failed.by).DomainOf(to)}
+			if failed.follows == 0 && failedIn[d] {
+				hosts.Subtract(tx.Fleet.Labels.SameDomain(failed.by, to))
+			}
+			failedIn[d] = true
+		}
+	}
+}
+
+// try places the set with its first member on a host, and takes that back. It returns each member's host, or
+// the member that did not fit, or neither if a rebalancing would gain nothing.
+func (s *linkedSearch) try(first fleet.Slot, before penalties) (hosts []fleet.Slot, failed *link) {
+	defer s.tx.RollbackTo(s.tx.Savepoint())
+	placed, failed := s.placeMembers(s.set, first, s.req)
+	if failed != nil || s.req.rebalances() && !s.penaltiesOf(placed).improveOn(before) {
+		return nil, failed
+	}
+	for _, p := range placed {
+		hosts = append(hosts, s.tx.Fleet.Slot(p.Host))
+	}
+	return hosts, nil
 }
 
 // memberRules returns a member's rules, less the near rules that the set itself can meet.
@@ -132,13 +191,4 @@ func (m *Mover) placeMembers(set linkedSet, first fleet.Slot, req *request) (pla
 func (m *Mover) isLegal(p *state.Placement) bool {
 	c, at := m.tx.Rules.Of(p)
 	return c.Passes(at, rule.Placed(p))
-}
-
-func (m *Mover) noteMoves(set linkedSet, placed []*state.Placement) {
-	for i, member := range set {
-		if w := m.workloadOf(member.Placement); placed[i] != member.Placement {
-			m.tx.NoteDeparture(w, m.tx.State().Host(member.Host))
-			m.tx.Todo.Arrived.Push(w)
-		}
-	}
 }

@@ -19,7 +19,8 @@ const maxLinked = 1000
 type link struct {
 	*state.Placement
 	by      string
-	follows int // the other's index in the linked set
+	follows int         // the other's index in the linked set
+	why     *txn.Reason // of its stop, once it has been stopped
 }
 
 // linkedSet is the replicas that move as one. The first is the one that was asked to.
@@ -49,11 +50,11 @@ func (m *Mover) stopLinked(p *state.Placement, req *request, withNeighbours bool
 	if stuck := m.stuck.together[p.Workload]; stuck != nil && stuck != p && st.Placement(stuck.ID) == stuck {
 		return nil, linkedTo(stuck, noRoomForLinked)
 	}
-	if b := m.stop(p, asked, &req.why); b.blocks() {
+	set := linkedSet{{Placement: p, why: new(req.why)}}
+	if b := m.stop(p, asked, set[0].why); b.blocks() {
 		return nil, b
 	}
-	set := linkedSet{{Placement: p}}
-	along := &txn.Reason{Cause: req.why.Cause, Message: "it is tied by a near rule to " + replicaName(p)}
+	along := txn.Reason{Cause: req.why.Cause, Message: "it is tied by a near rule to " + replicaName(p)}
 	for i := 0; i < len(set); i++ {
 		links := m.linksOf(set[i].Placement, set, req, withNeighbours)
 		m.tx.Budget.Work += txn.PlacementsCost(len(links))
@@ -61,7 +62,8 @@ func (m *Mover) stopLinked(p *state.Placement, req *request, withNeighbours bool
 			if st.Placement(l.ID) == nil { // it is linked twice
 				continue
 			}
-			switch b := m.stop(l.Placement, takenAlong, along); {
+			l.follows, l.why = i, new(along)
+			switch b := m.stop(l.Placement, takenAlong, l.why); {
 			case b.blocks():
 				return nil, b
 			case m.stuck.placements[l.ID]:
@@ -69,7 +71,7 @@ func (m *Mover) stopLinked(p *state.Placement, req *request, withNeighbours bool
 			case max(len(set), len(links)) >= maxLinked:
 				return nil, linkedTo(l.Placement, fmt.Sprintf("is one of more than the %d that can move together", maxLinked))
 			}
-			set = append(set, link{l.Placement, l.by, i})
+			set = append(set, l)
 		}
 	}
 	if len(set) < 2 {

@@ -3,6 +3,7 @@
 package move
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/berth/berth/api"
@@ -69,14 +70,17 @@ func (m *Mover) Move(p *state.Placement, to string) *api.Blocker {
 }
 
 // relocate moves a replica, with the replicas that are linked to it, or else leaves it where it is. A drain
-// may then have begun to hand over one of its dependents.
+// may then have moved some of its dependents ahead.
 func (m *Mover) relocate(p *state.Placement, req *request) blocker {
 	b, dependents := m.moveAlone(p, req)
-	if b.code != api.BlockerNoFit || len(dependents) == 0 && !hasHardNearRule(m.workloadOf(p)) {
+	if b.code != api.BlockerNoFit || len(dependents) == 0 && !HasHardNearRule(m.workloadOf(p)) {
 		return b
 	}
 	if first := m.handOverDependent(dependents, req); first != nil {
 		return linkedTo(first, "is to be handed over first")
+	}
+	if req.why.Cause == state.Drained && m.hasHandover(p) {
+		m.moveSurplusDependents(dependents)
 	}
 	// Its neighbours are disturbed only if taking its dependents along is not enough.
 	b = m.moveLinked(p, req, false)
@@ -95,7 +99,8 @@ func (m *Mover) relocate(p *state.Placement, req *request) blocker {
 func (m *Mover) moveAlone(p *state.Placement, req *request) (blocker, []link) {
 	tx, w, from := m.tx, m.workloadOf(p), m.tx.Fleet.Slot(p.Host)
 	point := tx.Savepoint()
-	if b := m.stop(p, asked, &req.why); b.blocks() {
+	why := new(req.why)
+	if b := m.stop(p, asked, why); b.blocks() {
 		return b, nil
 	}
 	dependents := m.dependentsOf(p)
@@ -114,14 +119,42 @@ func (m *Mover) moveAlone(p *state.Placement, req *request) (blocker, []link) {
 	if tx.OnChoice != nil && len(dependents) == 0 && req.to == nil && !req.rebalances() && !sc.PlacesFirstOfTogether() {
 		tx.OnChoice(w, tx.Fleet.Host(to).Name, p.Host)
 	}
-	tx.Todo.Arrived.Push(w)
-	if w.Spec.Handover > 0 && !p.Unreachable && !c.Splits(from, to) {
-		m.startHandover(p, to, req)
+	if m.hasHandover(p) && !c.Splits(from, to) {
+		m.startHandover(p, to, why, req.retries, state.Joint{})
 	} else {
-		tx.Succeed(w, p, to)
-		tx.NoteDeparture(w, tx.Fleet.Host(from))
+		m.stopFirst(p, to, why, "a second copy would break the rule that keeps the workload together")
 	}
 	return blocker{}, nil
+}
+
+// hasHandover reports whether a placement's successor should start before it stops.
+func (m *Mover) hasHandover(p *state.Placement) bool {
+	return m.workloadOf(p).Spec.Handover > 0 && !p.Unreachable
+}
+
+// stopFirst gives a stopped placement its successor at once. If it should have been handed over, its event
+// and a warning say what prevented that.
+func (m *Mover) stopFirst(p *state.Placement, to fleet.Slot, why *txn.Reason, obstacle string) {
+	tx, w := m.tx, m.workloadOf(p)
+	if m.hasHandover(p) {
+		why.Message += "; it stops first, with no handover, since " + obstacle
+		tx.Todo.Warnings.Push(fmt.Sprintf("%s on %s stops first, with no handover, since %s", replicaName(p), p.Host, obstacle))
+	}
+	tx.Succeed(w, p, to)
+	tx.NoteDeparture(w, tx.State().Host(p.Host))
+	tx.Todo.Arrived.Push(w)
+}
+
+// moveSurplusDependents moves ahead, for a drain, all but one of each workload's dependents on draining hosts,
+// if they have another neighbour to go to. A joint handover takes only one replica of a workload.
+func (m *Mover) moveSurplusDependents(dependents []link) {
+	kept := map[string]bool{}
+	for _, d := range dependents {
+		if kept[d.Workload] && m.tx.State().Placement(d.ID) == d.Placement && m.isDraining(d.Host) {
+			m.moveAlone(d.Placement, drainRequest(d.Host))
+		}
+		kept[d.Workload] = true
+	}
 }
 
 // handOverDependent returns a dependent that a drain is handing over by itself, and so need not take along.
@@ -161,6 +194,7 @@ func (m *Mover) workloadOf(p *state.Placement) *state.Workload {
 	return m.tx.State().Workload(p.Workload)
 }
 
-func hasHardNearRule(w *state.Workload) bool {
+// HasHardNearRule reports whether a rule of a workload can link its replicas to others.
+func HasHardNearRule(w *state.Workload) bool {
 	return slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.Kind == spec.NearRule && r.Hard() })
 }

@@ -66,7 +66,7 @@ func (q *Queue) wakeForFreedHosts(bound *state.Workload) (woke bool) {
 			}
 			q.lastShown = w
 			switch {
-			case !q.freed.MayFit(w):
+			case !q.freed.MayFit(w), q.tx.Skips(w.Name):
 			case !q.tx.Budget.Allows(0):
 				q.wake(w)
 				woke = true // it may be one that this revision must try
@@ -100,5 +100,8 @@ func (q *Queue) hasReplicaToMove(w *state.Workload) bool {
 
 func (q *Queue) fitsFreedHost(w *state.Workload) bool {
 	q.tx.Budget.Spent += txn.HostsCost(len(q.freed.Hosts))
-	return slices.ContainsFunc(q.freed.Hosts, q.tx.Rules.For(w).Fits)
+	q.tx.Focus = w.Name
+	fits := slices.ContainsFunc(q.freed.Hosts, q.tx.Rules.For(w).Fits)
+	q.tx.Focus = ""
+	return fits
 }

@@ -62,7 +62,7 @@ func (q *Queue) Next() *state.Workload {
 			return nil
 		}
 		from.Delete(first)
-		if st.Waits(first.Name) {
+		if st.Waits(first.Name) && !q.tx.Skips(first.Name) {
 			return st.Workload(first.Name)
 		}
 	}

@@ -22,6 +22,7 @@ func NewCheckers(f *fleet.Fleet) *Checkers { return &Checkers{fleet: f} }
 // asked for, a host or workload is edited, or a handover begins or ends.
 func (cs *Checkers) For(w *state.Workload) *Checker {
 	if cs.last == nil || cs.last.Workload != w || cs.epoch != cs.fleet.Epoch() {
+		cs.fleet.Poll()
 		cs.fleet.Trim()
 		cs.last, cs.epoch = bind(cs.fleet, w), cs.fleet.Epoch()
 	}
@@ -118,16 +119,19 @@ func (c *Checker) copies(by *fleet.Column, at fleet.Slot, as Mode) (n int) {
 func (c *Checker) Fits(at fleet.Slot) bool { return c.Passes(at, New) }
 
 // Passes reports whether a replica on a host meets every hard rule.
-func (c *Checker) Passes(at fleet.Slot, as Mode) bool { return firstFailed(c.filters, at, as) < 0 }
+func (c *Checker) Passes(at fleet.Slot, as Mode) bool { return c.firstFailed(c.filters, at, as) < 0 }
 
 // Admits reports whether a host would take a new replica if nothing placed were in the way.
-func (c *Checker) Admits(at fleet.Slot) bool { return firstFailed(c.filters[:c.hostOnly], at, New) < 0 }
+func (c *Checker) Admits(at fleet.Slot) bool {
+	return c.firstFailed(c.filters[:c.hostOnly], at, New) < 0
+}
 
 // OwedReplica reports whether a per-host workload has a pending replica for a host.
 func (c *Checker) OwedReplica(at fleet.Slot) bool { return c.OnHost.Around(at) == 0 && c.Admits(at) }
 
 // firstFailed returns the index of the first filter that a host does not pass, or -1.
-func firstFailed(filters []filter, at fleet.Slot, as Mode) int {
+func (c *Checker) firstFailed(filters []filter, at fleet.Slot, as Mode) int {
+	c.Fleet.Poll()
 	for i, f := range filters {
 		if !f.passes(at, as) {
 			return i
@@ -138,6 +142,7 @@ func firstFailed(filters []filter, at fleet.Slot, as Mode) int {
 
 // Check returns every hard rule that a replica on a host fails. The next call overwrites the result.
 func (c *Checker) Check(at fleet.Slot, as Mode) []Failure {
+	c.Fleet.Poll()
 	c.failures = c.failures[:0]
 	for _, f := range c.filters {
 		if !f.passes(at, as) {

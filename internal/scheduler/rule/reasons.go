@@ -107,7 +107,7 @@ func (c *Checker) groupByFailure(hosts fleet.Bitset, filters []filter) (groups [
 	}
 	byKey, ranks := map[key]*failureGroup{}, c.Fleet.Ranks()
 	for at := range hosts.All() {
-		k := key{filter: firstFailed(filters, at, New)}
+		k := key{filter: c.firstFailed(filters, at, New)}
 		if k.filter < 0 {
 			continue
 		}

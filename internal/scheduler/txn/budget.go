@@ -21,6 +21,9 @@ type Budget struct {
 // Allows reports whether there is budget left once some more work is counted as spent.
 func (b *Budget) Allows(more int) bool { return b.Spent+more < b.limit }
 
+// Lower sets a lower limit.
+func (b *Budget) Lower(limit int) { b.limit = min(b.limit, limit) }
+
 // CountPass counts a pass over all the hosts.
 func (b *Budget) CountPass() { b.Work += HostsCost(b.fleet.State().HostCount()) }
 

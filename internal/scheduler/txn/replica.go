@@ -25,6 +25,9 @@ func (t *Txn) Succeed(w *state.Workload, old *state.Placement, at fleet.Slot) *s
 // End removes a placement, and notes whom that may help or hurt.
 func (t *Txn) End(p *state.Placement, why *Reason) {
 	t.Remove(p, why)
+	if p.Joint().ID != 0 { // the others may have been waiting for this one
+		t.ReviewHandover(p, why)
+	}
 	t.NoteDeparture(t.State().Workload(p.Workload), t.State().Host(p.Host))
 }
 

@@ -21,6 +21,9 @@ type Todo struct {
 	Arrived, Departed List[*state.Workload]
 	Woken             List[Wakeup]
 	Alarms            List[Alarm]
+
+	// Warnings are for whoever asked for the revision.
+	Warnings List[string]
 }
 
 // HandoverReview is a placement in a handover, and what has happened to it.
@@ -74,12 +77,12 @@ type rewindable interface {
 	rewind(listMark)
 }
 
-const listCount = 9
+const listCount = 10
 
 type todoMarks [listCount]listMark
 
 func (t *Todo) lists() [listCount]rewindable {
-	return [...]rewindable{&t.Unchecked, &t.Orphans, &t.Departures, &t.Handovers, &t.Freed, &t.Arrived, &t.Departed, &t.Woken, &t.Alarms}
+	return [...]rewindable{&t.Unchecked, &t.Orphans, &t.Departures, &t.Handovers, &t.Freed, &t.Arrived, &t.Departed, &t.Woken, &t.Alarms, &t.Warnings}
 }
 
 func (t *Todo) mark() (marks todoMarks) {
@@ -113,6 +116,15 @@ func (t *Txn) Requested(name string) (old *state.Workload, requested bool) {
 func (t *Txn) Required(name string) bool {
 	_, requested := t.requested[name]
 	return requested || len(t.Displaced(name)) > 0
+}
+
+// Skips reports whether a workload has been set aside.
+func (t *Txn) Skips(name string) bool {
+	if !t.SetAside[name] {
+		return false
+	}
+	_, requested := t.requested[name]
+	return !requested
 }
 
 // Wake has a workload tried in this revision, or in a later one if it is not required and the budget is spent.

@@ -24,6 +24,11 @@ type Txn struct {
 	// OnChoice lets a test check each choice of a host as it is made.
 	OnChoice func(w *state.Workload, host, except string)
 
+	// Focus is the workload that is being worked on, if there is one. A panic is blamed on it.
+	Focus string
+	// SetAside has the workloads that are not tried, unless the revision's caller wrote them.
+	SetAside map[string]bool
+
 	journal   []step
 	requested map[string]*state.Workload
 	displaced displacedReplicas
@@ -72,19 +77,25 @@ func (t *Txn) State() *state.State { return t.Fleet.State() }
 // Steps counts the changes so far, so that a caller can tell whether something made any.
 func (t *Txn) Steps() int { return len(t.journal) }
 
+// record comes before each change, so that work which is cancelled here leaves the journal complete.
+func (t *Txn) record(steps ...step) {
+	t.Fleet.Poll()
+	t.journal = append(t.journal, steps...)
+}
+
 // Add stores a placement.
 func (t *Txn) Add(p *state.Placement, why *Reason) { t.AddSuccessor(p, 0, why) }
 
 // AddSuccessor stores a placement that takes over from one which has been removed, so that the two are
 // told as one move.
 func (t *Txn) AddSuccessor(p *state.Placement, replaces uint64, why *Reason) {
-	t.journal = append(t.journal, step{kind: added, placement: p, replaces: replaces, why: why})
+	t.record(step{kind: added, placement: p, replaces: replaces, why: why})
 	t.Fleet.AddPlacement(p)
 }
 
 // Remove takes a placement out of the state, and leaves nothing to do. See End for one that is gone for good.
 func (t *Txn) Remove(p *state.Placement, why *Reason) {
-	t.journal = append(t.journal, step{kind: removed, placement: p, why: why})
+	t.record(step{kind: removed, placement: p, why: why})
 	t.Fleet.RemovePlacement(p)
 }
 
@@ -95,19 +106,19 @@ func (t *Txn) Amend(p *state.Placement, amended state.Placement, why *Reason) {
 		t.Add(&amended, why)
 		return
 	}
-	t.journal = append(t.journal, step{kind: removed, placement: p}, step{kind: added, placement: &amended, why: why})
+	t.record(step{kind: removed, placement: p}, step{kind: added, placement: &amended, why: why})
 	t.State().ReplacePlacement(p, &amended)
 }
 
 // SetHost stores a host, or deletes it if h is nil.
 func (t *Txn) SetHost(name string, h *state.Host, why *Reason) {
-	t.journal = append(t.journal, step{kind: hostReplaced, name: name, oldHost: t.State().Host(name), why: why})
+	t.record(step{kind: hostReplaced, name: name, oldHost: t.State().Host(name), why: why})
 	t.Fleet.SetHost(name, h)
 }
 
 // SetWorkload stores a workload, or deletes it if w is nil.
 func (t *Txn) SetWorkload(name string, w *state.Workload, why *Reason) {
-	t.journal = append(t.journal, step{kind: workloadReplaced, name: name, oldWorkload: t.State().Workload(name), why: why})
+	t.record(step{kind: workloadReplaced, name: name, oldWorkload: t.State().Workload(name), why: why})
 	t.Fleet.SetWorkload(name, w)
 }
 
