@@ -12,7 +12,7 @@ type Revision struct {
 	Events []Event `json:"events,omitzero"`
 }
 
-// Event is a change to one placement, host, workload or token. It carries the object as the revision
+// Event is a change to one placement, host, workload or token, or to the cluster. It carries the object as the revision
 // left it, or as it was when removed.
 type Event struct {
 	Type      EventType  `json:"type"`
@@ -41,6 +41,9 @@ const (
 	EventWorkloadDeleted  EventType = "workload-deleted"
 	EventTokenCreated     EventType = "token-created"
 	EventTokenRevoked     EventType = "token-revoked"
+	// These are about the whole cluster, and carry only a message.
+	EventFormatRaised EventType = "format-raised"
+	EventRestored     EventType = "restored"
 )
 
 // Cause says why an event happened.

@@ -46,6 +46,7 @@ const (
 	CodeClusterFull        Code = "cluster-full"        // 409
 	CodeWouldLoseQuorum    Code = "would-lose-quorum"   // 409
 	CodePeerUnfit          Code = "peer-unfit"          // 409: that server cannot join, or cannot lead
+	CodeOldServers         Code = "old-servers"         // 409: it needs a format that some servers do not read
 	CodeLastAdmin          Code = "last-admin"          // 409: no other admin token would be left
 	CodeGone               Code = "gone"                // 410: those events are no longer kept
 	CodePreconditionFailed Code = "precondition-failed" // 412: If-Match named another revision

@@ -16,8 +16,20 @@ type Status struct {
 	Brake bool `json:"brake"`
 	// Format is the cluster's format, which every member reads. A server that leaves it out is at 1.
 	Format int `json:"format"`
+	// Writer is nil unless something is wrong with it.
+	Writer *Writer `json:"writer,omitzero"`
 	// Peers includes the server that answered.
 	Peers []Peer `json:"peers"`
+}
+
+// Writer is what is wrong with the part of the leader that decides every request, one at a time.
+type Writer struct {
+	// HeldBy is the request or the work that others have waited behind for a second or more, and HeldFor how
+	// long that has been, as in "12.5s". Both are empty if there is none.
+	HeldBy  string `json:"heldBy,omitzero"`
+	HeldFor string `json:"heldFor,omitzero"`
+	// SetAside is the background work that failed from a bug, and that this leader no longer tries.
+	SetAside []string `json:"setAside,omitzero"`
 }
 
 // Peer is one server of the cluster.

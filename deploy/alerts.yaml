@@ -28,8 +28,8 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "The leader of {{ $labels.job }} gets no healthy answer from {{ $labels.peer }}."
-          description: Run 'berth status' for the reason. Start the server, or take it out with 'berth peer remove'.
+          summary: "The leader of {{ $labels.job }} sees {{ $labels.peer }} as unhealthy."
+          description: Run 'berth status' for the reason. If the server is down, start it, or take it out with 'berth peer remove'.
 
       - alert: BerthServerLagging
         # A lag in revisions means little, since a busy cluster makes thousands a second.

@@ -20,7 +20,7 @@ func TestTheFieldsThatNoFixtureHoldsKeepTheirKeys(t *testing.T) {
 		t.Errorf("{1: 3} is the batch %+v: %v", batch, err)
 	}
 	var host state.Host
-	if err := decoding.Unmarshal([]byte{0xa1, 12, 0xf5}, &host); err != nil || !host.Forsaken {
+	if err := decoding.Unmarshal([]byte{0xa1, 12, 0xf5}, &host); err != nil || !host.BrakeReleased {
 		t.Errorf("{12: true} is the host %+v: %v", host, err)
 	}
 }

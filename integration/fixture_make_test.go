@@ -201,7 +201,7 @@ func wantEverythingStored(t *testing.T, st *state.State) {
 	for record := range st.Records() {
 		seen.add(reflect.ValueOf(record))
 	}
-	delete(seen, "state.Host.Forsaken") // it lasts only from one revision to the next
+	delete(seen, "state.Host.BrakeReleased") // it lasts only from one revision to the next
 	for revision := range st.RevisionsAfter(0) {
 		for _, e := range revision.Events {
 			seen[fmt.Sprint("the event type ", e.Type)], seen[fmt.Sprint("the cause ", e.Cause)] = true, true

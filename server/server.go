@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/engine"
@@ -68,23 +69,44 @@ func New(config Config) (*Server, error) {
 		MaxFormat: state.MaxFormat,
 		Format: func() int {
 			st, _ := committed.State()
+			if leader.StartsAtMaxFormat(st, s.cluster) { // which its first entry is about to store
+				return state.MaxFormat
+			}
 			return st.Format()
 		},
+		Writer: s.writerStatus,
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	sources := metrics.Sources{Committed: committed, Status: s.cluster.Status}
+	sources := metrics.Sources{Committed: committed, Status: s.cluster.Status, Writer: s.writerMetrics}
 	if s.identity != nil {
 		sources.CertificateExpiry = s.identity.Expires
 	}
 	meter := metrics.New(sources, config.Logger)
 	s.leader = leader.New(leader.Config{
-		Log: s.cluster, FSM: machine, Committed: committed, Engine: engine.Options{DeclaredOnly: config.DeclaredOnly, FirstToken: access.FirstToken},
+		Log: s.cluster, Members: s.cluster, FSM: machine, Committed: committed, Engine: engine.Options{DeclaredOnly: config.DeclaredOnly, FirstToken: access.FirstToken},
 		SuspectAfter: config.HostSuspectAfter, LostAfter: config.HostLostAfter, Meter: meter, Logger: config.Logger,
 	})
 	s.api = httpapi.New(s.cluster, s.leader, committed, meter, access, config.Logger)
 	return s, nil
+}
+
+func (s *Server) writerStatus() *api.Writer {
+	health := s.leader.Health()
+	if health.HeldFor == 0 && len(health.SetAside) == 0 {
+		return nil
+	}
+	status := &api.Writer{HeldBy: health.HeldBy, SetAside: health.SetAside}
+	if health.HeldFor > 0 {
+		status.HeldFor = health.HeldFor.Round(100 * time.Millisecond).String()
+	}
+	return status
+}
+
+func (s *Server) writerMetrics() metrics.Writer {
+	health := s.leader.Health()
+	return metrics.Writer{HeldFor: health.HeldFor, HeldBy: health.HeldByKind, SetAside: len(health.SetAside)}
 }
 
 // listen checks the address against the TLS settings before it binds, so that a port which the server

@@ -25,8 +25,6 @@ var (
 	slowLinkPause   = measure{"Slowest small write meanwhile", "ms"}
 )
 
-var _ = (*bench).slowLink // until suites lists it
-
 // slowLink makes one large write while a follower is behind a slow link. An election fails the benchmark.
 func (b *bench) slowLink(ctx context.Context) error {
 	for range b.runs {

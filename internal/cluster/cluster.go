@@ -23,6 +23,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster/bootstrap"
 	"github.com/berth/berth/internal/cluster/compaction"
 	"github.com/berth/berth/internal/cluster/election"
@@ -60,6 +61,8 @@ type Config struct {
 	// format. Either is 1 if it is left out.
 	MaxFormat int
 	Format    func() int
+	// Writer, if set, returns what is wrong with this server's writer, or nil.
+	Writer func() *api.Writer
 	// Stop is called with a fault that this server cannot carry on from.
 	Stop   func(error)
 	Logger hclog.Logger
@@ -113,6 +116,9 @@ func Open(config Config) (*Cluster, error) {
 func (c *Cluster) describe(report *peer.Report) {
 	report.MaxFormat, report.Formats = c.config.MaxFormat, c.formats.Remembered()
 	report.Receiving = c.stream.Receiving()
+	if c.config.Writer != nil {
+		report.Writer = c.config.Writer()
+	}
 }
 
 func (c *Cluster) observe(p peer.Probe) {

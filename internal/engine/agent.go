@@ -39,11 +39,12 @@ func (op Register) edit(t *transaction) error {
 		cause = state.HostReturned
 	}
 	h.Reported, h.Agent = op.Report, state.Ready
-	if t.PutHost(h, cause, message); takeover {
+	t.PutHost(h, cause, message)
+	if takeover {
 		t.Reissue(op.Name)
 	}
 	if old == nil {
-		t.warnOfNamesake(op.Name)
+		t.warnOfSimilarName(op.Name)
 	}
 	for _, part := range view.Overridden(t.st.Host(op.Name)) {
 		t.out.warn("the operator overrides %s", part)
@@ -56,25 +57,25 @@ func nameTaken(name string) error {
 	return problem.New(api.CodeNameTaken, "another machine is running as %s; choose another name, or wait until that one is lost", name)
 }
 
-// maxNamesakesSeen bounds the search where many hosts are named alike, as in node.1 and node.2.
-const maxNamesakesSeen = 32
+// maxSimilarNames bounds the search where many hosts are named alike, as in node.1 and node.2.
+const maxSimilarNames = 32
 
-// warnOfNamesake points out a new host that differs only by its domain from one that has what it
+// warnOfSimilarName points out a new host that differs only by its domain from one that has what it
 // lacks: a declaration, or an agent. They are probably one machine, whose gates would not apply.
-func (t *transaction) warnOfNamesake(name string) {
+func (t *transaction) warnOfSimilarName(name string) {
 	if _, err := netip.ParseAddr(name); err == nil {
 		return
 	}
 	short, _, _ := strings.Cut(name, ".")
-	namesakes := []*state.Host{t.st.Host(short)}
+	similar := []*state.Host{t.st.Host(short)}
 	for h := range t.st.HostsFrom(short + ".") {
-		if !strings.HasPrefix(h.Name, short+".") || len(namesakes) == maxNamesakesSeen {
+		if !strings.HasPrefix(h.Name, short+".") || len(similar) == maxSimilarNames {
 			break
 		}
-		namesakes = append(namesakes, h)
+		similar = append(similar, h)
 	}
 	declared := t.st.Host(name).Declared != nil
-	for _, h := range namesakes {
+	for _, h := range similar {
 		switch {
 		case h == nil || (h.Declared != nil) == declared:
 		case declared:

@@ -44,7 +44,8 @@ func ParseApply(in *api.Apply) (*Apply, error) {
 // LimitToWorkloads refuses an apply that names a host. Whether a prune reaches one depends on the
 // state, so that is refused when it is decided.
 func (op *Apply) LimitToWorkloads() error {
-	if op.workloadsOnly = true; len(op.hosts)+len(op.deletions.Hosts) > 0 {
+	op.workloadsOnly = true
+	if len(op.hosts)+len(op.deletions.Hosts) > 0 {
 		return problem.New(api.CodeForbidden, "only an admin may declare or delete hosts; leave them out, or use an admin token")
 	}
 	return nil
@@ -68,8 +69,8 @@ func (op *Apply) mention(object subject) error {
 	return spec.CheckName(name)
 }
 
-// enrol checks an object's name, and gives it the request's stack.
-func (op *Apply) enrol(object subject, stack *string) error {
+// include checks an object's name, and gives it the request's stack.
+func (op *Apply) include(object subject, stack *string) error {
 	if op.stack != "" && *stack != "" && *stack != op.stack {
 		return spec.Invalid("stack", "is %s, but the request's is %s", *stack, op.stack)
 	}
@@ -83,13 +84,13 @@ func (op *Apply) addHost(h *api.Host) error {
 		return err
 	}
 	op.hosts = append(op.hosts, d)
-	return op.enrol(subject{host: d.Name}, &d.Stack)
+	return op.include(subject{host: d.Name}, &d.Stack)
 }
 
 func (op *Apply) addWorkload(w *api.Workload) error {
 	put, err := ParseWorkload(w)
 	if err == nil {
-		err = op.enrol(subject{workload: put.Name}, &put.Stack)
+		err = op.include(subject{workload: put.Name}, &put.Stack)
 	}
 	op.workloads = append(op.workloads, put)
 	return err

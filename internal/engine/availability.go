@@ -31,8 +31,9 @@ func (op SetAvailability) edit(t *transaction) error {
 		return err
 	}
 	setAvailability(&h, op.To)
-	if t.PutHost(h, state.Requested, ""); op.To == api.AvailabilityDraining {
-		t.drained = append(t.drained, h.Name)
+	t.PutHost(h, state.Requested, "")
+	if op.To == api.AvailabilityDraining {
+		t.out.drained = append(t.out.drained, h.Name)
 	}
 	return nil
 }
@@ -88,13 +89,14 @@ const maxHostsExplained = 5
 
 func (t *transaction) warnOfWhatStays() {
 	explained := 0
-	for _, host := range t.drained {
+	for _, host := range t.out.drained {
 		left := t.st.Usage(host).Placements
 		if left == 0 {
 			continue
 		}
 		t.out.warn("%s would not be empty yet; placements left: %d", host, left)
-		if explained++; explained > maxHostsExplained {
+		explained++
+		if explained > maxHostsExplained {
 			continue
 		}
 		for _, b := range t.explainer.Blockers(host) {

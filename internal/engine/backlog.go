@@ -11,8 +11,11 @@ const schedulerActor = "scheduler"
 
 // HasBacklog reports whether WorkOnBacklog has anything to try.
 func (e *Engine) HasBacklog(now time.Time) bool {
-	_, expired := e.leases.expired()
-	return expired || e.scheduler.HasBacklog(now.UnixMilli()) || e.firstTokenIsDue()
+	return e.leasesAreDue() || e.waitingIsDue(now) || e.firstTokenIsDue()
+}
+
+func (e *Engine) waitingIsDue(now time.Time) bool {
+	return !e.options.SetAside.Has(Waiting, "") && e.scheduler.HasBacklog(now.UnixMilli())
 }
 
 // WorkOnBacklog spends one bounded revision on leases that have run out, or on replicas that wait.
@@ -20,13 +23,17 @@ func (e *Engine) WorkOnBacklog(now time.Time) {
 	if e.firstTokenIsDue() {
 		e.createFirstToken(now)
 	}
-	if _, expired := e.leases.expired(); expired {
+	switch {
+	case e.leasesAreDue():
 		e.releaseExpired(now)
-		return
+	case e.waitingIsDue(now):
+		plan := e.begin(now.UnixMilli(), Waiting)
+		plan.TakeUpBacklog()
+		if e.options.SetAside.oneAtATime {
+			plan.TryOneOnly()
+		}
+		e.settleUnasked(plan)
 	}
-	plan := e.scheduler.Begin(now.UnixMilli())
-	plan.TakeUpBacklog()
-	e.settleUnasked(plan)
 }
 
 // settleUnasked ends a revision that is the scheduler's own doing.

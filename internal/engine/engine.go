@@ -8,7 +8,6 @@ import (
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/state"
-	"github.com/berth/berth/internal/view"
 )
 
 // Engine decides on a working state. It belongs to one goroutine.
@@ -16,7 +15,8 @@ type Engine struct {
 	scheduler  *scheduler.Scheduler
 	options    Options
 	leases     leases
-	rehearsing bool // it holds up nobody, however long it takes
+	previewing bool // it is off the writer, and so may take its time
+	step       step
 
 	batch     state.Batch
 	batchSize int
@@ -28,12 +28,21 @@ type Options struct {
 	DeclaredOnly bool
 	// FirstToken, if set, becomes an admin token in a cluster that has never had a token.
 	FirstToken *state.SecretHash
+	// SetAside, if set, is shared with the Engines before and after this one.
+	SetAside *SetAside
 }
 
 // Request is an operation and the terms it is asked on.
 type Request struct {
 	Op    Op
 	Actor string
+	// Target is the method and path that were called, and Route the same with no names filled in. They are
+	// for reports.
+	Target, Route string
+	// TTLOnly has the outcome's workload hold only its name, revision and ttl.
+	TTLOnly bool
+	// Members is set by the leader when it repeats a request whose outcome had NeedsFormat.
+	Members *MemberCheck
 	// Token, if set, must still be good when the request is decided.
 	Token  *state.Token
 	DryRun bool
@@ -56,9 +65,17 @@ type subject struct{ host, workload string }
 
 // New returns an Engine that owns a state.
 func New(st *state.State, options Options) *Engine {
-	e := &Engine{scheduler: scheduler.New(st), options: options}
+	e := newEngine(scheduler.New(st), options)
 	e.scheduler.WakeAll()
 	return e
+}
+
+func newEngine(s *scheduler.Scheduler, options Options) *Engine {
+	if options.SetAside == nil {
+		options.SetAside = new(SetAside)
+	}
+	s.SetAside = options.SetAside.workloads
+	return &Engine{scheduler: s, options: options}
 }
 
 // Scheduler returns the scheduler, and through it the working state, for reading.
@@ -84,58 +101,76 @@ func (e *Engine) Do(now time.Time, req *Request) *Outcome {
 			return &Outcome{Revision: st.Revision, Refusal: refusal}
 		}
 	}
-	if req.Key == (state.Hash{}) || req.DryRun {
-		return e.decide(now, req)
+	keyed := req.Key != (state.Hash{}) && !req.DryRun
+	if keyed {
+		if receipt := e.scheduler.State().Receipt(req.Key); receipt != nil {
+			return e.replay(receipt, req)
+		}
 	}
-	if receipt := e.scheduler.State().Receipt(req.Key); receipt != nil {
-		return e.replay(receipt, req)
+	out := e.decide(now, req, "")
+	if keyed && out.NeedsFormat == 0 {
+		e.keepReceipt(now, req, out)
 	}
-	out := e.decide(now, req)
-	e.keepReceipt(now, req, out)
 	return out
 }
 
-func (e *Engine) decide(now time.Time, req *Request) *Outcome {
+// DryRunUntil is Do for a dry run that stops soon after done closes. It then returns nil, and leaves nothing behind.
+func (e *Engine) DryRunUntil(done <-chan struct{}, now time.Time, req *Request) (out *Outcome) {
+	if !e.scheduler.Until(done, func() { out = e.Do(now, req) }) {
+		e.rollback()
+		return nil
+	}
+	return out
+}
+
+// decide carries out a request, which may be the engine's own for some work.
+func (e *Engine) decide(now time.Time, req *Request, work Work) *Outcome {
 	st := e.scheduler.State()
 	out := &Outcome{Revision: st.Revision, dryRun: req.DryRun}
-	t := &transaction{Plan: e.scheduler.Begin(now.UnixMilli()), explainer: e.scheduler, st: st, options: e.options, now: now, force: req.Force, out: out}
+	t := &transaction{Plan: e.begin(now.UnixMilli(), work), explainer: e.scheduler, st: st, options: e.options, now: now, force: req.Force, out: out}
 	if err := t.run(req); err != nil {
-		t.Rollback()
+		e.rollback()
 		return &Outcome{Revision: st.Revision, Refusal: problem.From(err)}
 	}
-	if e.rehearsing {
+	if out.NeedsFormat != 0 {
+		e.rollback()
+		return &Outcome{Revision: st.Revision, NeedsFormat: out.NeedsFormat}
+	}
+	if e.previewing {
 		t.warnOfWhatStays()
 	}
-	e.renderSubject(req.Op.subject(), out)
+	needsState := e.describeSubject(req, out)
 	if req.DryRun {
-		t.Rollback()
+		if needsState {
+			e.freeze(out)
+		}
+		e.rollback()
 		return out
 	}
 	t.storeToken()
 	e.keepLeases(t)
+	e.options.SetAside.takeUpWritten(t)
 	e.commit(t.Plan, out.change)
+	e.raiseFormat(t.raisesTo)
 	out.Revision = st.Revision
+	if needsState {
+		e.freeze(out)
+	}
 	return out
+}
+
+func (e *Engine) rollback() {
+	if e.step.plan != nil {
+		e.step.plan.Rollback()
+	}
+	e.step = step{}
 }
 
 func (e *Engine) commit(plan *scheduler.Plan, r *state.Revision) {
 	plan.Commit(r)
+	e.step = step{}
 	if r != nil {
 		e.batch.Revisions = append(e.batch.Revisions, r)
 		e.batchSize += r.Size()
-	}
-}
-
-func (e *Engine) renderSubject(of subject, out *Outcome) {
-	st, v := e.scheduler.State(), view.Through(e.scheduler)
-	if h := st.Host(of.host); h != nil {
-		render := v.HostSummary // the blockers are found later, off the writer
-		if e.rehearsing {
-			render = v.Host
-		}
-		out.host = new(render(h))
-	}
-	if w := st.Workload(of.workload); w != nil {
-		out.workload = new(v.Workload(w))
 	}
 }

@@ -36,8 +36,9 @@ func (t *transaction) declareHost(d *spec.Declaration, stack string) error {
 		h.SetLabels, h.UnsetLabels = nil, nil
 	}
 	setAvailability(&h, d.Availability)
-	if t.PutHost(h, state.Requested, "declared"); old == nil {
-		t.warnOfNamesake(d.Name)
+	t.PutHost(h, state.Requested, "declared")
+	if old == nil {
+		t.warnOfSimilarName(d.Name)
 	}
 	t.warnIfUnwatched(old, &h)
 	t.warnOfRancherLabels(d.Name, d.Side.Labels)

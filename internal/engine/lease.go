@@ -54,16 +54,22 @@ func (e *Engine) keepLeases(t *transaction) {
 
 func (l *leases) expired() (workload string, ok bool) { return l.ends.Due(int64(l.clock)) }
 
+func (e *Engine) leasesAreDue() bool {
+	_, expired := e.leases.expired()
+	return expired && !e.options.SetAside.Has(Leases, "")
+}
+
 // releaseExpired spends one bounded revision on the workloads whose leases have run out.
 func (e *Engine) releaseExpired(now time.Time) {
-	st, plan := e.scheduler.State(), e.scheduler.Begin(now.UnixMilli())
+	st, plan := e.scheduler.State(), e.begin(now.UnixMilli(), Leases)
 	for work := 0; work < maxExpiredAtOnce; work++ {
 		name, ok := e.leases.expired()
-		if !ok {
+		if !ok || e.options.SetAside.oneAtATime && len(e.step.names) > 0 {
 			break
 		}
 		e.leases.ends.Delete(name)
-		if w := st.Workload(name); w != nil && w.Spec.TTL > 0 {
+		if w := st.Workload(name); w != nil && w.Spec.TTL > 0 && !e.options.SetAside.Has(Leases, name) {
+			e.step.names = append(e.step.names, name)
 			work += st.Progress(name).Placed
 			plan.DeleteWorkload(name, state.Expired, fmt.Sprintf("%s was not renewed within its ttl of %s", name, w.Spec.TTL))
 		}

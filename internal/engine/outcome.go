@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/berth/berth/api"
@@ -17,6 +18,9 @@ type Outcome struct {
 	Refusal  *api.Problem
 	Created  bool
 	Revision uint64
+	// NeedsFormat, if not zero, says that nothing was done because the request needs that format. Repeat it
+	// with Request.Members.
+	NeedsFormat int
 
 	change   *state.Revision
 	replayed *state.Receipt
@@ -26,7 +30,12 @@ type Outcome struct {
 	workload *api.Workload
 	name     string // of the workload that a placement request made
 
-	rebalanced []uint64 // the placements that a rehearsal moved
+	rebalanced []uint64 // the placements that a preview moved
+
+	// after is the state as the request left it, kept only if there is a workload still to render or a drain to forecast.
+	after      *state.State
+	unrendered *state.Workload
+	drained    []string // the hosts that the request asked to drain
 }
 
 func (o *Outcome) warn(format string, args ...any) {
@@ -49,19 +58,15 @@ func (o *Outcome) revision(committed *state.State) (change *state.Revision, kept
 
 const forgottenWarning = "this repeats an earlier request, whose events are no longer kept"
 
-// Result renders the answer to a write.
-func (o *Outcome) Result(committed *state.State) api.Result {
+// Result renders the answer to a write. If ctx ends, the answer is incomplete and must be discarded.
+func (o *Outcome) Result(ctx context.Context, committed *state.State) api.Result {
 	var events []api.Event
 	if change, kept := o.revision(committed); change != nil {
 		events = view.Revision(change, view.Filter{}).Events
 	} else if !kept {
 		o.warn(forgottenWarning)
 	}
-	if o.host != nil && o.host.Status.Blockers == nil && !o.dryRun && committed != nil {
-		if h := committed.Host(o.host.Name); h != nil {
-			o.host.Status.Blockers = view.Of(committed).Host(h).Status.Blockers
-		}
-	}
+	o.finishRendering(ctx, committed)
 	return api.Result{Revision: o.Revision, Events: events, Warnings: o.warnings, Host: o.host, Workload: o.workload}
 }
 

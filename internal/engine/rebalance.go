@@ -19,13 +19,14 @@ const (
 type Rebalance struct {
 	selector *spec.Selector
 	most     int
-	// found, if set, is what a rehearsal did, and all that the writer tries.
+	// found, if set, is what a preview did, and all that the writer tries.
 	found *Outcome
 }
 
 // ParseRebalance validates a request to rebalance.
 func ParseRebalance(in *api.Rebalance) (op Rebalance, err error) {
-	if op.most = cmp.Or(in.MaxMoves, defaultRebalanceMoves); op.most < 0 || op.most > maxRebalanceMoves {
+	op.most = cmp.Or(in.MaxMoves, defaultRebalanceMoves)
+	if op.most < 0 || op.most > maxRebalanceMoves {
 		return op, spec.Invalid("maxMoves", "must be from 1 to %d, not %d", maxRebalanceMoves, in.MaxMoves)
 	}
 	if in.Selector != "" {
@@ -52,7 +53,8 @@ func (op Rebalance) edit(t *transaction) error {
 		t.out.warn("no workload matches the selector %q", spec.Abridge(op.selector.String()))
 	}
 	t.Moves().Rebalance(workloads, run)
-	if t.out.rebalanced = run.Moved; run.Capped {
+	t.out.rebalanced = run.Moved
+	if run.Capped {
 		t.out.warn("the cap on moves, %d, was reached, so there may be more to gain", op.most)
 	}
 	for _, w := range workloads {

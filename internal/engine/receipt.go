@@ -85,7 +85,9 @@ func (e *Engine) replay(r *state.Receipt, req *Request) *Outcome {
 		}
 	default:
 		out.replayed, out.Created, out.name, out.warnings = r, r.Created, r.Name, slices.Clone(r.Warnings)
-		e.renderSubject(req.Op.subject(), out)
+		if e.describeSubject(req, out) {
+			e.freeze(out)
+		}
 	}
 	return out
 }

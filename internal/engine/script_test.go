@@ -109,7 +109,7 @@ func (s *script) write(command string) {
 		s.printf("%d %s: %s", out.Refusal.Status, out.Refusal.Code, out.Refusal.Detail)
 		s.printReasons(out.Refusal.Reasons)
 	} else if out != nil {
-		result := out.Result(st)
+		result := out.Result(s.T.Context(), st)
 		for _, warning := range result.Warnings {
 			s.printf("warning: %s", warning)
 		}

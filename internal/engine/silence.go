@@ -18,7 +18,13 @@ const (
 // MarkSilent makes hosts suspect or lost after a silence, as many as fit in one bounded revision.
 // It returns how many that was.
 func (e *Engine) MarkSilent(now time.Time, hosts []*state.Host, to state.Liveness, silence time.Duration) (marked int) {
-	plan := e.scheduler.Begin(now.UnixMilli())
+	if e.options.SetAside.oneAtATime {
+		hosts = hosts[:1]
+	}
+	plan := e.begin(now.UnixMilli(), SilentHosts)
+	for _, h := range hosts {
+		e.step.names = append(e.step.names, h.Name)
+	}
 	marked = markSilent(plan, e.scheduler.State(), hosts, to, silence)
 	e.settleUnasked(plan)
 	return marked
@@ -28,10 +34,11 @@ func markSilent(plan *scheduler.Plan, st *state.State, hosts []*state.Host, to s
 	for placements := 0; marked < min(len(hosts), MaxSilentHosts) && placements < maxSilentPlacements; marked++ {
 		h, cause := *hosts[marked], state.HostWentSilent
 		message := fmt.Sprintf("%s sent no heartbeat for %s", h.Name, silence)
-		if h.Forsaken {
+		if h.BrakeReleased {
 			message = h.Name + " was silent when the brake was released"
 		}
-		if h.Agent = to; to == state.Lost {
+		h.Agent = to
+		if to == state.Lost {
 			cause = state.HostWasLost
 			placements += st.Usage(h.Name).Placements
 		}
@@ -40,22 +47,24 @@ func markSilent(plan *scheduler.Plan, st *state.State, hosts []*state.Host, to s
 	return marked
 }
 
-// ReleaseBrake marks the suspect hosts lost. Those beyond one revision's bound are marked forsaken,
+// ReleaseBrake marks the suspect hosts lost. Those beyond one revision's bound are flagged,
 // which takes the brake off at once, and has this leader or the next see to them.
 type ReleaseBrake struct{}
 
 func (ReleaseBrake) subject() subject { return subject{} }
 
 func (ReleaseBrake) edit(t *transaction) error { //nolint:unparam // It is an Op.
-	if t.mayStrand = true; !t.st.Braked() {
+	t.mayStrand = true
+	if !t.st.Braked() {
 		t.out.warn("the brake is not on")
 		return nil
 	}
 	var suspects []*state.Host
 	for h := range t.st.Hosts() {
 		if h.Agent == state.Suspect {
-			forsaken := *h
-			forsaken.Forsaken, suspects = true, append(suspects, &forsaken)
+			flagged := *h
+			flagged.BrakeReleased = true
+			suspects = append(suspects, &flagged)
 		}
 	}
 	rest := suspects[markSilent(t.Plan, t.st, suspects, state.Lost, 0):]

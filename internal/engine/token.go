@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -74,10 +75,11 @@ func (op CreateToken) edit(t *transaction) error {
 	case t.st.TokenCount() >= maxTokens:
 		return problem.New(api.CodeClusterFull, "a cluster holds at most %d tokens, expired ones included; revoke some first", maxTokens)
 	}
-	if op.token.Created = t.now.UnixMilli(); op.ttl > 0 {
+	op.token.Created = t.now.UnixMilli()
+	if op.ttl > 0 {
 		op.token.Expires = op.token.Created + op.ttl.Milliseconds()
 	}
-	t.out.Created, t.tokenEvent = true, &state.Event{Type: state.TokenCreated, Token: &op.token}
+	t.out.Created, t.clusterEvent = true, &state.Event{Type: state.TokenCreated, Token: &op.token}
 	return nil
 }
 
@@ -94,7 +96,7 @@ func (op RevokeToken) edit(t *transaction) error {
 	if !t.force && t.isLastAdmin(token) {
 		return problem.New(api.CodeLastAdmin, "%s is the only admin token that works; create another first, or force it", op.Name)
 	}
-	t.tokenEvent = &state.Event{Type: state.TokenRevoked, Token: token}
+	t.clusterEvent = &state.Event{Type: state.TokenRevoked, Token: token}
 	return nil
 }
 
@@ -113,15 +115,10 @@ func (t *transaction) isLastAdmin(token *state.Token) bool {
 	return true
 }
 
-// tokenRevision makes a revision of a token's event. Tokens are no concern of the scheduler, so they
-// stay out of its journal, and reach the working state only once the revision is kept.
-func (t *transaction) tokenRevision(actor string) *state.Revision {
-	return &state.Revision{Number: t.st.Revision + 1, Time: t.now.UnixMilli(), Actor: actor, Events: []state.Event{*t.tokenEvent}}
-}
-
+// storeToken changes the working state's tokens, once the revision is sure to be kept.
 func (t *transaction) storeToken() {
-	switch e := t.tokenEvent; {
-	case e == nil:
+	switch e := t.clusterEvent; {
+	case e == nil || e.Token == nil:
 	case e.Type == state.TokenRevoked:
 		t.st.DeleteToken(e.Token.Name)
 	default:
@@ -131,12 +128,12 @@ func (t *transaction) storeToken() {
 
 // firstTokenIsDue holds once in a cluster's life, so that a first token that was revoked stays so.
 func (e *Engine) firstTokenIsDue() bool {
-	return e.options.FirstToken != nil && !e.scheduler.State().HadTokens
+	return e.options.FirstToken != nil && !e.scheduler.State().HadTokens && !e.options.SetAside.Has(FirstToken, "")
 }
 
 func (e *Engine) createFirstToken(now time.Time) {
 	first := state.Token{Name: FirstTokenName, Role: api.TokenAdmin, Hash: *e.options.FirstToken}
-	e.decide(now, &Request{Op: CreateToken{token: first}, Actor: schedulerActor})
+	e.decide(now, &Request{Op: CreateToken{token: first}, Actor: schedulerActor}, FirstToken)
 }
 
 // TokenResult renders the answer to a request for a token. It has the secret only if that opens the
@@ -157,7 +154,7 @@ func (o *Outcome) TokenResult(committed *state.State, op CreateToken, secret str
 	default:
 		o.warn("this repeats an earlier request, and a secret is shown only once; if that answer was lost, revoke %s and create it again", op.token.Name)
 	}
-	told := o.Result(committed)
+	told := o.Result(context.Background(), committed)
 	result.Events, result.Warnings = told.Events, told.Warnings
 	return result
 }

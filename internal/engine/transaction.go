@@ -21,10 +21,10 @@ type transaction struct {
 	now       time.Time
 	force     bool
 	out       *Outcome
-	// tokenEvent is set by an operation that creates or revokes a token, and does nothing else.
-	tokenEvent *state.Event
-	// drained are the hosts that the request asked to drain.
-	drained []string
+	// clusterEvent is set by an operation on tokens or the format, which does nothing else.
+	clusterEvent *state.Event
+	// raisesTo, if not zero, is the format that the revision raises the cluster to.
+	raisesTo int
 	// written are the workloads whose leases start afresh, or end, if the request is carried out.
 	written []string
 	// redefined has the workloads that the request changed in more than their count and their data.
@@ -36,6 +36,13 @@ type transaction struct {
 }
 
 func (t *transaction) run(req *Request) error {
+	if err := t.edit(req); err != nil {
+		return err
+	}
+	return t.checkFormat(req.Members)
+}
+
+func (t *transaction) edit(req *Request) error {
 	if err := t.checkRevision(req.Op.subject(), req.IfMatch); err != nil {
 		return err
 	}
@@ -43,8 +50,8 @@ func (t *transaction) run(req *Request) error {
 	if err := req.Op.edit(t); err != nil {
 		return err
 	}
-	if t.tokenEvent != nil {
-		t.out.change = t.tokenRevision(req.Actor)
+	if t.clusterEvent != nil { // it is no concern of the scheduler, so it stays out of the journal
+		t.out.change = &state.Revision{Number: t.st.Revision + 1, Time: t.now.UnixMilli(), Actor: req.Actor, Events: []state.Event{*t.clusterEvent}}
 		return nil
 	}
 	if err := checkGrowth(before, sizeOf(t.st)); err != nil {

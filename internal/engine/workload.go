@@ -144,7 +144,8 @@ func (op PatchWorkload) edit(t *transaction) error {
 		return problem.NotFound("workload", op.name)
 	}
 	current := old.Spec.API(op.name)
-	if current.Stack = old.Stack; op.perHost {
+	current.Stack = old.Stack
+	if op.perHost {
 		current.Replicas = nil
 	}
 	document, err := json.Marshal(&current)

@@ -3,7 +3,9 @@ package httpapi
 import (
 	"net/http"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/httpapi/forward"
+	"github.com/berth/berth/internal/problem"
 )
 
 type health struct {
@@ -14,8 +16,25 @@ func (*API) healthz(c *call) error { return c.respond(http.StatusOK, health{true
 
 func (a *API) readyz(c *call) error {
 	if !a.catchUp(c) {
-		c.refuse(forward.NoQuorum()) // an answer and not a failure, so it is left out of the metrics
+		c.refuse(a.whyUnready(c)) // an answer and not a failure, so it is left out of the metrics
 		return nil
 	}
 	return c.respond(http.StatusOK, health{true})
+}
+
+// whyUnready tells a leader that is slow from the lack of one.
+func (a *API) whyUnready(c *call) *api.Problem {
+	if member, _, _ := a.cluster.Leader(); member.ID == "" {
+		return forward.NoQuorum()
+	}
+	switch status := a.cluster.Status(c.r.Context()); {
+	case !status.Quorum:
+		return forward.NoQuorum()
+	case status.Writer == nil || status.Writer.HeldFor == "":
+		return problem.New(api.CodeNoQuorum, "this server could not catch up with the leader, %s, within %s", status.Leader, freshnessWait)
+	case a.access.Identity != nil: // this route asks for no token, and the request names a caller
+		return problem.New(api.CodeNoQuorum, "the leader's writer has been held up for %s; 'berth status' says by what", status.Writer.HeldFor)
+	default:
+		return problem.New(api.CodeNoQuorum, "the leader's writer has been held up for %s by %s", status.Writer.HeldFor, status.Writer.HeldBy)
+	}
 }

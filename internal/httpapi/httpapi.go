@@ -80,9 +80,9 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (a *API) EndStreams() { a.endStreams() }
 
 func (a *API) handler(route route) http.HandlerFunc {
-	limit := a.limits.of(route)
+	limit, pattern := a.limits.of(route), route.method+" "+route.path
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{w: w, r: r}
+		c := &call{w: w, r: r, route: pattern}
 		err := a.serve(c, route, limit)
 		if err == nil {
 			return

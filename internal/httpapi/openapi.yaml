@@ -453,6 +453,7 @@ paths:
       summary: Start a workload's ttl afresh
       description: |
         It makes no revision, and is safe to repeat without a key. A repeat under the same key renews nothing.
+        With the header `Prefer: return=minimal`, the answer's workload has only `name`, `revision` and `ttl`.
 
         Roles: orchestrator, admin.
       parameters:
@@ -862,6 +863,30 @@ paths:
         "422": {$ref: "#/components/responses/KeyReused"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/format/raise:
+    post:
+      operationId: raiseFormat
+      tags: [server]
+      summary: Raise the cluster to the newest format
+      description: |
+        The cluster cannot then go back to a release that does not read that format. If it is there already,
+        nothing changes.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "409":
+          description: "`old-servers`: some servers are not known to read it. The detail names them."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/events:
     get:
       operationId: getEvents
@@ -1190,7 +1215,7 @@ paths:
       operationId: checkReady
       tags: [server]
       summary: Ask whether this server can serve
-      description: It can if it has a leader and has caught up. Otherwise the answer is 503.
+      description: It can if it has a leader and has caught up. Otherwise the answer is 503, and says why.
       security: []
       responses:
         "200": {$ref: "#/components/responses/Healthy"}
@@ -1920,10 +1945,12 @@ components:
       description: |
         What happened. A placement is `placed`, `moved` or `removed`, or has a new state or `specRevision`
         (`placement-changed`). The others are `host-changed`, `host-deleted`, `workload-changed`,
-        `workload-deleted`, `token-created` and `token-revoked`.
+        `workload-deleted`, `token-created` and `token-revoked`. `format-raised` and `restored` are about the
+        whole cluster, and carry only a message.
       type: string
       x-extensible-enum:
-        [placed, moved, removed, placement-changed, host-changed, host-deleted, workload-changed, workload-deleted, token-created, token-revoked]
+        [placed, moved, removed, placement-changed, host-changed, host-deleted, workload-changed, workload-deleted, token-created, token-revoked,
+         format-raised, restored]
     Cause:
       description: |
         Why it happened:
@@ -1976,6 +2003,14 @@ components:
         canLose: {type: integer, description: How many more servers can fail before the quorum does.}
         brake: {type: boolean, description: True while so many hosts are silent that none is marked lost.}
         peers: {type: array, items: {$ref: "#/components/schemas/Peer"}, description: "Every server, this one included."}
+        writer: {$ref: "#/components/schemas/Writer"}
+    Writer:
+      description: What is wrong with the part of the leader that decides every request. It is left out while nothing is.
+      type: object
+      properties:
+        heldBy: {type: string, description: The request or the work that others have waited behind for a second or more.}
+        heldFor: {type: string, description: "How long that has been, as in `12.5s`."}
+        setAside: {type: array, items: {type: string}, description: "Background work that failed from a bug, and that this leader no longer tries."}
     Peer:
       type: object
       required: [name, address, role, voter, healthy, lag, version]
@@ -2096,5 +2131,5 @@ components:
       type: string
       x-extensible-enum:
         [invalid, unauthorized, forbidden, not-found, method-not-allowed, no-fit, would-strand, exists, moved, blocked, name-taken,
-         cluster-full, would-lose-quorum, peer-unfit, last-admin, gone, precondition-failed, too-large, key-reused, busy, internal,
+         cluster-full, would-lose-quorum, peer-unfit, old-servers, last-admin, gone, precondition-failed, too-large, key-reused, busy, internal,
          no-quorum, unknown]

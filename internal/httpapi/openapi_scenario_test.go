@@ -160,6 +160,7 @@ func tourFleet(s *member) {
 	s.gets(api.CodeInvalid, "POST /v1/apply", `{}`)
 	s.gets(200, "POST /v1/apply", `{"stack": "shop", "prune": true, "delete": {"hosts": ["gated"], "workloads": ["none"]}}`)
 	s.gets(200, "POST /v1/brake/release", "")
+	s.gets(200, "POST /v1/format/raise", "")
 	s.gets(200, "GET /v1/audit", "")
 }
 
@@ -178,7 +179,7 @@ func tourTokens(s *member) {
 
 // tourEvents wants the earlier tours to have caused every type of event, so that each shape is checked.
 func tourEvents(s *member) {
-	var types []string
+	types := []string{"format-raised", "restored"} // a new cluster cannot have the first, and tourBackup checks the second
 	for line := range bytes.Lines(s.gets(200, "GET /v1/events", "").body) {
 		for _, e := range decoded[api.Revision](answer{body: line}).Events {
 			types = append(types, string(e.Type))
@@ -200,6 +201,9 @@ func tourBackup(s *member) {
 		s.t.Errorf("a restore answered %s, and its repeat %s", first.body, repeat.body)
 	}
 	s.gets(200, "GET /v1/hosts/later", "")
+	if events := s.gets(200, "GET /v1/events", "").body; !bytes.Contains(events, []byte(`"type":"restored"`)) {
+		s.t.Errorf("no event tells of the restore: %s", events)
+	}
 	s.gets(api.CodeGone, "GET /v1/events?after=1", "")
 	s.gets(api.CodeNotFound, "POST /v1/hosts/h1/heartbeat?registered=1", "")
 }

@@ -50,6 +50,8 @@ func rebalance(c *call) (engine.Op, error) {
 
 func releaseBrake(c *call) (engine.Op, error) { return engine.ReleaseBrake{}, c.expectNoFields() }
 
+func raiseFormat(c *call) (engine.Op, error) { return engine.RaiseFormat{}, c.expectNoFields() }
+
 func (c *call) target() engine.Target { return engine.Target{ID: c.id} }
 
 func release(c *call) (engine.Op, error) {

@@ -69,6 +69,7 @@ var admitted = map[string]string{
 	"POST /v1/uncordon":              admins,
 	"POST /v1/drain":                 admins,
 	"POST /v1/rebalance":             admins,
+	"POST /v1/format/raise":          admins,
 	"POST /v1/brake/release":         admins,
 	"POST /v1/peers":                 admins,
 	"DELETE /v1/peers/{name}":        admins,

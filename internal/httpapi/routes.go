@@ -68,6 +68,7 @@ func (a *API) routes() []route {
 		{"GET", "/v1/events", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
 		{"GET", "/v1/status", viewer, readParameters, a.status},
 		{"GET", "/v1/audit", viewer, readParameters, a.audit},
+		{"POST", "/v1/format/raise", admin, writeParameters, a.write(raiseFormat)},
 		{"POST", "/v1/peers", admin, writeParameters, a.addPeer},
 		{"DELETE", "/v1/peers/{name}", admin, writeParameters, a.removePeer},
 		{"POST", "/v1/leader/transfer", admin, writeParameters, a.transfer},

@@ -62,7 +62,7 @@ func (a *API) restoreSnapshot(c *call) error {
 	// The server goes on reading to see whether the caller hangs up, and a timeout would count as that.
 	_ = http.NewResponseController(c.w).SetReadDeadline(time.Time{})
 	restore := &leader.Restore{
-		State: b.State, Cluster: b.Cluster, Key: request.Key, DryRun: c.dryRun,
+		State: b.State, Cluster: b.Cluster, Actor: request.Actor, Key: request.Key, DryRun: c.dryRun,
 		Fingerprint: hash(fmt.Sprintln(snapshotPath, b.Cluster, b.State.Revision, b.Taken.UnixMilli()), nil),
 	}
 	return a.reachLeader(c, forward.Request{

@@ -46,7 +46,7 @@ func (c *call) ensureKey() {
 type renderer func(c *call, out *engine.Outcome, committed *state.State) any
 
 func renderResult(c *call, out *engine.Outcome, committed *state.State) any {
-	result := out.Result(committed)
+	result := out.Result(c.r.Context(), committed)
 	if result.Host != nil && !c.dryRun {
 		c.setETag(result.Host.Revision)
 	} else if result.Workload != nil && !c.dryRun {
@@ -73,12 +73,17 @@ func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error
 			status = http.StatusCreated
 		}
 		committed, _ := a.committed.State()
-		return c.respond(status, render(c, out, committed))
+		answer := render(c, out, committed)
+		if err := c.abandoned(); err != nil { // the rendering may have stopped short
+			return err
+		}
+		return c.respond(status, answer)
 	})
 }
 
 func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
 	request := &engine.Request{Op: op, Actor: c.caller.Actor(actor), Token: c.caller.Token, DryRun: c.dryRun, Force: c.force}
+	request.Target, request.Route, request.TTLOnly = c.r.Method+" "+c.r.URL.Path, c.route, c.ttlOnly
 	ifMatch, key := c.r.Header.Get("If-Match"), c.r.Header.Get(keyHeader)
 	if ifMatch != "" {
 		revision, err := parseNumber(strings.Trim(ifMatch, `"`))
@@ -148,7 +153,25 @@ func (a *API) renew(c *call) error {
 	if err := c.expectNoFields(); err != nil {
 		return err
 	}
-	return a.submit(c, engine.Renew{Name: c.name}, anonymous, renderResult)
+	c.ttlOnly = prefersMinimal(c.r)
+	return a.submit(c, engine.Renew{Name: c.name}, anonymous, func(c *call, out *engine.Outcome, committed *state.State) any {
+		if c.ttlOnly {
+			c.w.Header().Set("Preference-Applied", minimalAnswer)
+		}
+		return renderResult(c, out, committed)
+	})
+}
+
+// minimalAnswer is the preference of RFC 7240 for a short answer.
+const minimalAnswer = "return=minimal"
+
+func prefersMinimal(r *http.Request) bool {
+	for preference := range strings.SplitSeq(strings.Join(r.Header.Values("Prefer"), ","), ",") {
+		if strings.EqualFold(strings.TrimSpace(preference), minimalAnswer) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *API) heartbeat(c *call) error {

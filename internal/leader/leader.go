@@ -5,6 +5,7 @@ package leader
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +25,7 @@ var (
 )
 
 const (
-	// maxQueued is above all that the HTTP lanes admit, so that one kind of request cannot fill the queue.
+	// maxQueued is above all that the HTTP limits admit, so that one kind of request cannot fill the queue.
 	maxQueued    = 1 << 16
 	restartPause = 20 * time.Millisecond
 )
@@ -46,6 +47,7 @@ type Meter interface {
 // Config is what a Leader works with.
 type Config struct {
 	Log          Log
+	Members      Members
 	FSM          *fsm.FSM
 	Committed    *state.Published
 	Engine       engine.Options
@@ -57,9 +59,9 @@ type Config struct {
 
 // Leader takes requests while Lead is running, and refuses them with ErrNotDone otherwise.
 type Leader struct {
-	config  Config
-	current atomic.Pointer[term]
-	stage   chan struct{} // held during a rehearsal
+	config   Config
+	current  atomic.Pointer[term]
+	previews chan struct{} // has an item for each that is running
 }
 
 type term struct {
@@ -67,8 +69,10 @@ type term struct {
 	ended    <-chan struct{}
 	liveness *liveness
 	caughtUp atomic.Bool
-	// tickQueued is the writer's alone. It is here because the queue outlasts a run of the writer.
+	monitor  monitor
+	// These are the writer's alone. They are here because they outlast a run of the writer.
 	tickQueued bool
+	setAside   engine.SetAside
 }
 
 // job is a write, a restore, a tick, or else a read that waits for proof that this server still leads.
@@ -84,11 +88,17 @@ type job struct {
 }
 
 // New returns a Leader that is not leading yet.
-func New(config Config) *Leader { return &Leader{config: config, stage: make(chan struct{}, 1)} }
+func New(config Config) *Leader {
+	return &Leader{config: config, previews: make(chan struct{}, maxPreviews)}
+}
 
 // Lead does the work of one term, until ctx ends.
 func (l *Leader) Lead(ctx context.Context) {
 	t := &term{queue: make(chan *job, maxQueued), ended: ctx.Done(), liveness: newLiveness(l.config.SuspectAfter, l.config.LostAfter, time.Now)}
+	t.liveness.ignores = func(host string) bool { return t.setAside.Has(engine.SilentHosts, host) }
+	var logging sync.WaitGroup
+	defer logging.Wait()
+	logging.Go(func() { t.monitor.logHolds(ctx, l.config.Logger) })
 	l.config.Meter.Elected()
 	l.current.Store(t)
 	defer l.current.Store(nil)
@@ -106,14 +116,25 @@ func (l *Leader) Lead(ctx context.Context) {
 
 // Write carries out a request, and returns once its outcome is committed.
 func (l *Leader) Write(ctx context.Context, request *engine.Request) (*engine.Outcome, error) {
-	if request != nil && request.NeedsRehearsal() {
-		narrowed, outcome, err := l.rehearse(ctx, request)
-		if narrowed == nil {
-			return outcome, err
-		}
-		request = narrowed
+	out, err := l.decide(ctx, request)
+	if err == nil && out.NeedsFormat != 0 {
+		return l.writeAtFormat(ctx, *request, out.NeedsFormat)
 	}
-	return l.submit(ctx, &job{request: request})
+	return out, err
+}
+
+// decide runs a request on the writer, unless it is one that would hold the writer up for nothing.
+func (l *Leader) decide(ctx context.Context, request *engine.Request) (*engine.Outcome, error) {
+	if request == nil || !request.NeedsPreview() {
+		if out, err := l.submit(ctx, &job{request: request}); out != nil || err != nil {
+			return out, err
+		}
+	}
+	narrowed, outcome, err := l.preview(ctx, request)
+	if narrowed == nil {
+		return outcome, err
+	}
+	return l.submit(ctx, &job{request: narrowed})
 }
 
 func (l *Leader) submit(ctx context.Context, j *job) (*engine.Outcome, error) {

@@ -30,17 +30,19 @@ func heartbeatInterval(suspectAfter time.Duration, hosts int) time.Duration {
 type liveness struct {
 	suspectAfter, lostAfter time.Duration
 	wall                    func() time.Time
+	// ignores, if set, picks the hosts that are never to be marked. Only the writer calls it.
+	ignores func(host string) bool
 
 	mu       sync.Mutex
 	lastTick time.Time
 	elapsed  time.Duration // the clock at lastTick
 	heard    map[string]time.Duration
-	// reprieve is when hosts may be lost again after the brake. It comes off while a fleet is still
+	// graceUntil is when hosts may be lost again after the brake. It comes off while a fleet is still
 	// returning, and the last to return must not be lost for that.
-	reprieve time.Duration
-	// calmUntil is the soonest that a host can be overdue, which spares most sweeps their pass.
-	calmUntil time.Duration
-	overdue   [state.Lost + 1][]string // by the stage that each was due for at the last sweep
+	graceUntil time.Duration
+	// nextDue is the soonest that a host can be overdue, which spares most sweeps their pass.
+	nextDue time.Duration
+	overdue [state.Lost + 1][]string // by the stage that each was due for at the last sweep
 }
 
 func newLiveness(suspectAfter, lostAfter time.Duration, wall func() time.Time) *liveness {
@@ -65,7 +67,7 @@ func (l *liveness) hear(host string) {
 func (l *liveness) restart() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.lastTick, l.elapsed, l.reprieve, l.calmUntil = l.wall(), 0, 0, 0
+	l.lastTick, l.elapsed, l.graceUntil, l.nextDue = l.wall(), 0, 0, 0
 	clear(l.heard)
 }
 
@@ -74,20 +76,21 @@ func (l *liveness) sweep(st *state.State) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.wall()
-	if l.elapsed, l.lastTick = l.clock(now), now; st.Braked() {
-		l.reprieve = l.elapsed + l.suspectAfter
+	l.elapsed, l.lastTick = l.clock(now), now
+	if st.Braked() {
+		l.graceUntil = l.elapsed + l.suspectAfter
 	}
-	if l.elapsed < l.calmUntil {
+	if l.elapsed < l.nextDue {
 		return
 	}
 	clear(l.overdue[:])
-	l.calmUntil = l.elapsed + l.suspectAfter
+	l.nextDue = l.elapsed + l.suspectAfter
 	for h := range st.Hosts() {
 		switch h.Agent {
 		case state.Ready:
-			l.calmUntil = min(l.calmUntil, l.heard[h.Name]+l.suspectAfter)
+			l.nextDue = min(l.nextDue, l.heard[h.Name]+l.suspectAfter)
 		case state.Suspect:
-			l.calmUntil = 0
+			l.nextDue = 0
 		}
 		if l.isOverdue(st, h) {
 			l.overdue[h.Agent+1] = append(l.overdue[h.Agent+1], h.Name)
@@ -99,9 +102,12 @@ func (l *liveness) sweep(st *state.State) {
 }
 
 func (l *liveness) isOverdue(st *state.State, h *state.Host) bool {
+	if l.ignores != nil && l.ignores(h.Name) {
+		return false
+	}
 	silence := l.elapsed - l.heard[h.Name]
 	if h.Agent == state.Suspect {
-		return h.Forsaken || silence >= l.lostAfter && l.elapsed >= l.reprieve && !st.Braked()
+		return h.BrakeReleased || silence >= l.lostAfter && l.elapsed >= l.graceUntil && !st.Braked()
 	}
 	return h.Agent == state.Ready && silence >= l.suspectAfter
 }
@@ -120,7 +126,8 @@ func (l *liveness) next(st *state.State) (hosts []*state.Host, stage state.Liven
 func (l *liveness) stillDue(st *state.State, stage state.Liveness) (hosts []*state.Host) {
 	for _, name := range l.overdue[stage] {
 		if h := st.Host(name); h != nil && h.Agent+1 == stage && l.isOverdue(st, h) {
-			if hosts = append(hosts, h); len(hosts) == engine.MaxSilentHosts {
+			hosts = append(hosts, h)
+			if len(hosts) == engine.MaxSilentHosts {
 				break
 			}
 		} else if hosts == nil {

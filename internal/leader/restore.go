@@ -3,6 +3,7 @@ package leader
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -19,6 +20,8 @@ type Restore struct {
 	State *state.State
 	// Cluster is the id that the cluster takes on, and FormedAs the one that it formed with.
 	Cluster, FormedAs string
+	// Actor is who asks for it.
+	Actor string
 	// Key makes the restore take effect once. Fingerprint stands for the backup.
 	Key, Fingerprint state.Hash
 	// DryRun stops after the checks, with the current revision.
@@ -27,17 +30,31 @@ type Restore struct {
 
 // Restore replaces the state, and returns the revision that the cluster goes on from. Other
 // requests wait meanwhile.
-func (l *Leader) Restore(ctx context.Context, restore *Restore) (uint64, error) {
-	out, err := l.submit(ctx, &job{restore: restore})
-	if err != nil {
-		return 0, err
+func (l *Leader) Restore(ctx context.Context, restore *Restore) (revision uint64, err error) {
+	submit := func(ctx context.Context) error {
+		out, err := l.submit(ctx, &job{restore: restore})
+		if err == nil {
+			revision = out.Revision
+		}
+		return err
 	}
-	return out.Revision, nil
+	format := restore.State.Format()
+	if committed, _ := l.config.Committed.State(); format <= committed.Format() {
+		err = submit(ctx)
+		return revision, err
+	}
+	old, err := l.raiseFormat(ctx, format, submit)
+	if len(old) > 0 {
+		return 0, engine.OldServers(engine.MemberCheck{Format: format, Old: old})
+	}
+	return revision, err
 }
 
 // restore runs between two batches, and ends this run of the writer if it may have changed anything.
 func (w *writer) restore(ctx context.Context) error {
 	j, request, now := w.restoring, w.restoring.restore, time.Now()
+	w.monitor.setDeciding(activity{work: "restoring a backup", since: now})
+	defer w.monitor.setDeciding(activity{})
 	answer := func(err error) {
 		finish([]*job{j}, err)
 		w.restoring = nil
@@ -64,14 +81,16 @@ func (w *writer) restore(ctx context.Context) error {
 		return nil
 	}
 	next.CarryTokens(w.committed, w.committed.ClusterOr(request.FormedAs) == request.Cluster)
+	next.RecordRestore(request.Actor, now, fmt.Sprintf("restored a backup of revision %d, in place of revision %d", request.State.Revision, w.committed.Revision))
 	next.AddReceipt(&state.Receipt{Key: request.Key, Request: request.Fingerprint, Time: now.UnixMilli(), Revision: next.Revision})
 	j.outcome = &engine.Outcome{Revision: next.Revision}
 
 	w.Logger.Warn("restoring a backup", "backup-revision", request.State.Revision, "replaces-revision", w.committed.Revision, "goes-on-from", next.Revision)
-	err = fsm.EncodeRestore(w.number, w.committed, next, func(entry []byte) error { return w.Log.Append(ctx, entry) })
+	err = fsm.EncodeRestore(w.raftTerm, w.committed, next, func(entry []byte) error { return w.Log.Append(ctx, entry) })
 	// The hosts in a backup had no way to be heard until now.
 	w.liveness.restart()
-	if answer(answerTo(err)); err != nil {
+	answer(answerTo(err))
+	if err != nil {
 		return err
 	}
 	return errRestored

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"time"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/engine"
-	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -27,41 +24,46 @@ type writer struct {
 	Config
 	*term
 
-	number    uint64
+	raftTerm  uint64
 	committed *state.State
 	engine    *engine.Engine
-	flight    *flight // nil if there is none
+	inFlight  *proposal // nil if there is none
 
 	// The batch that is being decided.
-	jobs      []*job
-	spent     time.Duration
-	stepped   bool // it has had its step of background work
-	deciding  *job
-	restoring *job // waits for the batches before it
+	jobs       []*job
+	spent      time.Duration
+	stepped    bool // it has had its step of background work
+	deciding   *job
+	background engine.Work // what is being done, if it is not a job
+	restoring  *job        // waits for the batches before it
 
 	sweeping bool // there may be silent hosts left to mark
 	braked   bool
 }
 
-// flight is a batch on its way into the log.
-type flight struct {
-	jobs   []*job
-	result *state.State
-	landed chan error
-	ticked bool // the leases have had a tick since it left
+// proposal is a batch on its way into the log.
+type proposal struct {
+	jobs     []*job
+	result   *state.State
+	appended chan error
+	ticked   bool // the leases have had a tick since it was proposed
 }
 
 func (w *writer) run(ctx context.Context) (err error) {
 	// The term is read first: if it has changed by the end of the barrier, the fence will say so.
-	w.number = w.Log.Term()
+	w.raftTerm = w.Log.Term()
 	if err := w.Log.Barrier(ctx); err != nil {
 		return fmt.Errorf("catch up after the election: %w", err)
 	}
 	w.committed, _ = w.Committed.State()
+	w.Engine.SetAside = &w.setAside
 	w.engine = engine.New(w.committed.Fork(), w.Engine)
+	if StartsAtMaxFormat(w.committed, w.Members) {
+		w.engine.StartAtFormat(state.MaxFormat)
+	}
 	w.caughtUp.Store(true)
 	defer w.abandon()
-	defer w.contain(&err)
+	defer w.recoverPanic(&err)
 
 	ticker := time.NewTicker(w.liveness.tickInterval())
 	defer ticker.Stop()
@@ -70,13 +72,13 @@ func (w *writer) run(ctx context.Context) (err error) {
 			w.workInBackground()
 		}
 		switch {
-		case w.flight != nil, len(w.jobs) == 0 && w.engine.BatchSize() == 0 && w.restoring == nil:
+		case w.inFlight != nil, len(w.jobs) == 0 && w.engine.BatchSize() == 0 && w.restoring == nil:
 			err = w.await(ctx, ticker.C)
 		case len(w.jobs) > 0 || w.engine.BatchSize() > 0:
 			for w.hasRoom() && len(w.queue) > 0 {
 				w.decide(<-w.queue)
 			}
-			err = w.launch(ctx)
+			err = w.propose(ctx)
 		default:
 			err = w.restore(ctx)
 		}
@@ -84,30 +86,15 @@ func (w *writer) run(ctx context.Context) (err error) {
 	return err
 }
 
-// abandon answers what is left when the writer stops. What it has not launched is surely not done.
+// abandon answers what is left when the writer stops. What it has not proposed is surely not done.
 func (w *writer) abandon() {
-	if w.flight != nil {
-		finish(w.flight.jobs, answerTo(<-w.flight.landed))
+	if w.inFlight != nil {
+		finish(w.inFlight.jobs, answerTo(<-w.inFlight.appended))
 	}
 	if w.restoring != nil {
 		w.jobs = append(w.jobs, w.restoring)
 	}
 	finish(w.jobs, ErrNotDone)
-}
-
-// contain turns a panic into a refusal of the request that caused it. Left to kill this server, the
-// request would be retried on the next leader and kill that one too.
-func (w *writer) contain(err *error) {
-	panicked := recover()
-	if panicked == nil {
-		return
-	}
-	*err = fmt.Errorf("panic: %v", panicked)
-	w.Logger.Error("a decision failed and was discarded; this is a bug", "error", *err, "stack", string(debug.Stack()))
-	if w.deciding != nil {
-		w.deciding.err = problem.New(api.CodeInternal, "the leader failed on this request, which changed nothing; its log has the details")
-		close(w.deciding.done)
-	}
 }
 
 func (w *writer) hasRoom() bool {
@@ -117,21 +104,21 @@ func (w *writer) hasRoom() bool {
 // await deals with the next thing to happen.
 func (w *writer) await(ctx context.Context, ticks <-chan time.Time) error {
 	var queue <-chan *job
-	var landed <-chan error
+	var appended <-chan error
 	var more <-chan struct{}
 	if w.hasRoom() {
 		queue = w.queue
 	}
-	if w.flight != nil {
-		landed = w.flight.landed
+	if w.inFlight != nil {
+		appended = w.inFlight.appended
 	} else if w.stepped { // it changed nothing, but the next step may
 		more = always
 	}
 	select {
 	case j := <-queue:
 		w.decide(j)
-	case err := <-landed:
-		return w.land(err)
+	case err := <-appended:
+		return w.answer(err)
 	case <-ticks:
 		w.tick()
 	case <-more:
@@ -147,23 +134,12 @@ var always = func() chan struct{} {
 	return closed
 }()
 
-// workInBackground gives the batch one bounded step of the work that nobody asked for.
-func (w *writer) workInBackground() {
-	now := time.Now()
-	w.sweeping = w.sweeping && w.markSilent(now)
-	backlog := w.engine.HasBacklog(now)
-	if backlog {
-		w.engine.WorkOnBacklog(now)
-	}
-	w.stepped = w.sweeping || backlog
-}
-
 func (w *writer) decide(j *job) {
 	switch now := time.Now(); {
 	case !j.claimed.CompareAndSwap(false, true):
 	case j.isTick:
 		w.tickQueued = false
-		w.engine.Tick(w.liveness.tickInterval())
+		w.inBackground(engine.Leases, now, func() { w.engine.Tick(w.liveness.tickInterval()) })
 	case j.restore != nil:
 		w.restoring = j
 	default:
@@ -180,18 +156,30 @@ func (w *writer) decide(j *job) {
 	}
 }
 
+// do returns nil for a dry run that takes too long.
 func (w *writer) do(now time.Time, request *engine.Request) *engine.Outcome {
 	if request == nil {
 		// A follower learns that an entry is committed only from the next, so the revision before
 		// this batch is the newest that it will have without waiting for a timer.
 		// The batch in flight counts, since another reader may have seen it already.
-		if w.flight != nil {
-			return &engine.Outcome{Revision: w.flight.result.Revision}
+		if w.inFlight != nil {
+			return &engine.Outcome{Revision: w.inFlight.result.Revision}
 		}
 		return &engine.Outcome{Revision: w.committed.Revision}
 	}
+	w.monitor.setDeciding(activity{request: request, since: now})
+	defer w.monitor.setDeciding(activity{})
+	if request.DryRun {
+		ctx, cancel := context.WithTimeout(context.Background(), maxDryRunTime)
+		defer cancel()
+		return w.engine.DryRunUntil(ctx.Done(), now, request)
+	}
+	setAside := w.setAside.Len()
 	out := w.engine.Do(now, request)
-	if out.Refusal == nil && !request.DryRun {
+	if w.setAside.Len() != setAside {
+		w.monitor.setSetAside(w.setAside.Tasks())
+	}
+	if out.Refusal == nil && out.NeedsFormat == 0 {
 		switch op := request.Op.(type) {
 		case engine.Register:
 			w.liveness.hear(op.Name)
@@ -202,25 +190,28 @@ func (w *writer) do(now time.Time, request *engine.Request) *engine.Outcome {
 	return out
 }
 
-// launch sends the batch to the log, and carries on from the state that it leads to.
-func (w *writer) launch(ctx context.Context) error {
+// propose sends the batch to the log, and carries on from the state that it leads to.
+func (w *writer) propose(ctx context.Context) error {
 	result, batch := w.engine.Scheduler().State(), w.engine.TakeBatch()
-	entry, err := w.FSM.Propose(w.number, w.committed, batch, result)
+	entry, err := w.FSM.Propose(w.raftTerm, w.committed, batch, result)
 	if err != nil {
+		w.Logger.Error("a batch could not be encoded and was discarded; this is a bug", "error", err)
 		finish(w.jobs, fmt.Errorf("encode a log entry: %w", err))
 		w.jobs = nil
 		return err
 	}
 	w.engine.Rebase(result.Fork())
-	f := &flight{jobs: w.jobs, result: result, landed: make(chan error, 1)}
-	w.flight, w.jobs, w.spent, w.stepped = f, nil, 0, false
-	go func() { f.landed <- w.commit(ctx, entry, batch) }()
+	f := &proposal{jobs: w.jobs, result: result, appended: make(chan error, 1)}
+	w.inFlight, w.jobs, w.spent, w.stepped = f, nil, 0, false
+	go func() { f.appended <- w.commit(ctx, entry, batch) }()
 	return nil
 }
 
 // commit runs beside the writer.
 func (w *writer) commit(ctx context.Context, entry []byte, batch *state.Batch) error {
 	began := time.Now()
+	w.monitor.setCommit(activity{work: "waiting for a majority to store an entry", since: began})
+	defer w.monitor.setCommit(activity{})
 	err := w.Log.Append(ctx, entry)
 	if err == nil {
 		w.Meter.Committed(batch, time.Since(began))
@@ -228,11 +219,11 @@ func (w *writer) commit(ctx context.Context, entry []byte, batch *state.Batch) e
 	return err
 }
 
-// land answers a batch once its entry has committed. Refusals, replays and reads wait for that too:
+// answer answers a batch once its entry has committed. Refusals, replays and reads wait for that too:
 // they were decided on a state that a deposed leader cannot tell from the current one.
-func (w *writer) land(err error) error {
-	finish(w.flight.jobs, answerTo(err))
-	w.committed, w.flight = w.flight.result, nil
+func (w *writer) answer(err error) error {
+	finish(w.inFlight.jobs, answerTo(err))
+	w.committed, w.inFlight = w.inFlight.result, nil
 	return err
 }
 

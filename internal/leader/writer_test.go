@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -27,7 +29,22 @@ type heldLog struct {
 	fsm   *enginetest.FSM
 	fates chan fate
 	// metered counts the revisions that the leader has said were committed.
-	metered atomic.Int64
+	metered    atomic.Int64
+	oldServers []string
+	leader     *leader.Leader
+
+	outputLock sync.Mutex
+	output     strings.Builder
+}
+
+func (l *heldLog) logged() []string {
+	l.outputLock.Lock()
+	defer l.outputLock.Unlock()
+	return strings.Split(l.output.String(), "\n")
+}
+
+func containsAll(text string, parts ...string) bool {
+	return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
 }
 
 type fate struct {
@@ -37,6 +54,15 @@ type fate struct {
 
 func (*heldLog) Term() uint64                  { return 1 }
 func (*heldLog) Barrier(context.Context) error { return nil }
+
+func (*heldLog) FormedWithFormat(int) bool { return false }
+
+func (l *heldLog) RaiseFormat(ctx context.Context, _ int, raise func(context.Context) error) ([]string, error) {
+	if l.oldServers != nil {
+		return l.oldServers, nil
+	}
+	return nil, raise(ctx)
+}
 
 func (*heldLog) Elected()              {}
 func (*heldLog) Decided(time.Duration) {}
@@ -66,8 +92,14 @@ type answer struct {
 
 // lead starts a term. Its write returns once the request is answered or held.
 func lead(t *testing.T) (log *heldLog, write func(*engine.Request) <-chan answer) {
+	return leadFrom(t, state.New())
+}
+
+func leadFrom(t *testing.T, st *state.State) (log *heldLog, write func(*engine.Request) <-chan answer) {
 	log = &heldLog{fsm: enginetest.NewFSM(t), fates: make(chan fate)}
-	l := leader.New(leader.Config{Log: log, Meter: log, FSM: log.fsm.FSM, Committed: log.fsm.Published, SuspectAfter: time.Hour, LostAfter: time.Hour, Logger: hclog.NewNullLogger()})
+	log.fsm.Publish(st)
+	l := leader.New(leader.Config{Log: log, Members: log, Meter: log, FSM: log.fsm.FSM, Committed: log.fsm.Published, SuspectAfter: time.Hour, LostAfter: time.Hour, Logger: hclog.New(&hclog.LoggerOptions{Output: &log.output, Mutex: &log.outputLock})})
+	log.leader = l
 	go l.Lead(t.Context())
 	synctest.Wait()
 	return log, func(request *engine.Request) <-chan answer {

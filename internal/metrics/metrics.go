@@ -41,6 +41,8 @@ type Sources struct {
 	Committed *state.Published
 	// Status must return soon, whatever has become of the peers.
 	Status func(context.Context) api.Status
+	// Writer must not wait for the writer.
+	Writer func() Writer
 	// CertificateExpiry is nil without TLS.
 	CertificateExpiry func() time.Time
 }
@@ -57,7 +59,7 @@ func New(sources Sources, logger hclog.Logger) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		&fleet{committed: sources.Committed}, peers{sources.Status},
+		&fleet{committed: sources.Committed}, peers{sources.Status}, writer{sources.Writer},
 	)
 	registry.MustRegister(raftCollectors()...)
 	factory := promauto.With(registry)

@@ -23,7 +23,7 @@ import (
 )
 
 func metricsOf(committed *state.Published) *metrics.Metrics {
-	return metrics.New(metrics.Sources{Committed: committed, Status: func(context.Context) api.Status { return api.Status{} }}, hclog.NewNullLogger())
+	return metrics.New(metrics.Sources{Committed: committed, Status: func(context.Context) api.Status { return api.Status{} }, Writer: func() metrics.Writer { return metrics.Writer{} }}, hclog.NewNullLogger())
 }
 
 func scrape(m *metrics.Metrics) string {

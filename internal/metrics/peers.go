@@ -15,7 +15,8 @@ var (
 	revision    = newGauge("berth_revision", "The newest revision applied."+own)
 	voters      = newGauge("berth_cluster_voters", "Servers that vote."+alike)
 	canLose     = newGauge("berth_cluster_can_lose", "How many more servers can fail before the quorum does."+alike)
-	peerHealthy = newGauge("berth_cluster_peer_healthy", "1 if the peer answered as a member of this cluster."+alike, "peer")
+	format      = newGauge("berth_cluster_format", "The format that the cluster stores its data in."+alike)
+	peerHealthy = newGauge("berth_cluster_peer_healthy", "1 if the peer answers as a member of this cluster, and makes progress."+alike, "peer")
 	peerLag     = newGauge("berth_cluster_peer_lag_revisions", "How far the peer is behind the foremost, as of its last answer."+alike, "peer")
 )
 
@@ -25,7 +26,7 @@ type peers struct {
 }
 
 func (peers) Describe(to chan<- *prometheus.Desc) {
-	describe(to, hasLeader, isLeader, term, revision, voters, canLose, peerHealthy, peerLag)
+	describe(to, hasLeader, isLeader, term, revision, voters, canLose, format, peerHealthy, peerLag)
 }
 
 func (p peers) Collect(to chan<- prometheus.Metric) {
@@ -39,6 +40,7 @@ func (p peers) Collect(to chan<- prometheus.Metric) {
 	to <- isLeader.at(oneIf(status.Role == api.PeerLeader))
 	to <- term.at(float64(status.Term))
 	to <- revision.at(float64(status.Revision))
+	to <- format.at(float64(status.Format))
 	to <- voters.at(voting)
 	to <- canLose.at(float64(status.CanLose))
 }

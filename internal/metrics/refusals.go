@@ -13,7 +13,7 @@ import (
 var codes = []api.Code{
 	api.CodeInvalid, api.CodeUnauthorized, api.CodeForbidden, api.CodeNotFound, api.CodeMethodNotAllowed, api.CodeNoFit,
 	api.CodeWouldStrand, api.CodeExists, api.CodeMoved, api.CodeBlocked, api.CodeNameTaken, api.CodeClusterFull,
-	api.CodeWouldLoseQuorum, api.CodePeerUnfit, api.CodeLastAdmin, api.CodeGone, api.CodePreconditionFailed, api.CodeTooLarge,
+	api.CodeWouldLoseQuorum, api.CodePeerUnfit, api.CodeOldServers, api.CodeLastAdmin, api.CodeGone, api.CodePreconditionFailed, api.CodeTooLarge,
 	api.CodeKeyReused, api.CodeBusy, api.CodeInternal, api.CodeNoQuorum, api.CodeUnknown,
 }
 

@@ -25,6 +25,7 @@ var statuses = map[api.Code]int{
 	api.CodeClusterFull:        http.StatusConflict,
 	api.CodeWouldLoseQuorum:    http.StatusConflict,
 	api.CodePeerUnfit:          http.StatusConflict,
+	api.CodeOldServers:         http.StatusConflict,
 	api.CodeLastAdmin:          http.StatusConflict,
 	api.CodeGone:               http.StatusGone,
 	api.CodePreconditionFailed: http.StatusPreconditionFailed,

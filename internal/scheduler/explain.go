@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"slices"
-
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/move"
 	"github.com/berth/berth/internal/scheduler/rank"
@@ -39,46 +37,3 @@ func (s *Scheduler) Blockers(host string) []api.Blocker {
 
 // HostTotals returns what is placed on a host.
 func HostTotals(st *state.State, h *state.Host) *state.Totals { return txn.HostTotals(st, h) }
-
-// maxForecastRounds bounds how many handovers ahead, for each workload, ForecastDrain looks.
-const maxForecastRounds = 32
-
-// ForecastDrain returns the warnings that the drain of some hosts would give from now on, if every handover
-// succeeded. It carries the drain out, so it needs an unbounded Scheduler whose state is then thrown away.
-func (s *Scheduler) ForecastDrain(hosts []string) (warnings []string) {
-	st := s.State()
-	for range maxForecastRounds {
-		plan := s.Begin(0) // so that no deadline passes
-		for _, w := range workloadsOn(st, hosts) {
-			if _, starting := plan.tx.Handover(w.Name); starting != nil {
-				plan.mover.Ready(starting)
-			}
-			plan.tx.Wake(w)
-		}
-		plan.Settle()
-		if plan.tx.Steps() == 0 {
-			break
-		}
-		warnings = append(warnings, plan.Warnings()...)
-	}
-	return warnings
-}
-
-// MayStopFirst is a quick test of whether ForecastDrain could have anything to say.
-func MayStopFirst(st *state.State, hosts []string) bool {
-	return slices.ContainsFunc(workloadsOn(st, hosts), func(w *state.Workload) bool {
-		return w.Spec.Handover > 0 && (move.HasHardNearRule(w) || len(st.NearRulesPicking(w)) > 0)
-	})
-}
-
-func workloadsOn(st *state.State, hosts []string) (workloads []*state.Workload) {
-	seen := map[string]bool{}
-	for _, host := range hosts {
-		for p := range st.PlacementsOn(host) {
-			if !seen[p.Workload] {
-				seen[p.Workload], workloads = true, append(workloads, st.Workload(p.Workload))
-			}
-		}
-	}
-	return workloads
-}

@@ -13,6 +13,7 @@ import (
 // PutHost stores a host, unless that would change nothing. Settle repairs what it makes illegal.
 func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 	tx := p.tx
+	tx.Fleet.Poll()
 	h.Derive()
 	old := tx.State().Host(h.Name)
 	if old != nil {
@@ -23,7 +24,7 @@ func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 	}
 	h.Revision = tx.Number
 	if old == nil || old.Agent != h.Agent {
-		h.Since, h.Forsaken = tx.Now, false
+		h.Since, h.BrakeReleased = tx.Now, false
 	}
 	tx.SetHost(h.Name, &h, &txn.Reason{Cause: cause, Message: message})
 	tx.Todo.Freed.Push(h.Name)

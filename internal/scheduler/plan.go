@@ -103,6 +103,12 @@ func (p *Plan) try(w *state.Workload) {
 // They tell which to blame for a panic.
 func (p *Plan) Focus() (current, last string) { return p.tx.Focus, p.lastTried }
 
+// Wrote reports whether the revision's caller wrote a workload.
+func (p *Plan) Wrote(workload string) bool {
+	_, requested := p.tx.Requested(workload)
+	return requested
+}
+
 // TryOneOnly has Settle try at most one workload beyond those that it must.
 func (p *Plan) TryOneOnly() { p.tx.Budget.Lower(1) }
 

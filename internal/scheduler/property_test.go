@@ -74,6 +74,10 @@ func (r *run) elect() {
 		if want := referenceFor(r.working()).choose(w, except); host != want {
 			r.failf("%s went to %s, but the reference chooses %q", w.Name, host, want)
 		}
+		if r.Cancel != nil {
+			close(r.Cancel)
+			r.Cancel = nil
+		}
 	})
 }
 
@@ -88,6 +92,7 @@ func (r *run) step(command string) {
 	case "suspect", "wait":
 		r.Do(command)
 	default:
+		r.cancelDryRun(command)
 		dry := r.Do("dry " + command)
 		r.checkWorkingStateIsCommitted()
 		out := r.Do(command)
@@ -95,7 +100,7 @@ func (r *run) step(command string) {
 		if (r.lastVerbIs("drain") || r.lastVerbIs("rebalance")) && r.shrunk {
 			dry = out
 		}
-		if !reflect.DeepEqual(dry.Refusal, out.Refusal) || !reflect.DeepEqual(dry.Result(nil).Events, out.Result(nil).Events) {
+		if !reflect.DeepEqual(dry.Refusal, out.Refusal) || !reflect.DeepEqual(dry.Result(r.T.Context(), nil).Events, out.Result(r.T.Context(), nil).Events) {
 			r.failf("the dry run differs from the real one")
 		}
 		if out.Refusal != nil && (out.Refusal.Status == 500 || r.working().Revision != r.State().Revision) {
@@ -116,6 +121,14 @@ func (r *run) step(command string) {
 	r.checkNothingWaitsInVain()
 	r.checkDrainsGoOn(false)
 	r.checkExplanations()
+}
+
+// cancelDryRun stops a dry run just after its first choice of a host, which must leave nothing behind.
+func (r *run) cancelDryRun(command string) {
+	r.Cancel = make(chan struct{})
+	r.Do("dry " + command)
+	r.Cancel = nil
+	r.checkWorkingStateIsCommitted()
 }
 
 // commit checks what must hold at every revision.

@@ -14,6 +14,7 @@ import (
 // in each revision. Settle places its replicas.
 func (p *Plan) PutWorkload(name, stack string, wanted *spec.Workload) {
 	tx, st := p.tx, p.tx.State()
+	tx.Fleet.Poll()
 	w := &state.Workload{Name: name, Stack: stack, Spec: *wanted, Revision: tx.Number, SpecRevision: tx.Number}
 	w.Derive()
 	old := st.Workload(name)

@@ -2,6 +2,7 @@
 package simulate
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -123,7 +124,7 @@ func (c *cluster) start(apply api.Apply, written *api.Report) (warnings []string
 	if err != nil {
 		return nil, err
 	}
-	return out.Result(c.state()).Warnings, nil
+	return out.Result(context.Background(), c.state()).Warnings, nil
 }
 
 // hostsMatching refuses a selector that matches no host. Otherwise a misspelt one would lose nothing, and the

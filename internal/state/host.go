@@ -41,8 +41,8 @@ type Host struct {
 	Agentless    bool         `cbor:"9,keyasint,omitempty"`
 	Agent        Liveness     `cbor:"10,keyasint,omitempty"`
 	Since        int64        `cbor:"11,keyasint,omitempty"` // when Agent last changed
-	// Forsaken marks a suspect host for which the brake was released: the next revision makes it lost.
-	Forsaken bool `cbor:"12,keyasint,omitempty"`
+	// BrakeReleased marks a suspect host for which the brake was released: the next revision makes it lost.
+	BrakeReleased bool `cbor:"12,keyasint,omitempty"`
 
 	// Derive fills in the rest.
 	InForce spec.Side   `cbor:"-"`

@@ -76,7 +76,7 @@ type agents struct{ ready, suspect int }
 
 func (a *agents) count(h *Host, sign int) {
 	switch {
-	case h == nil, h.Agentless, h.Forsaken:
+	case h == nil, h.Agentless, h.BrakeReleased:
 	case h.Agent == Ready:
 		a.ready += sign
 	case h.Agent == Suspect:

@@ -67,7 +67,7 @@ func (c *changer) changeHost() Event {
 	}
 	h := &Host{
 		Name: name, Availability: pick(c, Active, Cordoned, Draining), Agent: pick(c, Ready, Suspect, Suspect, Suspect, Lost),
-		Agentless: c.IntN(8) == 0, Forsaken: c.IntN(8) == 0,
+		Agentless: c.IntN(8) == 0, BrakeReleased: c.IntN(8) == 0,
 	}
 	c.hosts[name] = h
 	return Event{Type: HostChanged, Host: h}
@@ -230,7 +230,7 @@ func (m model) check(t *testing.T, st *State) {
 func (c comparison) checkHosts() {
 	agents := map[Liveness]int{}
 	for name, h := range c.hosts {
-		if !h.Agentless && !h.Forsaken {
+		if !h.Agentless && !h.BrakeReleased {
 			agents[h.Agent]++
 		}
 		used, ports := map[string]int64{}, []PortHolder(nil)

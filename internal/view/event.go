@@ -12,6 +12,7 @@ var eventTypes = [...]api.EventType{
 	state.HostChanged:      api.EventHostChanged, state.HostDeleted: api.EventHostDeleted,
 	state.WorkloadChanged: api.EventWorkloadChanged, state.WorkloadDeleted: api.EventWorkloadDeleted,
 	state.TokenCreated: api.EventTokenCreated, state.TokenRevoked: api.EventTokenRevoked,
+	state.FormatRaised: api.EventFormatRaised, state.Restored: api.EventRestored,
 }
 
 // Causes has the name of each state.Cause.

@@ -32,13 +32,16 @@ func Through(s *scheduler.Scheduler) *View {
 	return &View{ctx: context.Background(), st: s.State(), scheduler: s}
 }
 
-// explainer returns the scheduler that works out reasons and blockers. It is built only when needed,
-// since that costs a pass over the hosts.
-func (v *View) explainer() *scheduler.Scheduler {
+// explain runs work with the scheduler that works out reasons and blockers, until the View's context ends.
+// The scheduler is built only when needed, since that costs a pass over the hosts.
+func (v *View) explain(work func(*scheduler.Scheduler)) {
+	if v.ctx.Err() != nil {
+		return
+	}
 	if v.scheduler == nil {
 		v.scheduler = scheduler.New(v.st.Fork())
 	}
-	return v.scheduler
+	v.scheduler.Until(v.ctx.Done(), func() { work(v.scheduler) })
 }
 
 // untilCancelled yields records until ctx ends. It also stops a list whose filter picks nothing, and
@@ -60,7 +63,7 @@ func (v *View) HostSummary(h *state.Host) api.Host { return host(h, scheduler.Ho
 func (v *View) Host(h *state.Host) api.Host {
 	out := v.HostSummary(h)
 	if out.Status.Blockers == nil {
-		out.Status.Blockers = v.explainer().Blockers(h.Name)
+		v.explain(func(s *scheduler.Scheduler) { out.Status.Blockers = s.Blockers(h.Name) })
 	}
 	return out
 }
@@ -70,7 +73,7 @@ func (v *View) WorkloadSummary(w *state.Workload) api.Workload {
 	progress := v.st.Progress(w.Name)
 	totals := state.Totals{Placed: progress.Placed, Unreachable: progress.Unreachable, Pending: w.Spec.Replicas - progress.Placed}
 	if w.Spec.PerHost {
-		totals.Pending = v.explainer().Pending(w)
+		v.explain(func(s *scheduler.Scheduler) { totals.Pending = s.Pending(w) })
 	}
 	return workload(w, &totals)
 }
@@ -86,14 +89,16 @@ func (v *View) Workload(w *state.Workload) api.Workload {
 	slices.SortStableFunc(status.Placements, func(a, b api.Placement) int { return a.Replica - b.Replica })
 	stuck := status.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter == 0
 	if status.Pending > 0 || stuck || w.Spec.PerHost && status.Placed == 0 {
-		status.Reasons = v.explainer().Reasons(w)
+		v.explain(func(s *scheduler.Scheduler) { status.Reasons = s.Reasons(w) })
 	}
 	return out
 }
 
 // Explanation says how every host would treat one more replica of a workload.
 func (v *View) Explanation(w *state.Workload) api.Explanation {
-	return api.Explanation{Revision: v.st.Revision, Workload: w.Name, Hosts: v.explainer().Explain(w)}
+	out := api.Explanation{Revision: v.st.Revision, Workload: w.Name}
+	v.explain(func(s *scheduler.Scheduler) { out.Hosts = s.Explain(w) })
+	return out
 }
 
 func workload(w *state.Workload, totals *state.Totals) api.Workload {

@@ -21,7 +21,7 @@ var byCode = map[api.Code][]string{
 	api.CodeWouldStrand:  {"Nothing was changed.", "Add --force to go ahead and leave them pending."},
 	api.CodeUnauthorized: {"Give a token with --token-file, BERTH_TOKEN_FILE or BERTH_TOKEN.", "'berth token create' makes one."},
 	api.CodeLastAdmin:    {"Nothing was changed.", "After --force, only a server's certificate gets you in: see --as-server."},
-	"old-servers":        {"Nothing was changed.", "'berth format' shows what each server reads."},
+	api.CodeOldServers:   {"Nothing was changed.", "'berth format' shows what each server reads."},
 	api.CodeNotFound:     {"Run 'berth get hosts', 'berth get workloads' or 'berth get placements' to see what there is."},
 }
 

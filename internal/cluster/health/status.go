@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/raft"
@@ -50,6 +51,10 @@ func (h *Monitor) Status(ctx context.Context) api.Status {
 			healthyVoters++
 		}
 		leaderAgrees = leaderAgrees || m.ID == leader.ID && described.Healthy && described.Role == api.PeerLeader
+		// A leader with a fault in its writer still leads and votes, so this comes after the counting.
+		if writer := probes[i].Writer; writer != nil && m.ID == leader.ID && described.Healthy {
+			status.Writer, status.Peers[i].Healthy, status.Peers[i].Error = writer, false, describeWriter(writer)
+		}
 	}
 	// A leader that is cut off takes a moment to notice.
 	if leaderAgrees && (answeringVoters >= members.Majority() || !isSelf) {
@@ -70,6 +75,17 @@ func (h *Monitor) describe(m member.Member, p *peer.Probe) api.Peer {
 		described.Healthy, described.Error = false, err.Error()
 	}
 	return described
+}
+
+func describeWriter(w *api.Writer) string {
+	var faults []string
+	if w.HeldFor != "" {
+		faults = append(faults, fmt.Sprintf("its writer has been held up for %s by %s", w.HeldFor, w.HeldBy))
+	}
+	if len(w.SetAside) > 0 {
+		faults = append(faults, "after a bug, it has set aside: "+strings.Join(w.SetAside, "; "))
+	}
+	return strings.Join(faults, "; ")
 }
 
 // Fault says why a member is not healthy, going by its probe and by those before.

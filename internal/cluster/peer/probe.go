@@ -34,6 +34,8 @@ type Report struct {
 	Receiving int64 `json:"receiving,omitempty"`
 	// MaxFormat is the highest format that it reads. The first release leaves it out, so use Reads.
 	MaxFormat int `json:"maxFormat,omitempty"`
+	// Writer is set by a leader whose writer has something wrong with it.
+	Writer *api.Writer `json:"writer,omitempty"`
 	// Formats is what it remembers of the other members' MaxFormat.
 	Formats map[raft.ServerID]SeenFormat `json:"formats,omitempty"`
 }

@@ -48,11 +48,14 @@ func (l *Leader) Do(command string) *engine.Outcome {
 		if request.Op, err = ParseOp(verb, l.resolve(append(names, "")[0]), l.toJSON("{"+cmp.Or(body, "}"))); err != nil {
 			return &engine.Outcome{Refusal: problem.From(err)}
 		}
-		if request.NeedsRehearsal() {
+		if request.NeedsPreview() {
 			var outcome *engine.Outcome
-			if request, outcome = engine.Rehearse(l.State(), l.Now, request); request == nil {
+			if request, outcome = engine.Preview(nil, l.State(), engine.Options{}, l.Now, request); request == nil {
 				return outcome
 			}
+		}
+		if request.DryRun {
+			return l.Engine.DryRunUntil(l.Cancel, l.Now, request)
 		}
 		return l.Engine.Do(l.Now, request)
 	}

@@ -24,6 +24,8 @@ type Leader struct {
 	// Follower decodes and applies each entry, which the leader's own FSM does not.
 	Follower *FSM
 	Now      time.Time
+	// Cancel, if set, stops a dry run once it is closed.
+	Cancel chan struct{}
 }
 
 // New returns the Leader of an empty cluster.

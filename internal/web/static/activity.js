@@ -38,6 +38,7 @@ export function sentence({ type, placement, from, host, workload, token }) {
   const verb = type.slice(type.indexOf("-") + 1);
   if (host && type === "host-changed") return [hostLink(host.name), ` is ${condition(host)}`];
   if (workload && type === "workload-changed") return [workloadLink(workload.name), " changed"];
+  if (!placement && !(host ?? workload ?? token)) return ["the cluster"]; // its message says what happened
   if (!placement) return [host ? "host " : workload ? "workload " : "token ", (host ?? workload ?? token)?.name, ` ${verb}`];
   const replica = workloadLink(placement.workload, placement.replica), at = hostLink(placement.host);
   if (from && type !== "placement-changed") return [replica, type === "moved" ? " moved from " : " is moving from ", hostLink(from.host), " to ", at];

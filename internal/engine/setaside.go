@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler"
+)
+
+// Work is a kind of work that nobody asks for.
+type Work string
+
+// The kinds of work. AllBacklog is the last resort, and covers the three before it.
+const (
+	SilentHosts Work = "marking silent hosts"
+	Leases      Work = "ending leases"
+	Waiting     Work = "placing and moving what waits"
+	FirstToken  Work = "storing the first token"
+	AllBacklog  Work = "all deferred work"
+)
+
+// Task is some work for one host or workload or, with no name, for all.
+type Task struct {
+	Work Work
+	Name string
+}
+
+func (t Task) String() string {
+	if t.Name == "" {
+		return string(t.Work)
+	}
+	return string(t.Work) + ", for " + t.Name
+}
+
+// maxSetAside bounds the tasks that are set aside by name. After so many, the fault is taken to be general.
+const maxSetAside = 32
+
+// SetAside is the tasks that have panicked, and so are not tried again. It outlasts an Engine, which a panic
+// spoils. A task is taken up again when its host or workload is written. The zero SetAside is empty.
+type SetAside struct {
+	tasks map[Task]bool
+	// workloads repeats the names of the Waiting tasks, for the scheduler.
+	workloads map[string]bool
+	// oneAtATime makes each revision take a single task, so that the next panic names its cause.
+	oneAtATime bool
+}
+
+// Has reports whether some work is set aside for a name, or for all.
+func (s *SetAside) Has(work Work, name string) bool {
+	return len(s.tasks) > 0 && (s.tasks[Task{work, ""}] || s.tasks[Task{work, name}])
+}
+
+// Len counts the tasks.
+func (s *SetAside) Len() int { return len(s.tasks) }
+
+// Tasks describes the tasks, in order.
+func (s *SetAside) Tasks() (tasks []string) {
+	for task := range maps.Keys(s.tasks) {
+		tasks = append(tasks, task.String())
+	}
+	slices.Sort(tasks)
+	return tasks
+}
+
+func (s *SetAside) add(task Task) Task {
+	if s.tasks == nil {
+		s.tasks, s.workloads = map[Task]bool{}, map[string]bool{}
+	}
+	if len(s.tasks) >= maxSetAside || s.tasks[task] {
+		task.Name = ""
+	}
+	if s.tasks[task] {
+		task.Work = AllBacklog
+	}
+	s.tasks[task], s.oneAtATime = true, false
+	if task.Work == Waiting && task.Name != "" {
+		s.workloads[task.Name] = true
+	}
+	return task
+}
+
+// takeUpWritten forgets the tasks of the hosts and workloads that a request has changed.
+func (s *SetAside) takeUpWritten(t *transaction) {
+	if len(s.tasks) == 0 || t.out.change == nil {
+		return
+	}
+	for i := range t.out.change.Events {
+		if e := &t.out.change.Events[i]; e.Host != nil {
+			delete(s.tasks, Task{SilentHosts, e.Host.Name})
+		} else if e.Workload != nil {
+			delete(s.tasks, Task{Leases, e.Workload.Name})
+			delete(s.tasks, Task{Waiting, e.Workload.Name})
+			delete(s.workloads, e.Workload.Name)
+		}
+	}
+}
+
+// step is what the engine is in the middle of, which tells what to blame if it panics.
+type step struct {
+	work  Work // empty for a request
+	names []string
+	plan  *scheduler.Plan
+}
+
+// begin starts a revision for some work, or with none for a request.
+func (e *Engine) begin(now int64, work Work) *scheduler.Plan {
+	e.step = step{work: work}
+	e.step.plan = e.scheduler.Begin(now)
+	return e.step.plan
+}
+
+// Blame sets aside the task in which the engine panicked, or else the work that its caller was doing, which is
+// empty for a request. It returns the task, which is zero if a request is itself to blame, or if the cause is
+// one of several that will now be tried one at a time. The Engine must not be used again.
+func (e *Engine) Blame(callers Work) Task {
+	s, work := e.options.SetAside, e.step.work
+	if work == "" {
+		work = callers
+	}
+	names := e.step.names
+	if e.step.plan != nil {
+		current, last := e.step.plan.Focus()
+		if current != "" && !e.step.plan.Wrote(current) && !s.Has(Waiting, current) {
+			return s.add(Task{Waiting, current})
+		}
+		if work == Waiting && last != "" {
+			names = []string{last}
+		}
+	}
+	switch {
+	case work == "":
+		return Task{}
+	case len(names) == 0:
+		return s.add(Task{Work: work})
+	case s.oneAtATime || len(names) == 1 && work != Waiting:
+		return s.add(Task{work, names[0]})
+	}
+	s.oneAtATime = true
+	return Task{}
+}
