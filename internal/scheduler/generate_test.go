@@ -154,3 +154,15 @@ func (g generator) fleetCommand(st *state.State) string {
 		return "release-brake"
 	}
 }
+
+// sidecars declares a workload with a handover and two that must be near it, under names that few commands touch.
+func (g generator) sidecars() []string {
+	sidecar := func(name, near string) string {
+		return "put " + name + " " + join("{", g.maybe(30, "replicas: 2"), g.maybe(40, "handover: 30s"), g.maybe(40, "resources: {cpu: 1}"), g.maybe(20, "ports: [80]"),
+			"rules: ["+join("{", "near: berth/workload="+near, g.maybe(30, "by: zone"))+"]")
+	}
+	return []string{
+		"put main " + join("{", "handover: 5m", g.maybe(40, "replicas: 2"), g.maybe(40, "resources: {cpu: 1}")),
+		sidecar("side", "main"), sidecar("w0", g.one("main", "side")),
+	}
+}

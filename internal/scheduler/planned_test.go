@@ -24,6 +24,9 @@ func hasNearRule(w *state.Workload) bool {
 // wasPlanned reports whether a placement's end was asked for, and left its replica a host.
 func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause state.Cause, message string) bool {
 	w, draining := after.Workload(p.Workload), after.Host(p.Host) != nil && after.Host(p.Host).Availability == state.Draining
+	if p.Starting() && strings.Contains(message, "whose handover was called off") {
+		return before.Placement(before.Progress(p.Workload).Leaving).Joint().ID != 0
+	}
 	if cause == state.Failed {
 		if !slices.ContainsFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == p.Host && b.Until > r.Now.UnixMilli() }) {
 			return false
@@ -41,11 +44,14 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 	along := strings.Contains(message, "tied by a near rule")
 	asked := map[state.Cause]bool{
 		state.Requested:  r.lastVerbIs("move") || p.Handover != nil,
-		state.Drained:    (draining || along) && w.Spec.MoveAfter != spec.Never,
+		state.Drained:    (draining || along || p.Joint().ID != 0) && w.Spec.MoveAfter != spec.Never,
 		state.Rebalanced: (r.lastVerbIs("rebalance") || p.Handover != nil) && w.Spec.MoveAfter != spec.Never,
 	}[cause] || along && (r.lastVerbIs("fail") || before.WaitingCount() > 0 && cause != state.Drained)
 	tied := along || hasNearRule(w) || len(after.NearRulesPicking(w)) > 0
-	startedFirst := w.Spec.Handover == 0 || tied || after.Host(p.Host).Liveness() == state.Lost || p.Handover != nil && r.lastVerbIs("ready")
+	// The last of a joint handover to be waited for may go in other ways than by being reported.
+	handedOver := p.Handover != nil && (r.lastVerbIs("ready") || p.Joint().Reported)
+	saysItStoppedFirst := tied && (strings.Contains(message, "it stops first") || after.Successor(p.ID) == nil)
+	startedFirst := w.Spec.Handover == 0 || handedOver || saysItStoppedFirst || after.Host(p.Host).Liveness() == state.Lost
 	return asked && startedFirst && (after.Successor(p.ID) != nil || tied)
 }
 

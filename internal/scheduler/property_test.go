@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
 )
 
 var seeds = flag.Int("seeds", 100, "how many seeds the property test runs")
@@ -32,6 +33,11 @@ func TestRandomChangesKeepEveryPromise(t *testing.T) {
 			r.elect()
 			for i := range 5 {
 				r.step(g.register(fmt.Sprint("h", i)))
+			}
+			if seed%4 == 2 {
+				for _, command := range g.sidecars() {
+					r.step(command)
+				}
 			}
 			for range stepsPerSeed {
 				if seed%3 > 0 && g.IntN(5) < 2 {
@@ -60,7 +66,15 @@ type run struct {
 
 func (r *run) failf(format string, args ...any) {
 	r.T.Helper()
-	r.T.Fatalf("%s\nafter:\n%s", fmt.Sprintf(format, args...), strings.Join(r.commands, "\n"))
+	var events []string
+	for revision := range r.State().RevisionsAfter(max(r.State().Revision, 2) - 2) {
+		for _, e := range view.Revision(revision, view.Filter{}).Events {
+			if p := e.Placement; p != nil {
+				events = append(events, fmt.Sprintf("%d: %s %s/%d %s #%d, %s (%s: %s)", revision.Number, e.Type, p.Workload, p.Replica, p.Host, p.ID, p.State, e.Reason, e.Message))
+			}
+		}
+	}
+	r.T.Fatalf("%s\nafter:\n%s\nwith the last events:\n%s", fmt.Sprintf(format, args...), strings.Join(r.commands, "\n"), strings.Join(events, "\n"))
 }
 
 func (r *run) working() *state.State { return r.Engine.Scheduler().State() }
@@ -219,7 +233,7 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 			justified = !wasLegal(before, after, p, causes) || was.Reported != nil && h.Reported != nil && was.Reported.Instance != h.Reported.Instance
 		default:
 		}
-		if cause == state.RuleBroken && w.Pinned() && p.Handover == nil && w.SpecRevision == p.SpecRevision && h == was && !r.mayMovePinned(w, revision) {
+		if cause == state.RuleBroken && w.Pinned() && !w.Spec.PerHost && p.Handover == nil && w.SpecRevision == p.SpecRevision && h == was && !r.mayMovePinned(w, revision) {
 			r.failf("placement %d is pinned, and another workload's change moved it", p.ID)
 		}
 		if !justified {
