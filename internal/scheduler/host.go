@@ -119,6 +119,6 @@ func (p *Plan) Reissue(host string) {
 			continue
 		}
 		tx.Remove(placement, &why)
-		tx.Todo.Orphans.Push(tx.Succeed(w, placement, at).ID)
+		tx.Todo.Orphans.Push(tx.Replace(w, placement, at).ID)
 	}
 }

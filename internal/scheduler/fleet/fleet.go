@@ -38,10 +38,10 @@ type Fleet struct {
 
 	present, open, guarded Bitset
 
-	loads []Load
-	ports [][]state.PortHolder
-	ranks []int32 // nil when out of date
-	free  map[string][]int64
+	loads     []Load
+	ports     [][]state.PortHolder
+	nameOrder []int32 // nil when out of date
+	free      map[string][]int64
 }
 
 // New returns the Fleet of a state, at the cost of one pass over its hosts.
@@ -107,17 +107,17 @@ func (f *Fleet) Free(resource string) []int64 {
 	return free
 }
 
-// Ranks returns each host's position by name, which breaks ties without comparing strings.
-func (f *Fleet) Ranks() []int32 {
-	if f.ranks == nil {
-		f.ranks = make([]int32, len(f.hosts))
-		var rank int32
+// NameOrder returns a number for each host that rises with its name, which breaks ties without comparing strings.
+func (f *Fleet) NameOrder() []int32 {
+	if f.nameOrder == nil {
+		f.nameOrder = make([]int32, len(f.hosts))
+		var position int32
 		for h := range f.st.Hosts() {
-			f.ranks[f.slots[h.Name]] = rank
-			rank++
+			f.nameOrder[f.slots[h.Name]] = position
+			position++
 		}
 	}
-	return f.ranks
+	return f.nameOrder
 }
 
 // Load orders hosts by the share in use of their fullest resource, and then by their placements.

@@ -76,8 +76,8 @@ func (t *Tally) Includes(w *state.Workload) bool {
 func (t *Tally) Placements(d Domain) iter.Seq[*state.Placement] {
 	return func(yield func(*state.Placement) bool) {
 		f := t.fleet
-		ranks := f.Ranks()
-		for _, at := range slices.SortedFunc(slices.Values(t.column.MembersOf(d)), func(a, b Slot) int { return int(ranks[a] - ranks[b]) }) {
+		nameOrder := f.NameOrder()
+		for _, at := range slices.SortedFunc(slices.Values(t.column.MembersOf(d)), func(a, b Slot) int { return int(nameOrder[a] - nameOrder[b]) }) {
 			for p := range f.st.PlacementsOn(f.hosts[at].Name) {
 				if t.Includes(f.st.Workload(p.Workload)) && !yield(p) {
 					return

@@ -110,7 +110,7 @@ func (f *Fleet) index(h *state.Host) {
 	at, known := f.slots[h.Name]
 	if !known {
 		at = f.takeSlot()
-		f.slots[h.Name], f.ranks = at, nil
+		f.slots[h.Name], f.nameOrder = at, nil
 	}
 	old := f.hosts[at]
 	f.hosts[at] = h

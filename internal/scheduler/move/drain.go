@@ -33,7 +33,7 @@ func (m *Mover) Drain(w *state.Workload) {
 		}
 		return
 	}
-	// Unlinked replicas that leave the same binding domains fare alike, so one failure speaks for its group.
+	// Unlinked replicas that leave the same binding domains fare alike, so once one fails the rest of its group are skipped.
 	groups, stuck := fleet.NewGrouper(tx.Rules.For(w).BindingColumns()), map[int]bool{}
 	resumed, workBefore := after != 0, tx.Budget.Work
 	if last := st.Placement(after); last != nil && last.Handover == nil && m.isDraining(last.Host) {

@@ -106,7 +106,7 @@ func (s *linkedSearch) solutions() iter.Seq[[]fleet.Slot] {
 				continue
 			}
 			s.unfit = failed.Placement
-			// A second failure in a domain is taken to speak for all its hosts.
+			// A second failure in a domain is taken to mean that none of its hosts will do.
 			d := domain{failed.by, tx.Fleet.Labels.Column(failed.by).DomainOf(to)}
 			if failed.follows == 0 && failedIn[d] {
 				hosts.Subtract(tx.Fleet.Labels.SameDomain(failed.by, to))
@@ -165,7 +165,7 @@ func (m *Mover) linkedDestinations(set linkedSet, req *request) fleet.Bitset {
 // A member that is there already keeps its placement. On failure it returns the member that did not fit.
 func (m *Mover) placeMembers(set linkedSet, first fleet.Slot, req *request) (placed []*state.Placement, failed *link) {
 	tx, f := m.tx, m.tx.Fleet
-	placed = append(placed, tx.Succeed(m.workloadOf(set[0].Placement), set[0].Placement, first))
+	placed = append(placed, tx.Replace(m.workloadOf(set[0].Placement), set[0].Placement, first))
 	for i := 1; i < len(set); i++ {
 		member, c := &set[i], m.memberRules(set, i)
 		from, hosts := f.Slot(member.Host), f.Labels.SameDomain(member.by, f.Slot(placed[member.follows].Host))
@@ -178,7 +178,7 @@ func (m *Mover) placeMembers(set linkedSet, first fleet.Slot, req *request) (pla
 		if !found {
 			return nil, member
 		}
-		placed = append(placed, tx.Succeed(c.Workload, member.Placement, to))
+		placed = append(placed, tx.Replace(c.Workload, member.Placement, to))
 	}
 	for i, p := range placed {
 		if !m.isLegal(p) {

@@ -140,7 +140,7 @@ func (m *Mover) stopFirst(p *state.Placement, to fleet.Slot, why *txn.Reason, ob
 		why.Message += "; it stops first, with no handover, since " + obstacle
 		tx.Todo.Warnings.Push(fmt.Sprintf("%s on %s stops first, with no handover, since %s", replicaName(p), p.Host, obstacle))
 	}
-	tx.Succeed(w, p, to)
+	tx.Replace(w, p, to)
 	tx.NoteDeparture(w, tx.State().Host(p.Host))
 	tx.Todo.Arrived.Push(w)
 }
@@ -184,7 +184,7 @@ func (m *Mover) destinations(c *rule.Checker, p *state.Placement, req *request) 
 		hosts.Intersect(req.to)
 	}
 	if req.rebalances() {
-		c.SpareOthers(hosts, from)
+		c.ProtectOthers(hosts, from)
 	}
 	m.tx.Budget.CountPass()
 	return hosts

@@ -17,7 +17,7 @@ func (pl Placer) evacuate(w *state.Workload) {
 	if fitted == 0 || fitted == len(due) || pl.moveAllOrNone(w, due[:fitted]) == fitted {
 		return // a move wakes the workload again, for those that are left
 	}
-	// Replicas that leave the same binding domains fare alike, so one failure speaks for its group.
+	// Replicas that leave the same binding domains fare alike, so once one fails the rest of its group are skipped.
 	groups, stuck := fleet.NewGrouper(pl.tx.Rules.For(w).BindingColumns()), map[int]bool{}
 	for i, p := range due {
 		if group := groups.Of(pl.tx.Fleet.Slot(p.Host)); !stuck[group] {
@@ -50,7 +50,7 @@ func (pl Placer) moveAllOrNone(w *state.Workload, placements []*state.Placement)
 		tx.End(p, tx.HostLost(p.Host))
 	}
 	for at := range pl.choose(w, len(placements)) {
-		tx.Succeed(w, placements[fitted], at)
+		tx.Replace(w, placements[fitted], at)
 		fitted++
 	}
 	if fitted < len(placements) {

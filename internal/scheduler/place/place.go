@@ -94,7 +94,7 @@ func (pl Placer) putBack(w *state.Workload) bool {
 func (pl Placer) placeDisplaced(w *state.Workload) {
 	displaced, placed := pl.tx.Displaced(w.Name), 0
 	for at := range pl.choose(w, len(displaced)) {
-		pl.tx.Succeed(w, displaced[placed].Placement, at)
+		pl.tx.Replace(w, displaced[placed].Placement, at)
 		placed++
 	}
 	if placed > 0 {

@@ -31,7 +31,8 @@ func (b *Backlog) Due(now int64) bool {
 // Forget drops the alarm of a workload that has been deleted.
 func (b *Backlog) Forget(workload string) { b.alarms.Delete(workload) }
 
-// TakeUp has a queue spend its revision's budget on the backlog. The revision must then be committed.
+// TakeUp has a queue spend its revision's budget on the backlog. The queue works on the backlog's own
+// set, so the revision must then be committed.
 func (b *Backlog) TakeUp(q *Queue) {
 	st, now := q.tx.State(), q.tx.Now
 	for name, due := b.alarms.Due(now); due; name, due = b.alarms.Due(now) {

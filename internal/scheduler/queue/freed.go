@@ -23,7 +23,7 @@ func (q *Queue) addFreedHosts(hosts []string) {
 		case !exists:
 		case f.Open().Has(at):
 			q.freed.Add(at)
-			q.lastShown = nil
+			q.cursor = nil
 		case f.Host(at).Availability == state.Draining:
 			q.wakeLastOnHost(name)
 		}
@@ -60,11 +60,11 @@ func OnlyPerHost(st *state.State, host string) bool {
 func (q *Queue) wakeForFreedHosts(bound *state.Workload) (woke bool) {
 	q.freed.Refresh()
 	if len(q.freed.Hosts) > 0 && q.freedHostsSuitAnyShape() {
-		for w := range q.tx.State().WaitingAfter(q.lastShown) {
+		for w := range q.tx.State().WaitingAfter(q.cursor) {
 			if !precedes(w, bound) {
 				return woke
 			}
-			q.lastShown = w
+			q.cursor = w
 			switch {
 			case !q.freed.MayFit(w), q.tx.Skips(w.Name):
 			case !q.tx.Budget.Allows(0):
@@ -76,7 +76,7 @@ func (q *Queue) wakeForFreedHosts(bound *state.Workload) (woke bool) {
 			}
 		}
 	}
-	q.freed, q.lastShown = rule.NewFreedHosts(q.tx.Fleet, q.limits.FewHosts), nil
+	q.freed, q.cursor = rule.NewFreedHosts(q.tx.Fleet, q.limits.FewHosts), nil
 	return woke
 }
 

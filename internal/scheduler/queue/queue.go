@@ -26,8 +26,8 @@ type Queue struct {
 	optional workloadSet // woken; those beyond the budget go on the backlog
 
 	freed rule.FreedHosts
-	// lastShown is the last waiting workload that the freed hosts were tested for.
-	lastShown *state.Workload
+	// cursor is the last waiting workload that the freed hosts were tested for.
+	cursor *state.Workload
 }
 
 // New returns the Queue of a revision.

@@ -64,9 +64,9 @@ func (sc *Scorer) BestAmong(hosts fleet.Bitset) (at fleet.Slot, found bool) {
 // Only those can beat a cutoff that is otherwise perfect. Most of a pass over the hosts is this loop.
 func (sc *Scorer) notWorseThan(hosts fleet.Bitset, cutoff *candidate) iter.Seq[fleet.Slot] {
 	return func(yield func(fleet.Slot) bool) {
-		loads, ranks, invert, needs := sc.loads, sc.ranks, sc.invert, sc.rules.Needs
+		loads, nameOrder, invert, needs := sc.loads, sc.nameOrder, sc.invert, sc.rules.Needs
 		for at := range hosts.All() {
-			if load := loads[at] ^ invert; load > cutoff.load || load == cutoff.load && ranks[at] > cutoff.rank {
+			if load := loads[at] ^ invert; load > cutoff.load || load == cutoff.load && nameOrder[at] > cutoff.byName {
 				continue
 			}
 			if allMet(needs, at) && !yield(at) {
@@ -93,7 +93,7 @@ func allMet(needs []rule.Need, at fleet.Slot) bool {
 func (ch *Chooser) yieldBest(sc *Scorer, n int, yield func(fleet.Slot) bool) {
 	keep := n // each heap's n best hosts are enough, unless a placement on one can rule out another
 	if sc.rules.Interdependent() {
-		keep = len(sc.ranks)
+		keep = len(sc.nameOrder)
 	}
 	heaps := ch.heaps(sc, keep)
 	for len(heaps) > 0 {

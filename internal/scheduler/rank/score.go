@@ -20,13 +20,13 @@ type Scorer struct {
 	preferences rule.Preferences
 	spread      []*fleet.Tally
 	loads       []fleet.Load
-	ranks       []int32
+	nameOrder   []int32
 }
 
 // NewScorer returns a Scorer that is good for as long as the Checker is.
 func NewScorer(c *rule.Checker) *Scorer {
 	w := c.Workload
-	sc := &Scorer{strategy: strategyOf(&w.Spec), rules: c, loads: c.Fleet.Loads(), ranks: c.Fleet.Ranks()}
+	sc := &Scorer{strategy: strategyOf(&w.Spec), rules: c, loads: c.Fleet.Loads(), nameOrder: c.Fleet.NameOrder()}
 	for i, by := range w.Spec.SpreadBy {
 		if by == spec.ByHost && i == len(w.Spec.SpreadBy)-1 {
 			sc.spreadsOverHosts = true
@@ -54,15 +54,15 @@ type candidate struct {
 	missed int
 	onHost int
 	load   fleet.Load // lower is better, whatever the strategy
-	rank   int32
+	byName int32
 	at     fleet.Slot
 }
 
 // worst has a load that every host beats.
-var worst = candidate{load: math.MaxUint64, rank: math.MaxInt32}
+var worst = candidate{load: math.MaxUint64, byName: math.MaxInt32}
 
 func (sc *Scorer) candidate(at fleet.Slot) candidate {
-	c := candidate{missed: sc.preferences.Steady(at), load: sc.loads[at] ^ sc.invert, rank: sc.ranks[at], at: at}
+	c := candidate{missed: sc.preferences.Steady(at), load: sc.loads[at] ^ sc.invert, byName: sc.nameOrder[at], at: at}
 	if sc.spreadsOverHosts {
 		c.onHost = sc.rules.OnHost.Around(at)
 	}
@@ -96,14 +96,14 @@ func compareHosts(a, b *candidate) int {
 	if a.load != b.load {
 		return cmp.Compare(a.load, b.load)
 	}
-	return int(a.rank - b.rank)
+	return int(a.byName - b.byName)
 }
 
 // Improves reports whether a removed replica is better off on one host than on the one that it left.
 // Load does not count.
 func (sc *Scorer) Improves(from, to fleet.Slot) bool {
 	a, b := sc.candidate(from), sc.candidate(to)
-	a.load, a.rank = b.load, b.rank
+	a.load, a.byName = b.load, b.byName
 	return sc.compare(&b, &a) < 0
 }
 

@@ -42,7 +42,7 @@ func Conflicts(tx *txn.Txn, overflowed bool) {
 	if tx.Todo.Unchecked.Empty() {
 		return
 	}
-	s := search{tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, widened: map[fleet.Cell]bool{}, growers: map[fleet.Cell][]string{}, protected: map[uint64]bool{}}
+	s := search{tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, rivalsQueued: map[fleet.Cell]bool{}, growers: map[fleet.Cell][]string{}, protected: map[uint64]bool{}}
 	for !tx.Todo.Unchecked.Empty() {
 		for _, p := range takeByWorkload(tx, &tx.Todo.Unchecked) {
 			s.check(p)
@@ -56,11 +56,11 @@ func Conflicts(tx *txn.Txn, overflowed bool) {
 		tx.Remove(p.Placement, nil)
 	}
 	for _, p := range s.contenders {
-		putBack(tx, p.Placement)
+		keepOrDisplace(tx, p.Placement)
 	}
 }
 
-func putBack(tx *txn.Txn, p *state.Placement) {
+func keepOrDisplace(tx *txn.Txn, p *state.Placement) {
 	c, at := tx.Rules.Of(p)
 	failures := slices.DeleteFunc(c.Check(at, rule.Returning(p)), rule.Failure.LacksNeighbour)
 	if len(failures) == 0 {
@@ -78,11 +78,11 @@ func ruleBroken(f rule.Failure) txn.Reason {
 
 // search checks placements, and in turn whoever they conflict with.
 type search struct {
-	tx         *txn.Txn
-	overflowed bool
-	checked    map[uint64]bool
-	widened    map[fleet.Cell]bool
-	contenders []contender
+	tx           *txn.Txn
+	overflowed   bool
+	checked      map[uint64]bool
+	rivalsQueued map[fleet.Cell]bool
+	contenders   []contender
 	// growers has the first two workloads whose change is a cause of each conflict. With two, every
 	// rival has one that is not its own.
 	growers   map[fleet.Cell][]string
@@ -108,7 +108,7 @@ func (s *search) check(p *state.Placement) {
 	old, _ := s.tx.Requested(p.Workload)
 	for _, f := range failures {
 		cell, rivals := f.Rivals()
-		s.widen(cell, rivals)
+		s.queueRivals(cell, rivals)
 		if old != nil && f.CausedByChange(old) {
 			found.grew = true
 			s.protectPinned(p.Workload, cell, rivals)
@@ -116,7 +116,7 @@ func (s *search) check(p *state.Placement) {
 	}
 	if s.overflowed {
 		cell, rivals := rule.HostRivals(s.tx.Fleet, at)
-		s.widen(cell, rivals)
+		s.queueRivals(cell, rivals)
 		if old != nil {
 			s.protectPinned(p.Workload, cell, rivals)
 		}
@@ -138,11 +138,11 @@ func (s *search) protectPinned(grower string, cell fleet.Cell, rivals iter.Seq[*
 	}
 }
 
-func (s *search) widen(cell fleet.Cell, rivals iter.Seq[*state.Placement]) {
-	if rivals == nil || s.widened[cell] {
+func (s *search) queueRivals(cell fleet.Cell, rivals iter.Seq[*state.Placement]) {
+	if rivals == nil || s.rivalsQueued[cell] {
 		return
 	}
-	s.widened[cell] = true
+	s.rivalsQueued[cell] = true
 	for rival := range rivals {
 		s.tx.Todo.Unchecked.Push(rival.ID)
 	}

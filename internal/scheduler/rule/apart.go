@@ -97,8 +97,8 @@ func (r *repelled) describe(at fleet.Slot, _ Mode) []description {
 
 func (r *repelled) grewSince(old *state.Workload) bool { return !r.rule.Matches(old.Visible) }
 
-// spareOthers keeps a removed replica out of the other domains where a holder of the rule is.
-func (r *repelled) spareOthers(hosts fleet.Bitset, from fleet.Slot) {
+// protectOthers keeps a removed replica out of the other domains where a holder of the rule is.
+func (r *repelled) protectOthers(hosts fleet.Bitset, from fleet.Slot) {
 	origin := r.others.DomainOf(from)
 	for at := range hosts.All() {
 		d := r.others.DomainOf(at)

@@ -98,18 +98,19 @@ func Placed(p *state.Placement) Mode { return Mode{id: p.ID} }
 // Returning is the Mode of a placement that was removed in this revision, and may be put back.
 func Returning(p *state.Placement) Mode { return Mode{unpaired: p.Handover != nil} }
 
-// copies counts the workload's placements in a host's domain that do not count against a replica
-// there: the replica itself, and the second half of a handover.
+// copies counts the workload's placements in a host's domain that do not count against a replica there.
 func (c *Checker) copies(by *fleet.Column, at fleet.Slot, as Mode) (n int) {
 	for _, half := range c.handingOver {
 		if by.DomainOf(half) == by.DomainOf(at) {
 			n++
 		}
 	}
+	// The halves of a handover that are in the domain are one replica, so all but one are copies. If the replica
+	// being checked was itself a half, the other is its copy too.
 	if n > 0 && !as.unpaired {
 		n--
 	}
-	if as.id != 0 {
+	if as.id != 0 { // the replica's own placement
 		n++
 	}
 	return n

@@ -48,7 +48,8 @@ func HostRivals(f *fleet.Fleet, at fleet.Slot) (fleet.Cell, iter.Seq[*state.Plac
 	return fleet.HostCell(at), f.State().PlacementsOn(f.Host(at).Name)
 }
 
-// ownRivals returns the Rivals for a rule among a workload's own replicas: all of them.
+// ownRivals returns the Rivals for a rule among a workload's own replicas: all of them. No host is in
+// NoDomain of the column of hosts, so that cell is free to name them.
 func (c *Checker) ownRivals() (fleet.Cell, iter.Seq[*state.Placement]) {
 	return c.OnHost.Cell(fleet.NoDomain), c.Fleet.State().PlacementsOf(c.Workload.Name)
 }

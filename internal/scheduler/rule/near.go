@@ -149,8 +149,8 @@ func Dependents(f *fleet.Fleet, held state.HeldRule, at fleet.Slot) (*fleet.Tall
 	return holders, d
 }
 
-// spareSoftDependents keeps a removed replica in each domain where it was the last neighbour for a soft rule.
-func (c *Checker) spareSoftDependents(hosts fleet.Bitset, from fleet.Slot) {
+// protectSoftDependents keeps a removed replica in each domain where it was the last neighbour for a soft rule.
+func (c *Checker) protectSoftDependents(hosts fleet.Bitset, from fleet.Slot) {
 	for _, held := range c.Fleet.State().SoftNearRulesPicking(c.Workload) {
 		if dependents, _ := Dependents(c.Fleet, held, from); dependents != nil {
 			hosts.Intersect(c.Fleet.Labels.SameDomain(held.By, from))

@@ -40,14 +40,14 @@ func (p *port) holder(at fleet.Slot, self uint64) *state.PortHolder {
 	return nil
 }
 
-func (p *port) describe(at fleet.Slot, _ Mode) []description {
-	return says(fmt.Sprintf("has port %s taken", p.wanted), p.heldBy(at))
+func (p *port) describe(at fleet.Slot, as Mode) []description {
+	return says(fmt.Sprintf("has port %s taken", p.wanted), p.heldBy(at, as))
 }
 
-func (p *port) summarise(example fleet.Slot) string { return p.onHost(example, p.heldBy(example)) }
+func (p *port) summarise(example fleet.Slot) string { return p.onHost(example, p.heldBy(example, New)) }
 
-func (p *port) heldBy(at fleet.Slot) string {
-	holder := p.holder(at, 0)
+func (p *port) heldBy(at fleet.Slot, as Mode) string {
+	holder := p.holder(at, as.id)
 	return fmt.Sprintf("%s holds it with placement %d", holder.Workload, holder.ID)
 }
 

@@ -56,13 +56,13 @@ func weightUnless(met bool, rule *spec.Rule) int {
 	return rule.Weight
 }
 
-// SpareOthers takes out of a set the hosts where a replica, just removed from another, would cost some
+// ProtectOthers takes out of a set the hosts where a replica, just removed from another, would cost some
 // other replica a soft rule.
-func (c *Checker) SpareOthers(hosts fleet.Bitset, from fleet.Slot) {
-	c.spareSoftDependents(hosts, from)
+func (c *Checker) ProtectOthers(hosts fleet.Bitset, from fleet.Slot) {
+	c.protectSoftDependents(hosts, from)
 	for _, each := range c.preferences {
 		if m, ok := each.(mutual); ok {
-			m.spareOthers(hosts, from)
+			m.protectOthers(hosts, from)
 		}
 	}
 }

@@ -57,7 +57,7 @@ func TestRemovedReplicaIsKeptFromCostingOthersASoftRule(t *testing.T) {
 		x.PutWorkload("other", "rules: [{"+test.rule+", by: zone, soft: true}]", test.on)
 		x.PutWorkload("w", "labels: {app: w}")
 		hosts := slices.Clone(x.Fleet.Present())
-		x.Checker("w").SpareOthers(hosts, x.Fleet.Slot("b2"))
+		x.Checker("w").ProtectOthers(hosts, x.Fleet.Slot("b2"))
 		schedulertest.Expect(t, "leaving b2, with "+test.rule+" on "+test.on, x.Names(hosts), test.want)
 	}
 }

@@ -105,7 +105,7 @@ func (c *Checker) groupByFailure(hosts fleet.Bitset, filters []filter) (groups [
 		filter  int
 		variant string
 	}
-	byKey, ranks := map[key]*failureGroup{}, c.Fleet.Ranks()
+	byKey, nameOrder := map[key]*failureGroup{}, c.Fleet.NameOrder()
 	for at := range hosts.All() {
 		k := key{filter: c.firstFailed(filters, at, New)}
 		if k.filter < 0 {
@@ -124,12 +124,12 @@ func (c *Checker) groupByFailure(hosts fleet.Bitset, filters []filter) (groups [
 		if f, ok := g.filter.(graded); ok {
 			closer = f.compareCloseness(at, g.example)
 		}
-		if closer > 0 || closer == 0 && ranks[at] < ranks[g.example] {
+		if closer > 0 || closer == 0 && nameOrder[at] < nameOrder[g.example] {
 			g.example = at
 		}
 	}
 	slices.SortFunc(groups, func(a, b *failureGroup) int {
-		return cmp.Or(b.hosts-a.hosts, int(ranks[a.example]-ranks[b.example]))
+		return cmp.Or(b.hosts-a.hosts, int(nameOrder[a.example]-nameOrder[b.example]))
 	})
 	return groups
 }

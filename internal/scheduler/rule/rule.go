@@ -90,6 +90,6 @@ type (
 	advised interface{ advice() string }
 	// mutual is a preference that other replicas meet or miss because of where this one is.
 	mutual interface {
-		spareOthers(hosts fleet.Bitset, from fleet.Slot)
+		protectOthers(hosts fleet.Bitset, from fleet.Slot)
 	}
 )

@@ -32,8 +32,8 @@ func (t *together) missed(at fleet.Slot, self int) int {
 
 func (t *together) shiftsIn() *fleet.Column { return t.own.Column() }
 
-// spareOthers keeps a removed replica in a domain where its going would leave another one alone.
-func (t *together) spareOthers(hosts fleet.Bitset, from fleet.Slot) {
+// protectOthers keeps a removed replica in a domain where its going would leave another one alone.
+func (t *together) protectOthers(hosts fleet.Bitset, from fleet.Slot) {
 	if d := t.own.DomainOf(from); d != fleet.NoDomain && t.own.In(d) == 1 {
 		hosts.Intersect(t.Fleet.Labels.SameDomain(t.rule.By, from))
 	}

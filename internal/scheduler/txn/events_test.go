@@ -53,7 +53,7 @@ func (e editor) add(host, why string) *state.Placement {
 
 func (e editor) move(p *state.Placement, host, why string) *state.Placement {
 	e.End(p, because(why))
-	return e.Succeed(e.w, p, e.Fleet.Slot(host))
+	return e.Replace(e.w, p, e.Fleet.Slot(host))
 }
 
 func TestEventsTellOnlyTheNetChange(t *testing.T) {
@@ -85,7 +85,7 @@ func TestEventsTellOnlyTheNetChange(t *testing.T) {
 			e.End(e.p, because("one"))
 			e.SetHost("a", nil, because(""))
 			e.SetHost("d", e.x.NewHost("d", ""), because("two"))
-			e.Succeed(e.w, e.p, e.Fleet.Slot("d"))
+			e.Replace(e.w, e.p, e.Fleet.Slot("d"))
 			e.SetHost("d", e.x.NewHost("d", "labels: {zone: a}"), because("three"))
 		}, "host two; moved 1@a 2@d one; host deleted", ""},
 		{"a handover ends", func(e editor) {

@@ -33,14 +33,14 @@ func edit(r *rand.Rand, x *schedulertest.Fixture, tx *txn.Txn) {
 		tx.Displace(p, *why, true)
 	case 4:
 		tx.End(p, why)
-		tx.Succeed(w, p, at)
+		tx.Replace(w, p, at)
 	case 5:
 		amended := *p
 		amended.SpecRevision++
 		tx.Amend(p, amended, why)
 	case 6:
 		if displaced := tx.Displaced(w.Name); len(displaced) > 0 {
-			tx.Succeed(w, displaced[len(displaced)-1].Placement, at)
+			tx.Replace(w, displaced[len(displaced)-1].Placement, at)
 			tx.SetDisplaced(w.Name, displaced[:len(displaced)-1])
 		}
 	case 7:
