@@ -50,7 +50,7 @@ linters:
             - github.com/berth/berth/api
         parsing:
           list-mode: lax
-          files: ["**/internal/spec/*.go", "**/internal/strictjson/*.go", "**/internal/problem/*.go", "!$test"]
+          files: ["**/internal/spec/**", "**/internal/strictjson/*.go", "**/internal/problem/*.go", "!$test"]
           deny:
             - pkg: github.com/berth/berth/
             - pkg: math/rand
@@ -101,6 +101,16 @@ linters:
             - github.com/berth/berth/internal/problem
             - github.com/berth/berth/internal/state
             - github.com/berth/berth/internal/scheduler
+            - github.com/berth/berth/internal/view
+        watch:
+          list-mode: lax
+          files: ["**/internal/watch/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/internal/state
             - github.com/berth/berth/internal/view
         fsm:
           list-mode: lax

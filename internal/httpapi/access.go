@@ -92,7 +92,7 @@ func (a *API) awaitNewTokens(r *http.Request) error {
 	err := a.awaitSharedRead(r.Context())
 	if errors.Is(err, api.CodeNoQuorum) {
 		return problem.New(api.CodeNoQuorum, "this server does not know the token, and cannot catch up with a leader to learn of it; "+
-			"ask another, or use a server's certificate (--as-server)")
+			"ask another, or use a server's certificate")
 	}
 	return err
 }

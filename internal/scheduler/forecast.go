@@ -48,7 +48,7 @@ func linkedWorkloadsOn(st *state.State, hosts []string) (linked []*state.Workloa
 				continue
 			}
 			seen[p.Workload] = true
-			if w := st.Workload(p.Workload); move.HasHardNearRule(w) || len(st.NearRulesPicking(w)) > 0 {
+			if w := st.Workload(p.Workload); move.HasHardNearRule(w) || len(st.NearRulesMatching(w)) > 0 {
 				linked = append(linked, w)
 			}
 		}

@@ -47,7 +47,7 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 		state.Drained:    (draining || along || p.Joint().ID != 0) && w.Spec.MoveAfter != spec.Never,
 		state.Rebalanced: (r.lastVerbIs("rebalance") || p.Handover != nil) && w.Spec.MoveAfter != spec.Never,
 	}[cause] || along && (r.lastVerbIs("fail") || before.WaitingCount() > 0 && cause != state.Drained)
-	tied := along || hasNearRule(w) || len(after.NearRulesPicking(w)) > 0
+	tied := along || hasNearRule(w) || len(after.NearRulesMatching(w)) > 0
 	// The last of a joint handover to be waited for may go in other ways than by being reported.
 	handedOver := p.Handover != nil && (r.lastVerbIs("ready") || p.Joint().Reported)
 	saysItStoppedFirst := tied && (strings.Contains(message, "it stops first") || after.Successor(p.ID) == nil)
@@ -69,7 +69,7 @@ func (r *run) checkDrainsGoOn(atRest bool) {
 		}
 		for _, b := range blockers {
 			p, w := st.Placement(b.Placement), st.Workload(b.Workload)
-			r.wasTied[p.ID] = r.wasTied[p.ID] || len(st.NearRulesPicking(w)) > 0 || hasNearRule(w)
+			r.wasTied[p.ID] = r.wasTied[p.ID] || len(st.NearRulesMatching(w)) > 0 || hasNearRule(w)
 			switch elsewhere := all.only(func(q *state.Placement) bool { return q != p }).choose(w); {
 			case p.Starting(), b.Code == api.BlockerQueued && (atRest || !r.shrunk && !r.wasTied[p.ID]):
 				r.failf("placement %d stays on %s, which is draining, for no reason", p.ID, h.Name)

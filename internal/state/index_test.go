@@ -126,7 +126,7 @@ func (c *changer) changePlacement() Event {
 	switch e.Type {
 	case Moved:
 		c.lastID++
-		e.From, e.Placement = old, &Placement{ID: c.lastID, Workload: old.Workload, Host: pick(c, inKeyOrder(c.hosts, nil)...).Name, Former: old.Lineage()}
+		e.From, e.Placement = old, &Placement{ID: c.lastID, Workload: old.Workload, Host: pick(c, inKeyOrder(c.hosts, nil)...).Name, Former: old.IDsSoFar()}
 	case PlacementChanged:
 		e.Placement.Unreachable, e.Placement.Handover = !old.Unreachable, nil
 	default:
@@ -268,10 +268,10 @@ func (c comparison) checkWorkloads() {
 		}
 		c.same("placements of "+name, slices.Collect(c.st.PlacementsOf(name)), c.placedOf(name))
 		c.same("progress of "+name, c.st.Progress(name), c.progress(name))
-		c.same("apart rules picking "+name, describeHeld(c.st.ApartRulesPicking(w)), c.rulesPicking(w, apart))
-		c.same("near rules picking "+name, describeHeld(c.st.NearRulesPicking(w)), c.rulesPicking(w, near(true)))
-		c.same("soft near rules picking "+name, describeHeld(c.st.SoftNearRulesPicking(w)), c.rulesPicking(w, near(false)))
-		c.same("waiting rules picking "+name, describeHeld(c.st.WaitingRulesPicking(w)), c.rulesPicking(w, waiting))
+		c.same("apart rules picking "+name, describeHeld(c.st.ApartRulesMatching(w)), c.rulesPicking(w, apart))
+		c.same("near rules picking "+name, describeHeld(c.st.NearRulesMatching(w)), c.rulesPicking(w, near(true)))
+		c.same("soft near rules picking "+name, describeHeld(c.st.SoftNearRulesMatching(w)), c.rulesPicking(w, near(false)))
+		c.same("waiting rules picking "+name, describeHeld(c.st.WaitingRulesMatching(w)), c.rulesPicking(w, waiting))
 	}
 	c.same("demand", c.st.Demand(), demand)
 }

@@ -60,8 +60,8 @@ const maxFormerIDs = 8
 // Starting reports whether the placement is the successor in a handover.
 func (p *Placement) Starting() bool { return p.Handover != nil && p.Handover.Starting }
 
-// Lineage returns the Former for the placement that replaces this one: this one's former ids and its own.
-func (p *Placement) Lineage() *[]uint64 {
+// IDsSoFar returns the Former for the placement that replaces this one: this one's former ids and its own.
+func (p *Placement) IDsSoFar() *[]uint64 {
 	ids := p.formerIDs()
 	ids = ids[max(0, len(ids)+1-maxFormerIDs):]
 	return new(append(ids[:len(ids):len(ids)], p.ID))

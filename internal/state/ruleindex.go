@@ -177,13 +177,13 @@ func (x *ruleIndex) selecting(labels spec.Labels) (found []HeldRule) {
 	return slices.CompactFunc(found, func(a, b HeldRule) bool { return a.ID == b.ID })
 }
 
-// ApartRulesPicking returns the distinct apart rules, hard and soft, whose selectors match a workload.
-func (s *State) ApartRulesPicking(w *Workload) []HeldRule { return s.apartRules.selecting(w.Visible) }
+// ApartRulesMatching returns the distinct apart rules, hard and soft, whose selectors match a workload.
+func (s *State) ApartRulesMatching(w *Workload) []HeldRule { return s.apartRules.selecting(w.Visible) }
 
-// NearRulesPicking returns the distinct hard near rules of other workloads that a workload's placements can satisfy.
-func (s *State) NearRulesPicking(w *Workload) []HeldRule { return s.nearRules.selecting(w.Visible) }
+// NearRulesMatching returns the distinct hard near rules of other workloads that a workload's placements can satisfy.
+func (s *State) NearRulesMatching(w *Workload) []HeldRule { return s.nearRules.selecting(w.Visible) }
 
-// SoftNearRulesPicking is NearRulesPicking for the soft rules.
-func (s *State) SoftNearRulesPicking(w *Workload) []HeldRule {
+// SoftNearRulesMatching is NearRulesMatching for the soft rules.
+func (s *State) SoftNearRulesMatching(w *Workload) []HeldRule {
 	return s.softNearRules.selecting(w.Visible)
 }

@@ -56,7 +56,7 @@ func TestHistoryAndFormerIDsKeepOnlyTheLastMoves(t *testing.T) {
 	const last = maxHistory + 10
 	for id := uint64(2); id <= last; id++ {
 		from := st.Placement(id - 1)
-		st = mustApply(t, st, Event{Type: Moved, From: from, Placement: &Placement{ID: id, Workload: "w", Host: "h", Former: from.Lineage()}})
+		st = mustApply(t, st, Event{Type: Moved, From: from, Placement: &Placement{ID: id, Workload: "w", Host: "h", Former: from.IDsSoFar()}})
 	}
 	if moves := reloaded(t, st).History("w"); len(moves) != maxHistory || moves[maxHistory-1].Event.Placement.ID != last {
 		t.Errorf("the history has %d moves", len(moves))

@@ -70,9 +70,9 @@ func (s *State) WaitingCount() int {
 	return s.waiting.Len()
 }
 
-// WaitingRulesPicking returns the distinct hard near and apart rules of Waiting workloads whose
+// WaitingRulesMatching returns the distinct hard near and apart rules of Waiting workloads whose
 // selectors match a workload.
-func (s *State) WaitingRulesPicking(w *Workload) []HeldRule {
+func (s *State) WaitingRulesMatching(w *Workload) []HeldRule {
 	s.Seal()
 	return s.waitingRules.selecting(w.Visible)
 }

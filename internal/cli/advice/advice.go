@@ -15,8 +15,9 @@ import (
 // byCode holds advice as sentences. [For] drops each that names a flag which the failed command lacks, so
 // every sentence must make sense without the others.
 var byCode = map[api.Code][]string{
-	api.CodeUnreachable:  {"Start a server with 'berth server' or 'berth dev', or name yours with --server or BERTH_SERVER."},
-	api.CodeNoQuorum:     {"Run 'berth status' to see which servers are down.", "Reads work without a leader if you add --stale."},
+	api.CodeUnreachable: {"Start a server with 'berth server' or 'berth dev', or name yours with --server or BERTH_SERVER."},
+	api.CodeNoQuorum: {"Run 'berth status' to see which servers are down.", "Reads work without a leader if you add --stale.",
+		"On a server, --as-server needs no token."},
 	api.CodeUnknown:      {"Run 'berth status', and check whether the change was made before you repeat it."},
 	api.CodeWouldStrand:  {"Nothing was changed.", "Add --force to go ahead and leave them pending."},
 	api.CodeUnauthorized: {"Give a token with --token-file, BERTH_TOKEN_FILE or BERTH_TOKEN.", "'berth token create' makes one."},

@@ -92,7 +92,7 @@ func TestTalliesAgreeWithARecountAfterEveryEdit(t *testing.T) {
 				for _, each := range selectors {
 					recount(t, x, when+", selected", tallies.Selected(each), each.By, func(other *state.Workload) bool { return each.Matches(other.Visible) })
 				}
-				for _, held := range x.State.ApartRulesPicking(w) {
+				for _, held := range x.State.ApartRulesMatching(w) {
 					holds := func(other *state.Workload) bool { return slices.ContainsFunc(other.Spec.Rules, held.Equal) }
 					recount(t, x, when+", holders", tallies.Holders(held), held.By, holds)
 				}

@@ -54,7 +54,7 @@ func (m *Mover) Drain(w *state.Workload) {
 		after = p.ID
 		switch m.drainOne(p).code {
 		case api.BlockerNoFit:
-			stuck[groups.Of(tx.Fleet.Slot(p.Host))] = len(st.NearRulesPicking(w)) == 0
+			stuck[groups.Of(tx.Fleet.Slot(p.Host))] = len(st.NearRulesMatching(w)) == 0
 		case api.BlockerTied:
 			tx.WakeAt(w.Name, tx.Now+drainRetry.Milliseconds())
 		default:

@@ -65,7 +65,7 @@ func (m *Mover) finish(h pair, why *txn.Reason) {
 // promote makes a starting placement the successor of one that has been removed.
 func (m *Mover) promote(starting, left *state.Placement, why *txn.Reason) {
 	active := txn.WithoutHandover(starting)
-	active.Former = left.Lineage()
+	active.Former = left.IDsSoFar()
 	m.tx.Remove(starting, nil)
 	m.tx.AddSuccessor(&active, left.ID, why)
 	m.tx.Todo.Arrived.Push(m.workloadOf(starting)) // it can now serve as a neighbour

@@ -104,7 +104,7 @@ func (m *Mover) linksOf(p *state.Placement, set linkedSet, req *request, withNei
 // replicas on a draining host do not count, since they are to go anyway.
 func (m *Mover) dependentsOf(p *state.Placement) (dependents []link) {
 	f := m.tx.Fleet
-	for _, held := range f.State().NearRulesPicking(m.workloadOf(p)) {
+	for _, held := range f.State().NearRulesMatching(m.workloadOf(p)) {
 		holders, d := rule.Dependents(f, held, f.Slot(p.Host))
 		if holders == nil {
 			continue

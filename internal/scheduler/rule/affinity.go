@@ -54,7 +54,7 @@ func bindAffinities(c *Checker) {
 			add(rule, &near{affinity{c, rule, tallies.Selected(rule), nil}})
 		}
 	}
-	for _, held := range c.Fleet.State().ApartRulesPicking(w) {
+	for _, held := range c.Fleet.State().ApartRulesMatching(w) {
 		add(held.Rule, bindRepelled(c, held))
 	}
 }
@@ -75,12 +75,12 @@ func (a *affinity) describeAs(at fleet.Slot, predicate, detail string) []descrip
 func (c *Checker) HasAffinities() bool {
 	w, st := c.Workload, c.Fleet.State()
 	return slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.Kind != spec.HostRule }) ||
-		len(st.ApartRulesPicking(w))+len(st.SoftNearRulesPicking(w))+len(st.NearRulesPicking(w)) > 0
+		len(st.ApartRulesMatching(w))+len(st.SoftNearRulesMatching(w))+len(st.NearRulesMatching(w)) > 0
 }
 
 // wakeHolders wakes the other waiting workloads that have a hard rule which picks w and passes a test.
 func wakeHolders(st *state.State, w *state.Workload, test func(spec.Rule) bool, wake func(*state.Workload)) {
-	for _, held := range st.WaitingRulesPicking(w) {
+	for _, held := range st.WaitingRulesMatching(w) {
 		if !test(held.Rule) {
 			continue
 		}

@@ -116,7 +116,7 @@ func findOrphans(f *fleet.Fleet, departures []Departure) (ids []uint64) {
 	seen := map[fleet.Cell]bool{}
 	for _, left := range departures {
 		if left.Workload != last {
-			last, picking = left.Workload, f.State().NearRulesPicking(left.Workload)
+			last, picking = left.Workload, f.State().NearRulesMatching(left.Workload)
 			if len(picking) > 0 {
 				f.Trim() // or the tallies of every workload's rules would pile up
 			}
@@ -151,7 +151,7 @@ func Dependents(f *fleet.Fleet, held state.HeldRule, at fleet.Slot) (*fleet.Tall
 
 // protectSoftDependents keeps a removed replica in each domain where it was the last neighbour for a soft rule.
 func (c *Checker) protectSoftDependents(hosts fleet.Bitset, from fleet.Slot) {
-	for _, held := range c.Fleet.State().SoftNearRulesPicking(c.Workload) {
+	for _, held := range c.Fleet.State().SoftNearRulesMatching(c.Workload) {
 		if dependents, _ := Dependents(c.Fleet, held, from); dependents != nil {
 			hosts.Intersect(c.Fleet.Labels.SameDomain(held.By, from))
 		}

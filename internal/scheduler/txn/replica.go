@@ -17,7 +17,7 @@ func (t *Txn) NewPlacement(w *state.Workload, replica int, at fleet.Slot) *state
 // Replace gives the replica of a placement that has been removed a new placement on a host.
 func (t *Txn) Replace(w *state.Workload, old *state.Placement, at fleet.Slot) *state.Placement {
 	p := t.NewPlacement(w, old.Replica, at)
-	p.Former = old.Lineage()
+	p.Former = old.IDsSoFar()
 	t.AddSuccessor(p, old.ID, nil)
 	return p
 }
