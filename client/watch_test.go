@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -90,15 +91,15 @@ func TestAStreamThatBreaksInALineResumesAfterTheLastWholeOne(t *testing.T) {
 func TestReconnectingWithoutProgressBacksOff(t *testing.T) {
 	for _, answer := range []string{"", `{"revision":1}` + "\n", `{"revis`} {
 		synctest.Test(t, func(t *testing.T) {
-			requests := 0
+			var requests atomic.Int32 // the last one may still be running when Watch ends
 			c := clientInMemory(t, func(w http.ResponseWriter, _ *http.Request) {
-				requests++
+				requests.Add(1)
 				fmt.Fprint(w, answer)
 			})
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			if _, err := collect(c.Watch(ctx)); !errors.Is(err, context.DeadlineExceeded) || requests > 100 {
-				t.Errorf("%q: %d requests in a minute, and then %v", answer, requests, err)
+			if _, err := collect(c.Watch(ctx)); !errors.Is(err, context.DeadlineExceeded) || requests.Load() > 100 {
+				t.Errorf("%q: %d requests in a minute, and then %v", answer, requests.Load(), err)
 			}
 		})
 	}
