@@ -41,6 +41,10 @@ const (
 	EventWorkloadDeleted  EventType = "workload-deleted"
 	EventTokenCreated     EventType = "token-created"
 	EventTokenRevoked     EventType = "token-revoked"
+	// EventStopped says that a placement which was stopping no longer holds anything.
+	EventStopped EventType = "stopped"
+	// EventRunEnded says that a placement of a job is done, or has failed. Another event removes or replaces it.
+	EventRunEnded EventType = "run-ended"
 	// These are about the whole cluster, and carry only a message.
 	EventFormatRaised EventType = "format-raised"
 	EventRestored     EventType = "restored"
@@ -64,6 +68,9 @@ const (
 	CauseDrained      Cause = "drained"
 	CauseRebalanced   Cause = "rebalanced"
 	CauseFailed       Cause = "failed"
+	CauseReported     Cause = "reported"
+	CauseRollout      Cause = "rollout"
+	CauseDone         Cause = "done"
 )
 
 // Move is an item of a workload's history: a replica that changed host, or lost the one it had.

@@ -10,6 +10,7 @@ const (
 	ObstacleRequireAny Obstacle = "require-any"
 	ObstacleTaint      Obstacle = "taint"
 	ObstacleHostRule   Obstacle = "host-rule"
+	ObstacleSelfStop   Obstacle = "self-stop"
 	ObstacleBackedOff  Obstacle = "backed-off"
 	ObstacleNear       Obstacle = "near"
 	ObstacleApart      Obstacle = "apart"

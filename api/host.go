@@ -13,6 +13,10 @@ type Host struct {
 	// Taints must all be tolerated. Each is "k=v:Effect" or "k:Effect".
 	Taints    []string  `json:"taints,omitzero"`
 	Resources Resources `json:"resources,omitzero"`
+	// Address is the IP address at which the host's replicas are reached.
+	Address string `json:"address,omitzero"`
+	// ReservedPorts are given to no placement.
+	ReservedPorts []Port `json:"reservedPorts,omitzero"`
 	// Availability is unchanged when left out.
 	Availability Availability `json:"availability,omitzero"`
 	// Agentless hosts always count as ready.
@@ -67,14 +71,20 @@ type HostStatus struct {
 	// Blockers say why the first 20 placements on a draining host are still there. They are left out of lists and
 	// events.
 	Blockers []Blocker `json:"blockers,omitzero"`
+	// Stopping has the placements that have ended here and may still run. It is left out of events.
+	Stopping []Placement `json:"stopping,omitzero"`
+	// DrainDeadline is when a drain stops waiting for jobs and for maxUnavailable.
+	DrainDeadline time.Time `json:"drainDeadline,omitzero"`
 }
 
 // HostSide is what one source, the agent or the operator, says about a host.
 type HostSide struct {
-	Labels     map[string]string `json:"labels,omitzero"`
-	RequireAny []string          `json:"requireAny,omitzero"`
-	Taints     []string          `json:"taints,omitzero"`
-	Resources  Resources         `json:"resources,omitzero"`
+	Labels        map[string]string `json:"labels,omitzero"`
+	RequireAny    []string          `json:"requireAny,omitzero"`
+	Taints        []string          `json:"taints,omitzero"`
+	Resources     Resources         `json:"resources,omitzero"`
+	Address       string            `json:"address,omitzero"`
+	ReservedPorts []Port            `json:"reservedPorts,omitzero"`
 }
 
 // Report is what an agent says about its host. It replaces the agent's previous report whole.
@@ -83,6 +93,9 @@ type Report struct {
 	RequireAny []string          `json:"requireAny,omitzero"`
 	Taints     []string          `json:"taints,omitzero"`
 	Resources  Resources         `json:"resources,omitzero"`
+	// Address is accepted and not stored while the cluster is at format 1. The first release refuses it.
+	Address       string `json:"address,omitzero"`
+	ReservedPorts []Port `json:"reservedPorts,omitzero"`
 	// Facts are labels under "berth/", such as "berth/os". The prefix may be left out.
 	Facts map[string]string `json:"facts,omitzero"`
 	// Instance tells this machine from another that claims the same name.
@@ -100,4 +113,7 @@ type HeartbeatResult struct {
 	Interval string `json:"interval"`
 	// Overridden describes each part of the agent's report that is not in force.
 	Overridden []string `json:"overridden,omitempty"`
+	// Format is the cluster's. When it rises, an agent sends its address and its health reports again. A server
+	// that leaves it out is at 1.
+	Format int `json:"format,omitzero"`
 }

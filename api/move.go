@@ -6,6 +6,8 @@ import "time"
 type HostSet struct {
 	Hosts    []string `json:"hosts,omitzero"`
 	Selector string   `json:"selector,omitzero"`
+	// Deadline is for a drain only. After that long, such as "1h", it waits neither for jobs nor for maxUnavailable.
+	Deadline string `json:"deadline,omitzero"`
 }
 
 // Destination says where to move a placement.
@@ -44,12 +46,14 @@ type BlockerCode string
 
 // The kinds of blocker.
 const (
-	BlockerNoFit    BlockerCode = "no-fit"   // no other host can take it
-	BlockerTied     BlockerCode = "tied"     // a replica that a near rule ties to it cannot go along
-	BlockerPinned   BlockerCode = "pinned"   // its moveAfter is never
-	BlockerHandover BlockerCode = "handover" // its workload's one handover is in flight
-	BlockerPerHost  BlockerCode = "per-host" // it is removed once the others have gone
-	BlockerQueued   BlockerCode = "queued"   // nothing is in its way, and it is about to move
+	BlockerNoFit       BlockerCode = "no-fit"      // no other host can take it
+	BlockerTied        BlockerCode = "tied"        // a replica that a near rule ties to it cannot go along
+	BlockerPinned      BlockerCode = "pinned"      // its moveAfter is never
+	BlockerHandover    BlockerCode = "handover"    // its workload has a handover in flight
+	BlockerUnavailable BlockerCode = "unavailable" // stopping it would pass its maxUnavailable
+	BlockerJob         BlockerCode = "job"         // it is a job's replica, which is left to finish
+	BlockerPerHost     BlockerCode = "per-host"    // it is removed once the others have gone
+	BlockerQueued      BlockerCode = "queued"      // nothing is in its way, and it is about to move
 )
 
 // Backoff is a host that takes no new placement of a workload, because one failed there.

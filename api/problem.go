@@ -41,7 +41,7 @@ const (
 	CodeWouldStrand        Code = "would-strand"        // 409
 	CodeExists             Code = "exists"              // 409
 	CodeMoved              Code = "moved"               // 409: that replica has another placement now
-	CodeBlocked            Code = "blocked"             // 409: it is pinned, per-host or in a handover, or has no ttl to renew
+	CodeBlocked            Code = "blocked"             // 409: the placement or workload is not in a state that allows it
 	CodeNameTaken          Code = "name-taken"          // 409
 	CodeClusterFull        Code = "cluster-full"        // 409
 	CodeWouldLoseQuorum    Code = "would-lose-quorum"   // 409

@@ -45,4 +45,8 @@ type List[T any] struct {
 	Cluster  string `json:"cluster,omitzero"`
 	Revision uint64 `json:"revision"`
 	Items    []T    `json:"items"`
+	// Stopping and Waiting come with one host's placements. They are those that have ended and may still run, and
+	// those that must not start yet.
+	Stopping []T `json:"stopping,omitzero"`
+	Waiting  []T `json:"waiting,omitzero"`
 }

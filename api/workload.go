@@ -17,6 +17,8 @@ type Workload struct {
 	// Resources and Ports are reserved for each replica.
 	Resources Resources `json:"resources,omitzero"`
 	Ports     []Port    `json:"ports,omitzero"`
+	// AutoPorts names TCP ports that Berth chooses for each placement, from 20000 to 29999.
+	AutoPorts []string `json:"autoPorts,omitzero"`
 	// MaxPer caps the replicas in each domain. Its keys are host labels, or "host".
 	MaxPer map[string]int `json:"maxPer,omitzero"`
 	Rules  []Rule         `json:"rules,omitzero"`
@@ -32,6 +34,17 @@ type Workload struct {
 	MoveAfter string `json:"moveAfter,omitzero"`
 	// Handover, such as "2m", has a planned move start the successor first, and wait that long for it.
 	Handover string `json:"handover,omitzero"`
+	// Update has a change to what the replicas run or reserve reach them a few at a time.
+	Update *Update `json:"update,omitzero"`
+	// MaxUnavailable is the most replicas that a planned stop may leave not serving.
+	MaxUnavailable *int `json:"maxUnavailable,omitzero"`
+	// StopTimeout, such as "30s", keeps others from starting on an ended placement's room until it is reported
+	// stopped, or for that long.
+	StopTimeout string `json:"stopTimeout,omitzero"`
+	// StopIfCutOff, such as "20s", has an agent stop the work once it has been out of touch for that long.
+	StopIfCutOff string `json:"stopIfCutOff,omitzero"`
+	// Job marks a workload whose replicas finish.
+	Job *Job `json:"job,omitzero"`
 	// TTL, such as "30s", releases the workload unless it is renewed or written again in that time.
 	TTL string `json:"ttl,omitzero"`
 	// Data is handed, unread, to whoever runs the placements.
@@ -71,42 +84,29 @@ const (
 	StrategyPack   Strategy = "pack"   // the most loaded host
 )
 
-// WorkloadStatus says how much of a workload is placed. Lists and events leave out Placements and Reasons.
+// WorkloadStatus says how much of a workload is placed. Lists and events leave out Placements, Stopping,
+// Failures and Reasons.
 type WorkloadStatus struct {
 	Placed  int `json:"placed"`
 	Pending int `json:"pending"`
 	// Unreachable counts the placed replicas that are on lost hosts.
-	Unreachable int         `json:"unreachable,omitzero"`
-	Placements  []Placement `json:"placements,omitzero"`
+	Unreachable int `json:"unreachable,omitzero"`
+	// Serving counts the placed replicas that are ready and can be reached.
+	Serving int `json:"serving"`
+	// Done and Failed count a job's replicas that have ended. Failures has the last message of the first 20 replicas
+	// that have failed at least once.
+	Done     int          `json:"done,omitzero"`
+	Failed   int          `json:"failed,omitzero"`
+	Failures []JobFailure `json:"failures,omitzero"`
+	// Ended is when a job's last replica ended.
+	Ended time.Time `json:"ended,omitzero"`
+	// Rollout is there for a workload with an Update.
+	Rollout    *Rollout    `json:"rollout,omitzero"`
+	Placements []Placement `json:"placements,omitzero"`
+	// Stopping has the placements that have ended and may still run.
+	Stopping []Placement `json:"stopping,omitzero"`
 	// Reasons say why the pending replicas fit nowhere, largest count first.
 	Reasons []Reason `json:"reasons,omitzero"`
 	// Backoffs are the hosts that the workload is kept off for now, because a placement failed there.
 	Backoffs []Backoff `json:"backoffs,omitzero"`
 }
-
-// Placement is a replica on a host.
-type Placement struct {
-	// ID only rises and is never reused, so it serves as a fencing number.
-	ID       uint64         `json:"id"`
-	Workload string         `json:"workload"`
-	Replica  int            `json:"replica"`
-	Host     string         `json:"host"`
-	State    PlacementState `json:"state"`
-	Since    time.Time      `json:"since"`
-	Ports    []Port         `json:"ports,omitzero"`
-	// Data is sent only when one placement, or one host's, are asked for.
-	Data json.RawMessage `json:"data,omitzero"`
-	// SpecRevision is when the workload last changed in more than its replica count.
-	SpecRevision uint64 `json:"specRevision"`
-}
-
-// PlacementState says whether a placement's host can be reached, and its part in a handover.
-type PlacementState string
-
-// The states of a placement.
-const (
-	PlacementActive      PlacementState = "active"
-	PlacementStarting    PlacementState = "starting"    // the successor, until it is reported ready
-	PlacementLeaving     PlacementState = "leaving"     // it keeps running until then
-	PlacementUnreachable PlacementState = "unreachable" // its host is lost, and it has not moved
-)

@@ -9,7 +9,7 @@
 //	if errors.Is(err, api.CodeNoFit) { ... }
 //
 // After [api.CodeUnknown] a write may or may not have happened. To find out, give it a [Key] and
-// repeat it. Register, Heartbeat and Renew need no key, and are safe to repeat as they are.
+// repeat it. Register, Heartbeat, Report and Renew need no key, and are safe to repeat as they are.
 //
 // An answer that cannot be decoded is [api.CodeInternal] for a read, and [api.CodeUnknown] for a write.
 // Fields, event types and states that this release does not know are no error.

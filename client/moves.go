@@ -22,7 +22,13 @@ func (c *Client) Move(ctx context.Context, id uint64, to string, options ...Opti
 	return write[api.Result](ctx, c, http.MethodPost, placementPath(id)+"/move", api.Destination{To: to}, options)
 }
 
-// Ready reports that a starting placement is running, which ends its handover. For any other
+// Report says how placements fare, as one revision. A report for a placement that has gone, or has another
+// SpecRevision by now, is skipped. It needs no key, and is safe to repeat.
+func (c *Client) Report(ctx context.Context, reports []api.HealthReport, options ...Option) (*api.Result, error) {
+	return call[api.Result](ctx, c, http.MethodPost, "/v1/reports", api.HealthReports{Reports: reports}, options)
+}
+
+// Ready reports that a starting placement serves, which ends its handover if it is in one. For any other
 // placement it changes nothing.
 func (c *Client) Ready(ctx context.Context, id uint64, options ...Option) (*api.Result, error) {
 	return write[api.Result](ctx, c, http.MethodPost, placementPath(id)+"/ready", nil, options)

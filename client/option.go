@@ -13,8 +13,8 @@ func parameter(key, value string) Option { return func(r *request) { r.query.Set
 // DryRun makes a write return the events that it would cause, and change nothing.
 func DryRun() Option { return parameter("dryRun", "true") }
 
-// Force lets a write strand replicas, take another stack's objects, apply nothing at all, or revoke
-// the last admin token.
+// Force lets a write strand replicas, take another stack's objects, apply nothing at all, move a replica
+// past its maxUnavailable or its job, or revoke the last admin token.
 func Force() Option { return parameter("force", "true") }
 
 // IfMatch makes a write fail with api.CodePreconditionFailed unless its host or workload is at a revision.
@@ -36,6 +36,9 @@ func Selector(selector string) Option { return parameter("selector", selector) }
 
 // Pending narrows a list of workloads to those with a pending replica.
 func Pending() Option { return parameter("pending", "true") }
+
+// Serving narrows a list of placements to those that are ready and can be reached.
+func Serving() Option { return parameter("serving", "true") }
 
 // OnHost narrows placements or events to one host.
 func OnHost(name string) Option { return parameter("host", name) }

@@ -17,7 +17,7 @@ func (c *Client) Place(ctx context.Context, workload api.Workload, options ...Op
 	return write[api.PlaceResult](ctx, c, http.MethodPost, "/v1/placements", workload, options)
 }
 
-// Placements lists placements by id. It takes [Selector], [OnHost] and [OfWorkload].
+// Placements lists placements by id. It takes [Selector], [OnHost], [OfWorkload] and [Serving].
 func (c *Client) Placements(ctx context.Context, options ...Option) (*api.List[api.Placement], error) {
 	return read[api.List[api.Placement]](ctx, c, "/v1/placements", options)
 }

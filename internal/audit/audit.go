@@ -4,6 +4,7 @@ package audit
 
 import (
 	"fmt"
+	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ type resolved struct {
 	*state.Placement
 	host     *state.Host
 	workload *state.Workload
+	template *spec.Template // of its own version
 }
 
 type domain struct{ by, value string }
@@ -26,6 +28,7 @@ type auditor struct {
 	all        []resolved
 	grouped    map[string]map[string][]resolved // by domain key, then value
 	matches    map[match][]resolved
+	declared   map[*state.Workload]*spec.Template
 	violations []api.Violation
 }
 
@@ -36,21 +39,32 @@ type match struct {
 
 // Check returns the violations in a state. The result is never nil.
 func Check(st *state.State) []api.Violation {
-	a := auditor{grouped: map[string]map[string][]resolved{}, matches: map[match][]resolved{}, violations: []api.Violation{}}
+	a := auditor{grouped: map[string]map[string][]resolved{}, matches: map[match][]resolved{}, declared: map[*state.Workload]*spec.Template{}, violations: []api.Violation{}}
 	replicas := map[string][]resolved{}
 	for p := range st.Placements() {
-		r := resolved{p, st.Host(p.Host), st.Workload(p.Workload)}
+		r := resolved{Placement: p, host: st.Host(p.Host), workload: st.Workload(p.Workload)}
 		if r.host == nil || r.workload == nil {
 			a.report(r, "its host or workload does not exist")
 			continue
 		}
+		if r.template = a.templateOf(r); r.template == nil {
+			a.report(r, "its workload has no version %d", p.Version)
+			continue
+		}
+		if run := st.Run(p.Workload, p.Replica); run != nil && run.Outcome != state.Retrying {
+			a.report(r, "replica %d has finished", p.Replica)
+		}
 		a.all = append(a.all, r)
 		replicas[p.Workload] = append(replicas[p.Workload], r)
+	}
+	stopping := map[string][]*state.Stopping{}
+	for s := range st.AllStopping() {
+		stopping[s.Placement.Host] = append(stopping[s.Placement.Host], s)
 	}
 	for h := range st.Hosts() {
 		placements := a.in(domain{spec.ByHost, h.Name})
 		a.checkResources(placements)
-		a.checkPorts(placements)
+		a.checkPorts(h, placements, stopping[h.Name])
 	}
 	for w := range st.Workloads() {
 		a.checkCounts(w, replicas[w.Name])
@@ -58,12 +72,28 @@ func Check(st *state.State) []api.Violation {
 			a.checkHost(r)
 		}
 		for _, rule := range w.Spec.Rules {
-			if rule.Weight == 0 {
+			if rule.Weight == 0 && rule.Kind != spec.HostRule {
 				a.checkRule(rule, replicas[w.Name])
 			}
 		}
 	}
 	return a.violations
+}
+
+func (a *auditor) templateOf(r resolved) *spec.Template {
+	w := r.workload
+	if w.Rollout == nil && r.Version == 0 {
+		if a.declared[w] == nil {
+			a.declared[w] = w.Spec.Template()
+		}
+		return a.declared[w]
+	}
+	for i := range w.Templates {
+		if w.Rollout.Versions[i].Number == r.Version {
+			return w.Templates[i]
+		}
+	}
+	return nil
 }
 
 func (a *auditor) report(r resolved, format string, args ...any) {
@@ -75,6 +105,14 @@ func (a *auditor) report(r resolved, format string, args ...any) {
 func (r resolved) domain(by string) (domain, bool) {
 	value, ok := r.host.Domain(by)
 	return domain{by, value}, ok
+}
+
+// identity tells apart what counts twice in a domain. The two placements of a handover do so only on one host.
+func (r resolved) identity(by string) uint64 {
+	if by == spec.ByHost {
+		return r.ID
+	}
+	return uint64(r.Replica)
 }
 
 func (a *auditor) in(d domain) []resolved {
@@ -108,7 +146,7 @@ func (a *auditor) matching(rule spec.Rule, d domain) []resolved {
 func (a *auditor) checkResources(placements []resolved) {
 	used := map[string]*big.Int{}
 	for _, r := range placements {
-		for _, need := range r.workload.Spec.Resources {
+		for _, need := range r.template.Resources {
 			if used[need.Name] == nil {
 				used[need.Name] = new(big.Int)
 			}
@@ -120,44 +158,29 @@ func (a *auditor) checkResources(placements []resolved) {
 	}
 }
 
-func (a *auditor) checkPorts(placements []resolved) {
-	var taken []spec.Port
-	for _, r := range placements {
-		for _, p := range r.workload.Spec.Ports {
-			for _, q := range taken {
-				sameAddress := p.Address == "" || q.Address == "" || p.Address == q.Address
-				if sameAddress && p.Protocol == q.Protocol && max(p.First, q.First) <= min(p.Last, q.Last) {
-					a.report(r, "port %s is reserved twice", p)
-				}
-			}
-		}
-		taken = append(taken, r.workload.Spec.Ports...)
-	}
-}
-
 func (a *auditor) checkCounts(w *state.Workload, replicas []resolved) {
 	caps := w.Spec.MaxPer
 	if w.Spec.PerHost {
 		caps = append([]spec.Cap{{By: spec.ByHost, Limit: 1}}, caps...)
 	}
 	for _, c := range caps {
-		numbers := map[domain]map[int]bool{}
+		counted := map[domain]map[uint64]bool{}
 		for _, r := range replicas {
 			d, ok := r.domain(c.By)
-			if numbers[d] == nil {
-				numbers[d] = map[int]bool{}
+			if counted[d] == nil {
+				counted[d] = map[uint64]bool{}
 			}
-			numbers[d][r.Replica] = true
-			if !ok || len(numbers[d]) > c.Limit {
+			counted[d][r.identity(c.By)] = true
+			if !ok || len(counted[d]) > c.Limit {
 				a.report(r, "maxPer %s: %d is broken", c.By, c.Limit)
 			}
 		}
 	}
 	numbers := map[int]bool{}
-	var handingOver []resolved
+	handingOver := map[int][]resolved{}
 	for _, r := range replicas {
 		if r.Handover != nil {
-			handingOver = append(handingOver, r)
+			handingOver[r.Replica] = append(handingOver[r.Replica], r)
 			if r.Handover.Starting {
 				continue
 			}
@@ -167,16 +190,18 @@ func (a *auditor) checkCounts(w *state.Workload, replicas []resolved) {
 		}
 		numbers[r.Replica] = true
 	}
-	a.checkHandover(handingOver)
+	for _, number := range slices.Sorted(maps.Keys(handingOver)) {
+		a.checkHandover(handingOver[number])
+	}
 }
 
 func (a *auditor) checkHandover(parts []resolved) {
-	if len(parts) == 0 {
-		return
-	}
 	first, last := parts[0], parts[len(parts)-1]
-	if len(parts) != 2 || first.Handover.Starting || !last.Handover.Starting || first.Replica != last.Replica || first.Host == last.Host {
-		a.report(last, "a workload may have one handover, from one placement of a replica to one on another host")
+	if len(parts) != 2 || first.Handover.Starting || !last.Handover.Starting {
+		a.report(last, "a handover must be from one placement of a replica to a later one")
+	}
+	if last.workload.Spec.StopIfCutOff > 0 {
+		a.report(last, "it is in a handover, and must never run twice")
 	}
 }
 
@@ -195,23 +220,31 @@ func (a *auditor) checkHost(r resolved) {
 			return (t.Key == "*" || t.Key == taint.Key) && (t.AnyValue || t.Value == taint.Value) &&
 				(t.Effect == "" || t.Effect == spec.NoExecute)
 		}
-		if taint.Effect == spec.NoExecute && !slices.ContainsFunc(r.workload.Spec.Tolerations, tolerates) {
+		if taint.Effect == spec.NoExecute && !slices.ContainsFunc(r.template.Tolerations, tolerates) {
 			a.report(r, "the taint %s is not tolerated", taint)
 		}
 	}
+	for _, rule := range r.template.HostRules {
+		if rule.Weight == 0 && !rule.Matches(r.host.Visible) {
+			a.report(r, "the rule %s is broken", rule)
+		}
+	}
+	if _, stopsItself := r.host.Visible.Get(spec.SelfStopFact); r.workload.Spec.StopIfCutOff > 0 && !stopsItself {
+		a.report(r, "the host lacks the fact %s", spec.SelfStopFact)
+	}
 }
 
-// checkRule checks one workload's own rule. The apart rules of its neighbours are checked when Check
+// checkRule checks one workload's own near or apart rule. The apart rules of its neighbours are checked when Check
 // comes to those workloads.
 func (a *auditor) checkRule(rule spec.Rule, replicas []resolved) {
 	for _, r := range replicas {
 		d, holds := r.domain(rule.By)
 		switch {
-		case rule.Kind == spec.HostRule:
-			holds = rule.Matches(r.host.Visible)
 		case !holds:
 		case rule.Kind == spec.ApartRule:
-			holds = !slices.ContainsFunc(a.matching(rule, d), func(other resolved) bool { return other.Workload != r.Workload || other.Replica != r.Replica })
+			holds = !slices.ContainsFunc(a.matching(rule, d), func(other resolved) bool {
+				return other.Workload != r.Workload || other.identity(rule.By) != r.identity(rule.By)
+			})
 		case rule.Matches(r.workload.Visible):
 			first, _ := replicas[0].domain(rule.By)
 			holds = d == first

@@ -39,6 +39,10 @@ func (op Register) edit(t *transaction) error {
 		cause = state.HostReturned
 	}
 	h.Reported, h.Agent = op.Report, state.Ready
+	if side := op.Report.Side; t.st.Format() == 1 && side.Address != "" && side.ReservedPorts == nil { // upgrading an agent must not raise the format
+		h.Reported = new(*op.Report)
+		h.Reported.Side.Address = ""
+	}
 	t.PutHost(h, cause, message)
 	if takeover {
 		t.Reissue(op.Name)

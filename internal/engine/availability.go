@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
@@ -15,12 +16,29 @@ func setAvailability(h *state.Host, to api.Availability) {
 	if to != "" {
 		h.Availability = availabilities[to]
 	}
+	if h.Availability != state.Draining {
+		h.DrainBy, h.DrainOverdue = 0, false
+	}
 }
 
 // SetAvailability cordons, uncordons or drains a host.
 type SetAvailability struct {
 	Name string
 	To   api.Availability
+	// Deadline, if set, is how long a drain waits for jobs and for maxUnavailable.
+	Deadline *time.Duration
+}
+
+// ParseDeadline validates the deadline of a request that sets an availability. It may be empty.
+func ParseDeadline(written string, to api.Availability) (*time.Duration, error) {
+	if written == "" {
+		return nil, nil //nolint:nilnil // It was left out.
+	}
+	if to != api.AvailabilityDraining {
+		return nil, spec.Invalid("deadline", "is for a drain only")
+	}
+	deadline, err := spec.ParseSpan(written)
+	return &deadline, spec.Within("deadline", err)
 }
 
 func (op SetAvailability) subject() subject { return subject{host: op.Name} }
@@ -31,6 +49,9 @@ func (op SetAvailability) edit(t *transaction) error {
 		return err
 	}
 	setAvailability(&h, op.To)
+	if op.Deadline != nil {
+		h.DrainBy, h.DrainOverdue = t.now.Add(*op.Deadline).UnixMilli(), *op.Deadline == 0
+	}
 	t.PutHost(h, state.Requested, "")
 	if op.To == api.AvailabilityDraining {
 		t.out.drained = append(t.out.drained, h.Name)
@@ -44,11 +65,15 @@ type SetAvailabilities struct {
 	names    []string
 	selector *spec.Selector
 	to       api.Availability
+	deadline *time.Duration
 }
 
 // ParseHostSet validates a set of hosts.
 func ParseHostSet(in *api.HostSet, to api.Availability) (op SetAvailabilities, err error) {
 	op = SetAvailabilities{names: in.Hosts, to: to}
+	if op.deadline, err = ParseDeadline(in.Deadline, to); err != nil {
+		return op, err
+	}
 	for i, name := range in.Hosts {
 		if err := spec.CheckName(name); err != nil {
 			return op, spec.Within(fmt.Sprintf("hosts[%d]", i), err)
@@ -77,7 +102,7 @@ func (op SetAvailabilities) edit(t *transaction) error {
 		}
 	}
 	for _, name := range append(names, op.names...) {
-		if err := (SetAvailability{name, op.to}).edit(t); err != nil {
+		if err := (SetAvailability{name, op.to, op.deadline}).edit(t); err != nil {
 			return err
 		}
 	}

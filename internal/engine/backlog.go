@@ -11,14 +11,14 @@ const schedulerActor = "scheduler"
 
 // HasBacklog reports whether WorkOnBacklog has anything to try.
 func (e *Engine) HasBacklog(now time.Time) bool {
-	return e.leasesAreDue() || e.waitingIsDue(now) || e.firstTokenIsDue()
+	return e.leasesAreDue() || e.timersAreDue(now) || e.heldReportsAreDue(now) || e.waitingIsDue(now) || e.firstTokenIsDue()
 }
 
 func (e *Engine) waitingIsDue(now time.Time) bool {
 	return !e.options.SetAside.Has(Waiting, "") && e.scheduler.HasBacklog(now.UnixMilli())
 }
 
-// WorkOnBacklog spends one bounded revision on leases that have run out, or on replicas that wait.
+// WorkOnBacklog spends one bounded revision on what has run out, or on replicas that wait.
 func (e *Engine) WorkOnBacklog(now time.Time) {
 	if e.firstTokenIsDue() {
 		e.createFirstToken(now)
@@ -26,6 +26,10 @@ func (e *Engine) WorkOnBacklog(now time.Time) {
 	switch {
 	case e.leasesAreDue():
 		e.releaseExpired(now)
+	case e.timersAreDue(now):
+		e.endTimers(now)
+	case e.heldReportsAreDue(now):
+		e.recordHeldReports(now)
 	case e.waitingIsDue(now):
 		plan := e.begin(now.UnixMilli(), Waiting)
 		plan.TakeUpBacklog()

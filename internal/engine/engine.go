@@ -15,6 +15,8 @@ type Engine struct {
 	scheduler  *scheduler.Scheduler
 	options    Options
 	leases     leases
+	cutOffs    cutOffs
+	flaps      flaps
 	previewing bool // it is off the writer, and so may take its time
 	step       step
 
@@ -127,7 +129,7 @@ func (e *Engine) DryRunUntil(done <-chan struct{}, now time.Time, req *Request) 
 func (e *Engine) decide(now time.Time, req *Request, work Work) *Outcome {
 	st := e.scheduler.State()
 	out := &Outcome{Revision: st.Revision, dryRun: req.DryRun}
-	t := &transaction{Plan: e.begin(now.UnixMilli(), work), explainer: e.scheduler, st: st, options: e.options, now: now, force: req.Force, out: out}
+	t := &transaction{Plan: e.begin(now.UnixMilli(), work), explainer: e.scheduler, st: st, options: e.options, now: now, force: req.Force, token: req.Token, flaps: &e.flaps, out: out}
 	if err := t.run(req); err != nil {
 		e.rollback()
 		return &Outcome{Revision: st.Revision, Refusal: problem.From(err)}
@@ -149,6 +151,7 @@ func (e *Engine) decide(now time.Time, req *Request, work Work) *Outcome {
 	}
 	t.storeToken()
 	e.keepLeases(t)
+	e.flaps.keep(t.flapped, now.UnixMilli())
 	e.options.SetAside.takeUpWritten(t)
 	e.commit(t.Plan, out.change)
 	e.raiseFormat(t.raisesTo)
@@ -172,5 +175,6 @@ func (e *Engine) commit(plan *scheduler.Plan, r *state.Revision) {
 	if r != nil {
 		e.batch.Revisions = append(e.batch.Revisions, r)
 		e.batchSize += r.Size()
+		e.cutOffs.note(e.scheduler.State(), r)
 	}
 }

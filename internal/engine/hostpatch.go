@@ -23,12 +23,14 @@ type PatchHost struct {
 
 // hostFields tells a field that is null from one that is left out.
 type hostFields struct {
-	Labels     jsontext.Value `json:"labels"`
-	RequireAny jsontext.Value `json:"requireAny"`
-	Taints     jsontext.Value `json:"taints"`
-	Resources  jsontext.Value `json:"resources"`
-	Agentless  jsontext.Value `json:"agentless"`
-	Stack      jsontext.Value `json:"stack"`
+	Labels        jsontext.Value `json:"labels"`
+	RequireAny    jsontext.Value `json:"requireAny"`
+	Taints        jsontext.Value `json:"taints"`
+	Resources     jsontext.Value `json:"resources"`
+	Address       jsontext.Value `json:"address"`
+	ReservedPorts jsontext.Value `json:"reservedPorts"`
+	Agentless     jsontext.Value `json:"agentless"`
+	Stack         jsontext.Value `json:"stack"`
 }
 
 func isNull(v jsontext.Value) bool { return v.Kind() == 'n' }
@@ -134,10 +136,16 @@ func (op PatchHost) declare(h *state.Host) {
 	if op.given.Taints != nil {
 		side.Taints = set.Taints
 	}
+	if op.given.Address != nil {
+		side.Address = set.Address
+	}
+	if op.given.ReservedPorts != nil {
+		side.ReservedPorts = set.ReservedPorts
+	}
 	side.Resources = spec.OrNil(slices.DeleteFunc(side.Resources.Overlaid(set.Resources), func(r spec.Resource) bool {
 		return isNull(op.given.Resources) || slices.Contains(op.unsetResources, r.Name)
 	}))
-	if h.Declared != nil || side.RequireAny != nil || side.Taints != nil || side.Resources != nil {
+	if h.Declared != nil || side.RequireAny != nil || side.Taints != nil || side.Resources != nil || side.Address != "" || side.ReservedPorts != nil {
 		h.Declared = &side
 	}
 }

@@ -16,16 +16,17 @@ const maxExpiredAtOnce = 500
 // leases knows when each workload with a ttl runs out. Like heartbeats, they live in the leader's
 // memory, on a clock that stands still while the leader does, and a new leader starts them all afresh.
 type leases struct {
-	ends  queue.Timetable
+	ends  queue.Timetable[string]
 	clock time.Duration
 	// renewed have their ttl start at the next tick. It is nil until the first, which starts them all.
 	renewed map[string]bool
 }
 
-// Tick moves on the clock that leases run on.
+// Tick moves on the clock that leases run on, and the waits for work that must never run twice.
 func (e *Engine) Tick(passed time.Duration) {
 	l, st := &e.leases, e.scheduler.State()
 	l.clock += passed
+	e.cutOffs.start(st, l.clock)
 	start := func(w *state.Workload) {
 		if w != nil && w.Spec.TTL > 0 {
 			l.ends.Set(w.Name, int64(l.clock+w.Spec.TTL))

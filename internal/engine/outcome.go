@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
 )
@@ -75,7 +74,7 @@ func (o *Outcome) PlaceResult(committed *state.State) api.PlaceResult {
 	result := api.PlaceResult{Revision: o.Revision, Name: o.name}
 	change, kept := o.revision(committed)
 	if change != nil {
-		result.Placements = view.PlacedBy(change, o.name)
+		result.Placements = view.PlacedBy(change, o.name, committed)
 	}
 	if o.dryRun {
 		result.Events = view.Revision(change, view.Filter{}).Events
@@ -93,7 +92,7 @@ func recall(receipt *state.Receipt, committed *state.State) (placements []api.Pl
 		for id := ids.First; id <= ids.Last; id++ {
 			placement := api.Placement{ID: id, Workload: receipt.Name, Replica: len(placements)}
 			if p := committed.Placement(id); p != nil {
-				placement = view.Placement(p, spec.PortsAPI(committed.Workload(p.Workload).Spec.Ports))
+				placement = view.Listed(committed, p)
 			}
 			placements = append(placements, placement)
 		}

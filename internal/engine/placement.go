@@ -24,7 +24,7 @@ func (target Target) find(t *transaction) (*state.Placement, error) {
 		return nil, problem.NotFound("placement", strconv.FormatUint(target.ID, 10))
 	case p.ID != target.ID:
 		moved := problem.New(api.CodeMoved, "placement %d has moved, and is now %d on %s", target.ID, p.ID, p.Host)
-		moved.Successor = new(view.Placement(p, spec.PortsAPI(t.st.Workload(p.Workload).Spec.Ports)))
+		moved.Successor = new(view.Listed(t.st, p))
 		return nil, moved
 	}
 	return p, nil
@@ -59,7 +59,7 @@ func (op Move) edit(t *transaction) error {
 	case op.To != "" && t.st.Host(op.To) == nil:
 		return problem.NotFound("host", op.To)
 	}
-	b := t.Moves().Move(p, op.To)
+	b := t.Moves().Move(p, op.To, t.force)
 	if b == nil {
 		return nil
 	}
@@ -70,14 +70,14 @@ func (op Move) edit(t *transaction) error {
 	return refusal
 }
 
-// Ready ends a handover. For a placement that is not starting it changes nothing.
+// Ready reports that a starting placement serves. For any other it changes nothing.
 type Ready struct{ Target }
 
 func (op Ready) edit(t *transaction) error {
 	t.mayStrand = true
 	p, err := op.find(t)
-	if err == nil && p.Starting() {
-		t.Moves().Ready(p)
+	if err == nil && !p.Waiting {
+		t.Ready(p)
 	}
 	return err
 }
@@ -94,9 +94,10 @@ func (op Fail) edit(t *transaction) error {
 	if err != nil {
 		return err
 	}
-	if w := t.st.Workload(p.Workload); w.Pinned() && !w.Spec.PerHost && p.Handover == nil {
+	if !t.Fail(p, cmp.Or(spec.Abridge(op.Message), reportedFailed)) {
 		return problem.New(api.CodeBlocked, "%s is pinned by moveAfter: never, so only a move shifts it", p.Workload)
 	}
-	t.Moves().Fail(p, cmp.Or(spec.Abridge(op.Message), "it was reported as failed")+", on "+p.Host)
 	return nil
 }
+
+const reportedFailed = "it was reported as failed"

@@ -60,7 +60,7 @@ func TestAPartyThatFitsNowhereIsTriedOnceAndNotForEachMember(t *testing.T) {
 func TestAHugeRevisionIsStoredAndAnOldRetryStillGetsItsIDs(t *testing.T) {
 	l := enginetest.New(t)
 	l.Do("register " + strings.Repeat("h", 200))
-	first := l.Do("key=k place pair {replicas: 2}").PlaceResult(nil)
+	first := l.Do("key=k place pair {replicas: 2}").PlaceResult(l.State())
 	l.Do("apply {workloads: " + workloadList(14, "replicas: 10000") + "}")
 	l.Commit()
 	if st := l.State(); st.PlacementCount() != 140_002 || st.Horizon() != 2 {

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/audit"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
 )
 
@@ -85,6 +86,12 @@ func (s *script) run(command string) {
 		for _, m := range view.Of(st).History(st.Workload(name)).Items {
 			s.printEvents([]api.Event{m.Event})
 		}
+	case "list":
+		s.printList(st, name)
+	case "versions":
+		for _, v := range view.Of(st).Versions(st.Workload(name)).Items {
+			s.printf("version %d: %d placed, completed %t, failed %t, data %s", v.Version, v.Placed, v.Completed, v.Failed, v.Data)
+		}
 	case "elect":
 		s.Elect(engine.Options{DeclaredOnly: name == "declared-only"})
 		s.write("wait 0s")
@@ -127,7 +134,32 @@ func (s *script) write(command string) {
 }
 
 func placementText(p *api.Placement) string {
-	return fmt.Sprintf("%s/%d %s #%d", p.Workload, p.Replica, p.Host, p.ID)
+	text := fmt.Sprintf("%s/%d %s #%d", p.Workload, p.Replica, p.Host, p.ID)
+	if p.Version != 0 {
+		text += fmt.Sprintf(" v%d@%d", p.Version, p.SpecRevision)
+	}
+	if p.Health != "" {
+		text += " " + string(p.Health)
+	}
+	if p.AutoPorts != nil {
+		text += " " + strings.TrimPrefix(fmt.Sprint(p.AutoPorts), "map")
+	}
+	return text
+}
+
+func stopText(p *api.Placement) string {
+	if p.StopBy.IsZero() {
+		return ""
+	}
+	return ", stopping until " + p.StopBy.Format(time.TimeOnly)
+}
+
+// printList prints what a host's hook would be given.
+func (s *script) printList(st *state.State, host string) {
+	v, filter := view.Of(st), view.Filter{Host: host}
+	for _, p := range slices.Concat(slices.Collect(v.Placements(filter, false)), v.Stopping(filter), v.Waiting(filter)) {
+		s.printf("%s", strings.TrimSpace(fmt.Sprintf("%s: %s%s %v %s %s %s", p.State, placementText(&p), stopText(&p), p.Ports, p.Data, p.Address, p.StopIfCutOff)))
+	}
 }
 
 func (s *script) printEvents(events []api.Event) {
@@ -135,12 +167,17 @@ func (s *script) printEvents(events []api.Event) {
 		why := strings.TrimSuffix(string(e.Reason)+": "+e.Message, ": ")
 		switch e.Type {
 		case api.EventMoved:
-			s.printf("moved %s from %s #%d (%s)", placementText(e.Placement), e.From.Host, e.From.ID, why)
-		case api.EventPlaced, api.EventRemoved:
-			if e.Placement.State == api.PlacementStarting {
-				e.Type += " starting"
+			if e.Placement.State != api.PlacementActive {
+				e.Type += api.EventType(" " + e.Placement.State)
 			}
+			s.printf("%s %s from %s #%d%s (%s)", e.Type, placementText(e.Placement), e.From.Host, e.From.ID, stopText(e.From), why)
+		case api.EventStopped, api.EventRunEnded:
 			s.printf("%s %s (%s)", e.Type, placementText(e.Placement), why)
+		case api.EventPlaced, api.EventRemoved:
+			if e.Placement.State == api.PlacementStarting || e.Placement.State == api.PlacementWaiting {
+				e.Type += api.EventType(" " + e.Placement.State)
+			}
+			s.printf("%s %s%s (%s)", e.Type, placementText(e.Placement), stopText(e.Placement), why)
 		case api.EventPlacementChanged:
 			s.printf("%s is %s (%s)", placementText(e.Placement), e.Placement.State, why)
 		case api.EventWorkloadChanged:
@@ -178,6 +215,17 @@ func (s *script) printWorkload(w api.Workload) {
 		placed = append(placed, placementText(&p))
 	}
 	s.printf("%d pending; placed %v", w.Status.Pending, strings.Join(placed, ", "))
+	for _, p := range w.Status.Placements {
+		if p.WaitsFor != "" {
+			s.printf("#%d waits: %s", p.ID, p.WaitsFor)
+		}
+	}
+	if r := w.Status.Rollout; r != nil {
+		s.printf("%s", strings.TrimSuffix(fmt.Sprintf("%s, target %d, %d updated, %d serving: %s", r.State, r.Target, r.Updated, w.Status.Serving, r.Message), ": "))
+	}
+	if w.Job != nil {
+		s.printf("%d done, %d failed: %+v", w.Status.Done, w.Status.Failed, w.Status.Failures)
+	}
 	for _, b := range w.Status.Backoffs {
 		s.printf("backed off %s until %s", b.Host, b.Until.Format(time.TimeOnly))
 	}

@@ -10,10 +10,12 @@ import (
 // Work is a kind of work that nobody asks for.
 type Work string
 
-// The kinds of work. AllBacklog is the last resort, and covers the three before it.
+// The kinds of work. AllBacklog is the last resort, and covers all but SilentHosts.
 const (
 	SilentHosts Work = "marking silent hosts"
 	Leases      Work = "ending leases"
+	Timers      Work = "ending stops, finished jobs and drains' deadlines"
+	HeldReports Work = "recording the health of replicas that flapped"
 	Waiting     Work = "placing and moving what waits"
 	FirstToken  Work = "storing the first token"
 	AllBacklog  Work = "all deferred work"

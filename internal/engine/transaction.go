@@ -20,7 +20,11 @@ type transaction struct {
 	options   Options
 	now       time.Time
 	force     bool
+	token     *state.Token
 	out       *Outcome
+	// flapped has what the request has changed in flaps, which is kept only if it is carried out.
+	flaps   *flaps
+	flapped map[uint64]flap
 	// clusterEvent is set by an operation on tokens or the format, which does nothing else.
 	clusterEvent *state.Event
 	// raisesTo, if not zero, is the format that the revision raises the cluster to.

@@ -46,14 +46,38 @@ func (t *transaction) putWorkload(op PutWorkload) error {
 		if err := t.checkOwner("workload", op.Name, old.Stack, op.Stack); err != nil {
 			return err
 		}
+		if err := cmp.Or(t.checkJobChange(old, op.Spec), t.checkVersionChange(old, op.Spec)); err != nil {
+			return err
+		}
 	}
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
 	t.written = append(t.written, op.Name)
+	t.warnOfRollout(old)
 	if old != nil && t.st.Workload(op.Name).SpecRevision != old.SpecRevision && !sameButForCountAndData(old.Spec, *op.Spec) {
 		if t.redefined == nil {
 			t.redefined = map[string]bool{}
 		}
 		t.redefined[op.Name] = true
+	}
+	return nil
+}
+
+// checkJobChange refuses a change after which a job's finished replicas would have run something else.
+func (t *transaction) checkJobChange(old *state.Workload, wanted *spec.Workload) error {
+	refuse := func(format string, args ...any) error {
+		return problem.New(api.CodeBlocked, format+"; delete it first, or use another name", args...)
+	}
+	switch job := t.st.Job(old.Name); {
+	case old.Spec.Job == nil && wanted.Job == nil:
+		return nil
+	case old.Spec.Job == nil:
+		return refuse("%s is no job, and cannot become one", old.Name)
+	case wanted.Job == nil:
+		return refuse("%s is a job, and cannot stop being one", old.Name)
+	case !old.Spec.Template().Equal(wanted.Template()):
+		return refuse("%s is a job, so its data, resources, ports, host rules and tolerations cannot change", old.Name)
+	case wanted.Replicas < job.Done+job.Failed:
+		return refuse("%s cannot have fewer replicas than the %d that have ended", old.Name, job.Done+job.Failed)
 	}
 	return nil
 }

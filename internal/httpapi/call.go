@@ -25,6 +25,7 @@ import (
 const (
 	applyPath         = "/v1/apply"
 	heartbeatPath     = "/v1/hosts/{name}/heartbeat"
+	reportsPath       = "/v1/reports"
 	maxBodyBytes      = 1 << 20
 	maxApplyBodyBytes = 32 << 20
 )
@@ -45,9 +46,9 @@ type call struct {
 	permits       admission.Permits
 	caller        auth.Caller
 
-	dryRun, force, stale, follow, pending bool
-	filter                                view.Filter
-	after, registered                     *uint64
+	dryRun, force, stale, follow, pending, serving bool
+	filter                                         view.Filter
+	after, registered                              *uint64
 }
 
 func (c *call) parse(parameters []string) error {
@@ -107,7 +108,7 @@ func (c *call) setParameter(key, value string) (err error) {
 		c.registered = new(uint64)
 		*c.registered, err = parseNumber(value)
 	default:
-		flag := map[string]*bool{"dryRun": &c.dryRun, "force": &c.force, "stale": &c.stale, "follow": &c.follow, "pending": &c.pending}[key]
+		flag := map[string]*bool{"dryRun": &c.dryRun, "force": &c.force, "stale": &c.stale, "follow": &c.follow, "pending": &c.pending, "serving": &c.serving}[key]
 		if *flag, err = strconv.ParseBool(value); err != nil {
 			err = errors.New("must be true or false")
 		}

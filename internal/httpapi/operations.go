@@ -26,7 +26,14 @@ func deleteHost(c *call) (engine.Op, error) {
 
 func setAvailability(to api.Availability) func(*call) (engine.Op, error) {
 	return func(c *call) (engine.Op, error) {
-		return engine.SetAvailability{Name: c.name, To: to}, c.expectNoFields()
+		var body struct {
+			Deadline string `json:"deadline"`
+		}
+		if err := c.decodeOptional(&body); err != nil {
+			return nil, err
+		}
+		deadline, err := engine.ParseDeadline(body.Deadline, to)
+		return engine.SetAvailability{Name: c.name, To: to, Deadline: deadline}, err
 	}
 }
 
@@ -87,6 +94,24 @@ func patchWorkload(c *call) (engine.Op, error) { return engine.ParseWorkloadPatc
 
 func deleteWorkload(c *call) (engine.Op, error) {
 	return engine.DeleteWorkload{Name: c.name}, c.expectNoFields()
+}
+
+func pauseRollout(c *call) (engine.Op, error) {
+	return engine.PauseRollout{Name: c.name}, c.expectNoFields()
+}
+
+func resumeRollout(c *call) (engine.Op, error) {
+	return engine.ResumeRollout{Name: c.name}, c.expectNoFields()
+}
+
+func restartRollout(c *call) (engine.Op, error) {
+	return engine.RestartRollout{Name: c.name}, c.expectNoFields()
+}
+
+func undoRollout(c *call) (engine.Op, error) {
+	var body api.Undo
+	err := c.decodeOptional(&body)
+	return engine.UndoRollout{Name: c.name, To: body.To}, err
 }
 
 func apply(c *call) (engine.Op, error) {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/view"
@@ -44,11 +45,14 @@ func (a *API) listPlacements(c *call) error {
 	if err != nil {
 		return err
 	}
-	var cluster string
+	list, v := api.List[api.Placement]{Revision: st.Revision}, c.view(st)
 	if c.filter.Host != "" {
-		cluster = st.ClusterOr(a.cluster.ID())
+		list.Cluster = st.ClusterOr(a.cluster.ID())
 	}
-	return respondWithListOf(c, cluster, st.Revision, c.view(st).Placements(c.filter))
+	if c.filter.Host != "" && !c.serving {
+		list.Stopping, list.Waiting = v.Stopping(c.filter), v.Waiting(c.filter)
+	}
+	return respondWithListOf(c, list, v.Placements(c.filter, c.serving))
 }
 
 func (a *API) getHost(c *call) error {
@@ -99,3 +103,5 @@ func getWorkload(c *call, v *view.View, w *state.Workload) any {
 func explainWorkload(_ *call, v *view.View, w *state.Workload) any { return v.Explanation(w) }
 
 func workloadHistory(_ *call, v *view.View, w *state.Workload) any { return v.History(w) }
+
+func workloadVersions(_ *call, v *view.View, w *state.Workload) any { return v.Versions(w) }

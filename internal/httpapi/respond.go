@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -108,29 +109,40 @@ func (c *call) setETag(revision uint64) { c.w.Header().Set("ETag", fmt.Sprintf(`
 
 // respondWithList streams a list, so that its memory does not grow with its length.
 func respondWithList[T any](c *call, revision uint64, items iter.Seq[T]) error {
-	return respondWithListOf(c, "", revision, items)
+	return respondWithListOf(c, api.List[T]{Revision: revision}, items)
 }
 
-// respondWithListOf also names the cluster, if one is given.
-func respondWithListOf[T any](c *call, cluster string, revision uint64, items iter.Seq[T]) error {
+// respondWithListOf is respondWithList for a list that has more than a revision and its items.
+func respondWithListOf[T any](c *call, list api.List[T], items iter.Seq[T]) error {
 	c.begin(http.StatusOK, jsonType)
 	out := bufio.NewWriterSize(c, listBufferBytes)
-	if fmt.Fprintf(out, `{"revision":%d,`, revision); cluster != "" {
-		fmt.Fprintf(out, `"cluster":%q,`, cluster) // an id is plain ASCII
+	if fmt.Fprintf(out, `{"revision":%d,`, list.Revision); list.Cluster != "" {
+		fmt.Fprintf(out, `"cluster":%q,`, list.Cluster) // an id is plain ASCII
 	}
-	fmt.Fprint(out, `"items":[`)
+	writeItems(out, `"items":`, items)
+	if list.Stopping != nil {
+		writeItems(out, `,"stopping":`, slices.Values(list.Stopping))
+	}
+	if list.Waiting != nil {
+		writeItems(out, `,"waiting":`, slices.Values(list.Waiting))
+	}
+	if err := c.abandoned(); err != nil { // the items may have stopped early
+		return err
+	}
+	_, _ = out.WriteString("}\n")
+	_ = out.Flush()
+	return nil
+}
+
+func writeItems[T any](out *bufio.Writer, member string, items iter.Seq[T]) {
+	_, _ = out.WriteString(member + "[") // a failure is remembered, and ends the next write
 	separator := ""
 	for item := range items {
-		_, _ = out.WriteString(separator) // a failure is remembered, and ends the next write
+		_, _ = out.WriteString(separator)
 		if json.MarshalWrite(out, &item, encoding) != nil {
 			panic(http.ErrAbortHandler) // the caller must not take part of a list for all of it
 		}
 		separator = ","
 	}
-	if err := c.abandoned(); err != nil { // the items may have stopped early
-		return err
-	}
-	_, _ = out.WriteString("]}\n")
-	_ = out.Flush()
-	return nil
+	_, _ = out.WriteString("]")
 }

@@ -31,6 +31,7 @@ func (a *API) routes() []route {
 	return []route{
 		{"POST", "/v1/placements", orchestrator, writeParameters, a.place},
 		{"POST", heartbeatPath, admin.OrAgentOf(auth.HostInPath), []string{"registered"}, a.heartbeat},
+		{"POST", reportsPath, orchestrator.OrAgentOf(auth.HostsOfReports), writeParameters, a.report},
 		{"GET", readRevisionPath, peer, nil, a.serveReadRevision},
 
 		{"PUT", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(putWorkload)},
@@ -40,9 +41,14 @@ func (a *API) routes() []route {
 		{"GET", "/v1/workloads/{name}", viewer, readParameters, a.readWorkload(getWorkload)},
 		{"GET", "/v1/workloads/{name}/explain", viewer, readParameters, a.readWorkload(explainWorkload)},
 		{"GET", "/v1/workloads/{name}/history", viewer, readParameters, a.readWorkload(workloadHistory)},
+		{"GET", "/v1/workloads/{name}/versions", viewer, readParameters, a.readWorkload(workloadVersions)},
+		{"POST", "/v1/workloads/{name}/rollout/pause", orchestrator, writeParameters, a.write(pauseRollout)},
+		{"POST", "/v1/workloads/{name}/rollout/resume", orchestrator, writeParameters, a.write(resumeRollout)},
+		{"POST", "/v1/workloads/{name}/rollout/restart", orchestrator, writeParameters, a.write(restartRollout)},
+		{"POST", "/v1/workloads/{name}/rollout/undo", orchestrator, writeParameters, a.write(undoRollout)},
 		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending"}, a.listWorkloads},
 
-		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload"}, a.listPlacements},
+		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "serving"}, a.listPlacements},
 		{"GET", "/v1/placements/{id}", viewer.OrAgentOf(auth.HostOfPlacement), readParameters, a.getPlacement},
 		{"DELETE", "/v1/placements/{id}", orchestrator, writeParameters, a.write(release)},
 		{"POST", "/v1/placements/{id}/move", orchestrator, writeParameters, a.write(move)},

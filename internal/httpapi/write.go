@@ -148,6 +148,19 @@ func (a *API) register(c *call) error {
 	return a.submit(c, engine.Register{Name: c.name, Report: parsed}, agentActor(c.name), renderResult)
 }
 
+// report adds no key either: a report is safe to repeat, and one that changes nothing should write nothing.
+func (a *API) report(c *call) error {
+	var body api.HealthReports
+	if err := strictjson.Decode(c.body, &body); err != nil {
+		return err
+	}
+	op, err := engine.ParseReports(&body)
+	if err != nil {
+		return err
+	}
+	return a.submit(c, op, anonymous, renderResult)
+}
+
 // renew adds no key either, or a fleet's renewals would crowd out the keys that matter.
 func (a *API) renew(c *call) error {
 	if err := c.expectNoFields(); err != nil {
@@ -188,7 +201,7 @@ func (a *API) heartbeat(c *call) error {
 		if c.registered != nil && *c.registered < committed.Restored {
 			return problem.New(api.CodeNotFound, "the cluster was restored after %s registered, and may hold an older report; register it again", c.name)
 		}
-		result := api.HeartbeatResult{Interval: interval.String()}
+		result := api.HeartbeatResult{Interval: interval.String(), Format: committed.Format()}
 		if h := committed.Host(c.name); h != nil {
 			result.Overridden = view.Overridden(h)
 		}

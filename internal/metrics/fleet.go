@@ -75,7 +75,7 @@ func takeCensus(st *state.State) census {
 		if w.Spec.PerHost {
 			c.pending += explainer().Pending(w)
 		} else {
-			c.pending += w.Spec.Replicas - progress.Placed
+			c.pending += st.Wanted(w) - progress.Placed
 		}
 	}
 	return c

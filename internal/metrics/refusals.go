@@ -23,7 +23,7 @@ const noObstacle api.Obstacle = "none"
 // obstacles are in the order they are checked.
 var obstacles = []api.Obstacle{
 	noObstacle, api.ObstacleNotReady, api.ObstacleCordoned, api.ObstacleRequireAny, api.ObstacleTaint, api.ObstacleHostRule,
-	api.ObstacleBackedOff, api.ObstacleNear, api.ObstacleApart, api.ObstacleMaxPer, api.ObstaclePort, api.ObstacleResources,
+	api.ObstacleSelfStop, api.ObstacleBackedOff, api.ObstacleNear, api.ObstacleApart, api.ObstacleMaxPer, api.ObstaclePort, api.ObstacleResources,
 }
 
 type refusals struct{ byCode, byObstacle *prometheus.CounterVec }

@@ -4,6 +4,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/move"
 	"github.com/berth/berth/internal/scheduler/rank"
+	"github.com/berth/berth/internal/scheduler/stop"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/state"
 )
@@ -26,7 +27,7 @@ func (s *Scheduler) Advice(w *state.Workload) []string {
 	if s.State().HostCount() == 0 {
 		return nil
 	}
-	return s.rules.For(w).Advice()
+	return s.rules.At(w, w.Version).Advice()
 }
 
 // Blockers says why the first few placements on a draining host are still there. It tries each move and
@@ -37,3 +38,6 @@ func (s *Scheduler) Blockers(host string) []api.Blocker {
 
 // HostTotals returns what is placed on a host.
 func HostTotals(st *state.State, h *state.Host) *state.Totals { return txn.HostTotals(st, h) }
+
+// WaitsFor says what a waiting placement waits for.
+func WaitsFor(st *state.State, p *state.Placement) string { return stop.Explain(st, p) }

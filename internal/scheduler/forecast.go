@@ -22,8 +22,10 @@ func ForecastDrain(done <-chan struct{}, st *state.State, hosts []string) (warni
 		for range maxForecastRevisions {
 			plan := s.Begin(1) // a time at which no deadline has passed
 			for _, w := range linked {
-				if _, starting := plan.tx.Handover(w.Name); starting != nil {
-					plan.mover.Ready(starting)
+				for _, starting := range slices.Collect(s.State().Successors(w.Name)) {
+					if s.State().Placement(starting.ID) == starting {
+						plan.Ready(starting)
+					}
 				}
 				plan.tx.Wake(w)
 			}

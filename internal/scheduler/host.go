@@ -34,7 +34,7 @@ func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 	if lost := h.Liveness() == state.Lost; lost != (old.Liveness() == state.Lost) {
 		p.markUnreachable(h.Name, lost, message)
 	}
-	if old.Availability != h.Availability {
+	if old.Availability != h.Availability || old.DrainOverdue != h.DrainOverdue {
 		p.noteAvailability(&h)
 	}
 	if !old.InForce.SameAs(&h.InForce) || !slices.Equal(old.Visible, h.Visible) {
@@ -53,12 +53,15 @@ func (p *Plan) markUnreachable(host string, unreachable bool, message string) {
 		why.Cause = state.HostWasLost
 	}
 	for _, placement := range slices.Collect(tx.State().PlacementsOn(host)) {
-		marked := *placement
+		w, marked := tx.State().Workload(placement.Workload), *placement
 		marked.Unreachable = unreachable
+		if !unreachable {
+			marked.Trial = p.roller.TrialAfterReturn(w, placement)
+		}
 		tx.Amend(placement, marked, why)
 		tx.ReviewHandover(placement, why)
-		if unreachable {
-			tx.Wake(tx.State().Workload(placement.Workload))
+		if unreachable || w.Spec.MaxUnavailable != nil { // one that serves again may let another be stopped
+			tx.Wake(w)
 		}
 	}
 }
@@ -113,12 +116,13 @@ func (p *Plan) Reissue(host string) {
 	why := txn.Reason{Cause: state.HostWasLost, Message: host + " was lost, and another instance took its name"}
 	for _, placement := range slices.Collect(tx.State().PlacementsOn(host)) {
 		w, at := tx.State().Workload(placement.Workload), tx.Fleet.Slot(host)
-		stays := w.Pinned() || tx.Rules.For(w).Admits(at) && !rule.BackedOff(w, host)
+		c := tx.Rules.At(w, placement.Version)
+		stays := w.Pinned() || c.Admits(at) && !rule.BackedOff(w, host)
 		if placement.Handover != nil || !stays {
 			tx.Displace(placement, why, false)
 			continue
 		}
 		tx.Remove(placement, &why)
-		tx.Todo.Orphans.Push(tx.Replace(w, placement, at).ID)
+		tx.Todo.Orphans.Push(tx.Replace(c.Workload, placement, at).ID)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"github.com/berth/berth/internal/scheduler/place"
 	"github.com/berth/berth/internal/scheduler/queue"
 	"github.com/berth/berth/internal/scheduler/repair"
+	"github.com/berth/berth/internal/scheduler/rollout"
+	"github.com/berth/berth/internal/scheduler/stop"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/state"
 )
@@ -16,9 +18,11 @@ type Plan struct {
 	queue     *queue.Queue
 	placer    place.Placer
 	mover     *move.Mover
+	roller    rollout.Roller
 
 	lastTried string
 	resized   []*state.Workload // the workloads whose count was changed, as they were before
+	jobs      []string          // those that may have ended, or have more to do again
 	growth    float64           // the most that the edits can have added to any host's use of a resource
 }
 
@@ -29,7 +33,8 @@ const safeGrowth = 1 << 61
 func (s *Scheduler) Begin(now int64) *Plan {
 	s.fleet.Compact()
 	tx := s.newTxn(now)
-	return &Plan{scheduler: s, tx: tx, queue: queue.New(tx, s.queueLimits), placer: place.New(tx, &s.chooser), mover: move.New(tx, &s.moves)}
+	mover := move.New(tx, &s.moves)
+	return &Plan{scheduler: s, tx: tx, queue: queue.New(tx, s.queueLimits), placer: place.New(tx, &s.chooser), mover: mover, roller: rollout.New(tx, mover)}
 }
 
 func (s *Scheduler) newTxn(now int64) *txn.Txn {
@@ -40,6 +45,9 @@ func (s *Scheduler) newTxn(now int64) *txn.Txn {
 
 // Moves returns the planned moves of the revision.
 func (p *Plan) Moves() *move.Mover { return p.mover }
+
+// Rollouts returns the rollouts of the revision.
+func (p *Plan) Rollouts() *rollout.Roller { return &p.roller }
 
 // TakeUpBacklog has Settle spend the revision's budget on the backlog. The revision must be committed.
 func (p *Plan) TakeUpBacklog() { p.scheduler.backlog.TakeUp(p.queue) }
@@ -54,12 +62,15 @@ func (p *Plan) Settle() {
 	p.mover.ReviewHandovers()
 	// Orphans are evicted only after placing, since a new neighbour may arrive in time to keep them.
 	// The loop ends because whatever is placed after a round of evictions has a neighbour that stays.
-	for again := true; again; again = p.evictOrphans() {
+	// Rollouts come last, so that a replica with no host has the first claim on any room.
+	for again := true; again; again = p.evictOrphans() || p.roller.Advance() {
 		p.placer.PutBackAll()
 		for w := p.queue.Next(); w != nil; w = p.queue.Next() {
 			p.try(w)
 		}
 	}
+	p.endJobs()
+	stop.Settle(p.tx)
 }
 
 func (p *Plan) repairConflicts() {
@@ -90,6 +101,9 @@ func (p *Plan) try(w *state.Workload) {
 	w = tx.State().Workload(w.Name)
 	p.placer.Place(w)
 	p.mover.Drain(w)
+	if w.Rollout != nil {
+		tx.Todo.Rollouts.Push(w.Name)
+	}
 	tx.Focus = ""
 	if tx.Steps() > steps {
 		tx.Todo.Arrived.Push(w)

@@ -25,7 +25,8 @@ func hasNearRule(w *state.Workload) bool {
 func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause state.Cause, message string) bool {
 	w, draining := after.Workload(p.Workload), after.Host(p.Host) != nil && after.Host(p.Host).Availability == state.Draining
 	if p.Starting() && strings.Contains(message, "whose handover was called off") {
-		return before.Placement(before.Progress(p.Workload).Leaving).Joint().ID != 0
+		leaving, _ := before.Handover(p.Workload, p.Replica)
+		return leaving.Joint().ID != 0
 	}
 	if cause == state.Failed {
 		if !slices.ContainsFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == p.Host && b.Until > r.Now.UnixMilli() }) {
@@ -34,7 +35,7 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 		return r.lastVerbIs("fail") || p.Starting() && p.Since+w.Spec.Handover.Milliseconds() <= r.Now.UnixMilli()
 	}
 	if p.Starting() {
-		leaving := before.Placement(before.Progress(p.Workload).Leaving)
+		leaving, _ := before.Handover(p.Workload, p.Replica)
 		cancelled := p.Handover.Cause == state.Drained && after.Host(leaving.Host).Availability != state.Draining
 		return draining || cancelled || w.SpecRevision != p.SpecRevision
 	}

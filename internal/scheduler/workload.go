@@ -13,17 +13,26 @@ import (
 // PutWorkload stores a workload, unless that would change nothing. It may be called once for a name
 // in each revision. Settle places its replicas.
 func (p *Plan) PutWorkload(name, stack string, wanted *spec.Workload) {
+	p.putWorkload(name, stack, wanted, false)
+}
+
+// PutVersion is PutWorkload for a workload that has an update. It makes a new version even of the same spec,
+// and ends any pause.
+func (p *Plan) PutVersion(name, stack string, wanted *spec.Workload) {
+	p.putWorkload(name, stack, wanted, true)
+}
+
+func (p *Plan) putWorkload(name, stack string, wanted *spec.Workload, newVersion bool) {
 	tx, st := p.tx, p.tx.State()
 	tx.Fleet.Poll()
 	w := &state.Workload{Name: name, Stack: stack, Spec: *wanted, Revision: tx.Number, SpecRevision: tx.Number}
-	w.Derive()
 	old := st.Workload(name)
 	if old == nil {
 		st.LastWorkload++
 		w.Serial = st.LastWorkload
 	} else {
-		w.Serial, w.Gaps = old.Serial, old.Gaps
-		if sameButForCount(old.Spec, w.Spec) {
+		w.Serial, w.Gaps, w.Ended = old.Serial, old.Gaps, old.Ended
+		if !newVersion && sameButForCount(old.Spec, w.Spec) {
 			if old.Spec.Replicas == w.Spec.Replicas && old.Stack == stack {
 				return
 			}
@@ -31,6 +40,8 @@ func (p *Plan) PutWorkload(name, stack string, wanted *spec.Workload) {
 		}
 		p.queue.Forget(old)
 	}
+	p.roller.Declare(w, old, newVersion)
+	w.Derive()
 	tx.SetWorkload(name, w, &txn.Reason{})
 	tx.Request(name, old)
 	tx.Wake(w)
@@ -39,9 +50,13 @@ func (p *Plan) PutWorkload(name, stack string, wanted *spec.Workload) {
 	}
 	if old.Spec.Replicas != w.Spec.Replicas || old.Spec.PerHost != w.Spec.PerHost {
 		p.resized = append(p.resized, old)
+		p.noteJob(w)
 	}
-	if w.SpecRevision != old.SpecRevision {
+	if w.SpecRevision != old.SpecRevision && !onlyVersionChanged(old, w) {
 		p.updatePlacements(old, w)
+	}
+	if old.Rollout != nil && w.Rollout != nil && w.Version != old.Version {
+		p.roller.Retarget(w)
 	}
 }
 
@@ -50,22 +65,82 @@ func sameButForCount(a, b spec.Workload) bool {
 	return reflect.DeepEqual(a, b)
 }
 
+// onlyVersionChanged reports whether a change leaves every placement as it is until a rollout comes to it.
+func onlyVersionChanged(old, w *state.Workload) bool {
+	none := new(spec.Template)
+	return old.Rollout != nil && sameButForCount(old.Spec.With(none), w.Spec.With(none))
+}
+
+// onlyStopsChanged reports whether a change is all in how placements are stopped, which is no reason to restart them.
+func onlyStopsChanged(a, b spec.Workload) bool {
+	a.MaxUnavailable, a.StopTimeout, a.StopIfCutOff = b.MaxUnavailable, b.StopTimeout, b.StopIfCutOff
+	return sameButForCount(a, b)
+}
+
 // updatePlacements treats each placement as the old workload leaving and the new one arriving.
 func (p *Plan) updatePlacements(old, w *state.Workload) {
 	tx, why := p.tx, &txn.Reason{Message: "the workload changed"}
-	placements := slices.Collect(tx.State().PlacementsOf(w.Name))
-	for _, placement := range placements {
-		amended := *placement
-		amended.SpecRevision = w.SpecRevision
-		tx.Amend(placement, amended, why)
+	restarts := w.Rollout == nil && w.Spec.Job == nil && !onlyStopsChanged(old.Spec, w.Spec)
+	declared := w.Spec.Template()
+	for _, placement := range slices.Collect(tx.State().PlacementsOf(w.Name)) {
+		if placement = tx.State().Placement(placement.ID); placement == nil { // it was the successor of one before it
+			continue
+		}
+		switch {
+		case !restarts, old.Rollout != nil && old.Template(placement.Version).Equal(declared):
+			placement = p.carryOn(placement, old, w, why)
+		case w.Spec.StopTimeout > 0 && !old.Reservation(placement.Version).Equal(w.Reservation(0)):
+			placement = p.renumber(placement, w, why)
+		default:
+			restarted := *placement
+			tx.Restart(&restarted, w)
+			tx.Amend(placement, restarted, why)
+		}
+		if placement == nil {
+			continue
+		}
 		tx.ReviewHandover(placement, why)
 		tx.Todo.Unchecked.Push(placement.ID)
 		tx.NoteDeparture(old, tx.State().Host(placement.Host))
 		tx.Todo.Arrived.Push(w)
 	}
 	for _, r := range w.Spec.Resources {
-		p.growth += float64(r.Millis) * float64(len(placements))
+		p.growth += float64(r.Millis) * float64(tx.State().Progress(w.Name).Placed+tx.State().Progress(w.Name).Handovers)
 	}
+}
+
+// carryOn brings a placement in line with a change that does not restart it.
+func (p *Plan) carryOn(placement *state.Placement, old, w *state.Workload, why *txn.Reason) *state.Placement {
+	amended := *placement
+	if w.Rollout == nil {
+		amended.Version, amended.Trial = 0, nil
+	} else if old.Rollout == nil {
+		amended.Version = old.SpecRevision
+	}
+	if w.Spec.NeedsHealth() != old.Spec.NeedsHealth() {
+		amended.Unproven = w.Spec.NeedsHealth() && placement.Health != state.Healthy
+	}
+	p.tx.Grant(&amended, w.At(amended.Version))
+	if !amended.Equal(placement) {
+		p.tx.Amend(placement, amended, why)
+	}
+	return placement
+}
+
+// renumber gives a replica a new id on its host, so that the old one can stop like any other. It returns the new
+// placement, or nil if the old one was only a successor.
+func (p *Plan) renumber(placement *state.Placement, w *state.Workload, why *txn.Reason) *state.Placement {
+	tx := p.tx
+	if placement.Starting() {
+		p.mover.CallOff(placement, why)
+		return nil
+	}
+	if _, starting := tx.State().Handover(w.Name, placement.Replica); starting != nil {
+		p.mover.CallOff(starting, why)
+		placement = tx.State().Placement(placement.ID)
+	}
+	tx.Remove(placement, &txn.Reason{Message: "what it reserves has changed", Provisional: true})
+	return tx.Replace(w, placement, tx.Fleet.Slot(placement.Host))
 }
 
 // DeleteWorkload ends a workload's placements and forgets it.
@@ -94,5 +169,6 @@ func (p *Plan) Release(placement *state.Placement) {
 		p.DeleteWorkload(placement.Workload, state.Released, message)
 	} else {
 		p.placer.Release(placement, &txn.Reason{Cause: state.Released, Message: message})
+		p.noteJob(p.tx.State().Workload(placement.Workload))
 	}
 }

@@ -112,6 +112,7 @@ func (c *cluster) start(apply api.Apply, written *api.Report) (warnings []string
 		if err != nil {
 			return nil, fmt.Errorf("the agents' report: %w", err)
 		}
+		report.Facts = report.Facts.With(spec.SelfStopFact, "true") // as an agent with a hook reports
 		if _, err := c.do(engine.Register{Name: h.Name, Report: report}); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -14,6 +16,17 @@ type Side struct {
 	RequireAny []Gate    `cbor:"2,keyasint"`
 	Taints     []Taint   `cbor:"3,keyasint"`
 	Resources  Resources `cbor:"4,keyasint,omitempty"`
+	Address    string    `cbor:"5,keyasint,omitempty"`
+	// ReservedPorts is a pointer because it must be left out of format 1, and still tell nil from empty.
+	ReservedPorts *[]Port `cbor:"6,keyasint,omitempty"`
+}
+
+// Reserved returns the ports that are given to no placement.
+func (s *Side) Reserved() []Port {
+	if s.ReservedPorts == nil {
+		return nil
+	}
+	return *s.ReservedPorts
 }
 
 // Report is an agent's side of a host.
@@ -40,7 +53,7 @@ func ParseHost(h *api.Host) (*Declaration, error) {
 	if h.Availability != "" && h.Availability != api.AvailabilityActive && h.Availability != api.AvailabilityCordoned && h.Availability != api.AvailabilityDraining {
 		return nil, Invalid("availability", "must be active, cordoned or draining, not %.64q", h.Availability)
 	}
-	side, err := parseSide(api.HostSide{Labels: h.Labels, RequireAny: h.RequireAny, Taints: h.Taints, Resources: h.Resources})
+	side, err := parseSide(api.HostSide{Labels: h.Labels, RequireAny: h.RequireAny, Taints: h.Taints, Resources: h.Resources, Address: h.Address, ReservedPorts: h.ReservedPorts})
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +62,7 @@ func ParseHost(h *api.Host) (*Declaration, error) {
 
 // ParseReport validates what an agent says about the named host.
 func ParseReport(name string, r *api.Report) (*Report, error) {
-	side, err := parseSide(api.HostSide{Labels: r.Labels, RequireAny: r.RequireAny, Taints: r.Taints, Resources: r.Resources})
+	side, err := parseSide(api.HostSide{Labels: r.Labels, RequireAny: r.RequireAny, Taints: r.Taints, Resources: r.Resources, Address: r.Address, ReservedPorts: r.ReservedPorts})
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +75,9 @@ func ParseReport(name string, r *api.Report) (*Report, error) {
 	}
 	// In a report, "none" and "left out" mean the same, so they must not count as a change.
 	side.Labels, side.RequireAny, side.Taints = OrNil(side.Labels), OrNil(side.RequireAny), OrNil(side.Taints)
+	if len(side.Reserved()) == 0 {
+		side.ReservedPorts = nil
+	}
 	return &Report{Side: side, Facts: facts, Instance: r.Instance}, nil
 }
 
@@ -106,17 +122,43 @@ func parseSide(written api.HostSide) (side Side, err error) {
 	if side.Taints, err = parseList("taints", written.Taints, maxListItems, parseTaint); err != nil {
 		return Side{}, err
 	}
+	if side.Address, err = parseAddress(written.Address); err != nil {
+		return Side{}, Within("address", err)
+	}
+	reserved, err := parseList("reservedPorts", written.ReservedPorts, maxPorts, ParsePort)
+	if err != nil {
+		return Side{}, err
+	}
+	if reserved != nil {
+		side.ReservedPorts = &reserved
+	}
 	side.Resources, err = parseResources(written.Resources)
 	return side, err
 }
 
-// API returns the wire form.
-func (s *Side) API() api.HostSide {
-	return api.HostSide{Labels: s.Labels.Map(), RequireAny: Strings(s.RequireAny), Taints: Strings(s.Taints), Resources: s.Resources.API()}
+// parseAddress returns an IP address in its canonical form. It takes no name, since DNS answers are made of it.
+func parseAddress(written string) (string, error) {
+	if written == "" {
+		return "", nil
+	}
+	address, err := netip.ParseAddr(written)
+	if address = address.Unmap(); err != nil || address.Zone() != "" || address.IsUnspecified() || address.IsMulticast() {
+		return "", fmt.Errorf("%.64q must be one IP address with no port, as in 10.0.0.5 or fd00::5", written)
+	}
+	return address.String(), nil
 }
 
-// SameAs reports whether two sides say the same, taking a field left out as "none".
+// API returns the wire form.
+func (s *Side) API() api.HostSide {
+	out := api.HostSide{Labels: s.Labels.Map(), RequireAny: Strings(s.RequireAny), Taints: Strings(s.Taints), Resources: s.Resources.API(), Address: s.Address}
+	if s.ReservedPorts != nil {
+		out.ReservedPorts = append([]api.Port{}, PortsAPI(*s.ReservedPorts)...)
+	}
+	return out
+}
+
+// SameAs reports whether two sides allow the same placements, taking a field left out as "none".
 func (s *Side) SameAs(other *Side) bool {
 	return slices.Equal(s.Labels, other.Labels) && slices.Equal(s.RequireAny, other.RequireAny) &&
-		slices.Equal(s.Taints, other.Taints) && slices.Equal(s.Resources, other.Resources)
+		slices.Equal(s.Taints, other.Taints) && slices.Equal(s.Resources, other.Resources) && slices.Equal(s.Reserved(), other.Reserved())
 }

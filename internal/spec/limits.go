@@ -13,6 +13,7 @@ const (
 	MaxResources  = 64
 	MaxRules      = 64
 	MaxReplicas   = 10_000
+	MaxReports    = 10_000 // in one request
 
 	maxDataBytes     = 64 << 10
 	maxDataDepth     = 64
@@ -22,6 +23,8 @@ const (
 	maxSelectorTerms = 64
 	maxListItems     = 64 // gates, taints, tolerations, facts
 	maxPorts         = 256
+	maxAutoPorts     = 16
+	maxRetries       = 1000
 	maxDomainKeys    = 8 // in maxPer and in spreadBy
 	maxWeight        = 1_000_000
 	maxPriority      = 2_000_000_000
@@ -33,5 +36,5 @@ func ItemLimit(field string) int { return itemLimits[field] }
 var itemLimits = map[string]int{
 	"hosts": MaxHosts, "workloads": MaxWorkloads, "labels": MaxLabels, "resources": MaxResources, "rules": MaxRules, "ports": maxPorts,
 	"requireAny": maxListItems, "taints": maxListItems, "tolerations": maxListItems, "facts": maxListItems,
-	"maxPer": maxDomainKeys, "spreadBy": maxDomainKeys,
+	"maxPer": maxDomainKeys, "spreadBy": maxDomainKeys, "reservedPorts": maxPorts, "autoPorts": maxAutoPorts, "reports": MaxReports,
 }

@@ -35,6 +35,13 @@ type Workload struct {
 	Data        []byte        `cbor:"13,keyasint,omitempty"`
 	Handover    time.Duration `cbor:"14,keyasint,omitempty"`
 	TTL         time.Duration `cbor:"15,keyasint,omitempty"`
+
+	AutoPorts      []string      `cbor:"16,keyasint,omitempty"`
+	Update         *Update       `cbor:"17,keyasint,omitempty"`
+	MaxUnavailable *int          `cbor:"18,keyasint,omitempty"`
+	StopTimeout    time.Duration `cbor:"19,keyasint,omitempty"`
+	StopIfCutOff   time.Duration `cbor:"20,keyasint,omitempty"`
+	Job            *Job          `cbor:"21,keyasint,omitempty"`
 }
 
 // Cap is the most replicas of one workload that a domain may hold.
@@ -49,7 +56,7 @@ func ParseWorkload(in *api.Workload) (*Workload, error) {
 		return nil, err
 	}
 	w := new(Workload)
-	for _, parse := range []func(*api.Workload) error{w.parseLabels, w.parseCount, w.parseNeeds, w.parseRules, w.parsePolicy, w.parseData} {
+	for _, parse := range []func(*api.Workload) error{w.parseLabels, w.parseCount, w.parseNeeds, w.parseRules, w.parsePolicy, w.parseData, w.parseLifecycle} {
 		if err := parse(in); err != nil {
 			return nil, err
 		}
@@ -89,7 +96,10 @@ func (w *Workload) parseNeeds(in *api.Workload) (err error) {
 	if w.Resources, err = parseResources(in.Resources); err != nil {
 		return err
 	}
-	w.Ports, err = parsePorts(in.Ports)
+	if w.Ports, err = parsePorts(in.Ports); err != nil {
+		return err
+	}
+	w.AutoPorts, err = parseAutoPorts(in.AutoPorts)
 	return err
 }
 
@@ -196,8 +206,9 @@ func (w *Workload) API(name string) api.Workload {
 	out := api.Workload{
 		Kind: api.KindWorkload, Name: name, Labels: w.Labels.Map(), PerHost: w.PerHost,
 		Resources: w.Resources.API(), Ports: PortsAPI(w.Ports), Tolerations: Strings(w.Tolerations),
-		SpreadBy: w.SpreadBy, Priority: w.Priority, Data: w.Data,
+		SpreadBy: w.SpreadBy, Priority: w.Priority, Data: w.Data, AutoPorts: w.AutoPorts,
 	}
+	w.writeLifecycle(&out)
 	if !w.PerHost {
 		out.Replicas = new(w.Replicas)
 	}

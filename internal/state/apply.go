@@ -3,6 +3,8 @@ package state
 import (
 	"errors"
 	"fmt"
+
+	"github.com/berth/berth/internal/spec"
 )
 
 // apply carries out the next revision, which it then owns. After an error the State is unusable.
@@ -13,6 +15,9 @@ func (s *State) apply(r *Revision) error {
 	for i := range r.Events {
 		if err := s.applyEvent(&r.Events[i]); err != nil {
 			return fmt.Errorf("revision %d, event %d: %w", r.Number, i, err)
+		}
+		if e := &r.Events[i]; e.Stop != nil && e.Ended() != nil {
+			s.AddStopping(&Stopping{e.Ended(), e.Stop})
 		}
 	}
 	s.Record(r, s.Counters)
@@ -27,8 +32,7 @@ func (s *State) applyEvent(e *Event) error {
 	case e.Type == HostDeleted && e.Host != nil && s.Usage(e.Host.Name).Placements == 0:
 		s.DeleteHost(e.Host.Name)
 	case e.Type == WorkloadChanged && e.Workload != nil:
-		s.LastWorkload = max(s.LastWorkload, e.Workload.Serial)
-		s.PutWorkload(e.Workload)
+		return s.putDecoded(e.Workload)
 	case e.Type == WorkloadDeleted && e.Workload != nil && s.Progress(e.Workload.Name) == Progress{}:
 		s.DeleteWorkload(e.Workload.Name)
 	case e.Type == Placed && e.Placement != nil:
@@ -46,6 +50,10 @@ func (s *State) applyEvent(e *Event) error {
 		return s.AddToken(e.Token)
 	case e.Type == TokenRevoked && e.Token != nil:
 		s.DeleteToken(e.Token.Name)
+	case e.Type == Stopped && e.Placement != nil && s.Stopping(e.Placement.ID) != nil:
+		s.RemoveStopping(s.Stopping(e.Placement.ID))
+	case e.Type == RunEnded && e.Run != nil:
+		return s.putDecodedRun(e.Run)
 	case e.Type == FormatRaised, e.Type == Restored:
 	default:
 		return fmt.Errorf("cannot apply this event of type %d", e.Type)
@@ -62,6 +70,26 @@ func (e *Event) derive() {
 	if e.Workload != nil && e.Workload.Visible == nil {
 		e.Workload.Derive()
 	}
+}
+
+func (s *State) putDecoded(w *Workload) error {
+	if w.Rollout != nil && w.Templates == nil {
+		w.Inherit(s.Workload(w.Name))
+	}
+	if err := w.checkRollout(); err != nil {
+		return fmt.Errorf("the workload %s %w", w.Name, err)
+	}
+	s.LastWorkload = max(s.LastWorkload, w.Serial)
+	s.PutWorkload(w)
+	return nil
+}
+
+func (s *State) putDecodedRun(r *Run) error {
+	if w := s.Workload(r.Workload); w == nil || w.Spec.Job == nil || r.Replica < 0 || r.Replica > spec.MaxReplicas {
+		return fmt.Errorf("there is no job %s with a replica %d", r.Workload, r.Replica)
+	}
+	s.PutRun(r)
+	return nil
 }
 
 func (s *State) addDecoded(p *Placement) error {

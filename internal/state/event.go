@@ -14,6 +14,17 @@ type Event struct {
 	Workload  *Workload  `cbor:"7,keyasint,omitempty"`
 	Totals    *Totals    `cbor:"8,keyasint,omitempty"`
 	Token     *Token     `cbor:"9,keyasint,omitempty"`
+	// Stop has the placement that a Removed or Moved event ends go on as a stopping one.
+	Stop *Stop `cbor:"10,keyasint,omitempty"`
+	Run  *Run  `cbor:"11,keyasint,omitempty"`
+}
+
+// Ended returns the placement that the event ends, or nil.
+func (e *Event) Ended() *Placement {
+	if e.Type == Removed {
+		return e.Placement
+	}
+	return e.From
 }
 
 // Totals are a host's or workload's figures at the end of a revision.
@@ -22,6 +33,27 @@ type Totals struct {
 	Pending     int            `cbor:"2,keyasint,omitempty"`
 	Unreachable int            `cbor:"3,keyasint,omitempty"`
 	Used        spec.Resources `cbor:"4,keyasint,omitempty"`
+	Serving     int            `cbor:"5,keyasint,omitempty"`
+	Updated     int            `cbor:"6,keyasint,omitempty"`
+	Done        int            `cbor:"7,keyasint,omitempty"`
+	Failed      int            `cbor:"8,keyasint,omitempty"`
+}
+
+// Totals returns a workload's figures. Which replicas of a per-host one are pending is for the scheduler to say.
+func (s *State) Totals(w *Workload) Totals {
+	e := s.workloadEntry(w.Name)
+	t := Totals{Placed: e.Placed, Unreachable: e.Unreachable, Serving: e.Serving}
+	if !w.Spec.PerHost {
+		t.Pending = s.Wanted(w) - e.Placed
+	}
+	if w.Rollout != nil {
+		t.Updated = e.withVersion(w.Rollout.Target).Placed
+	}
+	if w.Spec.Job != nil {
+		job := s.Job(w.Name)
+		t.Done, t.Failed = job.Done, job.Failed
+	}
+	return t
 }
 
 // EventType says what an Event does.
@@ -42,6 +74,9 @@ const (
 	// FormatRaised and Restored carry only a message, and need format 2.
 	FormatRaised
 	Restored
+	// Stopped deletes the stopping record of its Placement. RunEnded stores its Run, and names its Placement.
+	Stopped
+	RunEnded
 )
 
 // Cause says why an Event happened.
@@ -62,4 +97,8 @@ const (
 	Drained
 	Rebalanced
 	Failed
+	// These need format 2.
+	Reported
+	RolledOut
+	Done
 )

@@ -47,6 +47,13 @@ func (r *Record) CheckFormat(format int) error {
 	n.workload(r.Workload)
 	n.placement(r.Placement)
 	n.token(r.Token)
+	n.run(r.Run)
+	for _, t := range r.Templates {
+		n.template(t)
+	}
+	if r.Stopping != nil {
+		n.stopping(r.Stopping)
+	}
 	for _, m := range r.History {
 		n.move(m)
 	}
@@ -123,6 +130,7 @@ func (n *need) revision(r *Revision) {
 	}
 	for i := range r.Owners {
 		n.ports(r.Owners[i].Ports)
+		n.format2If(r.Owners[i].Version != 0, "a version")
 	}
 }
 
@@ -157,6 +165,12 @@ func (n *need) event(e *Event) {
 		complete = e.Token != nil
 	case FormatRaised, Restored:
 		n.raise(2, "an event about the cluster")
+	case Stopped:
+		complete = e.Placement != nil
+		n.raise(2, "a placement that was stopping")
+	case RunEnded:
+		complete = e.Placement != nil
+		n.raise(2, "a job")
 	default:
 		n.unknownNumber("event type", int(e.Type))
 	}
@@ -169,21 +183,71 @@ func (n *need) event(e *Event) {
 	n.host(e.Host)
 	n.workload(e.Workload)
 	n.token(e.Token)
-	if e.Totals != nil {
-		n.resources(e.Totals.Used)
+	n.stop(e.Stop)
+	n.run(e.Run)
+	if t := e.Totals; t != nil {
+		n.resources(t.Used)
+		n.format2If(t.Serving|t.Updated|t.Done|t.Failed != 0, "a count by health, version or outcome")
 	}
 }
 
 func (n *need) cause(c Cause) {
-	if c > Failed {
+	n.format2If(c > Failed, "a new cause")
+	if c > Done {
 		n.unknownNumber("cause", int(c))
 	}
 }
 
 func (n *need) placement(p *Placement) {
-	if p != nil && p.Handover != nil {
+	if p == nil {
+		return
+	}
+	if p.Handover != nil {
 		n.cause(p.Handover.Cause)
 	}
+	if p.Health > Unhealthy {
+		n.unknownNumber("health", int(p.Health))
+	}
+	n.format2If(p.Health != Unreported || p.Message != "" || p.Unproven, "a placement's health")
+	n.format2If(p.Waiting, "a waiting placement")
+	n.format2If(p.Version != 0 || p.Trial != nil, "a version")
+	n.format2If(p.Grant != nil, "automatic ports or stopIfCutOff")
+}
+
+func (n *need) stopping(s *Stopping) {
+	if s.Placement == nil || s.Stop == nil {
+		n.raise(unknownFormat, "a stopping placement without its record")
+	}
+	n.placement(s.Placement)
+	n.stop(s.Stop)
+}
+
+func (n *need) stop(s *Stop) {
+	if s != nil {
+		n.raise(2, "a stopping placement")
+		n.ports(s.Ports)
+	}
+}
+
+func (n *need) run(r *Run) {
+	if r == nil {
+		return
+	}
+	n.raise(2, "a job")
+	if r.Outcome > GaveUp {
+		n.unknownNumber("outcome", int(r.Outcome))
+	}
+}
+
+func (n *need) template(t *spec.Template) {
+	if t == nil {
+		n.raise(unknownFormat, "an empty version")
+		return
+	}
+	n.raise(2, "a version")
+	n.ports(t.Ports)
+	n.rules(t.HostRules)
+	n.tolerations(t.Tolerations)
 }
 
 func (n *need) token(t *Token) {
@@ -207,6 +271,7 @@ func (n *need) host(h *Host) {
 	if h.Agent > Lost {
 		n.unknownNumber("liveness", int(h.Agent))
 	}
+	n.format2If(h.DrainBy != 0 || h.DrainOverdue, "a drain's deadline")
 	if h.Reported != nil {
 		n.side(&h.Reported.Side)
 	}
@@ -217,6 +282,8 @@ func (n *need) host(h *Host) {
 
 func (n *need) side(s *spec.Side) {
 	n.resources(s.Resources)
+	n.ports(s.Reserved())
+	n.format2If(s.Address != "" || s.ReservedPorts != nil, "a host's address or reserved ports")
 	for i := range s.Taints {
 		n.effect(s.Taints[i].Effect)
 	}
@@ -239,13 +306,28 @@ func (n *need) workload(w *Workload) {
 	for _, c := range w.Spec.MaxPer {
 		n.format2If(c.Grown(), "a new field of a cap")
 	}
-	for i := range w.Spec.Rules {
-		n.rule(&w.Spec.Rules[i])
+	n.rules(w.Spec.Rules)
+	n.tolerations(w.Spec.Tolerations)
+	n.format2If(w.Spec.AutoPorts != nil, "autoPorts")
+	n.format2If(w.Spec.Update != nil || w.Rollout != nil || w.Spec.MaxUnavailable != nil, "update or maxUnavailable")
+	n.format2If(w.Spec.StopTimeout != 0 || w.Spec.StopIfCutOff != 0, "stopTimeout or stopIfCutOff")
+	n.format2If(w.Spec.Job != nil || w.Ended != 0, "a job")
+	if w.Rollout != nil && w.Rollout.Phase > RolledBack {
+		n.unknownNumber("phase of a rollout", int(w.Rollout.Phase))
 	}
-	for _, t := range w.Spec.Tolerations {
+}
+
+func (n *need) tolerations(tolerations []spec.Toleration) {
+	for _, t := range tolerations {
 		if t.Effect != "" { // which tolerates every effect
 			n.effect(t.Effect)
 		}
+	}
+}
+
+func (n *need) rules(rules []spec.Rule) {
+	for i := range rules {
+		n.rule(&rules[i])
 	}
 }
 

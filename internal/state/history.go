@@ -14,9 +14,13 @@ type Move struct {
 }
 
 // isMove reports whether an event belongs in a history: a replica moved, or was removed without its owner
-// asking. Scaling down is left out, or it would push out the events that need explaining.
+// asking. Scaling down, finishing and taking a new version in place are left out, or they would push out the
+// events that need explaining.
 func (e *Event) isMove() bool {
-	return e.Type == Moved || e.Type == Removed && e.Cause != ScaledDown && e.Cause != Released && e.Cause != Expired
+	if e.Type == Moved {
+		return e.Cause != RolledOut || e.From.Host != e.Placement.Host
+	}
+	return e.Type == Removed && e.Cause != ScaledDown && e.Cause != Released && e.Cause != Expired && e.Cause != Done
 }
 
 // History returns a workload's last moves, oldest first.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth/berth/internal/spec"
@@ -43,6 +44,9 @@ type Host struct {
 	Since        int64        `cbor:"11,keyasint,omitempty"` // when Agent last changed
 	// BrakeReleased marks a suspect host for which the brake was released: the next revision makes it lost.
 	BrakeReleased bool `cbor:"12,keyasint,omitempty"`
+	// DrainBy is the deadline of a drain, if it has one. DrainOverdue is set, in a revision of its own, once that has passed.
+	DrainBy      int64 `cbor:"13,keyasint,omitempty"`
+	DrainOverdue bool  `cbor:"14,keyasint,omitempty"`
 
 	// Derive fills in the rest.
 	InForce spec.Side   `cbor:"-"`
@@ -59,6 +63,14 @@ func (h *Host) Liveness() Liveness {
 
 // Open reports whether the host takes new placements.
 func (h *Host) Open() bool { return h.Liveness() == Ready && h.Availability == Active }
+
+// Instance returns what tells the machine that runs as this host from another, if its agent has said.
+func (h *Host) Instance() string {
+	if h.Reported == nil {
+		return ""
+	}
+	return h.Reported.Instance
+}
 
 // Facts returns the labels under "berth/".
 func (h *Host) Facts() spec.Labels {
@@ -86,6 +98,7 @@ func (h *Host) Unedited() spec.Side {
 		if d.Taints != nil {
 			side.Taints = d.Taints
 		}
+		side.Address, side.ReservedPorts = cmp.Or(d.Address, side.Address), cmp.Or(d.ReservedPorts, side.ReservedPorts)
 		side.Resources = side.Resources.Overlaid(d.Resources)
 	}
 	return side

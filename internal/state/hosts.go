@@ -55,12 +55,14 @@ func (s *State) PutHost(h *Host) {
 	if old != nil && (old.Availability == Draining) != (h.Availability == Draining) {
 		for p := range e.placements.all() {
 			w := s.editWorkload(p.Workload)
-			w.count(p, old, -1)
-			w.count(p, h, 1)
+			s.count(w, p, old, -1)
+			s.count(w, p, h, 1)
 		}
 	}
 	s.agents.count(e.host, -1)
 	s.agents.count(h, 1)
+	s.timeDrain(old, -1)
+	s.timeDrain(h, 1)
 	e.host = h
 }
 
@@ -68,6 +70,7 @@ func (s *State) PutHost(h *Host) {
 func (s *State) DeleteHost(name string) {
 	if e, ok := s.hosts.Delete(name); ok {
 		s.agents.count(e.host, -1)
+		s.timeDrain(e.host, -1)
 	}
 }
 

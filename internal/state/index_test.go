@@ -109,7 +109,7 @@ func (c *changer) place() Event {
 	if c.workloads[p.Workload] == nil || c.hosts[p.Host] == nil || len(c.placements) >= 8 {
 		return Event{}
 	}
-	if c.IntN(4) == 0 && c.progress(p.Workload).Starting == 0 {
+	if c.IntN(4) == 0 && c.progress(p.Workload).Handovers == 0 {
 		p.Handover = &Handover{Starting: true}
 	}
 	c.placements[p.ID] = p
@@ -147,7 +147,7 @@ func (m model) placedOf(workload string) []*Placement {
 func (m model) progress(workload string) (progress Progress) {
 	for _, p := range m.placedOf(workload) {
 		if p.Starting() {
-			progress.Starting = p.ID
+			progress.Handovers++
 			continue
 		}
 		progress.Placed++
@@ -163,7 +163,7 @@ func (m model) progress(workload string) (progress Progress) {
 
 func (m model) waits(w *Workload) bool {
 	p := m.progress(w.Name)
-	return w.Spec.PerHost || p.Placed < w.Spec.Replicas || p.Unreachable > 0 || p.Draining > 0 || p.Starting != 0 ||
+	return w.Spec.PerHost || p.Placed < w.Spec.Replicas || p.Unreachable > 0 || p.Draining > 0 || p.Handovers != 0 ||
 		len(w.Backoffs) > 0 && w.Backoffs[0].Until != 0
 }
 

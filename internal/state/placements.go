@@ -2,78 +2,6 @@ package state
 
 import "iter"
 
-// Placement is a replica on a host.
-type Placement struct {
-	ID           uint64 `cbor:"1,keyasint"`
-	Workload     string `cbor:"2,keyasint"`
-	Replica      int    `cbor:"3,keyasint,omitempty"`
-	Host         string `cbor:"4,keyasint"`
-	Since        int64  `cbor:"5,keyasint"`
-	SpecRevision uint64 `cbor:"6,keyasint"`
-	Unreachable  bool   `cbor:"7,keyasint,omitempty"`
-	// Former has the last ids that the replica had before it moved, oldest first. It is a pointer so that
-	// placements can be compared with ==.
-	Former *[]uint64 `cbor:"8,keyasint,omitempty"`
-	// Handover is set on both placements of a replica that is being handed over.
-	Handover *Handover `cbor:"9,keyasint,omitempty"`
-}
-
-// Handover is a placement's part in the one handover that its workload may have in flight.
-type Handover struct {
-	Starting bool  `cbor:"1,keyasint,omitempty"` // or else it is leaving
-	Cause    Cause `cbor:"2,keyasint,omitempty"`
-	// Retries is how many more hosts may be tried, if it is not a drain that asks for the move. That is
-	// on the starting placement. The leaving one keeps its Joint here, where the first release ignores it.
-	Retries int `cbor:"3,keyasint,omitempty"`
-}
-
-// Joint ties together the handovers of replicas that near rules make move as one.
-type Joint struct {
-	// ID is that of its first starting placement. The others have the ids that follow. It is zero for a
-	// handover that stands alone.
-	ID uint64
-	// Reported says that this replica's successor has been reported ready, and waits for the others.
-	Reported bool
-}
-
-// Leaving returns the Handover of a leaving placement.
-func Leaving(cause Cause, joint Joint) *Handover {
-	h := &Handover{Cause: cause, Retries: int(joint.ID)}
-	if joint.Reported {
-		h.Retries = -h.Retries
-	}
-	return h
-}
-
-// Joint returns the joint handover of a leaving placement. It is zero for any other placement.
-func (p *Placement) Joint() Joint {
-	if p.Handover == nil || p.Handover.Starting {
-		return Joint{}
-	}
-	stored := p.Handover.Retries
-	return Joint{ID: uint64(max(stored, -stored)), Reported: stored < 0}
-}
-
-// maxFormerIDs is how many moves back an id still leads to its replica.
-const maxFormerIDs = 8
-
-// Starting reports whether the placement is the successor in a handover.
-func (p *Placement) Starting() bool { return p.Handover != nil && p.Handover.Starting }
-
-// IDsSoFar returns the Former for the placement that replaces this one: this one's former ids and its own.
-func (p *Placement) IDsSoFar() *[]uint64 {
-	ids := p.formerIDs()
-	ids = ids[max(0, len(ids)+1-maxFormerIDs):]
-	return new(append(ids[:len(ids):len(ids)], p.ID))
-}
-
-func (p *Placement) formerIDs() []uint64 {
-	if p.Former == nil {
-		return nil
-	}
-	return *p.Former
-}
-
 // Placement returns the placement with an id, or nil.
 func (s *State) Placement(id uint64) *Placement {
 	if p := s.Successor(id); p != nil && p.ID == id {
@@ -114,7 +42,7 @@ func (s *State) AddPlacement(p *Placement) {
 	s.LastPlacement = max(s.LastPlacement, p.ID)
 	s.placementCount++
 	s.indexPlacement(p, w, h)
-	w.count(p, h.host, 1)
+	s.count(w, p, h.host, 1)
 	h.usage.reserve(p, w.workload)
 }
 
@@ -123,8 +51,12 @@ func (s *State) AddPlacement(p *Placement) {
 func (s *State) ReplacePlacement(old, p *Placement) {
 	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
 	s.indexPlacement(p, w, h)
-	w.count(old, h.host, -1)
-	w.count(p, h.host, 1)
+	s.count(w, old, h.host, -1)
+	s.count(w, p, h.host, 1)
+	if old.Version != p.Version || old.Grant != p.Grant {
+		h.usage.release(old, w.workload)
+		h.usage.reserve(p, w.workload)
+	}
 }
 
 // indexPlacement stores a placement in each tree. Load is faster than Set when the id is the highest, as
@@ -148,6 +80,6 @@ func (s *State) RemovePlacement(p *Placement) {
 	for _, id := range p.formerIDs() {
 		s.placements.Delete(id)
 	}
-	w.count(p, h.host, -1)
+	s.count(w, p, h.host, -1)
 	h.usage.release(p, w.workload)
 }

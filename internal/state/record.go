@@ -3,28 +3,35 @@ package state
 import (
 	"errors"
 	"iter"
+
+	"github.com/berth/berth/internal/spec"
 )
 
-// Record is one item of a snapshot. Exactly one field is set.
+// Record is one item of a snapshot. Exactly one field is set, except that Templates comes with its Workload.
 type Record struct {
-	Host      *Host      `cbor:"1,keyasint,omitempty"`
-	Workload  *Workload  `cbor:"2,keyasint,omitempty"`
-	Placement *Placement `cbor:"3,keyasint,omitempty"`
-	History   []*Move    `cbor:"4,keyasint,omitempty"`
-	Revision  *Revision  `cbor:"5,keyasint,omitempty"`
-	Receipt   *Receipt   `cbor:"6,keyasint,omitempty"`
-	Token     *Token     `cbor:"7,keyasint,omitempty"`
+	Host      *Host            `cbor:"1,keyasint,omitempty"`
+	Workload  *Workload        `cbor:"2,keyasint,omitempty"`
+	Placement *Placement       `cbor:"3,keyasint,omitempty"`
+	History   []*Move          `cbor:"4,keyasint,omitempty"`
+	Revision  *Revision        `cbor:"5,keyasint,omitempty"`
+	Receipt   *Receipt         `cbor:"6,keyasint,omitempty"`
+	Token     *Token           `cbor:"7,keyasint,omitempty"`
+	Templates []*spec.Template `cbor:"8,keyasint,omitempty"`
+	Stopping  *Stopping        `cbor:"9,keyasint,omitempty"`
+	Run       *Run             `cbor:"10,keyasint,omitempty"`
 }
 
 // Objects yields the records that are the same on every server at one revision: hosts, workloads,
-// placements, histories and tokens.
+// placements, histories, tokens, what is stopping, and jobs' runs.
 func (s *State) Objects() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		_ = emit(s.Hosts(), yield, func(h *Host) Record { return Record{Host: h} }) &&
-			emit(s.Workloads(), yield, func(w *Workload) Record { return Record{Workload: w} }) &&
+			emit(s.Workloads(), yield, func(w *Workload) Record { return Record{Workload: w, Templates: w.Templates} }) &&
 			emit(s.Placements(), yield, func(p *Placement) Record { return Record{Placement: p} }) &&
 			emit(values(s.history, ""), yield, func(moves []*Move) Record { return Record{History: moves} }) &&
-			emit(s.Tokens(), yield, func(t *Token) Record { return Record{Token: t} })
+			emit(s.Tokens(), yield, func(t *Token) Record { return Record{Token: t} }) &&
+			emit(s.AllStopping(), yield, func(each *Stopping) Record { return Record{Stopping: each} }) &&
+			emit(s.runs.Scan, yield, func(r *Run) Record { return Record{Run: r} })
 	}
 }
 
@@ -52,6 +59,7 @@ func (s *State) Load(r Record) error {
 	case r.Host != nil:
 		return s.applyEvent(&Event{Type: HostChanged, Host: r.Host})
 	case r.Workload != nil:
+		r.Workload.Templates = r.Templates
 		return s.applyEvent(&Event{Type: WorkloadChanged, Workload: r.Workload})
 	case r.Placement != nil:
 		return s.addDecoded(r.Placement)
@@ -66,6 +74,10 @@ func (s *State) Load(r Record) error {
 		s.AddReceipt(r.Receipt)
 	case r.Token != nil:
 		return s.AddToken(r.Token)
+	case r.Stopping != nil:
+		s.AddStopping(r.Stopping)
+	case r.Run != nil:
+		return s.putDecodedRun(r.Run)
 	default:
 		return errors.New("a record is of no known kind")
 	}

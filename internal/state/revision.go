@@ -27,6 +27,8 @@ type Owner struct {
 	Name    string      `cbor:"1,keyasint"`
 	Visible spec.Labels `cbor:"2,keyasint"`
 	Ports   []spec.Port `cbor:"3,keyasint,omitempty"`
+	// Version, if set, makes this a further Owner, with only the Ports of a version that has others than the declared ones.
+	Version uint64 `cbor:"4,keyasint,omitempty"`
 }
 
 // The former labels of an object are stored as an Owner under one of these prefixes. No name has a
@@ -71,6 +73,9 @@ func (s *State) Record(r *Revision, before Counters) {
 			s.LastPlacement = max(s.LastPlacement, e.Placement.ID)
 		}
 		s.updateHistory(r, e)
+		if e.Type == WorkloadDeleted && e.Workload.Spec.Job != nil {
+			s.forgetRuns(e.Workload.Name)
+		}
 	}
 	s.keep(r)
 }

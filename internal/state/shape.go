@@ -15,6 +15,9 @@ type shape struct {
 }
 
 func shapeKey(w *Workload) string {
+	if w.Mixed() {
+		return "*" // no other key is one byte long
+	}
 	key := make([]byte, 0, 128)
 	field := func(text string, number int64) {
 		key = binary.AppendVarint(append(binary.AppendVarint(key, int64(len(text))), text...), number)
@@ -45,7 +48,8 @@ func (s *State) countShape(w *Workload, sign int) {
 }
 
 // WaitingShapes yields, for each distinct combination of resources and hard host rules among the
-// Waiting workloads, a workload that has it. That workload may no longer exist.
+// Waiting workloads, a workload that has it. That workload may no longer exist. One Mixed workload stands for all
+// that are.
 func (s *State) WaitingShapes() iter.Seq[*Workload] {
 	s.Seal()
 	return func(yield func(*Workload) bool) {

@@ -18,7 +18,7 @@ func (r *Revision) Size() int {
 		size += recordOverhead + len(e.Message)
 		switch {
 		case e.Placement != nil:
-			size += len(e.Placement.Workload) + len(e.Placement.Host)
+			size += len(e.Placement.Workload) + len(e.Placement.Host) + e.Placement.extraSize() + e.From.extraSize() + e.Stop.size()
 		case e.Host != nil:
 			size += e.Host.size()
 		case e.Workload != nil:
@@ -28,6 +28,21 @@ func (r *Revision) Size() int {
 		}
 	}
 	return size
+}
+
+// extraSize is that of the parts that most placements lack.
+func (p *Placement) extraSize() int {
+	if p == nil {
+		return 0
+	}
+	return len(p.Message) + len(p.AutoPorts())*itemOverhead
+}
+
+func (s *Stop) size() int {
+	if s == nil {
+		return 0
+	}
+	return (2 + len(s.Resources) + len(s.Ports)) * itemOverhead
 }
 
 func (h *Host) size() int {
@@ -42,7 +57,7 @@ func sideSize(s *spec.Side) int {
 	if s == nil {
 		return 0
 	}
-	size := labelsSize(s.Labels) + len(s.Resources)*itemOverhead
+	size := labelsSize(s.Labels) + (len(s.Resources)+len(s.Reserved()))*itemOverhead
 	for _, g := range s.RequireAny {
 		size += itemOverhead + len(g.Key) + len(g.Value)
 	}
@@ -54,7 +69,10 @@ func sideSize(s *spec.Side) int {
 
 func (w *Workload) size() int {
 	size := 2*recordOverhead + labelsSize(w.Visible) + len(w.Spec.Data) + 8*len(w.Gaps) + len(w.Backoffs)*recordOverhead +
-		(len(w.Spec.Ports)+len(w.Spec.Resources))*itemOverhead
+		(len(w.Spec.Ports)+len(w.Spec.AutoPorts)+len(w.Spec.Resources))*itemOverhead
+	if r := w.Rollout; r != nil {
+		size += recordOverhead + len(r.Versions)*itemOverhead + len(r.Failure) + len(r.Obstacle)
+	}
 	for _, r := range w.Spec.Rules {
 		size += recordOverhead + len(r.Selector.String())
 	}

@@ -13,6 +13,13 @@ type State struct {
 
 	placements     sortedMap[uint64, *Placement] // by id, and by each former id
 	placementCount int
+	lists          sortedSet[listed]
+	waitingCount   int // of placements
+
+	stopping sortedMap[uint64, *Stopping]
+	runs     sortedSet[*Run]
+	jobs     sortedMap[string, JobProgress]
+	timers   sortedSet[Timer]
 
 	labels        labelIndex
 	apartRules    ruleIndex
@@ -60,6 +67,11 @@ func New() *State {
 		hosts:         newMap[string, *hostEntry](),
 		workloads:     newMap[string, *workloadEntry](),
 		placements:    newMap[uint64, *Placement](),
+		lists:         newSet(lessListed),
+		stopping:      newMap[uint64, *Stopping](),
+		runs:          newSet(lessRun),
+		jobs:          newMap[string, JobProgress](),
+		timers:        newSet(lessTimer),
 		labels:        labelIndex{newSet(lessPosting)},
 		apartRules:    newRuleIndex(isApart),
 		nearRules:     newRuleIndex((*Workload).NeedsNeighbour),
@@ -84,6 +96,11 @@ func (s *State) Fork() *State {
 	f.hosts = forkMap(f.hosts)
 	f.workloads = forkMap(f.workloads)
 	f.placements = forkMap(f.placements)
+	f.lists = forkSet(f.lists)
+	f.stopping = forkMap(f.stopping)
+	f.runs = forkSet(f.runs)
+	f.jobs = forkMap(f.jobs)
+	f.timers = forkSet(f.timers)
 	f.labels.tree = forkSet(f.labels.tree)
 	f.apartRules.detach()
 	f.nearRules.detach()

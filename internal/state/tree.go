@@ -28,6 +28,7 @@ type sortedMap[K string | uint64, V any] interface {
 type sortedSet[T any] interface {
 	Len() int
 	Get(item T) (T, bool)
+	Min() (T, bool)
 	Scan(visit func(T) bool)
 	Set(item T) (T, bool)
 	Delete(item T) (T, bool)
@@ -64,6 +65,15 @@ func ascend[T any](s sortedSet[T], from T, visit func(T) bool) {
 // scan is ascend for the whole of a map.
 func scan[K string | uint64, V any](m sortedMap[K, V], visit func(K, V) bool) {
 	m.(*btree.Map[K, V]).Scan(visit)
+}
+
+// include adds an item to a set, or with a sign of -1 takes it out.
+func include[T any](s sortedSet[T], item T, sign int) {
+	if sign > 0 {
+		s.Set(item)
+	} else {
+		s.Delete(item)
+	}
 }
 
 func values[K string | uint64, V any](m sortedMap[K, V], from K) iter.Seq[V] {

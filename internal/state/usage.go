@@ -12,9 +12,10 @@ type Usage struct {
 	Placements int
 	Resources  spec.Resources
 	Ports      []PortHolder // by placement id
+	AutoPorts  int
 }
 
-// PortHolder is a placement that reserves ports.
+// PortHolder is a placement that reserves fixed ports.
 type PortHolder struct {
 	ID       uint64
 	Workload string
@@ -25,11 +26,13 @@ type PortHolder struct {
 func (s *State) Usage(host string) Usage { return s.hostEntry(host).usage }
 
 func (u *Usage) reserve(p *Placement, w *Workload) {
+	reserved := w.Reservation(p.Version)
 	u.Placements++
-	u.Resources = u.Resources.Plus(w.Spec.Resources, 1)
-	if len(w.Spec.Ports) > 0 {
+	u.AutoPorts += len(p.AutoPorts())
+	u.Resources = u.Resources.Plus(reserved.Resources, 1)
+	if len(reserved.Ports) > 0 {
 		i := u.holderIndex(p.ID)
-		u.Ports = slices.Concat(u.Ports[:i], []PortHolder{{p.ID, w.Name, w.Spec.Ports}}, u.Ports[i:])
+		u.Ports = slices.Concat(u.Ports[:i], []PortHolder{{p.ID, w.Name, reserved.Ports}}, u.Ports[i:])
 	}
 }
 
@@ -39,8 +42,10 @@ func (u *Usage) release(p *Placement, w *Workload) {
 		*u = Usage{}
 		return
 	}
-	u.Resources = u.Resources.Plus(w.Spec.Resources, -1)
-	if len(w.Spec.Ports) > 0 {
+	reserved := w.Reservation(p.Version)
+	u.AutoPorts -= len(p.AutoPorts())
+	u.Resources = u.Resources.Plus(reserved.Resources, -1)
+	if len(reserved.Ports) > 0 {
 		i := u.holderIndex(p.ID)
 		u.Ports = slices.Concat(u.Ports[:i], u.Ports[i+1:])
 	}

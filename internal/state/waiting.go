@@ -5,11 +5,12 @@ import (
 	"slices"
 )
 
-// waits reports whether time, or a change elsewhere, could let the workload place or move a replica.
-func (e *workloadEntry) waits() bool {
+// waits reports whether time, or a change elsewhere, could let the workload place, move or replace a replica.
+func (s *State) waits(e *workloadEntry) bool {
 	w := e.workload
-	return w != nil && (w.Spec.PerHost || e.Placed < w.Spec.Replicas || e.Unreachable+e.Draining > 0 || e.Starting != 0 ||
-		slices.ContainsFunc(w.Backoffs, Backoff.InForce))
+	return w != nil && (w.Spec.PerHost || e.Placed < s.Wanted(w) || e.Unreachable+e.Draining+e.Handovers+e.Trials > 0 ||
+		slices.ContainsFunc(w.Backoffs, Backoff.InForce) ||
+		w.Rollout != nil && w.Rollout.Phase != Paused && (!w.Rollout.Finished() || e.outdated() > 0))
 }
 
 // Seal brings the indexes of waiting workloads up to date, and must be called before a State is shared.
@@ -27,7 +28,7 @@ func (s *State) Seal() {
 
 func (s *State) updateWaiting(e *workloadEntry) {
 	var w *Workload
-	if e.waits() {
+	if s.waits(e) {
 		w = e.workload
 	}
 	if w == e.indexed {
@@ -47,9 +48,9 @@ func (s *State) updateWaiting(e *workloadEntry) {
 }
 
 // Waits reports whether the named workload is among the Waiting.
-func (s *State) Waits(name string) bool { return s.workloadEntry(name).waits() }
+func (s *State) Waits(name string) bool { return s.waits(s.workloadEntry(name)) }
 
-// Waiting yields, in PlacingOrder, the workloads that are per-host, are backed off a host, or have a
+// Waiting yields, in PlacingOrder, the workloads that are per-host, are backed off a host, are rolling out, or have a
 // replica that is pending, unreachable, draining or being handed over.
 func (s *State) Waiting() iter.Seq[*Workload] { return s.WaitingAfter(nil) }
 

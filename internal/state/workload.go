@@ -19,9 +19,17 @@ type Workload struct {
 	Gaps []int `cbor:"7,keyasint,omitempty"`
 	// Backoffs are the hosts where a placement has failed since the workload last changed, oldest first.
 	Backoffs []Backoff `cbor:"8,keyasint,omitempty"`
+	// Rollout is set exactly when the Spec has an Update.
+	Rollout *Rollout `cbor:"9,keyasint,omitempty"`
+	// Ended is when a job's last replica ended.
+	Ended int64 `cbor:"10,keyasint,omitempty"`
 
 	// Visible is what selectors see: the labels, and the name. Derive fills it in.
 	Visible spec.Labels `cbor:"-"`
+	// Version is the version whose template the Spec has, and Templates has one for each of the Rollout's versions.
+	// They are not in the log, since each server has the templates from earlier records: see Inherit.
+	Version   uint64           `cbor:"-"`
+	Templates []*spec.Template `cbor:"-"`
 }
 
 // Backoff keeps a workload's new placements off a host for a time.
@@ -35,8 +43,10 @@ type Backoff struct {
 // InForce reports whether the back-off has yet to end.
 func (b Backoff) InForce() bool { return b.Until != 0 }
 
-// Derive works out Visible. Call it after the last edit and before the workload is stored.
-func (w *Workload) Derive() { w.Visible = w.Spec.Labels.With(spec.WorkloadLabel, w.Name) }
+// Derive works out Visible and Version. Call it after the last edit and before the workload is stored.
+func (w *Workload) Derive() {
+	w.Visible, w.Version = w.Spec.Labels.With(spec.WorkloadLabel, w.Name), w.Rollout.Declared()
+}
 
 // Numbers yields the number of each replica, in order.
 func (w *Workload) Numbers() iter.Seq[int] {

@@ -11,8 +11,16 @@ type Progress struct {
 	Placed      int
 	Unreachable int // among those placed
 	Draining    int // among those placed: on a host that is draining
-	// Leaving and Starting are the ids in the handover that is in flight, or zero.
-	Leaving, Starting uint64
+	Serving     int // among those placed
+	Handovers   int // in flight
+	Trials      int // placements that a rollout is waiting for
+}
+
+// VersionCount counts a workload's placements that have one version.
+type VersionCount struct {
+	Version uint64
+	// Placed and Unreachable count as in Progress. All includes the successors in handovers.
+	Placed, Unreachable, All int
 }
 
 // Demand is how many replicas the workloads ask for.
@@ -27,35 +35,85 @@ type workloadEntry struct {
 	workload *Workload
 	Progress
 	placements placementTree
+	versions   []VersionCount // of those that have a version
 
-	indexed *Workload // the version in the waiting indexes, if any
+	indexed *Workload // the record in the waiting indexes, if any
 	dirty   bool      // it is in State.dirty
 }
 
 var noWorkload workloadEntry
 
-func (e *workloadEntry) count(p *Placement, on *Host, sign int) {
-	if p.Handover != nil {
-		id := &e.Leaving
-		if p.Starting() {
-			id = &e.Starting
-		}
-		if sign > 0 {
-			*id = p.ID
-		} else if *id == p.ID { // a revision's events may start one handover before they end another
-			*id = 0
-		}
+// count adds a placement to its workload's counts and to the lists that it belongs in, or with a sign of -1 takes it out.
+func (s *State) count(e *workloadEntry, p *Placement, on *Host, sign int) {
+	s.list(p, on, sign)
+	if p.Version != 0 {
+		e.countVersion(p, sign)
+	}
+	if p.OnTrial() {
+		e.Trials += sign
 	}
 	if p.Starting() {
+		e.Handovers += sign
 		return
 	}
 	e.Placed += sign
 	if p.Unreachable {
 		e.Unreachable += sign
 	}
+	if p.Serving() {
+		e.Serving += sign
+	}
 	if on.Availability == Draining {
 		e.Draining += sign
 	}
+}
+
+func (e *workloadEntry) countVersion(p *Placement, sign int) {
+	i, found := slices.BinarySearchFunc(e.versions, p.Version, func(c VersionCount, version uint64) int { return cmp.Compare(c.Version, version) })
+	if !found {
+		e.versions = slices.Insert(e.versions, i, VersionCount{Version: p.Version})
+	}
+	c := &e.versions[i]
+	if !p.Starting() {
+		c.Placed += sign
+		if p.Unreachable {
+			c.Unreachable += sign
+		}
+	}
+	if c.All += sign; c.All == 0 {
+		e.versions = slices.Delete(e.versions, i, i+1)
+	}
+}
+
+// WithVersion counts a workload's placements that have a version.
+func (s *State) WithVersion(workload string, version uint64) VersionCount {
+	return s.workloadEntry(workload).withVersion(version)
+}
+
+func (e *workloadEntry) withVersion(version uint64) VersionCount {
+	for _, c := range e.versions {
+		if c.Version == version {
+			return c
+		}
+	}
+	return VersionCount{Version: version}
+}
+
+// Outdated counts the replicas of a workload that can be reached, and do not have its rollout's target.
+func (s *State) Outdated(workload string) int { return s.workloadEntry(workload).outdated() }
+
+func (e *workloadEntry) outdated() int {
+	updated := e.withVersion(e.workload.Rollout.Target)
+	return e.Placed - e.Unreachable - (updated.Placed - updated.Unreachable)
+}
+
+// Wanted returns how many replicas a workload with a fixed count should have placed: all but those that have finished.
+func (s *State) Wanted(w *Workload) int {
+	if w.Spec.Job == nil {
+		return w.Spec.Replicas
+	}
+	job := s.Job(w.Name)
+	return w.Spec.Replicas - job.Done - job.Failed
 }
 
 func (s *State) workloadEntry(name string) *workloadEntry {
@@ -68,7 +126,7 @@ func (s *State) editWorkload(name string) *workloadEntry {
 	e := s.workloadEntry(name)
 	if e.fork != s.fork {
 		e = new(*e)
-		e.fork = s.fork
+		e.fork, e.versions = s.fork, slices.Clone(e.versions)
 		e.placements.detach()
 		s.workloads.Set(name, e)
 	}
@@ -103,7 +161,7 @@ func (s *State) PutWorkload(w *Workload) {
 	e := s.editWorkload(w.Name)
 	if old := e.workload; old != nil {
 		s.unindex(old)
-		if !slices.Equal(old.Spec.Resources, w.Spec.Resources) || !slices.Equal(old.Spec.Ports, w.Spec.Ports) {
+		if e.reservesDifferently(w) {
 			for p := range e.placements.all() {
 				usage := &s.editHost(p.Host).usage
 				usage.release(p, old)
@@ -113,6 +171,19 @@ func (s *State) PutWorkload(w *Workload) {
 	}
 	s.index(w)
 	e.workload = w
+}
+
+// reservesDifferently reports whether some placement would reserve something else under another record.
+func (e *workloadEntry) reservesDifferently(w *Workload) bool {
+	differs := func(version uint64) bool { return !e.workload.Reservation(version).Equal(w.Reservation(version)) }
+	unversioned := e.placements.Len()
+	for _, c := range e.versions {
+		if differs(c.Version) {
+			return true
+		}
+		unversioned -= c.All
+	}
+	return unversioned > 0 && differs(0)
 }
 
 // DeleteWorkload forgets a workload that has no placements.
@@ -132,6 +203,7 @@ func (s *State) index(w *Workload) {
 	s.nearRules.add(w)
 	s.softNearRules.add(w)
 	s.demand.add(w, 1)
+	s.timeJob(w, 1)
 }
 
 func (s *State) unindex(w *Workload) {
@@ -140,6 +212,7 @@ func (s *State) unindex(w *Workload) {
 	s.nearRules.remove(w)
 	s.softNearRules.remove(w)
 	s.demand.add(w, -1)
+	s.timeJob(w, -1)
 }
 
 func (d *Demand) add(w *Workload, sign int) {

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"cmp"
+
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -13,6 +15,7 @@ var eventTypes = [...]api.EventType{
 	state.WorkloadChanged: api.EventWorkloadChanged, state.WorkloadDeleted: api.EventWorkloadDeleted,
 	state.TokenCreated: api.EventTokenCreated, state.TokenRevoked: api.EventTokenRevoked,
 	state.FormatRaised: api.EventFormatRaised, state.Restored: api.EventRestored,
+	state.Stopped: api.EventStopped, state.RunEnded: api.EventRunEnded,
 }
 
 // Causes has the name of each state.Cause.
@@ -21,6 +24,7 @@ var Causes = [...]api.Cause{
 	state.Released: api.CauseReleased, state.RuleBroken: api.CauseRuleBroken, state.HostWentSilent: api.CauseHostSilent,
 	state.HostWasLost: api.CauseHostLost, state.HostReturned: api.CauseHostReturned, state.HostWasDeleted: api.CauseHostDeleted,
 	state.Expired: api.CauseExpired, state.Drained: api.CauseDrained, state.Rebalanced: api.CauseRebalanced, state.Failed: api.CauseFailed,
+	state.Reported: api.CauseReported, state.RolledOut: api.CauseRollout, state.Done: api.CauseDone,
 }
 
 // Events gives access to one revision's events by position, so that a caller can render a few of many.
@@ -28,6 +32,7 @@ var Causes = [...]api.Cause{
 type Events struct {
 	revision                     *state.Revision
 	owners                       map[string]owner
+	versionPorts                 map[version][]api.Port // of the versions whose ports are not their workload's
 	formerHosts, formerWorkloads map[string]spec.Labels
 }
 
@@ -37,11 +42,23 @@ type owner struct {
 	ports  []api.Port
 }
 
+type version struct {
+	workload string
+	number   uint64
+}
+
 // EventsOf prepares a revision, in one pass over its events.
 func EventsOf(r *state.Revision) Events {
 	events := Events{revision: r, owners: make(map[string]owner, len(r.Owners)+1)}
 	for _, o := range r.Owners {
-		events.owners[o.Name] = owner{o.Visible, spec.PortsAPI(o.Ports)}
+		if o.Version == 0 {
+			events.owners[o.Name] = owner{o.Visible, spec.PortsAPI(o.Ports)}
+			continue
+		}
+		if events.versionPorts == nil {
+			events.versionPorts = map[version][]api.Port{}
+		}
+		events.versionPorts[version{o.Name, o.Version}] = spec.PortsAPI(o.Ports)
 	}
 	for i := range r.Events {
 		if w := r.Events[i].Workload; w != nil {
@@ -63,12 +80,13 @@ func (es *Events) Header() api.Revision {
 }
 
 // Render renders one event.
-func (es *Events) Render(i int) api.Event {
-	e := &es.revision.Events[i]
-	if e.Placement == nil {
-		return event(e, nil)
+func (es *Events) Render(i int) api.Event { return event(&es.revision.Events[i], es.portsOf) }
+
+func (es *Events) portsOf(p *state.Placement) []api.Port {
+	if ports, own := es.versionPorts[version{p.Workload, p.Version}]; own {
+		return ports
 	}
-	return event(e, es.owners[e.Placement.Workload].ports)
+	return es.owners[p.Workload].ports
 }
 
 // Subject returns what filters see of one event.
@@ -105,8 +123,8 @@ func Revision(r *state.Revision, filter Filter) api.Revision {
 	return out
 }
 
-// PlacedBy renders the placements of a workload that a revision created.
-func PlacedBy(r *state.Revision, workload string) (placements []api.Placement) {
+// PlacedBy renders the placements of a new workload that a revision created. Their addresses come from a later state.
+func PlacedBy(r *state.Revision, workload string, later *state.State) (placements []api.Placement) {
 	var ports []api.Port
 	for i := range r.Events {
 		if e := &r.Events[i]; e.Workload != nil && e.Workload.Name == workload {
@@ -115,13 +133,15 @@ func PlacedBy(r *state.Revision, workload string) (placements []api.Placement) {
 				placements = make([]api.Placement, 0, e.Totals.Placed)
 			}
 		} else if e.Placement != nil && e.Placement.Workload == workload {
-			placements = append(placements, Placement(e.Placement, ports))
+			out := Placement(e.Placement, ports)
+			out.Address = addressOf(later, out.Host)
+			placements = append(placements, out)
 		}
 	}
 	return placements
 }
 
-func event(e *state.Event, ports []api.Port) api.Event {
+func event(e *state.Event, portsOf func(*state.Placement) []api.Port) api.Event {
 	out := api.Event{Type: nameOf(eventTypes[:], e.Type), Reason: nameOf(Causes[:], e.Cause), Message: e.Message}
 	switch {
 	case e.Host != nil:
@@ -131,19 +151,27 @@ func event(e *state.Event, ports []api.Port) api.Event {
 	case e.Token != nil:
 		out.Token = new(Token(e.Token))
 	case e.Placement != nil:
-		out.Placement = new(Placement(e.Placement, ports))
+		out.Placement = new(Placement(e.Placement, portsOf(e.Placement)))
 	}
 	if e.From != nil {
-		out.From = new(Placement(e.From, ports))
+		out.From = new(Placement(e.From, portsOf(e.From)))
+	}
+	if ended := cmp.Or(out.From, out.Placement); e.Stop != nil && ended != nil {
+		ended.StopBy, ended.Ports = instant(e.Stop.Until), spec.PortsAPI(e.Stop.Ports)
+	}
+	if e.Type == state.Stopped && out.Placement != nil {
+		out.Placement.State, out.Placement.Serving = api.PlacementStopping, false
 	}
 	return out
 }
+
+func noPorts(*state.Placement) []api.Port { return nil }
 
 // History renders a workload's last moves, oldest first.
 func (v *View) History(w *state.Workload) api.List[api.Move] {
 	history := api.List[api.Move]{Revision: v.st.Revision, Items: []api.Move{}}
 	for _, m := range v.st.History(w.Name) {
-		history.Items = append(history.Items, api.Move{Revision: m.Revision, Time: instant(m.Time), Actor: m.Actor, Event: event(&m.Event, nil)})
+		history.Items = append(history.Items, api.Move{Revision: m.Revision, Time: instant(m.Time), Actor: m.Actor, Event: event(&m.Event, noPorts)})
 	}
 	return history
 }

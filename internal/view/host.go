@@ -21,7 +21,7 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	out := api.Host{
 		Kind: api.KindHost, Name: h.Name, Labels: inForce.Labels, RequireAny: inForce.RequireAny, Taints: inForce.Taints,
 		Resources: inForce.Resources, Availability: nameOf(Availabilities[:], h.Availability), Agentless: h.Agentless,
-		Stack: h.Stack, Revision: h.Revision,
+		Address: inForce.Address, ReservedPorts: inForce.ReservedPorts, Stack: h.Stack, Revision: h.Revision,
 	}
 	if out.Labels == nil {
 		out.Labels = map[string]string{}
@@ -35,6 +35,9 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	}
 	if h.Availability != state.Draining || totals.Placed == 0 {
 		out.Status.Blockers = []api.Blocker{}
+	}
+	if h.DrainBy != 0 {
+		out.Status.DrainDeadline = instant(h.DrainBy)
 	}
 	if h.Reported != nil {
 		out.Status.Reported = h.Reported.Side.API()
@@ -81,6 +84,12 @@ func Overridden(h *state.Host) []string {
 	}
 	if len(reported.Taints) > 0 && !slices.Equal(reported.Taints, h.InForce.Taints) {
 		add("taints", list(reported.Taints), list(h.InForce.Taints))
+	}
+	if reported.Address != "" && reported.Address != h.InForce.Address {
+		add("address", reported.Address, h.InForce.Address)
+	}
+	if len(reported.Reserved()) > 0 && !slices.Equal(reported.Reserved(), h.InForce.Reserved()) {
+		add("reservedPorts", list(reported.Reserved()), list(h.InForce.Reserved()))
 	}
 	for _, r := range reported.Resources {
 		if millis := h.InForce.Resources.Get(r.Name); millis != r.Millis {

@@ -47,42 +47,58 @@ func (v *View) PendingWorkloads(selector *spec.Selector) iter.Seq[api.Workload] 
 	}
 }
 
-// Placements yields, by id, the placements that a filter picks. One host's come with their data.
-func (v *View) Placements(filter Filter) iter.Seq[api.Placement] {
+// Placements yields, by id, the placements that a filter picks. One host's come with their data, and without
+// those that are waiting.
+func (v *View) Placements(filter Filter, onlyServing bool) iter.Seq[api.Placement] {
 	placements := v.st.Placements()
 	if filter.Host != "" {
 		placements = v.st.PlacementsOn(filter.Host)
 	} else if filter.Workload != "" {
 		placements = v.st.PlacementsOf(filter.Workload)
 	}
+	return v.list(placements, filter, func(p *state.Placement) bool {
+		return (filter.Host == "" || !p.Waiting) && (!onlyServing || p.Serving())
+	})
+}
+
+// Waiting returns the waiting placements of a filter's host that it picks.
+func (v *View) Waiting(filter Filter) []api.Placement {
+	return slices.Collect(v.list(v.st.WaitingOn(filter.Host), filter, func(*state.Placement) bool { return true }))
+}
+
+func (v *View) list(placements iter.Seq[*state.Placement], filter Filter, keep func(*state.Placement) bool) iter.Seq[api.Placement] {
 	return func(yield func(api.Placement) bool) {
-		var w *state.Workload
+		var r renderer
 		var picked bool
-		var ports []api.Port
 		for p := range untilCancelled(v.ctx, placements) {
-			if w == nil || w.Name != p.Workload {
-				w = v.st.Workload(p.Workload)
-				picked = (filter.Workload == "" || filter.Workload == w.Name) && filter.Selector.Matches(w.Visible, false)
-				ports = spec.PortsAPI(w.Spec.Ports)
+			if r.workload == nil || r.workload.Name != p.Workload {
+				r = renderer{st: v.st, workload: v.st.Workload(p.Workload), withData: filter.Host != ""}
+				picked = (filter.Workload == "" || filter.Workload == p.Workload) && filter.Selector.Matches(r.workload.Visible, false)
 			}
-			if !picked {
-				continue
-			}
-			out := Placement(p, ports)
-			if filter.Host != "" {
-				out.Data = w.Spec.Data
-			}
-			if !yield(out) {
+			if picked && keep(p) && !yield(r.render(p)) {
 				return
 			}
 		}
 	}
 }
 
-// PlacementWithData renders one placement with its workload's data.
+// Stopping returns the stopping placements of a filter's host that it picks. It leaves out those that the host's
+// present agent cannot vouch for.
+func (v *View) Stopping(filter Filter) (placements []api.Placement) {
+	for s := range untilCancelled(v.ctx, v.st.StoppingOn(filter.Host)) {
+		labels := spec.Labels{{Key: spec.WorkloadLabel, Value: s.Placement.Workload}}
+		if w := v.st.Workload(s.Placement.Workload); w != nil {
+			labels = w.Visible
+		}
+		if s.RunsOn(v.st.Host(filter.Host)) && filter.Matches(Subject{Host: filter.Host, Workload: s.Placement.Workload, Labels: labels}) {
+			placements = append(placements, v.stopping(s))
+		}
+	}
+	return placements
+}
+
+// PlacementWithData renders one placement with its data.
 func (v *View) PlacementWithData(p *state.Placement) api.Placement {
-	w := v.st.Workload(p.Workload)
-	out := Placement(p, spec.PortsAPI(w.Spec.Ports))
-	out.Data = w.Spec.Data
-	return out
+	r := renderer{st: v.st, workload: v.st.Workload(p.Workload), withData: true}
+	return r.render(p)
 }

@@ -4,12 +4,10 @@ package view
 import (
 	"context"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -57,77 +55,17 @@ func untilCancelled[T any](ctx context.Context, records iter.Seq[T]) iter.Seq[T]
 }
 
 // HostSummary renders a host with its status, leaving out what blocks its drain.
-func (v *View) HostSummary(h *state.Host) api.Host { return host(h, scheduler.HostTotals(v.st, h)) }
+func (v *View) HostSummary(h *state.Host) api.Host {
+	out := host(h, scheduler.HostTotals(v.st, h))
+	out.Status.Stopping = v.Stopping(Filter{Host: h.Name})
+	return out
+}
 
 // Host renders a host with its whole status.
 func (v *View) Host(h *state.Host) api.Host {
 	out := v.HostSummary(h)
 	if out.Status.Blockers == nil {
 		v.explain(func(s *scheduler.Scheduler) { out.Status.Blockers = s.Blockers(h.Name) })
-	}
-	return out
-}
-
-// WorkloadSummary renders a workload with its counts.
-func (v *View) WorkloadSummary(w *state.Workload) api.Workload {
-	progress := v.st.Progress(w.Name)
-	totals := state.Totals{Placed: progress.Placed, Unreachable: progress.Unreachable, Pending: w.Spec.Replicas - progress.Placed}
-	if w.Spec.PerHost {
-		v.explain(func(s *scheduler.Scheduler) { totals.Pending = s.Pending(w) })
-	}
-	return workload(w, &totals)
-}
-
-// Workload renders a workload with its placements, and the reasons for any that are pending or cannot move.
-func (v *View) Workload(w *state.Workload) api.Workload {
-	out := v.WorkloadSummary(w)
-	status, ports := out.Status, spec.PortsAPI(w.Spec.Ports)
-	status.Placements, status.Reasons = make([]api.Placement, 0, status.Placed), []api.Reason{}
-	for p := range untilCancelled(v.ctx, v.st.PlacementsOf(w.Name)) {
-		status.Placements = append(status.Placements, Placement(p, ports))
-	}
-	slices.SortStableFunc(status.Placements, func(a, b api.Placement) int { return a.Replica - b.Replica })
-	stuck := status.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter == 0
-	if status.Pending > 0 || stuck || w.Spec.PerHost && status.Placed == 0 {
-		v.explain(func(s *scheduler.Scheduler) { status.Reasons = s.Reasons(w) })
-	}
-	return out
-}
-
-// Explanation says how every host would treat one more replica of a workload.
-func (v *View) Explanation(w *state.Workload) api.Explanation {
-	out := api.Explanation{Revision: v.st.Revision, Workload: w.Name}
-	v.explain(func(s *scheduler.Scheduler) { out.Hosts = s.Explain(w) })
-	return out
-}
-
-func workload(w *state.Workload, totals *state.Totals) api.Workload {
-	out := w.Spec.API(w.Name)
-	out.Stack, out.Revision = w.Stack, w.Revision
-	if totals != nil {
-		out.Status = &api.WorkloadStatus{Placed: totals.Placed, Pending: totals.Pending, Unreachable: totals.Unreachable}
-		for _, b := range w.Backoffs {
-			if b.InForce() {
-				out.Status.Backoffs = append(out.Status.Backoffs, api.Backoff{Host: b.Host, Failures: b.Failures, Until: instant(b.Until)})
-			}
-		}
-	}
-	return out
-}
-
-// Placement renders a placement, without its workload's data.
-func Placement(p *state.Placement, ports []api.Port) api.Placement {
-	out := api.Placement{
-		ID: p.ID, Workload: p.Workload, Replica: p.Replica, Host: p.Host, State: api.PlacementActive,
-		Since: instant(p.Since), Ports: ports, SpecRevision: p.SpecRevision,
-	}
-	switch {
-	case p.Starting():
-		out.State = api.PlacementStarting
-	case p.Handover != nil:
-		out.State = api.PlacementLeaving
-	case p.Unreachable:
-		out.State = api.PlacementUnreachable
 	}
 	return out
 }

@@ -101,7 +101,7 @@ func TestAnEventWithNoObjectPassesOnlyTheZeroFilter(t *testing.T) {
 			t.Errorf("%+v got %+v", filter, events)
 		}
 	}
-	if placements := view.PlacedBy(r, "web"); len(placements) > 0 {
+	if placements := view.PlacedBy(r, "web", state.New()); len(placements) > 0 {
 		t.Errorf("got %+v", placements)
 	}
 }
@@ -122,8 +122,8 @@ func TestListsAreFilteredAndInOrder(t *testing.T) {
 	want(t, "selected hosts", joined(v.Hosts(selector(t, "!team")), host), "h2")
 	want(t, "workloads", joined(v.Workloads(nil), workload), "big db web")
 	want(t, "pending workloads", joined(v.PendingWorkloads(nil), workload), "big")
-	want(t, "selected placements", joined(v.Placements(view.Filter{Selector: selector(t, "team=x")}), placement), "web")
-	want(t, "one host's placements, which have data", joined(v.Placements(view.Filter{Host: "h1"}), placement), "web1 db")
+	want(t, "selected placements", joined(v.Placements(view.Filter{Selector: selector(t, "team=x")}, false), placement), "web")
+	want(t, "one host's placements, which have data", joined(v.Placements(view.Filter{Host: "h1"}, false), placement), "web1 db")
 }
 
 func TestAPendingWorkloadHasReasons(t *testing.T) {
@@ -145,7 +145,7 @@ func TestAListStopsWhenItsContextEnds(t *testing.T) {
 	v := view.For(ctx, after(t, declareH1, "put web {replicas: 2, resources: {cpu: 2}}"))
 	for name, length := range map[string]int{
 		"hosts": len(slices.Collect(v.Hosts(nil))), "workloads": len(slices.Collect(v.Workloads(nil))),
-		"pending workloads": len(slices.Collect(v.PendingWorkloads(nil))), "placements": len(slices.Collect(v.Placements(view.Filter{}))),
+		"pending workloads": len(slices.Collect(v.PendingWorkloads(nil))), "placements": len(slices.Collect(v.Placements(view.Filter{}, false))),
 	} {
 		if length > 0 {
 			t.Errorf("it went on to list %d %s", length, name)

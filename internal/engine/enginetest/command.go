@@ -24,10 +24,10 @@ import (
 //
 // where the body is YAML in braces, and a placement is named by its id or as WORKLOAD/REPLICA, which
 // is the newer of two. The verbs suspect, lose and wait are the leader's own doing,
-// and have no outcome.
+// and have no outcome. all-ready reports on every placement of a workload.
 func (l *Leader) Do(command string) *engine.Outcome {
 	l.T.Helper()
-	request := &engine.Request{Actor: "test"}
+	request := &engine.Request{Actor: "test", Members: &engine.MemberCheck{Format: state.MaxFormat}}
 	head, body, _ := strings.Cut(command, "{")
 	words := takeModifiers(strings.Fields(head), request)
 	verb, names := words[0], words[1:]
@@ -43,6 +43,8 @@ func (l *Leader) Do(command string) *engine.Outcome {
 		l.Now = l.Now.Add(d)
 		l.Engine.Tick(0)
 		l.Engine.Tick(d)
+	case "all-ready":
+		return l.Do("report " + l.reportAll(names[0]))
 	default:
 		var err error
 		if request.Op, err = ParseOp(verb, l.resolve(append(names, "")[0]), l.toJSON("{"+cmp.Or(body, "}"))); err != nil {
@@ -60,6 +62,17 @@ func (l *Leader) Do(command string) *engine.Outcome {
 		return l.Engine.Do(l.Now, request)
 	}
 	return nil
+}
+
+// reportAll returns a body that reports ready each placement of a workload that has been told to start.
+func (l *Leader) reportAll(workload string) string {
+	var reports []string
+	for p := range l.Engine.Scheduler().State().PlacementsOf(workload) {
+		if !p.Waiting && !p.Unreachable {
+			reports = append(reports, fmt.Sprintf("{id: %d, health: ready}", p.ID))
+		}
+	}
+	return "{reports: [" + strings.Join(reports, ", ") + "]}"
 }
 
 func (l *Leader) resolve(name string) string {
@@ -146,7 +159,10 @@ func ParseOp(verb, name string, body []byte) (engine.Op, error) {
 		if name == "" {
 			return decode(body, func(set *api.HostSet) (engine.Op, error) { return engine.ParseHostSet(set, api.AvailabilityDraining) })
 		}
-		return engine.SetAvailability{Name: name, To: api.AvailabilityDraining}, nil
+		return decode(body, func(set *api.HostSet) (engine.Op, error) {
+			deadline, err := engine.ParseDeadline(set.Deadline, api.AvailabilityDraining)
+			return engine.SetAvailability{Name: name, To: api.AvailabilityDraining, Deadline: deadline}, err
+		})
 	case "delete-host":
 		return engine.DeleteHost{Name: name}, nil
 	case "put":
@@ -183,6 +199,24 @@ func parseFleetOp(verb, name string, body []byte) (engine.Op, error) {
 		return decode(body, func(f *api.FailureReport) (engine.Op, error) {
 			return engine.Fail{Target: target, Message: f.Message}, nil
 		})
+	case "report":
+		if name == "" {
+			return decode(body, func(r *api.HealthReports) (engine.Op, error) { return engine.ParseReports(r) })
+		}
+		return decode(body, func(r *api.HealthReport) (engine.Op, error) {
+			r.ID = target.ID
+			return engine.ParseReports(&api.HealthReports{Reports: []api.HealthReport{*r}})
+		})
+	case "pause":
+		return engine.PauseRollout{Name: name}, nil
+	case "resume":
+		return engine.ResumeRollout{Name: name}, nil
+	case "restart":
+		return engine.RestartRollout{Name: name}, nil
+	case "undo":
+		return decode(body, func(u *api.Undo) (engine.Op, error) { return engine.UndoRollout{Name: name, To: u.To}, nil })
+	case "raise-format":
+		return engine.RaiseFormat{}, nil
 	case "rebalance":
 		return decode(body, func(r *api.Rebalance) (engine.Op, error) { return engine.ParseRebalance(r) })
 	case "renew":

@@ -26,6 +26,7 @@ const (
 	HostInPath
 	HostInQuery
 	HostOfPlacement
+	HostsOfReports // which the engine checks as it decides
 )
 
 // OrAgentOf returns a policy that also admits the agent of a host.

@@ -17,6 +17,16 @@ func (b Bitset) Any() bool {
 	return slices.ContainsFunc(b, func(word uint64) bool { return word != 0 })
 }
 
+// Exists reports whether a member passes a test.
+func (b Bitset) Exists(test func(int32) bool) bool {
+	for i := range b.All() {
+		if test(i) {
+			return true
+		}
+	}
+	return false
+}
+
 // Set adds or removes i.
 func (b *Bitset) Set(i int32, member bool) {
 	if missing := int(i>>6) + 1 - len(*b); missing > 0 {

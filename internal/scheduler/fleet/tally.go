@@ -18,10 +18,10 @@ type Tally struct {
 	occupied [filterWords]uint64 // a one-hash Bloom filter, which spares the map a lookup for most domains
 	counts   map[Domain]int
 	total    int
-	// halves counts the placements of each handover in each domain, and lone counts the handovers that
-	// have just one of their two there.
-	halves map[half]int
-	lone   map[Domain]int
+	// halves counts the placements of each handover in each domain. lone counts the handovers that have just
+	// one of their two there, doubled those that have both, and leaving the leaving placements that have a version.
+	halves                 map[half]int
+	lone, doubled, leaving map[Domain]int
 
 	picks      func(*state.Workload) bool
 	lastAsked  *state.Workload
@@ -30,6 +30,7 @@ type Tally struct {
 
 type half struct {
 	workload string
+	replica  int
 	in       Domain
 }
 
@@ -55,6 +56,24 @@ func (t *Tally) Around(at Slot) int { return t.In(t.column.DomainOf(at)) }
 
 // Lasting counts the placements in a domain, less those that the end of a handover may take out of it.
 func (t *Tally) Lasting(d Domain) int { return t.In(d) - t.lone[d] }
+
+// Doubled counts the handovers that have both their placements in a domain.
+func (t *Tally) Doubled(d Domain) int { return t.doubled[d] }
+
+// HasHalfOf reports whether a domain has a placement of the handover of p's replica.
+func (t *Tally) HasHalfOf(p *state.Placement, d Domain) bool {
+	return t.halves[half{p.Workload, p.Replica, d}] > 0
+}
+
+// Staying is Around for the purpose of spreading. If the workload has an update it leaves out the placements that
+// are leaving, so that a rollout ends even.
+func (t *Tally) Staying(at Slot) int {
+	d := t.column.DomainOf(at)
+	if t.leaving == nil {
+		return t.In(d)
+	}
+	return t.In(d) - t.leaving[d]
+}
 
 // Unevenness is the sum of the squares of the counts, which is least when the spread is even.
 func (t *Tally) Unevenness() (squares int) {
@@ -108,13 +127,17 @@ func (t *Tally) add(p *state.Placement, at Slot, n int) {
 		return
 	}
 	if t.halves == nil {
-		t.halves, t.lone = map[half]int{}, map[Domain]int{}
+		t.halves, t.lone, t.doubled, t.leaving = map[half]int{}, map[Domain]int{}, map[Domain]int{}, map[Domain]int{}
 	}
-	key := half{p.Workload, d}
+	key := half{p.Workload, p.Replica, d}
 	before := t.halves[key]
 	t.halves[key] = before + n
 	if before+n == 0 {
 		delete(t.halves, key)
 	}
 	t.lone[d] += (before+n)%2 - before%2
+	t.doubled[d] += (before+n)/2 - before/2
+	if p.Version != 0 && !p.Starting() {
+		t.leaving[d] += n
+	}
 }

@@ -15,7 +15,7 @@ import (
 // edit makes one random change to a fixture from Populate.
 func edit(r *rand.Rand, x *schedulertest.Fixture) {
 	host, w := schedulertest.Pick(r, slices.Collect(x.State.Hosts())...), schedulertest.Pick(r, slices.Collect(x.State.Workloads())...)
-	placements, progress := slices.Collect(x.State.PlacementsOf(w.Name)), x.State.Progress(w.Name)
+	placements := slices.Collect(x.State.PlacementsOf(w.Name))
 	switch n := r.IntN(10); {
 	case n == 0:
 		x.PutHost(fmt.Sprint("h", r.IntN(9)), schedulertest.RandomHost(r))
@@ -30,8 +30,11 @@ func edit(r *rand.Rand, x *schedulertest.Fixture) {
 		x.Fleet.Trim()
 	case n < 7 || len(placements) == 0:
 		x.Place(w.Name, host.Name)
-	case n == 7 && progress.Leaving+progress.Starting == 0:
-		x.HandOver(schedulertest.Pick(r, placements...), host.Name)
+	case n == 7:
+		p := schedulertest.Pick(r, placements...)
+		if leaving, starting := x.State.Handover(p.Workload, p.Replica); leaving == nil && starting == nil {
+			x.HandOver(p, host.Name)
+		}
 	default:
 		x.Fleet.RemovePlacement(schedulertest.Pick(r, placements...))
 	}
@@ -58,7 +61,9 @@ func recount(t *testing.T, x *schedulertest.Fixture, what string, tally *fleet.T
 		value, labelled := h.Domain(by)
 		want, lasting := byValue[value], 0
 		for _, p := range want {
-			isOtherHalf := func(q *state.Placement) bool { return q != p && q.Workload == p.Workload && q.Handover != nil }
+			isOtherHalf := func(q *state.Placement) bool {
+				return q != p && q.Workload == p.Workload && q.Replica == p.Replica && q.Handover != nil
+			}
 			if p.Handover == nil || slices.ContainsFunc(want, isOtherHalf) {
 				lasting++
 			}

@@ -6,8 +6,8 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// Epoch rises whenever a column or a tally that was handed out may have stopped being kept up to date,
-// or a handover has begun or ended. Whoever holds one must then ask for it again.
+// Epoch rises whenever a column or a tally that was handed out may have stopped being kept up to date.
+// Whoever holds one must then ask for it again.
 func (f *Fleet) Epoch() uint64 { return f.epoch }
 
 // Rebase continues on another State that has the same hosts, workloads and placements.
@@ -50,9 +50,6 @@ func (f *Fleet) RemovePlacement(p *state.Placement) {
 }
 
 func (f *Fleet) countPlacement(p *state.Placement, sign int) {
-	if p.Handover != nil {
-		f.epoch++
-	}
 	at := f.slots[p.Host]
 	f.updateUsage(at)
 	f.Tallies.count(f.st.Workload(p.Workload), p, at, sign)

@@ -14,7 +14,7 @@ import (
 type blocker struct {
 	code   api.BlockerCode
 	linked *state.Placement // the replica that cannot go along with it, if that is known
-	why    string           // what holds that one back
+	why    string           // what holds that one back, or else this one
 }
 
 const noRoomForLinked = "fits nowhere with it"
@@ -56,14 +56,18 @@ func (m *Mover) explain(p *state.Placement, b blocker, to string) api.Blocker {
 	case b.code == api.BlockerHandover:
 		starting := m.firstAwaited(p.Workload)
 		out.Message = fmt.Sprintf("waits for placement %d, which is starting on %s, to be reported ready", starting.ID, starting.Host)
+	case b.code == api.BlockerJob:
+		out.Message = "is a job's replica, which is left to finish unless a move is forced or a drain's deadline passes"
+	case b.code == api.BlockerUnavailable:
+		out.Message = b.why
 	case b.linked != nil:
-		out.Message = fmt.Sprintf("is tied by a near rule to %s on %s, which %s", replicaName(b.linked), b.linked.Host, b.why)
+		out.Message = fmt.Sprintf("is tied by a near rule to %s on %s, which %s", ReplicaName(b.linked), b.linked.Host, b.why)
 	case to != "":
 		out.Code, out.Message, out.Reasons = api.BlockerNoFit, "does not fit on "+to, m.reasonsAgainst(p, to)
 	default:
 		out.Code, out.Message, out.Reasons = api.BlockerNoFit, "fits on no other host", m.reasonsAgainst(p, "")
 	}
-	out.Message = replicaName(p) + " " + out.Message
+	out.Message = ReplicaName(p) + " " + out.Message
 	return out
 }
 
@@ -71,7 +75,7 @@ func (m *Mover) explain(p *state.Placement, b blocker, to string) api.Blocker {
 func (m *Mover) reasonsAgainst(p *state.Placement, host string) (reasons []api.Reason) {
 	defer m.tx.RollbackTo(m.tx.Savepoint())
 	m.tx.Remove(p, nil)
-	c, _ := m.tx.Rules.Of(p)
+	c := m.tx.Rules.At(m.workloadOf(p), m.workloadOf(p).VersionAfter(p))
 	if host == "" {
 		return c.Reasons()
 	}
@@ -83,4 +87,5 @@ func (m *Mover) reasonsAgainst(p *state.Placement, host string) (reasons []api.R
 	return reasons
 }
 
-func replicaName(p *state.Placement) string { return fmt.Sprintf("%s/%d", p.Workload, p.Replica) }
+// ReplicaName names a placement's replica as messages do.
+func ReplicaName(p *state.Placement) string { return fmt.Sprintf("%s/%d", p.Workload, p.Replica) }

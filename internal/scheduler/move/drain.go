@@ -19,8 +19,8 @@ func (m *Mover) isDraining(host string) bool {
 	return m.tx.State().Host(host).Availability == state.Draining
 }
 
-func drainRequest(host string) *request {
-	return &request{why: txn.Reason{Cause: state.Drained, Message: host + " is draining"}}
+func (m *Mover) drainRequest(host string) *request {
+	return &request{why: txn.Reason{Cause: state.Drained, Message: host + " is draining"}, forced: m.tx.State().Host(host).DrainOverdue}
 }
 
 // Drain moves as many of a workload's replicas off draining hosts as can go. Beyond the budget it leaves
@@ -42,8 +42,8 @@ func (m *Mover) Drain(w *state.Workload) {
 	if tx.Required(w.Name) { // its placing is free of the budget, but its drain is not
 		defer func() { tx.Budget.Spent += tx.Budget.Work - workBefore }()
 	}
-	for _, p := range slices.Collect(st.PlacementsOf(w.Name)) {
-		if p.ID <= after || st.Placement(p.ID) != p || !m.isDraining(p.Host) || stuck[groups.Of(tx.Fleet.Slot(p.Host))] {
+	for _, p := range slices.Collect(st.DrainingOf(w.Name)) {
+		if p.ID <= after || st.Placement(p.ID) != p || stuck[groups.Of(tx.Fleet.Slot(p.Host))] {
 			continue
 		}
 		if !tx.Budget.Allows(tx.Budget.Work - workBefore) {
@@ -54,7 +54,7 @@ func (m *Mover) Drain(w *state.Workload) {
 		after = p.ID
 		switch m.drainOne(p).code {
 		case api.BlockerNoFit:
-			stuck[groups.Of(tx.Fleet.Slot(p.Host))] = len(st.NearRulesMatching(w)) == 0
+			stuck[groups.Of(tx.Fleet.Slot(p.Host))] = len(st.NearRulesMatching(w)) == 0 && !w.Mixed()
 		case api.BlockerTied:
 			tx.WakeAt(w.Name, tx.Now+drainRetry.Milliseconds())
 		default:
@@ -68,12 +68,22 @@ func (m *Mover) Drain(w *state.Workload) {
 
 // drainOne moves a replica off a draining host, or removes a per-host one that is among the last there.
 func (m *Mover) drainOne(p *state.Placement) blocker {
-	tx, w, req := m.tx, m.workloadOf(p), drainRequest(p.Host)
+	tx, w, req := m.tx, m.workloadOf(p), m.drainRequest(p.Host)
 	if !w.Spec.PerHost || !queue.OnlyPerHost(tx.State(), p.Host) {
 		return m.relocate(p, req)
 	}
+	return m.retire(p, req)
+}
+
+// retire removes a per-host replica that its host is no longer to have.
+func (m *Mover) retire(p *state.Placement, req *request) blocker {
+	tx, w := m.tx, m.workloadOf(p)
 	point := tx.Savepoint()
-	if b := m.stop(p, lastOnHost, &req.why); b.blocks() {
+	if b := m.stop(p, retired, req, &req.why); b.blocks() {
+		return b
+	}
+	if b := m.gateOutage(p, req); b.blocks() {
+		tx.RollbackTo(point)
 		return b
 	}
 	if dependents := m.dependentsOf(p); len(dependents) > 0 {

@@ -1,10 +1,15 @@
 package move
 
 import (
+	"fmt"
+
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/state"
 )
+
+// The gate has two parts. Every replica that a planned move takes off its host passes gate. One that is
+// stopped or restarted before a successor serves passes gateOutage too.
 
 // part is the part that a replica has in a planned stop.
 type part uint8
@@ -12,31 +17,37 @@ type part uint8
 const (
 	asked      part = iota // it is the one that is to move
 	takenAlong             // a near rule links it to that one
-	lastOnHost             // it is per-host, and a drain has left nothing else on its host
+	retired                // it is per-host, and its host is no longer to have one
 )
 
 // stop removes a placement for a planned move, if the gate lets it. It is the only way in which a planned
 // move takes a replica off its host, so a condition that is added to the gate holds for all of them.
-func (m *Mover) stop(p *state.Placement, as part, why *txn.Reason) blocker {
-	b := m.gate(p, as, why.Cause)
+func (m *Mover) stop(p *state.Placement, as part, req *request, why *txn.Reason) blocker {
+	b := m.gate(p, as, req)
 	if !b.blocks() {
 		m.tx.Remove(p, why)
 	}
 	return b
 }
 
-// gate says why a replica may not be stopped. The replicas that have been stopped for the same move are
+const waitsForOtherHandover = "waits for another replica's handover"
+
+// gate says why a replica may not leave its host. The replicas that have been stopped for the same move are
 // out of the state by then.
-func (m *Mover) gate(p *state.Placement, as part, cause state.Cause) blocker {
+func (m *Mover) gate(p *state.Placement, as part, req *request) blocker {
 	w := m.workloadOf(p)
+	handingOver := m.tx.State().Progress(w.Name).Handovers > 0
+	runningJob := w.Spec.Job != nil && !req.forced && !p.Unreachable && !p.Waiting
 	switch as {
 	case asked:
 		switch {
 		case w.Spec.PerHost:
 			return blocker{code: api.BlockerPerHost}
-		case w.Pinned() && cause != state.Requested:
+		case w.Pinned() && req.why.Cause != state.Requested:
 			return blocker{code: api.BlockerPinned}
-		case m.tx.State().Progress(w.Name).Starting != 0 && !p.Unreachable:
+		case runningJob:
+			return blocker{code: api.BlockerJob}
+		case p.Handover != nil, handingOver && !p.Unreachable && req.upgrade == "":
 			return blocker{code: api.BlockerHandover}
 		}
 	case takenAlong:
@@ -45,14 +56,37 @@ func (m *Mover) gate(p *state.Placement, as part, cause state.Cause) blocker {
 			return linkedTo(p, "is per-host")
 		case w.Pinned():
 			return linkedTo(p, "is pinned")
+		case runningJob:
+			return linkedTo(p, "is a job's, and is left to finish")
 		case p.Handover != nil:
 			return linkedTo(p, "is in a handover")
 		case p.Unreachable:
 			return linkedTo(p, "is unreachable")
-		case m.tx.State().Progress(w.Name).Starting != 0:
-			return linkedTo(p, "waits for another replica's handover")
+		case handingOver:
+			return linkedTo(p, waitsForOtherHandover)
 		}
-	case lastOnHost:
+	case retired:
 	}
 	return blocker{}
+}
+
+// gateOutage says why maxUnavailable forbids a replica to stop serving. The placement may be in the state or out of it.
+// One that is known not to serve always passes, so that a broken replica never blocks its own fix.
+func (m *Mover) gateOutage(p *state.Placement, req *request) blocker {
+	st, w := m.tx.State(), m.workloadOf(p)
+	if w.Spec.MaxUnavailable == nil || req.forced || p.Unreachable || p.Urgency() <= state.Broken {
+		return blocker{}
+	}
+	progress, wanted := st.Progress(w.Name), st.Wanted(w)
+	if w.Spec.PerHost {
+		wanted = progress.Placed - progress.Unreachable
+	}
+	idle := wanted - progress.Serving
+	if p.Serving() && st.Placement(p.ID) != nil {
+		idle++
+	}
+	if idle <= *w.Spec.MaxUnavailable {
+		return blocker{}
+	}
+	return blocker{code: api.BlockerUnavailable, why: fmt.Sprintf("cannot stop yet: that would leave %d of %d replicas not serving, and maxUnavailable is %d", idle, wanted, *w.Spec.MaxUnavailable)}
 }

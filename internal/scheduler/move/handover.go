@@ -2,6 +2,7 @@ package move
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/scheduler/fleet"
@@ -11,22 +12,26 @@ import (
 
 // In a handover a replica has two placements, one leaving and one starting. Both hold their resources and
 // bind every other replica, so either can be dropped and leave the rest legal. They do not count against
-// each other.
+// each other, except on one host. A rollout may have many in flight, and any other move starts one only when there is none.
 
 // pair is the two placements of a replica that is being handed over.
 type pair struct{ leaving, starting *state.Placement }
 
-// startHandover puts back a placement that has been stopped, beside a successor on another host.
-func (m *Mover) startHandover(p *state.Placement, to fleet.Slot, why *txn.Reason, retries int, joint state.Joint) pair {
-	tx, w := m.tx, m.workloadOf(p)
-	leaving, starting := *p, tx.NewPlacement(w, p.Replica, to)
+// startHandover puts back a placement that has been stopped, beside a successor.
+func (m *Mover) startHandover(member link, to fleet.Slot, retries int, joint state.Joint) pair {
+	tx, p, why, w := m.tx, member.Placement, member.why, m.workloadOf(member.Placement)
+	leaving := *p
 	leaving.Handover = state.Leaving(why.Cause, joint)
+	tx.Add(&leaving, why)
+	starting := tx.NewPlacement(w.At(member.next.version), p.Replica, to)
 	starting.Handover = &state.Handover{Starting: true, Cause: why.Cause, Retries: retries}
+	if !member.next.onTrial {
+		starting.Trial = nil // the handover has a deadline of its own, and its failure is the host's
+	}
 	once := "it is ready"
 	if joint.ID != 0 {
 		once = "the replicas that move together are ready"
 	}
-	tx.Add(&leaving, why)
 	tx.Add(starting, &txn.Reason{Cause: why.Cause, Message: fmt.Sprintf("it takes over from placement %d on %s once %s", p.ID, p.Host, once)})
 	tx.Todo.Arrived.Push(w)
 	if w.Spec.Handover > 0 {
@@ -35,23 +40,37 @@ func (m *Mover) startHandover(p *state.Placement, to fleet.Slot, why *txn.Reason
 	return pair{&leaving, starting}
 }
 
-// deadline is when a starting placement must have been reported ready. A new leader allows a little
-// more, since the report may have been waiting for one.
+// deadline is when a starting placement must have been reported ready.
 func (m *Mover) deadline(w *state.Workload, starting *state.Placement) int64 {
-	const grace = 10 * time.Second
-	return max(starting.Since+w.Spec.Handover.Milliseconds(), m.memory.firstRevisionAt+min(w.Spec.Handover, grace).Milliseconds())
+	return max(starting.Since+w.Spec.Handover.Milliseconds(), m.Grace(w.Spec.Handover))
+}
+
+func (m *Mover) pairOf(half *state.Placement) pair {
+	leaving, starting := m.tx.State().Handover(half.Workload, half.Replica)
+	return pair{leaving, starting}
 }
 
 // Ready takes note that a starting placement is ready, which ends its handover unless that is part of a
 // joint one that waits for others.
 func (m *Mover) Ready(starting *state.Placement) {
-	leaving, _ := m.tx.Handover(starting.Workload)
-	if joint := leaving.Joint(); joint.ID != 0 {
-		m.reportInJoint(pair{leaving, starting})
+	h := m.pairOf(starting)
+	if joint := h.leaving.Joint(); joint.ID != 0 {
+		m.reportInJoint(h)
 		m.finishJointIfReady(joint.ID)
 		return
 	}
-	m.finish(pair{leaving, starting}, &txn.Reason{Cause: starting.Handover.Cause, Message: successorReady})
+	m.finish(h, &txn.Reason{Cause: starting.Handover.Cause, Message: successorReady})
+}
+
+// CallOff drops a starting placement, and any that move with it. The replica keeps the one that it had.
+func (m *Mover) CallOff(starting *state.Placement, why *txn.Reason) {
+	leaving, stays := m.pairOf(starting).leaving, successorRemoved
+	if why.Cause == state.Failed {
+		stays = "it stays, since its successor failed"
+	}
+	m.tx.End(starting, why)
+	m.keep(leaving, &txn.Reason{Cause: why.Cause, Message: stays})
+	m.cancelJoint(leaving, why.Cause)
 }
 
 const successorReady = "its successor was reported ready"
@@ -81,21 +100,26 @@ func (m *Mover) keep(leaving *state.Placement, why *txn.Reason) {
 // those that have time left.
 func (m *Mover) Expire(w *state.Workload) {
 	endBackoffs(m.tx, w)
-	switch leaving, starting := m.tx.Handover(w.Name); {
-	case starting == nil:
-	case !m.awaitsReport(pair{leaving, starting}):
-		m.finishJointIfReady(leaving.Joint().ID) // a leader of the first release may have ended the others
-	case m.deadline(w, starting) > m.tx.Now:
-		m.tx.WakeAt(w.Name, m.deadline(w, starting))
-	default:
-		m.failHandover(w.Name, w.Spec.Handover, fmt.Sprintf("it was not reported ready within %s", w.Spec.Handover))
+	if m.tx.State().Progress(w.Name).Handovers == 0 {
+		return
+	}
+	for _, starting := range slices.Collect(m.tx.State().Successors(w.Name)) {
+		switch h := m.pairOf(starting); {
+		case h.starting != starting, starting.Waiting:
+		case !m.awaitsReport(h):
+			m.finishJointIfReady(h.leaving.Joint().ID) // a leader of the first release may have ended the others
+		case m.deadline(w, starting) > m.tx.Now:
+			m.tx.WakeAt(w.Name, m.deadline(w, starting))
+		default:
+			m.failHandover(h, w.Spec.Handover, fmt.Sprintf("it was not reported ready within %s", w.Spec.Handover))
+		}
 	}
 }
 
 // Fail takes note that a placement cannot run on its host, and has its replica tried elsewhere.
 func (m *Mover) Fail(p *state.Placement, message string) {
 	if p.Starting() {
-		m.failHandover(p.Workload, 0, message)
+		m.failHandover(m.pairOf(p), 0, message)
 		return
 	}
 	backOff(m.tx, p.Workload, p.Host, 0)
@@ -103,18 +127,15 @@ func (m *Mover) Fail(p *state.Placement, message string) {
 }
 
 // failHandover drops the successor, and tries another host. A drain does that by itself.
-func (m *Mover) failHandover(workload string, waited time.Duration, message string) {
-	leaving, starting := m.tx.Handover(workload)
-	backOff(m.tx, workload, starting.Host, waited)
-	first := pair{leaving, starting}
-	if members := m.jointMembers(leaving.Joint().ID); len(members) > 0 {
+func (m *Mover) failHandover(failed pair, waited time.Duration, message string) {
+	backOff(m.tx, failed.starting.Workload, failed.starting.Host, waited)
+	first := failed
+	if members := m.jointMembers(failed.leaving.Joint().ID); len(members) > 0 {
 		first = members[0] // the one that was asked to move
 	}
-	m.tx.End(starting, &txn.Reason{Cause: state.Failed, Message: message})
-	m.keep(leaving, &txn.Reason{Cause: state.Failed, Message: "it stays, since its successor failed"})
-	m.cancelJoint(leaving, state.Failed)
+	m.CallOff(failed.starting, &txn.Reason{Cause: state.Failed, Message: message})
 	if h := first.starting.Handover; h.Retries > 0 {
-		retry := &request{why: txn.Reason{Cause: h.Cause, Message: "its last successor failed"}, retries: h.Retries - 1}
+		retry := &request{why: txn.Reason{Cause: h.Cause, Message: "its last successor failed"}, retries: h.Retries - 1, rebalances: h.Cause == state.Rebalanced}
 		m.relocate(m.tx.State().Placement(first.leaving.ID), retry)
 	}
 }

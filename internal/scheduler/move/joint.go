@@ -20,7 +20,7 @@ const maxJoint = 32
 // wantsHandover reports whether a member that would change host has a handover.
 func (m *Mover) wantsHandover(set linkedSet, hosts []fleet.Slot) bool {
 	for i, member := range set {
-		if m.hasHandover(member.Placement) && !m.stays(member, hosts[i]) {
+		if member.next.handover && !m.stays(member, hosts[i]) {
 			return true
 		}
 	}
@@ -31,7 +31,7 @@ func (m *Mover) wantsHandover(set linkedSet, hosts []fleet.Slot) bool {
 func (m *Mover) obstacleToJoint(set linkedSet) string {
 	switch {
 	case set[0].Unreachable:
-		return fmt.Sprintf("%s, which moves with it, is unreachable", replicaName(set[0].Placement))
+		return fmt.Sprintf("%s, which moves with it, is unreachable", ReplicaName(set[0].Placement))
 	case len(set) > maxJoint:
 		return fmt.Sprintf("%d replicas move together, and at most %d can be handed over together", len(set), maxJoint)
 	}
@@ -41,8 +41,10 @@ func (m *Mover) obstacleToJoint(set linkedSet) string {
 		switch {
 		case slices.ContainsFunc(set[:i], func(other link) bool { return other.Workload == w.Name }):
 			return fmt.Sprintf("several replicas of %s move together, and a workload hands over one at a time", w.Name)
-		case w.Spec.Handover == 0 && !follows: // nothing says that it is safe to run twice
-			return fmt.Sprintf("%s, which moves with it, has no handover", replicaName(member.Placement))
+		case w.Spec.StopIfCutOff > 0 || w.Spec.Job != nil:
+			return fmt.Sprintf("%s, which moves with it, must not run twice", ReplicaName(member.Placement))
+		case !member.next.handover && !follows: // nothing says that it is safe to run twice
+			return fmt.Sprintf("%s, which moves with it, has no handover", ReplicaName(member.Placement))
 		}
 	}
 	return ""
@@ -59,7 +61,7 @@ func (m *Mover) startJoint(set linkedSet, hosts []fleet.Slot, req *request) (sta
 			all = append(all, member.Placement)
 			continue
 		}
-		h := m.startHandover(member.Placement, hosts[i], member.why, req.retries, joint)
+		h := m.startHandover(member, hosts[i], req.retries, joint)
 		all = append(all, h.leaving, h.starting)
 	}
 	tx.Budget.Work += len(all)
@@ -74,7 +76,7 @@ func (m *Mover) startJoint(set linkedSet, hosts []fleet.Slot, req *request) (sta
 func (m *Mover) jointMembers(joint uint64) (members []pair) {
 	for id := joint; joint != 0 && id < joint+maxJoint; id++ {
 		if p := m.tx.State().Placement(id); p != nil && p.Starting() {
-			if leaving, _ := m.tx.Handover(p.Workload); leaving != nil && leaving.Joint().ID == joint {
+			if leaving, _ := m.tx.State().Handover(p.Workload, p.Replica); leaving != nil && leaving.Joint().ID == joint {
 				members = append(members, pair{leaving, p})
 			}
 		}
@@ -85,12 +87,16 @@ func (m *Mover) jointMembers(joint uint64) (members []pair) {
 // awaitsReport reports whether a handover cannot end until its successor is reported ready.
 func (m *Mover) awaitsReport(h pair) bool {
 	joint := h.leaving.Joint()
-	return joint.ID == 0 || !joint.Reported && m.workloadOf(h.leaving).Spec.Handover > 0
+	upgrades := h.starting.ID == joint.ID && h.starting.Handover.Cause == state.RolledOut
+	return joint.ID == 0 || !joint.Reported && (upgrades || m.workloadOf(h.leaving).Spec.Handover > 0)
 }
 
-// firstAwaited returns a starting placement that a workload's handover waits for.
+// firstAwaited returns a starting placement that one of a workload's handovers waits for. It must have one.
 func (m *Mover) firstAwaited(workload string) *state.Placement {
-	leaving, starting := m.tx.Handover(workload)
+	st := m.tx.State()
+	inFlight := slices.AppendSeq(slices.Collect(st.Successors(workload)), st.Trials(workload))
+	starting := inFlight[slices.IndexFunc(inFlight, (*state.Placement).Starting)]
+	leaving, _ := st.Handover(workload, starting.Replica)
 	members := m.jointMembers(leaving.Joint().ID)
 	if i := slices.IndexFunc(members, m.awaitsReport); i >= 0 {
 		return members[i].starting
@@ -124,7 +130,7 @@ func (m *Mover) finishJointIfReady(joint uint64) {
 // cancelJoint calls off the rest of the joint handover, if any, that a placement was leaving in.
 func (m *Mover) cancelJoint(left *state.Placement, cause state.Cause) {
 	for _, h := range m.jointMembers(left.Joint().ID) {
-		m.tx.End(h.starting, &txn.Reason{Cause: cause, Message: "it is tied by a near rule to " + replicaName(left) + ", whose handover was called off"})
+		m.tx.End(h.starting, &txn.Reason{Cause: cause, Message: "it is tied by a near rule to " + ReplicaName(left) + ", whose handover was called off"})
 		m.keep(h.leaving, &txn.Reason{Cause: cause, Message: successorRemoved})
 	}
 }
@@ -132,7 +138,7 @@ func (m *Mover) cancelJoint(left *state.Placement, cause state.Cause) {
 // followsInJoint reports whether a placement may be leaving though its workload has no handover.
 func (m *Mover) followsInJoint(leaving *state.Placement) bool {
 	w := m.workloadOf(leaving)
-	return leaving.Joint().ID != 0 && slices.ContainsFunc(w.Spec.Rules, w.NeedsNeighbour)
+	return leaving.Joint().ID != 0 && w.Spec.StopIfCutOff == 0 && slices.ContainsFunc(w.Spec.Rules, w.NeedsNeighbour)
 }
 
 // leavesDrainingHost reports whether a placement, or one that moves with it, is on a draining host.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/rank"
 	"github.com/berth/berth/internal/scheduler/rule"
@@ -46,20 +47,35 @@ func (m *Mover) placeLinked(set linkedSet, req *request) blocker {
 			break
 		}
 		if m.startJoint(set, hosts, req) {
+			req.worsened = true
 			return blocker{}
 		}
 		if stopFirst == nil {
 			stopFirst = hosts
 		}
 	}
-	if stopFirst == nil {
+	if stopFirst == nil || req.upgrade == api.OrderStartFirst {
 		return linkedTo(search.unfit, noRoomForLinked)
 	}
+	return m.stopSetFirst(set, stopFirst, req, cmp.Or(obstacle, "the replicas that move with it fit nowhere beside their old placements"))
+}
+
+// stopSetFirst gives a stopped set its hosts with no handover, if each workload can spare its members.
+func (m *Mover) stopSetFirst(set linkedSet, hosts []fleet.Slot, req *request, obstacle string) blocker {
 	for i, member := range set {
-		if m.stays(member, stopFirst[i]) {
+		if m.stays(member, hosts[i]) {
 			m.tx.Add(member.Placement, nil)
 		} else {
-			m.stopFirst(member.Placement, stopFirst[i], member.why, cmp.Or(obstacle, "the replicas that move with it fit nowhere beside their old placements"))
+			m.stopFirst(member, hosts[i], obstacle)
+		}
+	}
+	for i, member := range set {
+		switch b := m.gateOutage(member.Placement, req); {
+		case !b.blocks() || m.stays(member, hosts[i]):
+		case member.Workload == set[0].Workload:
+			return b
+		default:
+			return linkedTo(member.Placement, b.why)
 		}
 	}
 	return blocker{}
@@ -83,7 +99,7 @@ func (s *linkedSearch) solutions() iter.Seq[[]fleet.Slot] {
 	return func(yield func([]fleet.Slot) bool) {
 		tx := s.tx
 		var before penalties
-		if s.req.rebalances() {
+		if s.req.rebalances {
 			before = s.penaltiesIfPutBack(s.set)
 		}
 		tx.Budget.Work += len(s.set)
@@ -121,7 +137,7 @@ func (s *linkedSearch) solutions() iter.Seq[[]fleet.Slot] {
 func (s *linkedSearch) try(first fleet.Slot, before penalties) (hosts []fleet.Slot, failed *link) {
 	defer s.tx.RollbackTo(s.tx.Savepoint())
 	placed, failed := s.placeMembers(s.set, first, s.req)
-	if failed != nil || s.req.rebalances() && !s.penaltiesOf(placed).improveOn(before) {
+	if failed != nil || s.req.rebalances && !s.penaltiesOf(placed).improveOn(before) {
 		return nil, failed
 	}
 	for _, p := range placed {
@@ -133,8 +149,7 @@ func (s *linkedSearch) try(first fleet.Slot, before penalties) (hosts []fleet.Sl
 // memberRules returns a member's rules, less the near rules that the set itself can meet.
 func (m *Mover) memberRules(set linkedSet, member int) *rule.Checker {
 	m.tx.Budget.CountPass()
-	c, _ := m.tx.Rules.Of(set[member].Placement)
-	return c.AssumingNeighbours(func(near spec.Rule) bool { return set.meets(m.tx.State(), near) })
+	return m.rulesFor(set[member]).AssumingNeighbours(func(near spec.Rule) bool { return set.meets(m.tx.State(), near) })
 }
 
 // linkedDestinations returns the hosts to try for the first member: those in domains where each
@@ -165,16 +180,17 @@ func (m *Mover) linkedDestinations(set linkedSet, req *request) fleet.Bitset {
 // A member that is there already keeps its placement. On failure it returns the member that did not fit.
 func (m *Mover) placeMembers(set linkedSet, first fleet.Slot, req *request) (placed []*state.Placement, failed *link) {
 	tx, f := m.tx, m.tx.Fleet
-	placed = append(placed, tx.Replace(m.workloadOf(set[0].Placement), set[0].Placement, first))
+	placed = append(placed, tx.Replace(m.workloadOf(set[0].Placement).At(set[0].next.version), set[0].Placement, first))
 	for i := 1; i < len(set); i++ {
-		member, c := &set[i], m.memberRules(set, i)
+		member := &set[i]
 		from, hosts := f.Slot(member.Host), f.Labels.SameDomain(member.by, f.Slot(placed[member.follows].Host))
-		if hosts.Has(from) && c.Passes(from, rule.Returning(member.Placement)) {
+		if hosts.Has(from) && m.mayStay(set, i) {
 			tx.Add(member.Placement, nil)
 			placed = append(placed, member.Placement)
 			continue
 		}
-		to, found := rank.NewScorer(c).BestAmong(m.destinations(c, member.Placement, &request{why: req.why, to: hosts}))
+		c := m.memberRules(set, i)
+		to, found := rank.NewScorer(c).BestAmong(m.destinations(c, member.Placement, &request{rebalances: req.rebalances, to: hosts}))
 		if !found {
 			return nil, member
 		}
@@ -186,6 +202,12 @@ func (m *Mover) placeMembers(set linkedSet, first fleet.Slot, req *request) (pla
 		}
 	}
 	return placed, nil
+}
+
+// mayStay reports whether a stopped member could be put back as it was.
+func (m *Mover) mayStay(set linkedSet, member int) bool {
+	c, at := m.tx.Rules.Of(set[member].Placement)
+	return c.AssumingNeighbours(func(near spec.Rule) bool { return set.meets(m.tx.State(), near) }).Passes(at, rule.Returning(set[member].Placement))
 }
 
 func (m *Mover) isLegal(p *state.Placement) bool {

@@ -21,6 +21,7 @@ type link struct {
 	by      string
 	follows int         // the other's index in the linked set
 	why     *txn.Reason // of its stop, once it has been stopped
+	next    successor
 }
 
 // linkedSet is the replicas that move as one. The first is the one that was asked to.
@@ -50,11 +51,11 @@ func (m *Mover) stopLinked(p *state.Placement, req *request, withNeighbours bool
 	if stuck := m.stuck.together[p.Workload]; stuck != nil && stuck != p && st.Placement(stuck.ID) == stuck {
 		return nil, linkedTo(stuck, noRoomForLinked)
 	}
-	set := linkedSet{{Placement: p, why: new(req.why)}}
-	if b := m.stop(p, asked, set[0].why); b.blocks() {
+	set := linkedSet{{Placement: p, why: new(req.why), next: m.successorOf(p, asked, req)}}
+	if b := m.stop(p, asked, req, set[0].why); b.blocks() {
 		return nil, b
 	}
-	along := txn.Reason{Cause: req.why.Cause, Message: "it is tied by a near rule to " + replicaName(p)}
+	along := txn.Reason{Cause: req.why.Cause, Message: "it is tied by a near rule to " + ReplicaName(p)}
 	for i := 0; i < len(set); i++ {
 		links := m.linksOf(set[i].Placement, set, req, withNeighbours)
 		m.tx.Budget.Work += txn.PlacementsCost(len(links))
@@ -62,8 +63,8 @@ func (m *Mover) stopLinked(p *state.Placement, req *request, withNeighbours bool
 			if st.Placement(l.ID) == nil { // it is linked twice
 				continue
 			}
-			l.follows, l.why = i, new(along)
-			switch b := m.stop(l.Placement, takenAlong, l.why); {
+			l.follows, l.why, l.next = i, new(along), m.successorOf(l.Placement, takenAlong, req)
+			switch b := m.stop(l.Placement, takenAlong, req, l.why); {
 			case b.blocks():
 				return nil, b
 			case m.stuck.placements[l.ID]:
@@ -127,7 +128,7 @@ func (m *Mover) movableNeighbour(neighbours *fleet.Tally, p *state.Placement, re
 	}
 	m.tx.Budget.CountSearch(neighbours, d)
 	for q := range neighbours.Placements(d) {
-		if !m.gate(q, takenAlong, req.why.Cause).blocks() {
+		if !m.gate(q, takenAlong, req).blocks() {
 			return q
 		}
 	}

@@ -1,10 +1,11 @@
-// Package move makes the planned moves: those of a replica that could have stayed where it is. Drains,
-// rebalancing and moves that are asked for all stop replicas through the one gate in gate.go.
+// Package move makes the planned moves: those of a replica that could have stayed as it is. Drains, rebalancing,
+// rollouts and moves that are asked for all stop replicas through the one gate in gate.go.
 package move
 
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/fleet"
@@ -43,21 +44,57 @@ func New(tx *txn.Txn, memory *Memory) *Mover {
 	return &Mover{tx: tx, memory: memory}
 }
 
-// request is a planned move that is asked for. One with the cause Rebalanced is made only for the better.
+// Grace returns the earliest time at which this leader may give up on a report that has so long to come. The report
+// may have been waiting for a leader.
+func (m *Mover) Grace(timeout time.Duration) int64 {
+	return m.memory.firstRevisionAt + GraceFor(timeout)
+}
+
+// GraceFor is how many milliseconds a report is allowed after something has kept it from being sent.
+func GraceFor(timeout time.Duration) int64 { return min(timeout, 10*time.Second).Milliseconds() }
+
+// request is a planned move that is asked for.
 type request struct {
 	why     txn.Reason
 	to      fleet.Bitset // the hosts that the replica may go to, or nil for any
 	retries int
+	// rebalances has the move made only for the better.
+	rebalances bool
+	// forced has it wait neither for maxUnavailable nor for a job.
+	forced bool
+	// upgrade, if set, gives the replica its workload's target version, in that order and no other.
+	upgrade api.Order
 	// limit, if not zero, bounds the replicas that move. limited is set if that kept a linked set back.
 	limit   int
 	limited bool
+	// worsened is set if an upgrade may have left the replica on a worse host.
+	worsened bool
 }
 
-func (r *request) rebalances() bool { return r.why.Cause == state.Rebalanced }
+// successor is how a replica that moves is to go on.
+type successor struct {
+	version  uint64
+	handover bool // it should start before the old placement stops
+	onTrial  bool // a rollout will wait for it
+}
+
+func (m *Mover) successorOf(p *state.Placement, as part, req *request) successor {
+	w := m.workloadOf(p)
+	if as == asked && req.upgrade != "" {
+		return successor{w.Rollout.Target, req.upgrade == api.OrderStartFirst, true}
+	}
+	return successor{version: w.VersionAfter(p), handover: w.Spec.Handover > 0 && !p.Unreachable}
+}
+
+// rulesFor returns the rules that a member's successor must obey.
+func (m *Mover) rulesFor(member link) *rule.Checker {
+	return m.tx.Rules.At(m.workloadOf(member.Placement), member.next.version)
+}
 
 // Move shifts a replica to a host, or with no name, to the best other. It returns what blocks that, if anything.
-func (m *Mover) Move(p *state.Placement, to string) *api.Blocker {
-	req := &request{why: txn.Reason{Message: "it was asked to move"}, retries: maxHandoverRetries}
+// Forced, it waits neither for maxUnavailable nor for a job.
+func (m *Mover) Move(p *state.Placement, to string, forced bool) *api.Blocker {
+	req := &request{why: txn.Reason{Message: "it was asked to move"}, retries: maxHandoverRetries, forced: forced}
 	if to != "" {
 		liftBackoff(m.tx, p.Workload, to)
 		req.retries = 0
@@ -79,7 +116,7 @@ func (m *Mover) relocate(p *state.Placement, req *request) blocker {
 	if first := m.handOverDependent(dependents, req); first != nil {
 		return linkedTo(first, "is to be handed over first")
 	}
-	if req.why.Cause == state.Drained && m.hasHandover(p) {
+	if req.why.Cause == state.Drained && m.successorOf(p, asked, req).handover {
 		m.moveSurplusDependents(dependents)
 	}
 	// Its neighbours are disturbed only if taking its dependents along is not enough.
@@ -97,14 +134,19 @@ func (m *Mover) relocate(p *state.Placement, req *request) blocker {
 
 // moveAlone moves a replica that can go by itself. If it cannot, it also returns the placements that need it.
 func (m *Mover) moveAlone(p *state.Placement, req *request) (blocker, []link) {
-	tx, w, from := m.tx, m.workloadOf(p), m.tx.Fleet.Slot(p.Host)
+	tx, from := m.tx, m.tx.Fleet.Slot(p.Host)
 	point := tx.Savepoint()
-	why := new(req.why)
-	if b := m.stop(p, asked, why); b.blocks() {
+	self := link{Placement: p, why: new(req.why), next: m.successorOf(p, asked, req)}
+	if b := m.stop(p, asked, req, self.why); b.blocks() {
 		return b, nil
 	}
+	outage := m.gateOutage(p, req)
+	if outage.blocks() && !self.next.handover {
+		tx.RollbackTo(point)
+		return outage, nil
+	}
 	dependents := m.dependentsOf(p)
-	c := tx.Rules.For(w)
+	c := m.rulesFor(self)
 	sc, hosts := rank.NewScorer(c), m.destinations(c, p, req)
 	for i, d := range dependents {
 		if i == 0 || d.by != dependents[i-1].by {
@@ -112,35 +154,36 @@ func (m *Mover) moveAlone(p *state.Placement, req *request) (blocker, []link) {
 		}
 	}
 	to, found := sc.BestAmong(hosts)
-	if !found || req.rebalances() && !sc.Improves(from, to) {
+	handsOver := found && self.next.handover && !c.Splits(from, to)
+	switch {
+	case !found, req.rebalances && !sc.Improves(from, to), !handsOver && req.upgrade == api.OrderStartFirst:
 		tx.RollbackTo(point)
 		return blocker{code: api.BlockerNoFit}, dependents
+	case !handsOver && outage.blocks():
+		tx.RollbackTo(point)
+		return outage, nil
 	}
-	if tx.OnChoice != nil && len(dependents) == 0 && req.to == nil && !req.rebalances() && !sc.PlacesFirstOfTogether() {
-		tx.OnChoice(w, tx.Fleet.Host(to).Name, p.Host)
+	if tx.OnChoice != nil && len(dependents) == 0 && req.to == nil && !req.rebalances && !sc.PlacesFirstOfTogether() {
+		tx.OnChoice(c.Workload, tx.Fleet.Host(to).Name, p.Host)
 	}
-	if m.hasHandover(p) && !c.Splits(from, to) {
-		m.startHandover(p, to, why, req.retries, state.Joint{})
+	if handsOver {
+		req.worsened = req.worsened || req.upgrade != "" && sc.Improves(to, from)
+		m.startHandover(self, to, req.retries, state.Joint{})
 	} else {
-		m.stopFirst(p, to, why, "a second copy would break the rule that keeps the workload together")
+		m.stopFirst(self, to, "a second copy would break the rule that keeps the workload together")
 	}
 	return blocker{}, nil
 }
 
-// hasHandover reports whether a placement's successor should start before it stops.
-func (m *Mover) hasHandover(p *state.Placement) bool {
-	return m.workloadOf(p).Spec.Handover > 0 && !p.Unreachable
-}
-
 // stopFirst gives a stopped placement its successor at once. If it should have been handed over, its event
 // and a warning say what prevented that.
-func (m *Mover) stopFirst(p *state.Placement, to fleet.Slot, why *txn.Reason, obstacle string) {
-	tx, w := m.tx, m.workloadOf(p)
-	if m.hasHandover(p) {
-		why.Message += "; it stops first, with no handover, since " + obstacle
-		tx.Todo.Warnings.Push(fmt.Sprintf("%s on %s stops first, with no handover, since %s", replicaName(p), p.Host, obstacle))
+func (m *Mover) stopFirst(member link, to fleet.Slot, obstacle string) {
+	tx, p, w := m.tx, member.Placement, m.workloadOf(member.Placement)
+	if member.next.handover {
+		member.why.Message += "; it stops first, with no handover, since " + obstacle
+		tx.Todo.Warnings.Push(fmt.Sprintf("%s on %s stops first, with no handover, since %s", ReplicaName(p), p.Host, obstacle))
 	}
-	tx.Replace(w, p, to)
+	tx.Replace(w.At(member.next.version), p, to)
 	tx.NoteDeparture(w, tx.State().Host(p.Host))
 	tx.Todo.Arrived.Push(w)
 }
@@ -151,7 +194,7 @@ func (m *Mover) moveSurplusDependents(dependents []link) {
 	kept := map[string]bool{}
 	for _, d := range dependents {
 		if kept[d.Workload] && m.tx.State().Placement(d.ID) == d.Placement && m.isDraining(d.Host) {
-			m.moveAlone(d.Placement, drainRequest(d.Host))
+			m.moveAlone(d.Placement, m.drainRequest(d.Host))
 		}
 		kept[d.Workload] = true
 	}
@@ -165,11 +208,11 @@ func (m *Mover) handOverDependent(dependents []link, req *request) *state.Placem
 	var last *state.Workload
 	for _, d := range dependents {
 		w := m.workloadOf(d.Placement)
-		if w == last || w.Spec.Handover == 0 || m.gate(d.Placement, takenAlong, req.why.Cause).blocks() || !m.isDraining(d.Host) {
+		if w == last || w.Spec.Handover == 0 || m.gate(d.Placement, takenAlong, req).blocks() || !m.isDraining(d.Host) {
 			continue
 		}
 		last = w
-		if b, _ := m.moveAlone(d.Placement, drainRequest(d.Host)); b.code != api.BlockerNoFit {
+		if b, _ := m.moveAlone(d.Placement, m.drainRequest(d.Host)); b.code != api.BlockerNoFit {
 			return d.Placement
 		}
 	}
@@ -183,7 +226,7 @@ func (m *Mover) destinations(c *rule.Checker, p *state.Placement, req *request) 
 	if req.to != nil {
 		hosts.Intersect(req.to)
 	}
-	if req.rebalances() {
+	if req.rebalances {
 		c.ProtectOthers(hosts, from)
 	}
 	m.tx.Budget.CountPass()

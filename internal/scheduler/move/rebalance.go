@@ -19,6 +19,11 @@ type Rebalancing struct {
 	Capped bool
 	// Moved are the placements that were moved, or are being handed over, less those taken along.
 	Moved []uint64
+	// Held are the workloads of which maxUnavailable kept a replica back.
+	Held []string
+
+	// upgrade, if set, makes the moves the last part of a rollout.
+	upgrade api.Order
 }
 
 // Rebalance goes over some workloads until none can gain.
@@ -38,10 +43,13 @@ func (m *Mover) RebalanceOne(p *state.Placement, run *Rebalancing) api.BlockerCo
 		return api.BlockerNoFit
 	}
 	why := txn.Reason{Cause: state.Rebalanced, Message: "it meets more soft rules or spreads better there"}
-	req, lastID := &request{why: why, retries: maxHandoverRetries, limit: run.Left}, m.tx.State().LastPlacement
+	req, lastID := &request{why: why, retries: maxHandoverRetries, limit: run.Left, rebalances: true}, m.tx.State().LastPlacement
+	if run.upgrade != "" {
+		req.why.Cause, req.retries, req.limit, req.upgrade = state.RolledOut, 0, 0, run.upgrade
+	}
 	b := m.relocate(p, req)
 	if !b.blocks() {
-		run.Left -= int(m.tx.State().LastPlacement - lastID) // each replica that moved took one id
+		run.Left -= min(run.Left, int(m.tx.State().LastPlacement-lastID)) // each replica that moved took one id
 		run.Moved = append(run.Moved, p.ID)
 	}
 	run.Capped = run.Capped || req.limited || run.Left == 0
@@ -50,7 +58,7 @@ func (m *Mover) RebalanceOne(p *state.Placement, run *Rebalancing) api.BlockerCo
 
 // rebalance tries a workload's replicas, those in its fullest domains first.
 func (m *Mover) rebalance(w *state.Workload, run *Rebalancing) {
-	if run.Left == 0 || w.Spec.PerHost || w.Pinned() {
+	if run.Left == 0 || w.Spec.PerHost || w.Pinned() || w.Spec.Job != nil {
 		return // the gate would refuse each replica
 	}
 	tx, c := m.tx, m.tx.Rules.For(w)
@@ -70,10 +78,14 @@ func (m *Mover) rebalance(w *state.Workload, run *Rebalancing) {
 		switch code := m.RebalanceOne(p, run); {
 		case code == api.BlockerHandover, run.Left == 0:
 			return
+		case code == api.BlockerUnavailable:
+			if !slices.Contains(run.Held, w.Name) {
+				run.Held = append(run.Held, w.Name)
+			}
 		case code == "":
 			clear(stuck)
 		default:
-			stuck[here] = !hasAffinities
+			stuck[here] = !hasAffinities && (!w.Mixed() || run.upgrade != "")
 		}
 	}
 }

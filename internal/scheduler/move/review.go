@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -8,18 +9,28 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
+// replica names one replica of a workload.
+type replica struct {
+	workload string
+	number   int
+}
+
+func compareReplicas(a, b replica) int {
+	return cmp.Or(cmp.Compare(a.workload, b.workload), a.number-b.number)
+}
+
 // ReviewHandovers ends the handovers that this revision has broken, or made pointless.
 func (m *Mover) ReviewHandovers() {
 	for !m.tx.Todo.Handovers.Empty() {
-		latest, joints := map[string]*txn.Reason{}, map[uint64]bool{}
+		latest, joints := map[replica]*txn.Reason{}, map[uint64]bool{}
 		for _, review := range m.tx.Todo.Handovers.Take() {
-			latest[review.Placement.Workload] = review.Why
+			latest[replica{review.Placement.Workload, review.Placement.Replica}] = review.Why
 			joints[review.Placement.Joint().ID] = true
 		}
 		var kept []*state.Placement
 		var causes []state.Cause
-		for _, workload := range slices.Sorted(maps.Keys(latest)) {
-			if leaving, why := m.review(workload, latest[workload]); leaving != nil {
+		for _, r := range slices.SortedFunc(maps.Keys(latest), compareReplicas) {
+			if leaving, why := m.review(r, latest[r]); leaving != nil {
 				kept, causes = append(kept, leaving), append(causes, why.Cause)
 			}
 		}
@@ -33,10 +44,10 @@ func (m *Mover) ReviewHandovers() {
 	}
 }
 
-// review settles one workload's handover. If that is called off, it returns the placement that was leaving, and why.
-func (m *Mover) review(workload string, why *txn.Reason) (kept *state.Placement, because *txn.Reason) {
-	tx := m.tx
-	leaving, starting := tx.Handover(workload)
+// review settles one replica's handover. If that is called off, it returns the placement that was leaving, and why.
+func (m *Mover) review(r replica, why *txn.Reason) (kept *state.Placement, because *txn.Reason) {
+	tx, workload := m.tx, r.workload
+	leaving, starting := tx.State().Handover(workload, r.number)
 	if cancelled := m.reasonToCancel(leaving, starting); cancelled != nil {
 		tx.End(starting, cancelled)
 		starting, why = nil, cancelled
@@ -71,10 +82,12 @@ func (m *Mover) reasonToCancel(leaving, starting *state.Placement) *txn.Reason {
 	case leaving == nil:
 		return nil
 	case m.isDraining(starting.Host):
-		return &drainRequest(starting.Host).why
+		return &m.drainRequest(starting.Host).why
 	case cause == state.Drained && !m.leavesDrainingHost(leaving):
 		return &txn.Reason{Message: "the drain of " + leaving.Host + " was cancelled"}
-	case w.Spec.Handover == 0 && !m.followsInJoint(leaving), w.Pinned() && cause != state.Requested:
+	case w.Pinned() && cause != state.Requested && starting.Host != leaving.Host,
+		starting.Trial != nil && !w.Spec.StartsFirst(),
+		starting.Trial == nil && w.Spec.Handover == 0 && !m.followsInJoint(leaving) && !leaving.Joint().Reported:
 		return &txn.Reason{Message: "the workload changed"}
 	}
 	return nil

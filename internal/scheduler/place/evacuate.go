@@ -1,6 +1,9 @@
 package place
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/state"
 )
@@ -12,7 +15,17 @@ func (pl Placer) evacuate(w *state.Workload) {
 	if w.Pinned() || pl.tx.State().Progress(w.Name).Unreachable == 0 {
 		return
 	}
-	due := pl.dueToMove(w)
+	byVersion := map[uint64][]*state.Placement{}
+	for _, p := range pl.dueToMove(w) {
+		byVersion[w.VersionAfter(p)] = append(byVersion[w.VersionAfter(p)], p)
+	}
+	for _, version := range slices.Sorted(maps.Keys(byVersion)) {
+		pl.evacuateAlike(w, byVersion[version])
+	}
+}
+
+// evacuateAlike is for placements whose successors have one version.
+func (pl Placer) evacuateAlike(w *state.Workload, due []*state.Placement) {
 	fitted := pl.moveAllOrNone(w, due)
 	if fitted == 0 || fitted == len(due) || pl.moveAllOrNone(w, due[:fitted]) == fitted {
 		return // a move wakes the workload again, for those that are left
@@ -49,8 +62,8 @@ func (pl Placer) moveAllOrNone(w *state.Workload, placements []*state.Placement)
 	for _, p := range placements {
 		tx.End(p, tx.HostLost(p.Host))
 	}
-	for at := range pl.choose(w, len(placements)) {
-		tx.Replace(w, placements[fitted], at)
+	for as, at := range pl.choose(w, w.VersionAfter(placements[0]), len(placements)) {
+		tx.Replace(as, placements[fitted], at)
 		fitted++
 	}
 	if fitted < len(placements) {

@@ -32,19 +32,21 @@ func (pl Placer) Place(w *state.Workload) {
 	pl.placePending(w)
 }
 
-// choose is Chooser.Choose, with its cost counted.
-func (pl Placer) choose(w *state.Workload, n int) iter.Seq[fleet.Slot] {
-	return func(yield func(fleet.Slot) bool) {
+// choose is Chooser.Choose for one version of a workload, with its cost counted. With each host it yields the
+// workload at that version.
+func (pl Placer) choose(w *state.Workload, version uint64, n int) iter.Seq2[*state.Workload, fleet.Slot] {
+	return func(yield func(*state.Workload, fleet.Slot) bool) {
 		if n <= 0 {
 			return
 		}
+		c := pl.tx.Rules.At(w, version)
 		pl.tx.Budget.CountPass()
-		for at := range pl.chooser.Choose(pl.tx.Rules.For(w), n) {
+		for at := range pl.chooser.Choose(c, n) {
 			if pl.tx.OnChoice != nil {
-				pl.tx.OnChoice(w, pl.tx.Fleet.Host(at).Name, "")
+				pl.tx.OnChoice(c.Workload, pl.tx.Fleet.Host(at).Name, "")
 			}
 			pl.tx.Budget.Work++
-			if !yield(at) {
+			if !yield(c.Workload, at) {
 				return
 			}
 		}
@@ -78,7 +80,7 @@ func (pl Placer) putBack(w *state.Workload) bool {
 	tx, displaced := pl.tx, pl.tx.Displaced(w.Name)
 	var left []txn.Displaced
 	for _, d := range displaced {
-		if d.MayReturn && tx.Rules.For(w).Passes(tx.Fleet.Slot(d.Placement.Host), rule.Returning(d.Placement)) {
+		if d.MayReturn && tx.Rules.At(w, d.Placement.Version).Passes(tx.Fleet.Slot(d.Placement.Host), rule.Returning(d.Placement)) {
 			tx.Add(d.Placement, nil)
 		} else {
 			left = append(left, d)
@@ -91,20 +93,46 @@ func (pl Placer) putBack(w *state.Workload) bool {
 	return true
 }
 
+// placeDisplaced keeps each replica's version where that fits. One that failed has nothing worth keeping.
 func (pl Placer) placeDisplaced(w *state.Workload) {
-	displaced, placed := pl.tx.Displaced(w.Name), 0
-	for at := range pl.choose(w, len(displaced)) {
-		pl.tx.Replace(w, displaced[placed].Placement, at)
+	kept := func(d txn.Displaced) uint64 {
+		if d.Why.Cause == state.Failed {
+			return w.Current()
+		}
+		return w.VersionAfter(d.Placement)
+	}
+	if w.Mixed() {
+		for _, v := range w.Rollout.Versions {
+			if v.Number != w.Current() {
+				pl.placeDisplacedAt(w, v.Number, func(d txn.Displaced) bool { return kept(d) == v.Number })
+			}
+		}
+	}
+	pl.placeDisplacedAt(w, w.Current(), func(txn.Displaced) bool { return true })
+}
+
+func (pl Placer) placeDisplacedAt(w *state.Workload, version uint64, picks func(txn.Displaced) bool) {
+	var picked, others []txn.Displaced
+	for _, d := range pl.tx.Displaced(w.Name) {
+		if picks(d) {
+			picked = append(picked, d)
+		} else {
+			others = append(others, d)
+		}
+	}
+	placed := 0
+	for as, at := range pl.choose(w, version, len(picked)) {
+		pl.tx.Replace(as, picked[placed].Placement, at)
 		placed++
 	}
 	if placed > 0 {
-		pl.tx.SetDisplaced(w.Name, displaced[placed:])
+		pl.tx.SetDisplaced(w.Name, append(others, picked[placed:]...))
 	}
 }
 
 func (pl Placer) placePending(w *state.Workload) {
 	tx, st := pl.tx, pl.tx.State()
-	pending, numbers := w.Spec.Replicas-st.Progress(w.Name).Placed-len(tx.Displaced(w.Name)), w.Numbers()
+	pending, numbers := st.Wanted(w)-st.Progress(w.Name).Placed-len(tx.Displaced(w.Name)), w.Numbers()
 	if w.Spec.PerHost {
 		pending, numbers = st.HostCount(), naturals
 	}
@@ -113,11 +141,11 @@ func (pl Placer) placePending(w *state.Workload) {
 		why.Cause = state.Requested
 	}
 	var vacant []int
-	for at := range pl.choose(w, pending) {
+	for as, at := range pl.choose(w, w.Current(), pending) {
 		if vacant == nil {
-			vacant = firstNotIn(pl.numbersInUse(w.Name), numbers, pending)
+			vacant = firstVacant(pl.numbersInUse(w.Name), st.Job(w.Name), numbers, pending)
 		}
-		tx.Add(tx.NewPlacement(w, vacant[0], at), why)
+		tx.Add(tx.NewPlacement(as, vacant[0], at), why)
 		vacant = vacant[1:]
 	}
 }
@@ -128,10 +156,10 @@ func naturals(yield func(int) bool) {
 	}
 }
 
-func firstNotIn(used map[int]bool, numbers iter.Seq[int], count int) []int {
+func firstVacant(used map[int]bool, job state.JobProgress, numbers iter.Seq[int], count int) []int {
 	vacant := make([]int, 0, count)
 	for number := range numbers {
-		if !used[number] {
+		if !job.Finished(number) && !used[number] {
 			vacant = append(vacant, number)
 		}
 		if len(vacant) == count {

@@ -18,6 +18,11 @@ func (pl Placer) Resize(old *state.Workload) {
 	w.Gaps = nil
 	if !w.Spec.PerHost {
 		numbers := pl.numbersInUse(w.Name)
+		for run := range pl.tx.State().RunsOf(w.Name) {
+			if run.Outcome != state.Retrying {
+				numbers[run.Replica] = true
+			}
+		}
 		pl.shrink(current, numbers)
 		for number := range old.Numbers() {
 			if len(numbers) < w.Spec.Replicas {

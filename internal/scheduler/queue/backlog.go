@@ -9,7 +9,7 @@ type Backlog struct {
 	woken workloadSet
 	// alarms has the next time at which each waiting workload needs a try, such as when a moveAfter, a
 	// handover or a back-off runs out. Each try sets the next.
-	alarms Timetable
+	alarms Timetable[string]
 }
 
 // NewBacklog returns an empty Backlog.

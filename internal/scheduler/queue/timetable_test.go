@@ -12,7 +12,7 @@ import (
 
 func TestTimetableAgreesWithAMap(t *testing.T) {
 	r, twin := rand.New(rand.NewPCG(1, 0)), map[string]int64{}
-	var table queue.Timetable
+	var table queue.Timetable[string]
 	for step := range 1000 {
 		name, at := schedulertest.Pick(r, "a", "b", "c", "d"), r.Int64N(8)
 		switch r.IntN(3) {

@@ -39,6 +39,9 @@ type removable struct {
 	draining bool
 }
 
+// knownIdle reports whether the placement is known not to serve, as opposed to one that nobody reports on.
+func (r removable) knownIdle() bool { return r.Health == state.Unhealthy || r.Unproven || r.Waiting }
+
 // removalQueues groups a workload's placements by their spreadBy domains, each group in the order
 // that its placements should go.
 func (sc *Scorer) removalQueues() [][]removable {
@@ -66,10 +69,10 @@ func (sc *Scorer) removalQueues() [][]removable {
 	return queues
 }
 
-// compareForRemoval is negative if a should go first: it is unreachable, or on a draining host, or in
-// a fuller domain, or on a more crowded host, or meets less soft weight, or has the higher number.
+// compareForRemoval is negative if a should go first: it is unreachable, or on a draining host, or does not
+// serve, or is in a fuller domain, or on a more crowded host, or meets less soft weight, or has the higher number.
 func (sc *Scorer) compareForRemoval(a, b removable) int {
-	if order := cmp.Or(TrueFirst(a.Unreachable, b.Unreachable), TrueFirst(a.draining, b.draining)); order != 0 {
+	if order := cmp.Or(TrueFirst(a.Unreachable, b.Unreachable), TrueFirst(a.draining, b.draining), TrueFirst(a.knownIdle(), b.knownIdle())); order != 0 {
 		return order
 	}
 	for _, t := range sc.spread {

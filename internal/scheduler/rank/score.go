@@ -64,7 +64,7 @@ var worst = candidate{load: math.MaxUint64, byName: math.MaxInt32}
 func (sc *Scorer) candidate(at fleet.Slot) candidate {
 	c := candidate{missed: sc.preferences.Steady(at), load: sc.loads[at] ^ sc.invert, byName: sc.nameOrder[at], at: at}
 	if sc.spreadsOverHosts {
-		c.onHost = sc.rules.OnHost.Around(at)
+		c.onHost = sc.rules.OnHost.Staying(at)
 	}
 	return c
 }
@@ -73,7 +73,7 @@ func (sc *Scorer) missed(c *candidate) int { return c.missed + sc.preferences.Sh
 
 // isPerfect reports whether no host can beat a candidate on anything that counts before load.
 func (sc *Scorer) isPerfect(c *candidate) bool {
-	return sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *fleet.Tally) bool { return t.Around(c.at) > 0 })
+	return sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *fleet.Tally) bool { return t.Staying(c.at) > 0 })
 }
 
 // compare is negative if a is the better host.
@@ -82,7 +82,7 @@ func (sc *Scorer) compare(a, b *candidate) int {
 		return order
 	}
 	for _, t := range sc.spread {
-		if order := t.Around(a.at) - t.Around(b.at); order != 0 {
+		if order := t.Staying(a.at) - t.Staying(b.at); order != 0 {
 			return order
 		}
 	}
@@ -146,9 +146,9 @@ func (sc *Scorer) Verdicts() []api.Verdict {
 	verdicts := make([]api.Verdict, 0, f.State().HostCount())
 	for i, c := range fitting {
 		load := sc.loads[c.at]
-		score := &api.Score{SoftMissed: sc.missed(&c), Replicas: sc.rules.OnHost.Around(c.at), Load: load.Share(), Placements: load.Placements()}
+		score := &api.Score{SoftMissed: sc.missed(&c), Replicas: sc.rules.OnHost.Staying(c.at), Load: load.Share(), Placements: load.Placements()}
 		for _, by := range w.Spec.SpreadBy {
-			score.Spread = append(score.Spread, f.Tallies.Own(w, by).Around(c.at))
+			score.Spread = append(score.Spread, f.Tallies.Own(w, by).Staying(c.at))
 		}
 		verdicts = append(verdicts, api.Verdict{Host: f.Host(c.at).Name, Fits: true, Rank: i + 1, Score: score})
 	}

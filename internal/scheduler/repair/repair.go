@@ -109,7 +109,7 @@ func (s *search) check(p *state.Placement) {
 	for _, f := range failures {
 		cell, rivals := f.Rivals()
 		s.queueRivals(cell, rivals)
-		if old != nil && f.CausedByChange(old) {
+		if old != nil && f.CausedByChange(old.At(p.Version)) {
 			found.grew = true
 			s.protectPinned(p.Workload, cell, rivals)
 		}

@@ -54,7 +54,10 @@ func (a *apart) holds(at fleet.Slot, self int) bool {
 }
 
 func (a *apart) passes(at fleet.Slot, as Mode) bool {
-	return a.holds(at, a.copies(a.others.Column(), at, as))
+	if a.own == nil {
+		return a.holds(at, 0)
+	}
+	return a.holds(at, as.copies(a.own, at))
 }
 
 func (a *apart) missed(at fleet.Slot, self int) int { return weightUnless(a.holds(at, self), &a.rule) }

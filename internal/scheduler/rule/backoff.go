@@ -34,7 +34,7 @@ func BackedOff(w *state.Workload, host string) bool {
 
 func (*backoff) code() api.Obstacle { return api.ObstacleBackedOff }
 
-func (b *backoff) passes(at fleet.Slot, as Mode) bool { return !as.isNew || !b.hosts.Has(at) }
+func (b *backoff) passes(at fleet.Slot, as Mode) bool { return !as.isNew() || !b.hosts.Has(at) }
 
 func (b *backoff) describe(at fleet.Slot, _ Mode) []description {
 	return says("is backed off, since a placement of this workload failed there", b.until(at))

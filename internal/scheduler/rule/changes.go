@@ -65,6 +65,9 @@ func (h *FreedHosts) Refresh() {
 
 // MayFit reports whether a replica of a workload might fit one of the hosts. It errs towards yes.
 func (h *FreedHosts) MayFit(w *state.Workload) bool {
+	if w.Mixed() { // the tests read the declared template alone
+		return true
+	}
 	for _, test := range quickTests {
 		if !test(w, h) {
 			return false

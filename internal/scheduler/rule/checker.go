@@ -12,26 +12,30 @@ import (
 type Checkers struct {
 	fleet *fleet.Fleet
 	last  *Checker
+	of    *state.Workload // the stored record that last was made from
 	epoch uint64
 }
 
 // NewCheckers returns the Checkers of a fleet.
 func NewCheckers(f *fleet.Fleet) *Checkers { return &Checkers{fleet: f} }
 
-// For returns a workload's Checker. It follows placements as they come and go, until another Checker is
-// asked for, a host or workload is edited, or a handover begins or ends.
-func (cs *Checkers) For(w *state.Workload) *Checker {
-	if cs.last == nil || cs.last.Workload != w || cs.epoch != cs.fleet.Epoch() {
+// For returns the Checker for a replica that is added to a workload. A Checker follows placements as they come and
+// go, until another is asked for, or a host or workload is edited.
+func (cs *Checkers) For(w *state.Workload) *Checker { return cs.At(w, w.Current()) }
+
+// At returns the Checker of one version of a workload. Its Workload is the workload at that version.
+func (cs *Checkers) At(w *state.Workload, version uint64) *Checker {
+	if cs.of != w || cs.last.Workload.Version != version || cs.epoch != cs.fleet.Epoch() {
 		cs.fleet.Poll()
 		cs.fleet.Trim()
-		cs.last, cs.epoch = bind(cs.fleet, w), cs.fleet.Epoch()
+		cs.last, cs.of, cs.epoch = bind(cs.fleet, w.At(version)), w, cs.fleet.Epoch()
 	}
 	return cs.last
 }
 
 // Of returns the Checker of the rules that a placement must obey, and the slot of its host.
 func (cs *Checkers) Of(p *state.Placement) (*Checker, fleet.Slot) {
-	return cs.For(cs.fleet.State().Workload(p.Workload)), cs.fleet.Slot(p.Host)
+	return cs.At(cs.fleet.State().Workload(p.Workload), p.Version), cs.fleet.Slot(p.Host)
 }
 
 // Checker is one workload's rules, bound to the fleet's columns and tallies.
@@ -50,9 +54,8 @@ type Checker struct {
 	limits      []limit
 	onePerHost  bool
 
-	hostOnly    int          // how many of the first filters look at the host alone
-	handingOver []fleet.Slot // the hosts of the workload's handover, if one is in flight
-	failures    []Failure    // reused from one Check to the next
+	hostOnly int       // how many of the first filters look at the host alone
+	failures []Failure // reused from one Check to the next
 }
 
 // limit is the most replicas that a domain may have.
@@ -65,12 +68,6 @@ const usualFilters = 8
 
 func bind(f *fleet.Fleet, w *state.Workload) *Checker {
 	c := &Checker{Fleet: f, Workload: w, OnHost: f.Tallies.Own(w, spec.ByHost), filters: make([]filter, 0, usualFilters)}
-	progress := f.State().Progress(w.Name)
-	for _, id := range [...]uint64{progress.Leaving, progress.Starting} {
-		if id != 0 {
-			c.handingOver = append(c.handingOver, f.Slot(f.State().Placement(id).Host))
-		}
-	}
 	for i := range rules {
 		rules[i].bind(c)
 		if rules[i].hostOnly {
@@ -80,42 +77,6 @@ func bind(f *fleet.Fleet, w *state.Workload) *Checker {
 	return c
 }
 
-// Mode says whether the replica being checked is new to the host. A new one must also pass admission.
-// One that is already there must not be counted against itself.
-type Mode struct {
-	isNew bool
-	id    uint64 // the replica's placement, if that is on the host and so in the tallies
-	// unpaired says that the replica was taken out of a handover, whose other half is its own copy.
-	unpaired bool
-}
-
-// New is the Mode of a replica that is being placed.
-var New = Mode{isNew: true}
-
-// Placed is the Mode of a placement that is on its host.
-func Placed(p *state.Placement) Mode { return Mode{id: p.ID} }
-
-// Returning is the Mode of a placement that was removed in this revision, and may be put back.
-func Returning(p *state.Placement) Mode { return Mode{unpaired: p.Handover != nil} }
-
-// copies counts the workload's placements in a host's domain that do not count against a replica there.
-func (c *Checker) copies(by *fleet.Column, at fleet.Slot, as Mode) (n int) {
-	for _, half := range c.handingOver {
-		if by.DomainOf(half) == by.DomainOf(at) {
-			n++
-		}
-	}
-	// The halves of a handover that are in the domain are one replica, so all but one are copies. If the replica
-	// being checked was itself a half, the other is its copy too.
-	if n > 0 && !as.unpaired {
-		n--
-	}
-	if as.id != 0 { // the replica's own placement
-		n++
-	}
-	return n
-}
-
 // Fits reports whether a host can take a new replica.
 func (c *Checker) Fits(at fleet.Slot) bool { return c.Passes(at, New) }
 
@@ -123,8 +84,11 @@ func (c *Checker) Fits(at fleet.Slot) bool { return c.Passes(at, New) }
 func (c *Checker) Passes(at fleet.Slot, as Mode) bool { return c.firstFailed(c.filters, at, as) < 0 }
 
 // Admits reports whether a host would take a new replica if nothing placed were in the way.
-func (c *Checker) Admits(at fleet.Slot) bool {
-	return c.firstFailed(c.filters[:c.hostOnly], at, New) < 0
+func (c *Checker) Admits(at fleet.Slot) bool { return c.Allows(at, New) }
+
+// Allows reports whether a replica on a host meets the rules that look at the host alone.
+func (c *Checker) Allows(at fleet.Slot, as Mode) bool {
+	return c.firstFailed(c.filters[:c.hostOnly], at, as) < 0
 }
 
 // OwedReplica reports whether a per-host workload has a pending replica for a host.

@@ -57,6 +57,19 @@ var refusals = []struct {
 		code: api.ObstacleHostRule, message: `bad fails the rule host "disk=ssd"`,
 	},
 	{
+		name: "self-stop", workload: "stopTimeout: 1s, stopIfCutOff: 1s", setUp: func(x *schedulertest.Fixture) {
+			h := *x.State.Host("good")
+			h.Reported = &spec.Report{Facts: spec.Labels{{Key: spec.SelfStopFact, Value: "true"}}}
+			h.Derive()
+			x.Fleet.SetHost("good", &h)
+		},
+		code: api.ObstacleSelfStop, message: "bad lacks the fact berth/self-stop, which stopIfCutOff needs (an agent with --exec reports it)",
+	},
+	{
+		name: "reserved port", bad: "reservedPorts: [1-1024]", good: "reservedPorts: [80/udp]", workload: "ports: [80]",
+		code: api.ObstaclePort, message: "bad has port 80/tcp taken (it is among the host's reservedPorts)", admitted: true,
+	},
+	{
 		name: "back-off", setUp: func(x *schedulertest.Fixture) {
 			w := *x.State.Workload("w")
 			w.Backoffs = []state.Backoff{{Host: "good"}, {Host: "deleted", Until: 1}, {Host: "bad", Until: 60_000}}
@@ -174,7 +187,7 @@ func TestEveryObstacleHasARuleAndIsCheckedInTheOrderDeclared(t *testing.T) {
 	x := schedulertest.New(t, "h availability: cordoned, requireAny: [other], taints: ['t:NoSchedule']")
 	x.SetLiveness("h", state.Suspect)
 	x.PutWorkload("db", "labels: {app: db}, ports: [80]", "h")
-	w := x.NewWorkload("w", "rules: [{host: ssd}, {near: app=cache}, {apart: app=db}], maxPer: {zone: 1}, ports: [80], resources: {cpu: 1}")
+	w := x.NewWorkload("w", "rules: [{host: ssd}, {near: app=cache}, {apart: app=db}], maxPer: {zone: 1}, ports: [80], resources: {cpu: 1}, stopTimeout: 1s, stopIfCutOff: 1s")
 	w.Backoffs = []state.Backoff{{Host: "h", Until: 1}}
 	x.Fleet.SetWorkload("w", w)
 	var codes []api.Obstacle

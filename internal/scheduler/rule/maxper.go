@@ -34,7 +34,7 @@ func (*maxPer) code() api.Obstacle { return api.ObstacleMaxPer }
 
 func (m *maxPer) passes(at fleet.Slot, as Mode) bool {
 	d := m.own.DomainOf(at)
-	return d != fleet.NoDomain && m.own.In(d)-m.copies(m.own.Column(), at, as) < m.most
+	return d != fleet.NoDomain && m.own.In(d)-as.copies(m.own, at) < m.most
 }
 
 func (m *maxPer) describe(at fleet.Slot, _ Mode) []description {

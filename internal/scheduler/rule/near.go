@@ -23,7 +23,7 @@ func (n *near) hasNeighbour(at fleet.Slot) bool {
 
 // passes wants a new replica to have a neighbour that stays however its handover ends.
 func (n *near) passes(at fleet.Slot, as Mode) bool {
-	return n.hasNeighbour(at) && (!as.isNew || n.others.Lasting(n.others.DomainOf(at)) > 0)
+	return n.hasNeighbour(at) && (!as.isNew() || n.others.Lasting(n.others.DomainOf(at)) > 0)
 }
 
 func (n *near) missed(at fleet.Slot, _ int) int { return weightUnless(n.hasNeighbour(at), &n.rule) }

@@ -19,7 +19,7 @@ var notReady = [...]string{state.NoAgent: "has no agent yet", state.Suspect: "is
 func (ready) code() api.Obstacle { return api.ObstacleNotReady }
 
 func (r ready) passes(at fleet.Slot, as Mode) bool {
-	return !as.isNew || r.fleet.Open().Has(at) || r.fleet.Host(at).Liveness() == state.Ready
+	return !as.isNew() || r.fleet.Open().Has(at) || r.fleet.Host(at).Liveness() == state.Ready
 }
 
 func (r ready) variant(at fleet.Slot) string { return notReady[r.fleet.Host(at).Liveness()] }
@@ -33,7 +33,7 @@ var notActive = [...]string{state.Cordoned: "is cordoned", state.Draining: "is d
 func (active) code() api.Obstacle { return api.ObstacleCordoned }
 
 func (a active) passes(at fleet.Slot, as Mode) bool {
-	return !as.isNew || a.fleet.Open().Has(at) || a.fleet.Host(at).Availability == state.Active
+	return !as.isNew() || a.fleet.Open().Has(at) || a.fleet.Host(at).Availability == state.Active
 }
 
 func (a active) variant(at fleet.Slot) string { return notActive[a.fleet.Host(at).Availability] }

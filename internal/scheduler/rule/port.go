@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// portRule gives each port of a host to one placement.
+// portRule gives each port of a host to one placement, and its reservedPorts to none.
 var portRule = rule{bind: func(c *Checker) {
 	ports := make([]port, len(c.Workload.Spec.Ports))
 	for i, wanted := range c.Workload.Spec.Ports {
@@ -27,28 +27,45 @@ type port struct {
 
 func (*port) code() api.Obstacle { return api.ObstaclePort }
 
-func (p *port) passes(at fleet.Slot, as Mode) bool { return p.holder(at, as.id) == nil }
+func (p *port) passes(at fleet.Slot, as Mode) bool {
+	_, id := holderOf(p.Fleet, at, p.wanted, as.self())
+	return id == 0 && !isReserved(p.Fleet, at, p.wanted)
+}
 
-// holder returns a placement other than self that reserves the port on a host, or nil.
-func (p *port) holder(at fleet.Slot, self uint64) *state.PortHolder {
-	holders := p.Fleet.Ports(at)
-	for i := range holders {
-		if holders[i].ID != self && slices.ContainsFunc(holders[i].Ports, p.wanted.Clashes) {
-			return &holders[i]
+// holderOf returns a placement other than self that has some of a range of ports on a host, or else zero.
+func holderOf(f *fleet.Fleet, at fleet.Slot, wanted spec.Port, self uint64) (workload string, id uint64) {
+	for _, holder := range f.Ports(at) {
+		if holder.ID != self && slices.ContainsFunc(holder.Ports, wanted.Clashes) {
+			return holder.Workload, holder.ID
 		}
 	}
-	return nil
+	if wanted.Clashes(spec.AutoPortRange) {
+		for p := range f.State().AutoPortHolders(f.Host(at).Name, wanted.First, wanted.Last) {
+			if p.ID != self {
+				return p.Workload, p.ID
+			}
+		}
+	}
+	return "", 0
+}
+
+func isReserved(f *fleet.Fleet, at fleet.Slot, wanted spec.Port) bool {
+	return slices.ContainsFunc(f.Host(at).InForce.Reserved(), wanted.Clashes)
 }
 
 func (p *port) describe(at fleet.Slot, as Mode) []description {
-	return says(fmt.Sprintf("has port %s taken", p.wanted), p.heldBy(at, as))
+	return says(fmt.Sprintf("has port %s taken", p.wanted), heldBy(p.Fleet, at, p.wanted, as))
 }
 
-func (p *port) summarise(example fleet.Slot) string { return p.onHost(example, p.heldBy(example, New)) }
+func (p *port) summarise(example fleet.Slot) string {
+	return p.onHost(example, heldBy(p.Fleet, example, p.wanted, New))
+}
 
-func (p *port) heldBy(at fleet.Slot, as Mode) string {
-	holder := p.holder(at, as.id)
-	return fmt.Sprintf("%s holds it with placement %d", holder.Workload, holder.ID)
+func heldBy(f *fleet.Fleet, at fleet.Slot, wanted spec.Port, as Mode) string {
+	if workload, id := holderOf(f, at, wanted, as.self()); id != 0 {
+		return fmt.Sprintf("%s holds it with placement %d", workload, id)
+	}
+	return "it is among the host's reservedPorts"
 }
 
 func (p *port) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {

@@ -17,7 +17,7 @@ const maxReasonsPerCode = 8
 // Pending returns how many of a workload's replicas have no host.
 func (cs *Checkers) Pending(w *state.Workload) (pending int) {
 	if !w.Spec.PerHost {
-		return w.Spec.Replicas - cs.fleet.State().Progress(w.Name).Placed
+		return cs.fleet.State().Wanted(w) - cs.fleet.State().Progress(w.Name).Placed
 	}
 	c := cs.For(w)
 	for at := range c.Candidates(nil).All() {
@@ -36,7 +36,7 @@ func (c *Checker) Reasons() []api.Reason {
 		return []api.Reason{{Code: api.ObstacleNotReady, Message: "there are no hosts"}}
 	}
 	hosts := c.hostsConcerned()
-	groups := c.groupByFailure(hosts, c.filters)
+	groups := c.groupByFailure(hosts, c.scarcestFirst(hosts))
 	if len(groups) > 0 && !lackedByAll(slices.MinFunc(groups, compareGroups).filter, hosts) {
 		if i := slices.IndexFunc(c.filters, func(f filter) bool { return lackedByAll(f, hosts) }); i >= 0 {
 			groups = c.groupByFailure(hosts, c.filters[i:i+1])
@@ -52,12 +52,7 @@ func compareGroups(a, b *failureGroup) int {
 
 func lackedByAll(f filter, hosts fleet.Bitset) bool {
 	d, ok := f.(demanding)
-	for at := range hosts.All() {
-		if !ok || !d.lackedBy(at) {
-			return false
-		}
-	}
-	return true
+	return ok && !hosts.Exists(func(at fleet.Slot) bool { return !d.lackedBy(at) })
 }
 
 func reasonsFor(groups []*failureGroup) []api.Reason {

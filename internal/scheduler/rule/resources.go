@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/fleet"
@@ -17,15 +18,15 @@ var resourcesRule = rule{bind: bindResources, mayFit: freedHostsHaveEnough}
 // Need is an amount of a resource that each replica reserves.
 type Need struct {
 	spec.Resource
-	free  []int64
-	fleet *fleet.Fleet
+	free    []int64
+	checker *Checker
 }
 
 func bindResources(c *Checker) {
 	c.Needs = make([]Need, 0, len(c.Workload.Spec.Resources)) // so that it never moves, since filters point into it
 	for _, resource := range c.Workload.Spec.Resources {
 		if resource.Millis > 0 {
-			c.Needs = append(c.Needs, Need{resource, c.Fleet.Free(resource.Name), c.Fleet})
+			c.Needs = append(c.Needs, Need{resource, c.Fleet.Free(resource.Name), c})
 			c.filters = append(c.filters, &c.Needs[len(c.Needs)-1])
 		}
 	}
@@ -37,20 +38,47 @@ func (n *Need) Met(at fleet.Slot) bool { return n.free[at] >= n.Millis }
 func (*Need) code() api.Obstacle { return api.ObstacleResources }
 
 func (n *Need) passes(at fleet.Slot, as Mode) bool {
-	if as.id != 0 { // its own amount is taken already
+	switch as.kind {
+	case placed: // its own amount is taken already
 		return n.free[at] >= 0
+	case changing:
+		return n.free[at]+n.heldBy(as.p) >= n.Millis
+	default:
+		return n.Met(at)
 	}
-	return n.Met(at)
 }
 
-func (n *Need) lackedBy(at fleet.Slot) bool { return !n.Met(at) }
+func (n *Need) heldBy(p *state.Placement) int64 {
+	return n.checker.Workload.Reservation(p.Version).Resources.Get(n.Name)
+}
 
-func (n *Need) describe(at fleet.Slot, _ Mode) []description {
-	return says("is short of "+n.Name, fmt.Sprintf("needs %s, %s free", n.format(n.Millis), n.format(max(0, n.free[at]))))
+func (n *Need) lackedBy(at fleet.Slot) bool {
+	return n.checker.Fleet.Host(at).InForce.Resources.Get(n.Name) < n.Millis
+}
+
+// scarcestFirst returns the filters with a resource that none of some hosts has free, if there is one, ahead of the
+// other resources.
+func (c *Checker) scarcestFirst(hosts fleet.Bitset) []filter {
+	for i := range c.Needs {
+		if !hosts.Exists(c.Needs[i].Met) {
+			filters, first := slices.Clone(c.filters), slices.Index(c.filters, filter(&c.Needs[0]))
+			filters[first], filters[first+i] = filters[first+i], filters[first]
+			return filters
+		}
+	}
+	return c.filters
+}
+
+func (n *Need) describe(at fleet.Slot, as Mode) []description {
+	free := n.free[at]
+	if as.kind == changing {
+		free += n.heldBy(as.p)
+	}
+	return says("is short of "+n.Name, fmt.Sprintf("needs %s, %s free", n.format(n.Millis), n.format(max(0, free))))
 }
 
 func (n *Need) summarise(example fleet.Slot) string {
-	return fmt.Sprintf("needs %s, most free is %s on %s", n.format(n.Millis), n.format(n.free[example]), n.fleet.Host(example).Name)
+	return fmt.Sprintf("needs %s, most free is %s on %s", n.format(n.Millis), n.format(n.free[example]), n.checker.Fleet.Host(example).Name)
 }
 
 func (n *Need) format(millis int64) api.Quantity { return spec.FormatQuantity(n.Name, millis) }
@@ -58,7 +86,7 @@ func (n *Need) format(millis int64) api.Quantity { return spec.FormatQuantity(n.
 func (n *Need) compareCloseness(a, b fleet.Slot) int { return cmp.Compare(n.free[a], n.free[b]) }
 
 func (n *Need) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
-	return HostRivals(n.fleet, at)
+	return HostRivals(n.checker.Fleet, at)
 }
 
 func (n *Need) grewSince(old *state.Workload) bool { return n.Millis > old.Spec.Resources.Get(n.Name) }

@@ -14,8 +14,8 @@ import (
 
 // rules is in the order in which a host's failures are told. Those that are hostOnly come first.
 var rules = []rule{
-	openRule, gateRule, taintRule, hostRule,
-	backoffRule, affinityRule, maxPerRule, portRule, resourcesRule,
+	openRule, gateRule, taintRule, hostRule, selfStopRule,
+	backoffRule, affinityRule, maxPerRule, portRule, autoPortRule, resourcesRule,
 }
 
 // rule is one kind of rule. Only bind is required.

@@ -29,7 +29,7 @@ func (t taints) on(at fleet.Slot) []spec.Taint {
 }
 
 func (t taints) bars(taint spec.Taint, as Mode) bool {
-	return (taint.Effect == spec.NoExecute || taint.Effect == spec.NoSchedule && as.isNew) && !t.Workload.Spec.Tolerates(taint)
+	return (taint.Effect == spec.NoExecute || taint.Effect == spec.NoSchedule && as.isNew()) && !t.Workload.Spec.Tolerates(taint)
 }
 
 func (taints) code() api.Obstacle { return api.ObstacleTaint }

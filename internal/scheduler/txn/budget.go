@@ -21,6 +21,9 @@ type Budget struct {
 // Allows reports whether there is budget left once some more work is counted as spent.
 func (b *Budget) Allows(more int) bool { return b.Spent+more < b.limit }
 
+// Limit returns the limit.
+func (b *Budget) Limit() int { return b.limit }
+
 // Lower sets a lower limit.
 func (b *Budget) Lower(limit int) { b.limit = min(b.limit, limit) }
 

@@ -13,7 +13,7 @@ func (t *Txn) Result(actor string) (r *state.Revision, stranded []*state.Placeme
 	puts, deletes, relabelled := t.objectEvents()
 	placements, evicted := t.placementEvents()
 	// In this order, each event finds the records it depends on.
-	events := slices.Concat(puts, placements, deletes)
+	events := slices.Concat(puts, t.otherEvents(), placements, deletes)
 	if len(events) == 0 {
 		return nil, nil
 	}
@@ -33,7 +33,7 @@ func (t *Txn) objectEvents() (puts, deletes []state.Event, relabelled []state.Ow
 	}
 	st, seen := t.State(), map[object]bool{}
 	for _, s := range t.journal {
-		if s.placement != nil || seen[object{s.kind, s.name}] {
+		if s.placement != nil || s.other != nil || seen[object{s.kind, s.name}] {
 			continue
 		}
 		seen[object{s.kind, s.name}] = true
@@ -54,8 +54,10 @@ func (t *Txn) objectEvents() (puts, deletes []state.Event, relabelled []state.Ow
 			deletes = append(deletes, state.Event{Type: state.WorkloadDeleted, Cause: s.why.Cause, Message: s.why.Message, Workload: s.oldWorkload})
 			continue
 		}
-		progress := st.Progress(w.Name)
-		totals := &state.Totals{Placed: progress.Placed, Unreachable: progress.Unreachable, Pending: t.Rules.Pending(w)}
+		totals := new(st.Totals(w))
+		if w.Spec.PerHost {
+			totals.Pending = t.Rules.Pending(w)
+		}
 		puts = append(puts, state.Event{Type: state.WorkloadChanged, Cause: s.why.Cause, Message: s.why.Message, Workload: w, Totals: totals})
 		if s.oldWorkload != nil && !slices.Equal(s.oldWorkload.Visible, w.Visible) {
 			relabelled = append(relabelled, state.FormerWorkloadLabels(s.oldWorkload))
@@ -72,11 +74,19 @@ func HostTotals(st *state.State, h *state.Host) *state.Totals {
 
 // netChange is what a revision did to one placement id.
 type netChange struct {
-	before, after *state.Placement
-	predecessor   *netChange
-	whyAdded      *Reason
-	whyRemoved    *Reason
-	succeeded     bool // another placement took over from it
+	before, after          *state.Placement
+	predecessor, successor *netChange
+	whyAdded               *Reason
+	whyRemoved             *Reason
+	succeeded              bool // another placement took over from it
+}
+
+// whyEnded is the reason to tell for a placement that was removed.
+func (c *netChange) whyEnded() *Reason {
+	for c.whyRemoved.Provisional && c.successor.after == nil {
+		c = c.successor
+	}
+	return c.whyRemoved
 }
 
 func (t *Txn) netChanges() []*netChange {
@@ -96,6 +106,7 @@ func (t *Txn) netChanges() []*netChange {
 		}
 		if s.replaces != 0 {
 			c.predecessor = byID[s.replaces]
+			c.predecessor.successor = c
 		}
 		if s.kind == removed {
 			c.after, c.whyRemoved = nil, s.why
@@ -111,7 +122,11 @@ func (t *Txn) placementEvents() (events []state.Event, evicted []*state.Placemen
 	changes := t.netChanges()
 	events = make([]state.Event, 0, len(changes))
 	event := func(kind state.EventType, why *Reason, p, from *state.Placement) state.Event {
-		return state.Event{Type: kind, Cause: why.Cause, Message: why.Message, Placement: p, From: from}
+		e := state.Event{Type: kind, Cause: why.Cause, Message: why.Message, Placement: p, From: from}
+		if ended := e.Ended(); ended != nil && t.State().Stopping(ended.ID) != nil {
+			e.Stop = t.State().Stopping(ended.ID).Stop
+		}
+		return e
 	}
 	for _, c := range changes {
 		switch {
@@ -124,11 +139,11 @@ func (t *Txn) placementEvents() (events []state.Event, evicted []*state.Placemen
 			}
 			first.succeeded = true
 			if first.before != nil {
-				events = append(events, event(state.Moved, first.whyRemoved, c.after, first.before))
+				events = append(events, event(state.Moved, first.whyEnded(), c.after, first.before))
 			} else {
 				events = append(events, event(state.Placed, first.whyAdded, c.after, nil))
 			}
-		case !samePlacement(*c.before, *c.after):
+		case !c.before.Equal(c.after):
 			events = append(events, event(state.PlacementChanged, cmp.Or(c.whyAdded, c.whyRemoved), c.after, nil))
 		}
 	}
@@ -137,33 +152,10 @@ func (t *Txn) placementEvents() (events []state.Event, evicted []*state.Placemen
 		if c.before == nil || c.after != nil || c.succeeded {
 			continue
 		}
-		removals = append(removals, event(state.Removed, c.whyRemoved, c.before, nil))
-		if c.whyRemoved.Evicted {
+		removals = append(removals, event(state.Removed, c.whyEnded(), c.before, nil))
+		if c.whyEnded().Evicted {
 			evicted = append(evicted, c.before)
 		}
 	}
 	return slices.Insert(events, 0, removals...), evicted
-}
-
-func samePlacement(a, b state.Placement) bool {
-	if a.Handover != nil && b.Handover != nil && *a.Handover == *b.Handover {
-		a.Handover = b.Handover
-	}
-	return a == b
-}
-
-func (t *Txn) owners(events []state.Event) (owners []state.Owner) {
-	described := map[string]bool{}
-	for i := range events {
-		if w := events[i].Workload; w != nil {
-			described[w.Name] = true
-		}
-	}
-	for i := range events {
-		if p := events[i].Placement; p != nil && !described[p.Workload] {
-			w := t.State().Workload(p.Workload)
-			described[w.Name], owners = true, append(owners, state.Owner{Name: w.Name, Visible: w.Visible, Ports: w.Spec.Ports})
-		}
-	}
-	return owners
 }

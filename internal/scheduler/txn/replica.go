@@ -1,17 +1,46 @@
 package txn
 
 import (
+	"cmp"
+
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/state"
 )
 
-// NewPlacement returns a placement with the next id. It is not stored yet.
+// NewPlacement returns a placement with the next id, which is not stored yet. w is the workload at the version to run.
 func (t *Txn) NewPlacement(w *state.Workload, replica int, at fleet.Slot) *state.Placement {
-	return &state.Placement{
-		ID: t.State().LastPlacement + 1, Workload: w.Name, Replica: replica, Host: t.Fleet.Host(at).Name,
-		Since: t.Now, SpecRevision: w.SpecRevision,
+	h := t.Fleet.Host(at)
+	p := &state.Placement{ID: t.State().LastPlacement + 1, Workload: w.Name, Replica: replica, Host: h.Name, Since: t.Now, Unreachable: h.Liveness() == state.Lost}
+	t.Restart(p, w)
+	return p
+}
+
+// Restart edits a placement that is not stored, so that it starts anew as a workload at some version says.
+func (t *Txn) Restart(p *state.Placement, w *state.Workload) {
+	p.Version, p.SpecRevision, p.Trial = w.Version, cmp.Or(w.Version, w.SpecRevision), nil
+	p.Health, p.Message, p.Unproven = state.Unreported, "", w.Spec.NeedsHealth()
+	if r := w.Rollout; r != nil && w.Version == r.Target {
+		p.SpecRevision = r.Since // which rises on a rollback too
+		if !r.Finished() {
+			p.Trial = &state.Trial{Since: t.Now}
+		}
 	}
+	t.Grant(p, w)
+}
+
+// Grant edits a placement that is not stored, so that its Grant has what a workload at some version asks for.
+func (t *Txn) Grant(p *state.Placement, w *state.Workload) {
+	if w.Spec.AutoPorts == nil && w.Spec.StopIfCutOff == 0 {
+		p.Grant = nil
+		return
+	}
+	grant := &state.Grant{AutoPorts: rule.ChooseAutoPorts(t.Fleet, w, p)}
+	if w.Spec.StopIfCutOff > 0 {
+		old := cmp.Or(p.Grant, grant)
+		grant.StopIfCutOff, grant.StopTimeout = max(old.StopIfCutOff, w.Spec.StopIfCutOff), max(old.StopTimeout, w.Spec.StopTimeout)
+	}
+	p.Grant = grant
 }
 
 // Replace gives the replica of a placement that has been removed a new placement on a host.
@@ -37,7 +66,7 @@ func (t *Txn) EndReplica(p *state.Placement, why *Reason) {
 		t.End(p, why)
 		return
 	}
-	leaving, starting := t.Handover(p.Workload)
+	leaving, starting := t.State().Handover(p.Workload, p.Replica)
 	t.End(starting, why)
 	t.End(leaving, why)
 }
@@ -47,16 +76,6 @@ func (t *Txn) NoteDeparture(w *state.Workload, from *state.Host) {
 	t.Todo.Departures.Push(rule.Departure{Workload: w, Host: from})
 	t.Todo.Departed.Push(w)
 	t.Todo.Freed.Push(from.Name)
-}
-
-// Handover returns the placements of a workload's handover. Within a revision, either may be missing.
-func (t *Txn) Handover(workload string) (leaving, starting *state.Placement) {
-	st := t.State()
-	progress := st.Progress(workload)
-	if progress.Leaving+progress.Starting == 0 {
-		return nil, nil
-	}
-	return st.Placement(progress.Leaving), st.Placement(progress.Starting)
 }
 
 // ReviewHandover has a placement's handover looked at before the revision ends, if it is in one.

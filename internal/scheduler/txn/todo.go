@@ -14,6 +14,10 @@ type Todo struct {
 	Departures List[rule.Departure]
 	// Handovers are those that may have to end.
 	Handovers List[HandoverReview]
+	// Rollouts are the workloads whose rollout may be able to take a step.
+	Rollouts List[string]
+	// Stopped are the placements that have stopped, and that others may have been waiting for.
+	Stopped List[*state.Placement]
 
 	// These decide which waiting workloads are tried: hosts that gained room, workloads that gained or
 	// lost a placement, and workloads that were woken by name, now or for later.
@@ -77,12 +81,12 @@ type rewindable interface {
 	rewind(listMark)
 }
 
-const listCount = 10
+const listCount = 12
 
 type todoMarks [listCount]listMark
 
 func (t *Todo) lists() [listCount]rewindable {
-	return [...]rewindable{&t.Unchecked, &t.Orphans, &t.Departures, &t.Handovers, &t.Freed, &t.Arrived, &t.Departed, &t.Woken, &t.Alarms, &t.Warnings}
+	return [...]rewindable{&t.Unchecked, &t.Orphans, &t.Departures, &t.Handovers, &t.Rollouts, &t.Stopped, &t.Freed, &t.Arrived, &t.Departed, &t.Woken, &t.Alarms, &t.Warnings}
 }
 
 func (t *Todo) mark() (marks todoMarks) {

@@ -40,9 +40,11 @@ type Reason struct {
 	Message string
 	// Evicted says that the replica is still wanted, so it is stranded unless it finds a host.
 	Evicted bool
+	// Provisional has the reason of the placement's successor told instead, if that ends in the same revision.
+	Provisional bool
 }
 
-// step is one change: a placement added or removed, or a host or workload replaced.
+// step is one change: a placement added or removed, a host or workload replaced, or some other record changed.
 type step struct {
 	kind        stepKind
 	placement   *state.Placement
@@ -50,6 +52,7 @@ type step struct {
 	name        string
 	oldHost     *state.Host
 	oldWorkload *state.Workload
+	other       *otherChange
 	why         *Reason // nil for a step that is only a means to another
 }
 
@@ -60,6 +63,7 @@ const (
 	removed
 	hostReplaced
 	workloadReplaced
+	otherChanged
 )
 
 // Begin starts a revision at a time, with a limit on its optional work.
@@ -81,6 +85,9 @@ func (t *Txn) Steps() int { return len(t.journal) }
 func (t *Txn) record(steps ...step) {
 	t.Fleet.Poll()
 	t.journal = append(t.journal, steps...)
+	if p := steps[0].placement; p != nil && p.Version != 0 {
+		t.Todo.Rollouts.Push(p.Workload)
+	}
 }
 
 // Add stores a placement.
@@ -101,7 +108,7 @@ func (t *Txn) Remove(p *state.Placement, why *Reason) {
 
 // Amend replaces a placement with one of the same id.
 func (t *Txn) Amend(p *state.Placement, amended state.Placement, why *Reason) {
-	if p.Handover != amended.Handover { // the tallies count handovers, so the fleet must see this
+	if p.Handover != amended.Handover || p.Version != amended.Version || p.Grant != amended.Grant { // the fleet's columns and tallies must see these
 		t.Remove(p, nil)
 		t.Add(&amended, why)
 		return
@@ -147,6 +154,8 @@ func (t *Txn) RollbackTo(point Savepoint) {
 			t.Fleet.SetHost(s.name, s.oldHost)
 		case workloadReplaced:
 			t.Fleet.SetWorkload(s.name, s.oldWorkload)
+		case otherChanged:
+			s.other.undo()
 		}
 	}
 	t.journal, t.State().Counters = t.journal[:point.steps], point.counters

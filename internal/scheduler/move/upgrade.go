@@ -1,0 +1,194 @@
+package move
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/state"
+)
+
+// maxFailedSearches bounds the searches for another host that one Upgrader makes in vain.
+const maxFailedSearches = 64
+
+// Upgrader gives replicas of one workload its rollout's target version. It is good until that workload is edited.
+type Upgrader struct {
+	// Worsened says that some replica may have started on a worse host than it left.
+	Worsened bool
+
+	m        *Mover
+	w        *state.Workload
+	why      txn.Reason
+	groups   *fleet.Grouper
+	unfit    map[search]bool // the searches that found no host, and so would for any replica like that one
+	failures int
+
+	stuck     *state.Placement // the first replica that could not be upgraded
+	stuckBy   blocker
+	stuckSolo bool // it wanted a second copy, and there was no room
+}
+
+type search struct {
+	order api.Order
+	group int
+}
+
+// Upgrader returns an Upgrader for a workload that has a rollout.
+func (m *Mover) Upgrader(w *state.Workload) *Upgrader {
+	message := fmt.Sprintf("it takes version %d", w.Rollout.Target)
+	if w.Rollout.Target != w.Version {
+		message = fmt.Sprintf("it goes back to version %d", w.Rollout.Target)
+	}
+	return &Upgrader{
+		m: m, w: w, why: txn.Reason{Cause: state.RolledOut, Message: message},
+		groups: fleet.NewGrouper(m.tx.Rules.At(w, w.Rollout.Target).BindingColumns()), unfit: map[search]bool{},
+	}
+}
+
+func (u *Upgrader) rules() *rule.Checker { return u.m.tx.Rules.At(u.w, u.w.Rollout.Target) }
+
+// blockerSilent is for a replica on a suspect host, whose agent would not hear of a new version.
+const blockerSilent api.BlockerCode = "silent"
+
+// Upgrade replaces a placement that is in no handover, and reports whether it could. If not, others reports
+// whether another that is as urgent might still be.
+func (u *Upgrader) Upgrade(p *state.Placement) (done, others bool) {
+	startsFirst := u.w.Spec.StartsFirst() && p.Urgency() != state.NeverServed
+	b := u.upgrade(p, startsFirst)
+	if b.blocks() && u.stuck == nil {
+		u.stuck, u.stuckBy, u.stuckSolo = p, b, startsFirst
+	}
+	return !b.blocks(), startsFirst || b.code != api.BlockerUnavailable
+}
+
+func (u *Upgrader) upgrade(p *state.Placement, startsFirst bool) blocker {
+	m, at := u.m, u.m.tx.Fleet.Slot(p.Host)
+	switch {
+	case m.tx.Fleet.Host(at).Liveness() == state.Suspect:
+		return blocker{code: blockerSilent}
+	case u.w.Spec.PerHost && !u.rules().Allows(at, rule.Changing(p)):
+		return u.retire(p)
+	case startsFirst && u.rules().Passes(at, rule.Beside(p)):
+		self := link{Placement: p, why: new(u.why), next: successor{u.w.Rollout.Target, true, true}}
+		m.tx.Remove(p, self.why)
+		m.startHandover(self, at, 0, state.Joint{})
+		return blocker{}
+	case startsFirst:
+		// A sidecar that is busy with another replica's handover will be free soon, which is worth the wait.
+		if b := u.relocate(p, api.OrderStartFirst); !b.blocks() || b.why == waitsForOtherHandover {
+			return b
+		}
+	}
+	if b := m.gateOutage(p, &request{}); b.blocks() {
+		return b
+	}
+	if u.rules().Passes(at, rule.Changing(p)) {
+		u.inPlace(p)
+		return blocker{}
+	}
+	return u.relocate(p, api.OrderStopFirst)
+}
+
+// retire removes a per-host replica from a host that the target does not allow. It waits until the target serves
+// somewhere, so that a mistyped rule takes nothing down.
+func (u *Upgrader) retire(p *state.Placement) blocker {
+	st := u.m.tx.State()
+	for range st.Replaceable(p.Workload, state.Sound, u.w.Rollout.Target, 0) {
+		why := txn.Reason{Cause: state.RolledOut, Message: fmt.Sprintf("version %d is not for this host", u.w.Rollout.Target)}
+		return u.m.retire(p, &request{why: why})
+	}
+	return blocker{code: api.BlockerPerHost}
+}
+
+func (u *Upgrader) relocate(p *state.Placement, order api.Order) blocker {
+	req := &request{why: u.why, upgrade: order}
+	if b := u.m.gate(p, asked, req); b.blocks() {
+		return b
+	}
+	s := search{order, u.groups.Of(u.m.tx.Fleet.Slot(p.Host))}
+	if u.unfit[s] || u.failures == maxFailedSearches {
+		return blocker{code: api.BlockerNoFit}
+	}
+	b := u.m.relocate(p, req)
+	if b.blocks() {
+		u.failures++
+		u.unfit[s] = b.code == api.BlockerNoFit && len(u.m.tx.State().NearRulesMatching(u.w)) == 0
+	}
+	u.Worsened = u.Worsened || req.worsened && order == api.OrderStartFirst
+	return b
+}
+
+// inPlace restarts a placement at the target. If what it reserves must be stopped, it takes a new id.
+func (u *Upgrader) inPlace(p *state.Placement) {
+	tx, target := u.m.tx, u.rules().Workload
+	resized := !u.w.Reservation(p.Version).Equal(u.w.Reservation(target.Version))
+	if resized && u.w.Spec.StopTimeout > 0 {
+		tx.Remove(p, new(u.why))
+		tx.Replace(target, p, tx.Fleet.Slot(p.Host))
+	} else {
+		restarted := *p
+		tx.Restart(&restarted, target)
+		tx.Amend(p, restarted, new(u.why))
+	}
+	if resized {
+		tx.Todo.Freed.Push(p.Host)
+	}
+}
+
+// Even hands over up to so many replicas to hosts where they meet more soft rules or spread better. It reports
+// whether there were any.
+func (u *Upgrader) Even(most int) bool {
+	run := &Rebalancing{Left: most, upgrade: api.OrderStartFirst}
+	u.m.rebalance(u.w, run)
+	return len(run.Moved) > 0
+}
+
+// Obstacle returns a key that stands for why the first replica could not be upgraded. It is empty if all could.
+func (u *Upgrader) Obstacle() string {
+	if u.stuck == nil {
+		return ""
+	}
+	return fmt.Sprint(u.stuckBy.code, " ", u.stuck.ID)
+}
+
+// Explain puts the Obstacle into words, at the cost of a pass over the hosts.
+func (u *Upgrader) Explain() string {
+	p, b, target := u.stuck, u.stuckBy, u.w.Rollout.Target
+	name := fmt.Sprintf("%s on %s", ReplicaName(p), p.Host)
+	switch {
+	case b.code == blockerSilent:
+		return name + " waits, since its host is silent"
+	case b.code == api.BlockerUnavailable && u.stuckSolo:
+		return fmt.Sprintf("%s has no room for a second copy (%s), and %s", name, u.noRoom(p, rule.Beside(p)), b.why)
+	case b.code == api.BlockerUnavailable:
+		return name + " " + b.why
+	case b.linked != nil:
+		return fmt.Sprintf("%s is tied by a near rule to %s on %s, which %s", name, ReplicaName(b.linked), b.linked.Host, b.why)
+	case u.w.Spec.PerHost || u.w.Pinned():
+		return fmt.Sprintf("%s never leaves its host, where version %d does not fit: %s", name, target, u.noRoom(p, rule.Changing(p)))
+	}
+	defer u.m.tx.RollbackTo(u.m.tx.Savepoint())
+	u.m.tx.Remove(p, nil)
+	return fmt.Sprintf("%s cannot take version %d, which fits on no host: %s", name, target, u.noRoom(p, rule.New))
+}
+
+const maxReasonsTold = 3
+
+// noRoom says why the target does not fit on a placement's host, if it may not leave that, and otherwise on any.
+func (u *Upgrader) noRoom(p *state.Placement, as rule.Mode) string {
+	var reasons []string
+	if u.w.Spec.PerHost || u.w.Pinned() {
+		for _, f := range u.rules().Check(u.m.tx.Fleet.Slot(p.Host), as) {
+			reasons = slices.Concat(reasons, f.Messages())
+		}
+	} else {
+		for _, r := range u.rules().Reasons() {
+			reasons = append(reasons, r.Message)
+		}
+	}
+	return strings.Join(reasons[:min(len(reasons), maxReasonsTold)], "; ")
+}

@@ -1,0 +1,119 @@
+package stop
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// room is what is really free on a host: what neither a stopping placement holds, nor one that has been told to start.
+type room struct {
+	st   *state.State
+	free spec.Resources // below zero where the host is overfull
+
+	// The stopping placements, by what they hold. Of those that hold a resource or share a workload, one is enough.
+	byResource map[string]*state.Stopping
+	byWorkload map[string]*state.Stopping
+	byAutoPort map[uint16]*state.Stopping
+	withPorts  []*state.Stopping
+}
+
+// roomOn measures a host on which some placements have not been told to start.
+func roomOn(st *state.State, host string, unstarted []*state.Placement) *room {
+	r := &room{
+		st: st, free: st.Host(host).InForce.Resources.Plus(st.Usage(host).Resources, -1),
+		byResource: map[string]*state.Stopping{}, byWorkload: map[string]*state.Stopping{}, byAutoPort: map[uint16]*state.Stopping{},
+	}
+	for _, p := range unstarted {
+		r.free = r.free.Plus(r.reservation(p).Resources, 1)
+	}
+	for s := range st.StoppingOn(host) {
+		r.hold(s)
+	}
+	return r
+}
+
+func (r *room) hold(s *state.Stopping) {
+	r.byWorkload[s.Placement.Workload] = s
+	for _, held := range s.Stop.Resources {
+		if held.Millis > 0 {
+			r.byResource[held.Name] = s
+			// It stops at zero, since nothing bounds the sum of what is stopping.
+			r.free = r.free.Plus(spec.Resources{{Name: held.Name, Millis: min(held.Millis, max(0, r.free.Get(held.Name)))}}, -1)
+		}
+	}
+	for _, port := range s.Placement.AutoPorts() {
+		r.byAutoPort[port.Number] = s
+	}
+	if s.Stop.Ports != nil {
+		r.withPorts = append(r.withPorts, s)
+	}
+}
+
+func (r *room) reservation(p *state.Placement) spec.Reservation {
+	return r.st.Workload(p.Workload).Reservation(p.Version)
+}
+
+// start takes a placement's room.
+func (r *room) start(p *state.Placement) { r.free = r.free.Plus(r.reservation(p).Resources, -1) }
+
+const itsReplica = "is an earlier placement of this replica"
+
+// obstacle returns a stopping placement that keeps another from starting, and what it holds, or else nil.
+func (r *room) obstacle(p *state.Placement) (in *state.Stopping, why string) {
+	if !p.Starting() {
+		for s := range r.st.StoppingOfReplica(p.Workload, p.Replica) {
+			if s.Placement.ID < p.ID {
+				return s, itsReplica
+			}
+		}
+	}
+	// A per-host replica's number is not tied to its host.
+	if s := r.byWorkload[p.Workload]; s != nil && r.st.Workload(p.Workload).Spec.PerHost {
+		return s, itsReplica
+	}
+	reserved := r.reservation(p)
+	for _, need := range reserved.Resources {
+		if s := r.byResource[need.Name]; s != nil && need.Millis > max(0, r.free.Get(need.Name)) {
+			return s, "holds " + need.Name + " that this one needs"
+		}
+	}
+	ports := slices.Clone(reserved.Ports)
+	for _, port := range p.AutoPorts() {
+		ports = append(ports, spec.TCPPort(port.Number))
+	}
+	for _, port := range ports {
+		if s := r.holderOf(port); s != nil {
+			return s, "holds port " + port.String()
+		}
+	}
+	return nil, ""
+}
+
+func (r *room) holderOf(port spec.Port) *state.Stopping {
+	for _, s := range r.withPorts {
+		if slices.ContainsFunc(s.Stop.Ports, port.Clashes) {
+			return s
+		}
+	}
+	for n := max(port.First, spec.FirstAutoPort); len(r.byAutoPort) > 0 && port.Protocol == spec.TCP && n <= min(port.Last, spec.LastAutoPort); n++ {
+		if s := r.byAutoPort[n]; s != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// Explain says what a waiting placement waits for.
+func Explain(st *state.State, p *state.Placement) string {
+	s, why := roomOn(st, p.Host, slices.Collect(st.WaitingOn(p.Host))).obstacle(p)
+	if s == nil {
+		return ""
+	}
+	stopping := s.Placement
+	return fmt.Sprintf("placement %d of %s, which %s, is stopping on %s until %s at the latest",
+		stopping.ID, stopping.Workload, why, stopping.Host, rule.FormatTime(s.Stop.Until))
+}

@@ -1,0 +1,118 @@
+// Package stop keeps a placement that has ended on the books while it may still run, and holds back what must not
+// start beside it. It comes after all the placing, and so never changes where anything goes.
+package stop
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/state"
+)
+
+// Settle makes stopping placements of those that the revision has ended. Then it decides which placements wait: those that
+// are new or have grown, and those that were waiting on a host or a replica where something has changed.
+func Settle(tx *txn.Txn) {
+	st, past, touched := tx.State(), tx.Past(), tx.Touched()
+	for _, p := range touched {
+		if st.Placement(p.ID) == nil {
+			begin(tx, &past, p)
+		}
+	}
+	if st.StoppingCount()+st.WaitingPlacementCount() == 0 {
+		return
+	}
+	undecided := map[string][]*state.Placement{} // by host, less those that wait already
+	review := func(host string, more ...*state.Placement) { undecided[host] = append(undecided[host], more...) }
+	for _, old := range touched {
+		switch p := st.Placement(old.ID); {
+		case p == nil:
+			review(old.Host)
+		case past.Workload(p.Workload).Reservation(old.Version).Equal(st.Workload(p.Workload).Reservation(p.Version)) && p.Starting() == old.Starting():
+		case p.Waiting:
+			review(p.Host)
+		case p.SpecRevision != old.SpecRevision:
+			review(p.Host, p)
+		}
+	}
+	for id := tx.Before.LastPlacement + 1; id <= st.LastPlacement; id++ {
+		if p := st.Placement(id); p != nil {
+			review(p.Host, p)
+		}
+	}
+	for _, stopped := range tx.Todo.Stopped.Take() {
+		review(stopped.Host)
+		for p := range st.WaitingOf(stopped.Workload, stopped.Replica) {
+			review(p.Host)
+		}
+	}
+	for host := range past.EditedHosts() {
+		review(host)
+	}
+	for _, host := range slices.Sorted(maps.Keys(undecided)) {
+		decide(tx, host, undecided[host])
+	}
+}
+
+// begin makes a stopping placement of one that has ended, if its workload asks for that and it can still be running.
+func begin(tx *txn.Txn, past *txn.Past, p *state.Placement) {
+	st, was := tx.State(), past.Workload(p.Workload)
+	w := cmp.Or(st.Workload(p.Workload), was)
+	if w.Spec.StopTimeout == 0 || p.Waiting {
+		return
+	}
+	if run := st.Run(p.Workload, p.Replica); run != nil && run.Placement == p.ID && run.Outcome == state.Succeeded {
+		return
+	}
+	reserved, wait := was.Reservation(p.Version), w.Spec.StopTimeout
+	stop := &state.Stop{Resources: reserved.Resources, Ports: reserved.Ports}
+	if told := cmp.Or(p.Grant, new(state.Grant)); w.Spec.StopIfCutOff+told.StopIfCutOff > 0 {
+		wait = max(w.Spec.StopIfCutOff, told.StopIfCutOff) + max(wait, told.StopTimeout)
+		stop.CutOff, stop.Instance = wait, past.Host(p.Host).Instance()
+	}
+	stop.Until = tx.Now + wait.Milliseconds()
+	tx.AddStopping(&state.Stopping{Placement: p, Stop: stop})
+}
+
+// decide goes through a host's placements that have not been told to start, oldest first, and lets each start that can.
+func decide(tx *txn.Txn, host string, undecided []*state.Placement) {
+	st := tx.State()
+	undecided = slices.AppendSeq(undecided, st.WaitingOn(host))
+	if len(undecided) == 0 {
+		return
+	}
+	slices.SortFunc(undecided, func(a, b *state.Placement) int { return cmp.Compare(a.ID, b.ID) })
+	room := roomOn(st, host, undecided)
+	for _, p := range undecided {
+		tx.Fleet.Poll()
+		switch in, _ := room.obstacle(p); {
+		case in != nil && !p.Waiting:
+			waiting := *p
+			waiting.Waiting = true
+			tx.Amend(p, waiting, nil)
+		case in != nil:
+		case p.Waiting:
+			release(tx, p)
+			fallthrough
+		default:
+			room.start(p)
+		}
+	}
+}
+
+// release tells a waiting placement to start. Whatever time it has to become ready runs from now.
+func release(tx *txn.Txn, p *state.Placement) {
+	started := *p
+	started.Waiting = false
+	if p.OnTrial() {
+		started.Trial = &state.Trial{Since: tx.Now}
+	}
+	if p.Starting() {
+		started.Since = tx.Now
+	}
+	if p.OnTrial() || p.Starting() {
+		tx.WakeAt(p.Workload, tx.Now)
+	}
+	tx.Amend(p, started, &txn.Reason{Cause: state.RoomAppeared, Message: "nothing that is stopping is in its way any more"})
+}

@@ -1,0 +1,46 @@
+package txn
+
+import "github.com/berth/berth/internal/state"
+
+// otherChange is a change to a record that is never netted out: a stopping placement, or a job's run.
+type otherChange struct {
+	undo  func()
+	event *state.Event // nil if another event carries the change
+}
+
+func (t *Txn) recordOther(event *state.Event, undo func()) {
+	t.record(step{kind: otherChanged, other: &otherChange{undo, event}})
+}
+
+func (t *Txn) otherEvents() (events []state.Event) {
+	for i := range t.journal {
+		if other := t.journal[i].other; other != nil && other.event != nil {
+			events = append(events, *other.event)
+		}
+	}
+	return events
+}
+
+// AddStopping has a placement that the revision has ended go on as a stopping one. The event that ends it says so.
+func (t *Txn) AddStopping(s *state.Stopping) {
+	t.recordOther(nil, func() { t.State().RemoveStopping(s) })
+	t.State().AddStopping(s)
+}
+
+// EndStopping forgets a stopping placement, which frees what it held.
+func (t *Txn) EndStopping(s *state.Stopping, why Reason) {
+	t.recordOther(&state.Event{Type: state.Stopped, Cause: why.Cause, Message: why.Message, Placement: s.Placement}, func() { t.State().AddStopping(s) })
+	t.State().RemoveStopping(s)
+	t.Todo.Stopped.Push(s.Placement)
+}
+
+// PutRun stores how a placement of a job ended.
+func (t *Txn) PutRun(r *state.Run, p *state.Placement, why Reason) {
+	old := t.State().Run(r.Workload, r.Replica)
+	t.recordOther(&state.Event{Type: state.RunEnded, Cause: why.Cause, Message: why.Message, Placement: p, Run: r}, func() {
+		if t.State().DeleteRun(r); old != nil {
+			t.State().PutRun(old)
+		}
+	})
+	t.State().PutRun(r)
+}

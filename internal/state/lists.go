@@ -1,0 +1,139 @@
+package state
+
+import (
+	"iter"
+	"math"
+)
+
+// Some placements are also kept in lists, so that finding them costs nothing for the others. All the lists
+// share one tree.
+
+// listKind says what a list holds, whose it is, and what it is ordered by before the id.
+type listKind int
+
+const (
+	halves      listKind = iota // a workload's placements that are in a handover, by replica
+	successors                  // a workload's starting placements with no trial
+	draining                    // a workload's placements on draining hosts
+	trials                      // a workload's placements that are on trial, by when they were told to start
+	settling                    // those of them that are ready, by since when
+	replaceable                 // a workload's placements that a rollout may replace, by Urgency and then version
+	waitingOn                   // a host's waiting placements
+	waitingOf                   // a workload's waiting placements, by replica
+	autoPorts                   // a host's placements, under each of their automatic ports
+	stoppingOn                  // a host's stopping placements
+	stoppingOf                  // a workload's stopping placements, by replica
+)
+
+type listed struct {
+	kind  listKind
+	owner string
+	order int64
+	id    uint64
+}
+
+func lessListed(a, b listed) bool {
+	switch {
+	case a.kind != b.kind:
+		return a.kind < b.kind
+	case a.owner != b.owner:
+		return a.owner < b.owner
+	case a.order != b.order:
+		return a.order < b.order
+	}
+	return a.id < b.id
+}
+
+// list adds a placement to the lists that it belongs in, or with a sign of -1 takes it out.
+func (s *State) list(p *Placement, on *Host, sign int) {
+	in := func(kind listKind, owner string, order int64) {
+		include(s.lists, listed{kind, owner, order, p.ID}, sign)
+	}
+	if p.Handover != nil {
+		in(halves, p.Workload, int64(p.Replica))
+	} else if p.Version != 0 && !p.Unreachable {
+		in(replaceable, p.Workload, p.Urgency().with(p.Version))
+	}
+	if p.Starting() && p.Trial == nil {
+		in(successors, p.Workload, 0)
+	}
+	if on.Availability == Draining {
+		in(draining, p.Workload, 0)
+	}
+	if p.OnTrial() {
+		started := p.Trial.Since
+		if p.Waiting {
+			started = math.MaxInt64
+		}
+		if in(trials, p.Workload, started); p.Health == Healthy {
+			in(settling, p.Workload, p.Trial.ReadySince)
+		}
+	}
+	if p.Waiting {
+		s.waitingCount += sign
+		in(waitingOn, p.Host, 0)
+		in(waitingOf, p.Workload, int64(p.Replica))
+	}
+	for _, port := range p.AutoPorts() {
+		in(autoPorts, p.Host, int64(port.Number))
+	}
+}
+
+// idsIn yields the ids in a list whose order is from first to last. The State must not change meanwhile.
+func (s *State) idsIn(kind listKind, owner string, first, last int64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		ascend(s.lists, listed{kind, owner, first, 0}, func(item listed) bool {
+			return item.kind == kind && item.owner == owner && item.order <= last && yield(item.id)
+		})
+	}
+}
+
+func (s *State) placementsIn(kind listKind, owner string, first, last int64) iter.Seq[*Placement] {
+	return func(yield func(*Placement) bool) {
+		for id := range s.idsIn(kind, owner, first, last) {
+			if !yield(s.Placement(id)) {
+				return
+			}
+		}
+	}
+}
+
+func (s *State) allIn(kind listKind, owner string) iter.Seq[*Placement] {
+	return s.placementsIn(kind, owner, math.MinInt64, math.MaxInt64)
+}
+
+// DrainingOf yields a workload's placements on draining hosts, by id.
+func (s *State) DrainingOf(workload string) iter.Seq[*Placement] { return s.allIn(draining, workload) }
+
+// Trials yields a workload's placements that are OnTrial, those that were told to start first, and the waiting ones last.
+func (s *State) Trials(workload string) iter.Seq[*Placement] { return s.allIn(trials, workload) }
+
+// Settling yields those of Trials that are ready, the longest ready first.
+func (s *State) Settling(workload string) iter.Seq[*Placement] { return s.allIn(settling, workload) }
+
+// Replaceable yields, by id, a workload's placements that have an urgency and a version, can be reached, and
+// are in no handover. It starts after an id.
+func (s *State) Replaceable(workload string, u Urgency, version, after uint64) iter.Seq[*Placement] {
+	order := u.with(version)
+	return func(yield func(*Placement) bool) {
+		ascend(s.lists, listed{replaceable, workload, order, after + 1}, func(item listed) bool {
+			return item.kind == replaceable && item.owner == workload && item.order == order && yield(s.Placement(item.id))
+		})
+	}
+}
+
+// WaitingOn yields a host's waiting placements, by id.
+func (s *State) WaitingOn(host string) iter.Seq[*Placement] { return s.allIn(waitingOn, host) }
+
+// WaitingOf yields a replica's waiting placements.
+func (s *State) WaitingOf(workload string, replica int) iter.Seq[*Placement] {
+	return s.placementsIn(waitingOf, workload, int64(replica), int64(replica))
+}
+
+// WaitingPlacementCount returns the number of waiting placements.
+func (s *State) WaitingPlacementCount() int { return s.waitingCount }
+
+// AutoPortHolders yields the placements on a host that have an automatic port from first to last.
+func (s *State) AutoPortHolders(host string, first, last uint16) iter.Seq[*Placement] {
+	return s.placementsIn(autoPorts, host, int64(first), int64(last))
+}
