@@ -11,7 +11,11 @@ import (
 )
 
 // generator writes random commands over a few names and labels, so that they often collide.
-type generator struct{ *rand.Rand }
+type generator struct {
+	*rand.Rand
+	// releases adds the fields and commands for health, stopping, rollouts, jobs and automatic ports.
+	releases bool
+}
 
 func (g generator) one(choices ...string) string { return choices[g.IntN(len(choices))] }
 
@@ -38,6 +42,7 @@ func (g generator) workload() string { return fmt.Sprint("w", g.IntN(7)) }
 
 func (g generator) hostFields() []string {
 	return []string{
+		g.releaseHostField(),
 		"labels: " + join("{", g.maybe(85, "zone: a", "zone: b", "zone: c"), g.maybe(70, "rack: '1'", "rack: '2'", "rack: '3'"),
 			g.maybe(60, "disk: ssd", "disk: hdd", "Disk: SSD")),
 		g.maybe(90, "resources: "+join("{", g.one("cpu: 2", "cpu: 4", "cpu: 8"), g.maybe(80, "memory: 4Gi", "memory: 8Gi", "memory: 4Pi"))),
@@ -61,6 +66,9 @@ func (g generator) workloadFields() []string {
 	if g.IntN(7) == 0 {
 		count, handover = "perHost: true", ""
 	}
+	if g.releases {
+		return g.releaseFields(count, handover)
+	}
 	return []string{
 		count,
 		"labels: " + join("{", g.maybe(90, "app: a", "app: b", "app: c"), g.maybe(30, "tier: x", "tier: z")),
@@ -79,7 +87,7 @@ func (g generator) workloadFields() []string {
 }
 
 func (g generator) register(host string) string {
-	return "register " + host + " " + join("{", append(g.hostFields(), g.maybe(15, "instance: other"))...)
+	return "register " + host + " " + join("{", append(g.hostFields(), g.maybe(15, "instance: other"), g.releaseFacts())...)
 }
 
 func (g generator) apply() string {

@@ -32,12 +32,12 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 		if !slices.ContainsFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == p.Host && b.Until > r.Now.UnixMilli() }) {
 			return false
 		}
-		return r.lastVerbIs("fail") || p.Starting() && p.Since+w.Spec.Handover.Milliseconds() <= r.Now.UnixMilli()
+		return r.lastVerbIs("fail") || r.lastVerbIs("report") || p.Starting() && p.Since+w.Spec.Handover.Milliseconds() <= r.Now.UnixMilli()
 	}
 	if p.Starting() {
 		leaving, _ := before.Handover(p.Workload, p.Replica)
 		cancelled := p.Handover.Cause == state.Drained && after.Host(leaving.Host).Availability != state.Draining
-		return draining || cancelled || w.SpecRevision != p.SpecRevision
+		return draining || cancelled || w.SpecRevision > before.Revision
 	}
 	if w.Spec.PerHost {
 		return cause == state.Drained && draining
@@ -47,10 +47,10 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 		state.Requested:  r.lastVerbIs("move") || p.Handover != nil,
 		state.Drained:    (draining || along || p.Joint().ID != 0) && w.Spec.MoveAfter != spec.Never,
 		state.Rebalanced: (r.lastVerbIs("rebalance") || p.Handover != nil) && w.Spec.MoveAfter != spec.Never,
-	}[cause] || along && (r.lastVerbIs("fail") || before.WaitingCount() > 0 && cause != state.Drained)
+	}[cause] || along && (r.lastVerbIs("fail") || r.lastVerbIs("report") || before.WaitingCount() > 0 && cause != state.Drained)
 	tied := along || hasNearRule(w) || len(after.NearRulesMatching(w)) > 0
 	// The last of a joint handover to be waited for may go in other ways than by being reported.
-	handedOver := p.Handover != nil && (r.lastVerbIs("ready") || p.Joint().Reported)
+	handedOver := p.Handover != nil && (r.lastVerbIs("ready") || r.lastVerbIs("report") || p.Joint().Reported)
 	saysItStoppedFirst := tied && (strings.Contains(message, "it stops first") || after.Successor(p.ID) == nil)
 	startedFirst := w.Spec.Handover == 0 || handedOver || saysItStoppedFirst || after.Host(p.Host).Liveness() == state.Lost
 	return asked && startedFirst && (after.Successor(p.ID) != nil || tied)
@@ -71,7 +71,7 @@ func (r *run) checkDrainsGoOn(atRest bool) {
 		for _, b := range blockers {
 			p, w := st.Placement(b.Placement), st.Workload(b.Workload)
 			r.wasTied[p.ID] = r.wasTied[p.ID] || len(st.NearRulesMatching(w)) > 0 || hasNearRule(w)
-			switch elsewhere := all.only(func(q *state.Placement) bool { return q != p }).choose(w); {
+			switch elsewhere := all.only(func(q *state.Placement) bool { return q != p }).choose(w.At(w.VersionAfter(p))); {
 			case p.Starting(), b.Code == api.BlockerQueued && (atRest || !r.shrunk && !r.wasTied[p.ID]):
 				r.failf("placement %d stays on %s, which is draining, for no reason", p.ID, h.Name)
 			case b.Code == api.BlockerNoFit && elsewhere != "":
@@ -83,7 +83,7 @@ func (r *run) checkDrainsGoOn(atRest bool) {
 
 // missed is the weight of a placement's own soft rules that it does not meet.
 func missed(st *state.State, p *state.Placement) (weight int) {
-	w, h := st.Workload(p.Workload), st.Host(p.Host)
+	w, h := st.Workload(p.Workload).At(p.Version), st.Host(p.Host)
 	others := referenceFor(st).only(func(q *state.Placement) bool { return q.Workload != p.Workload || q.Replica != p.Replica })
 	for _, rule := range w.Spec.Rules {
 		if !others.meets(w, h, rule) {
@@ -124,6 +124,10 @@ func (r *run) checkItComesToRest() {
 				r.step(fmt.Sprint("ready ", p.ID))
 			}
 		}
+		if r.State().Format() > 1 {
+			r.answerAll()
+		}
 	}
 	r.checkDrainsGoOn(true)
+	r.checkRolloutsGoOn(true)
 }

@@ -24,13 +24,21 @@ var seeds = flag.Int("seeds", 100, "how many seeds the property test runs")
 const stepsPerSeed = 80
 
 // TestRandomChangesKeepEveryPromise replays one failure with -run '/seed=N$'.
-func TestRandomChangesKeepEveryPromise(t *testing.T) {
+func TestRandomChangesKeepEveryPromise(t *testing.T) { playSeeds(t, false) }
+
+// TestRandomReleasesKeepEveryPromise adds health, stopping, rollouts, jobs and automatic ports.
+func TestRandomReleasesKeepEveryPromise(t *testing.T) { playSeeds(t, true) }
+
+func playSeeds(t *testing.T, releases bool) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			g := generator{rand.New(rand.NewPCG(uint64(seed), 0))}
+			g := generator{rand.New(rand.NewPCG(uint64(seed), 0)), releases}
 			r := &run{Leader: enginetest.New(t), shrunk: seed%2 == 1, wasTied: map[uint64]bool{}}
 			r.elect()
+			if releases {
+				r.step("raise-format ")
+			}
 			for i := range 5 {
 				r.step(g.register(fmt.Sprint("h", i)))
 			}
@@ -40,9 +48,12 @@ func TestRandomChangesKeepEveryPromise(t *testing.T) {
 				}
 			}
 			for range stepsPerSeed {
-				if seed%3 > 0 && g.IntN(5) < 2 {
+				switch {
+				case releases && g.IntN(5) < 3:
+					r.step(g.releaseCommand(r.State()))
+				case seed%3 > 0 && g.IntN(5) < 2:
 					r.step(g.fleetCommand(r.State()))
-				} else {
+				default:
 					r.step(g.command())
 				}
 				switch g.IntN(20) {
@@ -70,7 +81,7 @@ func (r *run) failf(format string, args ...any) {
 	for revision := range r.State().RevisionsAfter(max(r.State().Revision, 2) - 2) {
 		for _, e := range view.Revision(revision, view.Filter{}).Events {
 			if p := e.Placement; p != nil {
-				events = append(events, fmt.Sprintf("%d: %s %s/%d %s #%d, %s (%s: %s)", revision.Number, e.Type, p.Workload, p.Replica, p.Host, p.ID, p.State, e.Reason, e.Message))
+				events = append(events, fmt.Sprintf("%d: %s %s/%d %s #%d v%d, %s %s (%s: %s)", revision.Number, e.Type, p.Workload, p.Replica, p.Host, p.ID, p.Version, p.State, p.Health, e.Reason, e.Message))
 			}
 		}
 	}
@@ -134,6 +145,7 @@ func (r *run) step(command string) {
 	}
 	r.checkNothingWaitsInVain()
 	r.checkDrainsGoOn(false)
+	r.checkRolloutsGoOn(false)
 	r.checkExplanations()
 }
 
@@ -156,6 +168,9 @@ func (r *run) commit() {
 	r.checkWorkingStateIsCommitted()
 	for revision := range after.RevisionsAfter(before.Revision) {
 		r.checkEachChangeIsJustified(before, after, revision)
+		r.checkGate(before, after, revision)
+		r.checkStopping(before, after)
+		r.checkVersions(before, after, revision)
 	}
 	followed, _ := r.Follower.State()
 	want, err := fsm.Digest(after)
@@ -170,13 +185,14 @@ func (r *run) checkWorkingStateIsCommitted() { r.checkAlike(r.State(), r.working
 // checkAlike compares the records, and what is derived from them.
 func (r *run) checkAlike(a, b *state.State) {
 	describe := func(st *state.State) []any {
-		all := []any{st.Revision, st.Demand(), slices.Collect(st.Waiting()), slices.Collect(st.Placements())}
+		all := []any{st.Revision, st.Demand(), slices.Collect(st.Waiting()), slices.Collect(st.Placements()), slices.Collect(st.AllStopping())}
 		for h := range st.Hosts() {
 			usage := st.Usage(h.Name)
-			all = append(all, h, fmt.Sprint(usage.Placements, usage.Resources, usage.Ports), slices.Collect(st.PlacementsOn(h.Name)))
+			all = append(all, h, fmt.Sprint(usage.Placements, usage.Resources, usage.Ports, usage.AutoPorts), slices.Collect(st.PlacementsOn(h.Name)),
+				slices.Collect(st.WaitingOn(h.Name)), slices.Collect(st.StoppingOn(h.Name)))
 		}
 		for w := range st.Workloads() {
-			all = append(all, w, st.Progress(w.Name), slices.Collect(st.PlacementsOf(w.Name)))
+			all = append(all, w, st.Progress(w.Name), st.Totals(w), slices.Collect(st.PlacementsOf(w.Name)), slices.Collect(st.Trials(w.Name)), slices.Collect(st.RunsOf(w.Name)))
 		}
 		return all
 	}
@@ -202,7 +218,9 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 		if e.Type == state.Moved && e.From.Replica != e.Placement.Replica {
 			r.failf("a replica changed its number as it moved")
 		}
-		reissued := e.Type == state.Moved && e.From.Host == e.Placement.Host && after.Workload(e.From.Workload).Spec.MoveAfter == spec.Never
+		// A new id in place needs no admission.
+		reissued := e.Type == state.Moved && e.From.Host == e.Placement.Host &&
+			(after.Workload(e.From.Workload).Pinned() || e.Cause == state.RolledOut || e.Message == renumbered)
 		if p := e.Placement; (e.Type == state.Moved && before.Placement(p.ID) == nil || e.Type == state.Placed) && (p.ID <= before.LastPlacement || !after.Host(p.Host).Open() && !reissued) {
 			r.failf("placement %d repeats an id, or is on a host that takes no work", p.ID)
 		}
@@ -222,9 +240,11 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 		case state.Expired:
 			justified = w == nil && before.Workload(p.Workload).Spec.TTL > 0
 		case state.Requested, state.Drained, state.Rebalanced, state.Failed:
-			justified = r.wasPlanned(before, after, p, cause, messages[p.ID])
+			justified = wasReleaseStep(before, after, p, cause, messages[p.ID]) || r.wasPlanned(before, after, p, cause, messages[p.ID])
+		case state.RolledOut, state.Done:
+			justified = wasReleaseStep(before, after, p, cause, messages[p.ID])
 		case state.ScaledDown:
-			justified = after.Progress(w.Name).Placed <= w.Spec.Replicas && w.Spec.Replicas < before.Progress(w.Name).Placed
+			justified = after.Progress(w.Name).Placed <= w.Spec.Replicas && after.Wanted(w) < before.Progress(w.Name).Placed
 		case state.HostWasDeleted:
 			justified = h == nil || h.Availability == state.Cordoned && h.Declared == nil
 		case state.HostWasLost:
@@ -233,7 +253,7 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 			justified = !wasLegal(before, after, p, causes) || was.Reported != nil && h.Reported != nil && was.Reported.Instance != h.Reported.Instance
 		default:
 		}
-		if cause == state.RuleBroken && w.Pinned() && !w.Spec.PerHost && p.Handover == nil && w.SpecRevision == p.SpecRevision && h == was && !r.mayMovePinned(w, revision) {
+		if cause == state.RuleBroken && w.Pinned() && !w.Spec.PerHost && p.Handover == nil && w.SpecRevision <= before.Revision && h == was && !r.mayMovePinned(w, revision) {
 			r.failf("placement %d is pinned, and another workload's change moved it", p.ID)
 		}
 		if !justified {
@@ -256,7 +276,13 @@ func (r *run) mayMovePinned(w *state.Workload, revision *state.Revision) bool {
 // wasLegal reports whether a placement could have stayed: it still has its neighbours, and it
 // conflicts with none that has the better claim.
 func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]state.Cause) bool {
-	w, h := after.Workload(p.Workload), after.Host(p.Host)
+	w, h := after.Workload(p.Workload).At(p.Version), after.Host(p.Host)
+	if p.Handover != nil && p.Version != 0 || p.Grant != nil {
+		return false // the reference has no room for a second copy, and cannot keep an automatic port
+	}
+	if w.Spec.StopTimeout > 0 && !before.Workload(w.Name).Reservation(p.Version).Equal(w.Reservation(p.Version)) {
+		return false // it took a new id, and so the weakest claim
+	}
 	if p.Starting() && slices.ContainsFunc(w.Spec.Rules, w.Together) {
 		return false // it may be away from the placement that it takes over from
 	}
@@ -289,8 +315,8 @@ func (r *run) checkNothingWaitsInVain() {
 	st := r.State()
 	all := referenceFor(st)
 	for w := range st.Workloads() {
-		if w.Spec.PerHost || st.Progress(w.Name).Placed < w.Spec.Replicas {
-			if host := all.choose(w); host != "" {
+		if w.Spec.PerHost || st.Progress(w.Name).Placed < st.Wanted(w) {
+			if host := all.choose(w.At(w.Current())); host != "" {
 				r.failf("%s is pending, but fits on %s", w.Name, host)
 			}
 		}
@@ -300,7 +326,7 @@ func (r *run) checkNothingWaitsInVain() {
 				r.failf("%s has no replica %d", w.Name, p.Replica)
 			}
 			if r.mayLeaveLostHost(st, p) {
-				if host := all.only(func(q *state.Placement) bool { return q != p }).choose(w); host != "" {
+				if host := all.only(func(q *state.Placement) bool { return q != p }).choose(w.At(w.VersionAfter(p))); host != "" {
 					r.failf("placement %d stays on a lost host, but fits on %s", p.ID, host)
 				}
 			}
@@ -312,9 +338,9 @@ func (r *run) checkExplanations() {
 	st, s := r.working(), r.Engine.Scheduler()
 	all := referenceFor(st)
 	for w := range st.Workloads() {
-		refusing := 0
+		refusing, current := 0, w.At(w.Current())
 		for i, v := range s.Explain(w) {
-			if v.Fits != all.fits(w, st.Host(v.Host)) || v.Fits == (len(v.Failures) > 0) || i == 0 && v.Fits && w.Spec.Replicas > 0 && v.Host != all.choose(w) {
+			if v.Fits != all.fits(current, st.Host(v.Host)) || v.Fits == (len(v.Failures) > 0) || i == 0 && v.Fits && w.Spec.Replicas > 0 && v.Host != all.choose(current) {
 				r.failf("the explanation of %s is wrong about %s: %+v", w.Name, v.Host, v)
 			}
 			if !v.Fits {

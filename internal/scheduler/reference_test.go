@@ -21,11 +21,16 @@ func (r reference) only(keep func(*state.Placement) bool) reference {
 	return reference{r.st, slices.DeleteFunc(slices.Clone(r.placed), func(p *state.Placement) bool { return !keep(p) })}
 }
 
+// workloadOf returns a placement's workload at the placement's version.
+func (r reference) workloadOf(p *state.Placement) *state.Workload {
+	return r.st.Workload(p.Workload).At(p.Version)
+}
+
 // count returns the placements in h's domain whose workload is picked. Hosts without the label count as one group.
 func (r reference) count(h *state.Host, by string, picked func(*state.Workload) bool) (n int) {
 	value, labelled := h.Domain(by)
 	for _, p := range r.placed {
-		if v, ok := r.st.Host(p.Host).Domain(by); v == value && ok == labelled && picked(r.st.Workload(p.Workload)) {
+		if v, ok := r.st.Host(p.Host).Domain(by); v == value && ok == labelled && picked(r.workloadOf(p)) {
 			n++
 		}
 	}
@@ -33,10 +38,11 @@ func (r reference) count(h *state.Host, by string, picked func(*state.Workload) 
 }
 
 // withoutCopiesIn leaves out the successors that share a domain with the placement that they take over from.
+// On one host both count.
 func (r reference) withoutCopiesIn(by string) reference {
 	return r.only(func(p *state.Placement) bool {
 		value, _ := r.st.Host(p.Host).Domain(by)
-		return !p.Starting() || !slices.ContainsFunc(r.placed, func(q *state.Placement) bool {
+		return !p.Starting() || by == "host" || !slices.ContainsFunc(r.placed, func(q *state.Placement) bool {
 			other, _ := r.st.Host(q.Host).Domain(by)
 			return q != p && q.Workload == p.Workload && q.Replica == p.Replica && other == value
 		})
@@ -99,7 +105,7 @@ func (r reference) used(h *state.Host, resource string) *big.Int {
 	sum := new(big.Int)
 	for _, p := range r.placed {
 		if p.Host == h.Name {
-			sum.Add(sum, big.NewInt(r.st.Workload(p.Workload).Spec.Resources.Get(resource)))
+			sum.Add(sum, big.NewInt(r.workloadOf(p).Spec.Resources.Get(resource)))
 		}
 	}
 	return sum
@@ -120,7 +126,7 @@ func (r reference) hasLastingNeighbours(w *state.Workload, h *state.Host) bool {
 			value, _ := r.st.Host(p.Host).Domain(rule.By)
 			return p.Handover == nil || slices.ContainsFunc(r.placed, func(q *state.Placement) bool {
 				other, _ := r.st.Host(q.Host).Domain(rule.By)
-				return q != p && q.Workload == p.Workload && q.Handover != nil && other == value
+				return q != p && q.Workload == p.Workload && q.Replica == p.Replica && q.Handover != nil && other == value
 			})
 		}).meets(w, h, rule)
 	})
@@ -139,10 +145,37 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 	for _, need := range w.Spec.Resources {
 		ok = ok && (need.Millis == 0 || r.used(h, need.Name).Cmp(big.NewInt(h.InForce.Resources.Get(need.Name)-need.Millis)) <= 0)
 	}
+	taken := r.portsTaken(h)
 	for _, port := range w.Spec.Ports {
-		ok = ok && r.count(h, "host", func(other *state.Workload) bool { return slices.ContainsFunc(other.Spec.Ports, port.Clashes) }) == 0
+		ok = ok && !slices.ContainsFunc(taken, port.Clashes)
 	}
-	return ok
+	taken = append(taken, w.Spec.Ports...)
+	free := 0
+	for n := uint16(spec.LastAutoPort); n >= spec.FirstAutoPort && free < len(w.Spec.AutoPorts); n-- {
+		if !slices.ContainsFunc(taken, spec.TCPPort(n).Clashes) {
+			free++
+		}
+	}
+	_, stopsItself := h.Visible.Get("berth/self-stop")
+	return ok && free == len(w.Spec.AutoPorts) && (stopsItself || w.Spec.StopIfCutOff == 0)
+}
+
+func portsOf(p *state.Placement, fixed []spec.Port) []spec.Port {
+	ports := slices.Clone(fixed)
+	for _, port := range p.AutoPorts() {
+		ports = append(ports, spec.TCPPort(port.Number))
+	}
+	return ports
+}
+
+func (r reference) portsTaken(h *state.Host) []spec.Port {
+	taken := slices.Clone(h.InForce.Reserved())
+	for _, p := range r.placed {
+		if p.Host == h.Name {
+			taken = append(taken, portsOf(p, r.workloadOf(p).Spec.Ports)...)
+		}
+	}
+	return taken
 }
 
 func (r reference) fits(w *state.Workload, h *state.Host) bool {
@@ -159,7 +192,7 @@ func (r reference) room(w *state.Workload, h *state.Host, keys []string) (n int)
 			return !aOK || !bOK || a != b
 		})
 		for shares && (w.Spec.PerHost || n < w.Spec.Replicas) && r.fits(w, other) {
-			r.placed = append(slices.Clip(r.placed), &state.Placement{Workload: w.Name, Host: other.Name})
+			r.placed = append(slices.Clip(r.placed), &state.Placement{Workload: w.Name, Host: other.Name, Version: w.Version})
 			n++
 		}
 	}
@@ -212,14 +245,15 @@ func (r reference) score(w *state.Workload, h *state.Host) []int {
 		}
 	}
 	score := []int{cramped, missed}
+	staying := r.only(func(p *state.Placement) bool { return p.Version == 0 || p.Handover == nil || p.Starting() })
 	for _, by := range w.Spec.SpreadBy {
-		score = append(score, r.count(h, by, is(w)))
+		score = append(score, staying.count(h, by, is(w)))
 	}
 	all := r.count(h, "host", func(*state.Workload) bool { return true })
 	if w.Spec.Pack {
 		return append(score, -r.load(h), -all)
 	}
-	return append(score, r.count(h, "host", is(w)), r.load(h), all)
+	return append(score, staying.count(h, "host", is(w)), r.load(h), all)
 }
 
 // choose returns the best of all the hosts that fit, or "".

@@ -61,7 +61,7 @@ func (ts *Tallies) get(id tallyID, members iter.Seq[*state.Workload], picks func
 		return t
 	}
 	f := ts.fleet
-	t := &Tally{id: id, fleet: f, column: f.Labels.Column(id.by), counts: map[Domain]int{}, picks: picks}
+	t := &Tally{id: id, fleet: f, column: f.Labels.Column(id.by), picks: picks}
 	for w := range members {
 		for p := range f.st.PlacementsOf(w.Name) {
 			t.add(p, f.slots[p.Host], 1)

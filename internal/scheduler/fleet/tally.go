@@ -7,21 +7,19 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-const filterWords = 64
-
 // Tally counts, in each domain, the placements of some set of workloads. It follows every change to a
 // placement for as long as the fleet's Epoch lasts.
 type Tally struct {
-	id       tallyID
-	fleet    *Fleet
-	column   *Column
-	occupied [filterWords]uint64 // a one-hash Bloom filter, which spares the map a lookup for most domains
-	counts   map[Domain]int
-	total    int
+	id     tallyID
+	fleet  *Fleet
+	column *Column
+	counts counter
+	total  int
 	// halves counts the placements of each handover in each domain. lone counts the handovers that have just
 	// one of their two there, doubled those that have both, and leaving the leaving placements that have a version.
-	halves                 map[half]int
-	lone, doubled, leaving map[Domain]int
+	halves        map[half]int
+	lone, doubled map[Domain]int
+	leaving       *counter
 
 	picks      func(*state.Workload) bool
 	lastAsked  *state.Workload
@@ -44,12 +42,7 @@ func (t *Tally) DomainOf(at Slot) Domain { return t.column.DomainOf(at) }
 func (t *Tally) Total() int { return t.total }
 
 // In counts the placements in a domain.
-func (t *Tally) In(d Domain) int {
-	if t.occupied[d>>6&(filterWords-1)]&(1<<(d&63)) == 0 {
-		return 0
-	}
-	return t.counts[d]
-}
+func (t *Tally) In(d Domain) int { return t.counts.get(d) }
 
 // Around counts the placements in a host's domain.
 func (t *Tally) Around(at Slot) int { return t.In(t.column.DomainOf(at)) }
@@ -72,12 +65,12 @@ func (t *Tally) Staying(at Slot) int {
 	if t.leaving == nil {
 		return t.In(d)
 	}
-	return t.In(d) - t.leaving[d]
+	return t.In(d) - t.leaving.get(d)
 }
 
 // Unevenness is the sum of the squares of the counts, which is least when the spread is even.
 func (t *Tally) Unevenness() (squares int) {
-	for _, n := range t.counts {
+	for n := range t.counts.all() {
 		squares += n * n
 	}
 	return squares
@@ -120,14 +113,13 @@ func HostCell(at Slot) Cell { return Cell{in: at} }
 
 func (t *Tally) add(p *state.Placement, at Slot, n int) {
 	d := t.column.DomainOf(at)
-	t.counts[d] += n
+	t.counts.add(d, n)
 	t.total += n
-	t.occupied[d>>6&(filterWords-1)] |= 1 << (d & 63)
 	if p.Handover == nil {
 		return
 	}
 	if t.halves == nil {
-		t.halves, t.lone, t.doubled, t.leaving = map[half]int{}, map[Domain]int{}, map[Domain]int{}, map[Domain]int{}
+		t.halves, t.lone, t.doubled, t.leaving = map[half]int{}, map[Domain]int{}, map[Domain]int{}, new(counter)
 	}
 	key := half{p.Workload, p.Replica, d}
 	before := t.halves[key]
@@ -138,6 +130,6 @@ func (t *Tally) add(p *state.Placement, at Slot, n int) {
 	t.lone[d] += (before+n)%2 - before%2
 	t.doubled[d] += (before+n)/2 - before/2
 	if p.Version != 0 && !p.Starting() {
-		t.leaving[d] += n
+		t.leaving.add(d, n)
 	}
 }

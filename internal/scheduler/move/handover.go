@@ -108,6 +108,8 @@ func (m *Mover) Expire(w *state.Workload) {
 		case h.starting != starting, starting.Waiting:
 		case !m.awaitsReport(h):
 			m.finishJointIfReady(h.leaving.Joint().ID) // a leader of the first release may have ended the others
+		case starting.Health == state.Healthy: // it was settling when its workload lost its update
+			m.Ready(starting)
 		case m.deadline(w, starting) > m.tx.Now:
 			m.tx.WakeAt(w.Name, m.deadline(w, starting))
 		default:

@@ -86,11 +86,14 @@ func (u *Upgrader) upgrade(p *state.Placement, startsFirst bool) blocker {
 	if b := m.gateOutage(p, &request{}); b.blocks() {
 		return b
 	}
-	if u.rules().Passes(at, rule.Changing(p)) {
-		u.inPlace(p)
-		return blocker{}
+	fitsInPlace := u.rules().Passes(at, rule.Changing(p))
+	if !fitsInPlace || m.isDraining(p.Host) { // which would otherwise restart it a second time
+		if b := u.relocate(p, api.OrderStopFirst); !b.blocks() || !fitsInPlace {
+			return b
+		}
 	}
-	return u.relocate(p, api.OrderStopFirst)
+	u.inPlace(p)
+	return blocker{}
 }
 
 // retire removes a per-host replica from a host that the target does not allow. It waits until the target serves
@@ -136,6 +139,9 @@ func (u *Upgrader) inPlace(p *state.Placement) {
 	}
 	if resized {
 		tx.Todo.Freed.Push(p.Host)
+	}
+	if u.m.isDraining(p.Host) { // maxUnavailable no longer holds it there
+		tx.Wake(u.w)
 	}
 }
 

@@ -91,6 +91,9 @@ func decide(tx *txn.Txn, host string, undecided []*state.Placement) {
 			waiting := *p
 			waiting.Waiting = true
 			tx.Amend(p, waiting, nil)
+			if st.Host(host).Availability == state.Draining { // maxUnavailable no longer holds it there
+				tx.WakeAt(p.Workload, tx.Now)
+			}
 		case in != nil:
 		case p.Waiting:
 			release(tx, p)
