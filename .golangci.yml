@@ -198,6 +198,15 @@ linters:
             - github.com/berth/berth/internal/spec
             - github.com/berth/berth/client
             - github.com/berth/berth/internal/agent
+        discovery:
+          list-mode: lax
+          files: ["**/internal/discovery/*.go", "!$test"]
+          deny:
+            - pkg: github.com/berth/berth/
+          allow:
+            - github.com/berth/berth/api
+            - github.com/berth/berth/internal/spec
+            - github.com/berth/berth/client
         serving:
           list-mode: lax
           files: ["**/internal/httpapi/**", "**/server/*.go", "!$test"]
@@ -205,6 +214,7 @@ linters:
             - pkg: github.com/berth/berth/client
             - pkg: github.com/berth/berth/internal/manifest
             - pkg: github.com/berth/berth/internal/agent
+            - pkg: github.com/berth/berth/internal/discovery
             - pkg: github.com/berth/berth/internal/dev
             - pkg: github.com/berth/berth/internal/cli
   exclusions:

@@ -60,6 +60,13 @@ func (c *Cluster) Agent(name string, flags ...string) *Process {
 	return c.process(name, "agent", flags, "--name", name, "--server", strings.Join(c.Addresses(), ","), "--state-dir", filepath.Join(c.Dir, "agents"))
 }
 
+// DNS prepares a 'berth dns' that knows all the servers.
+func (c *Cluster) DNS(address string, flags ...string) *Process {
+	p := c.process("dns", "dns", flags, "--listen", address, "--server", strings.Join(c.Addresses(), ","))
+	p.Address = address
+	return p
+}
+
 func (c *Cluster) process(name, command string, flags []string, defaults ...string) *Process {
 	p := &Process{
 		Name: name, Args: slices.Concat([]string{command}, defaults, flags), Env: c.Security.environment(), Binary: c.Binary, security: c.Security,
