@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -21,26 +22,34 @@ const maxRetryPause = time.Second
 
 // Runner makes what runs on the host match its placements.
 type Runner interface {
-	// Run is given the host's whole list, as the server sent it, on one line. Returning nil reports the list's starting
-	// placements ready, and after an error Run is called again. Calls never overlap.
-	Run(ctx context.Context, list []byte) error
+	// Run is given the host's whole list on one line, and returns lines of health reports, which count even with an
+	// error. Without one, every other item is ready and every other stopping placement has stopped. After an error
+	// Run is called again. Calls never overlap.
+	Run(ctx context.Context, list []byte) (reports []byte, err error)
 }
 
 // Agent keeps one host registered with a cluster.
 type Agent struct {
 	Name   string
 	Report api.Report
-	Client *client.Client
-	Logger hclog.Logger
-	// Runner, if set, is given the host's placements. It needs Pin, which says what cluster they may come from.
+	// DetectAddress has the agent report the local address from which it reaches the servers.
+	DetectAddress bool
+	Client        *client.Client
+	Logger        hclog.Logger
+	// Runner, if set, is given the host's placements. It needs Pin, which says what cluster they may come from, and
+	// Ledger.
 	Runner Runner
 	Pin    *ClusterPin
+	Ledger *Ledger
+	// RunEvery, if set, is the longest pause between two calls of the Runner.
+	RunEvery time.Duration
 
-	registered bool
-	revision   uint64 // the revision that Register answered with
-	interval   time.Duration
-	lastCode   api.Code // of the latest failure, or "" after a success
-	overridden []string
+	registration registration
+	interval     time.Duration
+	format       int      // the cluster's, as of the last heartbeat
+	lastCode     api.Code // of the latest failure, or "" after a success
+	overridden   []string
+	cannotSave   atomic.Bool
 }
 
 // Run keeps the host registered and alive until ctx ends. It rides out any outage, and fails only
@@ -50,10 +59,14 @@ func (a *Agent) Run(ctx context.Context) error {
 	defer running.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	startRunner := sync.OnceFunc(func() {
-		lists := make(chan *placements, 1)
-		running.Go(func() { a.follow(ctx, lists) })
-		running.Go(func() { a.deliver(ctx, lists) })
+	if a.Runner != nil {
+		// This does not wait for the registration, since an agent that starts while cut off may have work to stop.
+		running.Go(func() { a.deliver(ctx) })
+	}
+	startFollowing := sync.OnceFunc(func() {
+		running.Go(func() { a.follow(ctx) })
+		running.Go(func() { a.renew(ctx) })
+		running.Go(func() { a.sendReports(ctx) })
 	})
 	a.interval = maxRetryPause
 	for {
@@ -65,68 +78,51 @@ func (a *Agent) Run(ctx context.Context) error {
 			return err
 		}
 		a.logChange(err)
-		if a.registered && a.Runner != nil {
-			startRunner()
+		if a.registration.done && a.Runner != nil {
+			startFollowing()
 		}
 		pause := a.interval
 		if err != nil {
 			pause = min(pause, maxRetryPause)
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, pause-rand.N(pause/5+1), nil) { // the jitter makes a fleet that started together drift apart
 			return nil
-		case <-time.After(pause - rand.N(pause/5+1)): // so that a fleet started together drifts apart
 		}
 	}
 }
 
 func (a *Agent) heartbeat(ctx context.Context) error {
-	if !a.registered {
+	if !a.registration.done {
 		if err := a.register(ctx); err != nil {
 			return err
 		}
 	}
-	answer, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, client.Registered(a.revision), client.HedgeAfter(a.interval/2))
+	answer, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, client.Registered(a.registration.revision), client.HedgeAfter(a.interval/2))
 	if errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeNameTaken) {
-		a.registered = false
+		a.registration.done = false
 	}
 	if err != nil {
 		return err
 	}
-	interval, err := time.ParseDuration(answer.Interval)
-	if err != nil || interval <= 0 {
-		return fmt.Errorf("the server asks for heartbeats at an interval of %.64q, which is no duration above zero", answer.Interval)
+	if a.interval, err = heartbeatInterval(answer); err != nil {
+		return err
 	}
 	for _, part := range answer.Overridden {
 		if !slices.Contains(a.overridden, part) {
 			a.Logger.Warn("the operator overrides part of this host's report", "part", part)
 		}
 	}
-	a.interval, a.overridden = interval, answer.Overridden
-	return nil
+	a.overridden = answer.Overridden
+	return a.noteFormat(ctx, answer.Format)
 }
 
-func (a *Agent) register(ctx context.Context) error {
-	if a.Runner != nil {
-		// Check the pin first: another cluster would place work here that the Runner is never given.
-		if _, err := a.readPlacements(ctx); err != nil {
-			return err
-		}
+// heartbeatInterval returns the interval that a server asks for, or maxRetryPause with an error.
+func heartbeatInterval(answer *api.HeartbeatResult) (time.Duration, error) {
+	interval, err := time.ParseDuration(answer.Interval)
+	if err != nil || interval <= 0 {
+		return maxRetryPause, fmt.Errorf("the server asks for heartbeats at an interval of %.64q, which is no duration above zero", answer.Interval)
 	}
-	result, err := a.Client.Register(ctx, a.Name, a.Report)
-	if err != nil {
-		return err
-	}
-	a.Logger.Info("registered", "host", a.Name, "revision", result.Revision)
-	a.revision = result.Revision
-	for _, warning := range result.Warnings {
-		a.Logger.Warn("registered with a warning", "warning", warning)
-	}
-	a.registered = true
-	if result.Host != nil && result.Host.Status != nil {
-		a.overridden = result.Host.Status.Overridden // logged above as warnings, so heartbeat need not repeat them
-	}
-	return nil
+	return interval, nil
 }
 
 // logChange logs when failures start, change their kind and end, and not every time one recurs.

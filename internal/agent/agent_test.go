@@ -48,11 +48,11 @@ func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
 }
 
-func (c *cluster) Run(_ context.Context, list []byte) error {
+func (c *cluster) Run(_ context.Context, list []byte) ([]byte, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lists = append(c.lists, string(list))
-	return c.failure
+	return nil, c.failure
 }
 
 // change gives the host another list, announces it with an event of an unknown type, and lets the agent settle.
@@ -67,7 +67,7 @@ func (c *cluster) change(revision int, list string) {
 
 func newCluster(list string) *cluster {
 	return &cluster{calls: map[string]int{}, answers: map[string]string{
-		"register": `{"revision":1}`, "heartbeat": `{"interval":"2s"}`, "ready": `{}`, "placements": list,
+		"register": `{"revision":1}`, "heartbeat": `{"interval":"2s"}`, "reports": `{}`, "placements": list,
 	}}
 }
 
@@ -84,11 +84,15 @@ func (c *cluster) withAgent(t *testing.T, during func()) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		ledger, err := agent.OpenLedger(dir, "h1")
+		if err != nil {
+			t.Fatal(err)
+		}
 		berth, err := client.New(client.Config{HTTPClient: &http.Client{Transport: c}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		a := &agent.Agent{Name: "h1", Client: berth, Runner: c, Pin: pin, Logger: hclog.New(&hclog.LoggerOptions{Output: &c.log})}
+		a := &agent.Agent{Name: "h1", Client: berth, Runner: c, Pin: pin, Ledger: ledger, Logger: hclog.New(&hclog.LoggerOptions{Output: &c.log})}
 		ctx, stop := context.WithCancel(t.Context())
 		ended := make(chan error)
 		go func() { ended <- a.Run(ctx) }()
@@ -135,8 +139,8 @@ func TestStartingPlacementsAreReadyOnlyOnceTheRunnerSucceeds(t *testing.T) {
 		c := newCluster(`{"cluster":"c1","items":[{"id":1,"state":"active"},{"id":2,"state":"starting"}]}`)
 		c.failure = failure
 		c.withAgent(t, func() { time.Sleep(10 * time.Second) }) // a longer silence would reconnect
-		if retried := len(c.lists) > 1; c.calls["ready"] != ready || retried != (failure != nil) {
-			t.Errorf("with %v: %d runs, and %d reported ready", failure, len(c.lists), c.calls["ready"])
+		if retried := len(c.lists) > 1; min(c.calls["reports"], 1) != ready || retried != (failure != nil) {
+			t.Errorf("with %v: %d runs, and %d reported ready", failure, len(c.lists), c.calls["reports"])
 		}
 	}
 }

@@ -3,60 +3,145 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
-	"github.com/berth/berth/api"
+	"github.com/hashicorp/go-hclog"
 )
 
-const maxHookPause = 30 * time.Second
+const (
+	// maxFailurePause is the longest pause after a run that failed.
+	maxFailurePause = 30 * time.Second
+	// While something is unready or stopping, the pause between runs grows by half from firstPoll to maxPoll.
+	firstPoll = 200 * time.Millisecond
+	maxPoll   = 10 * time.Second
+	// stopByLead is how long before a stopBy the Runner is run, so that it can kill what is still there in time.
+	stopByLead = time.Second
+)
 
-// deliver gives the Runner one list at a time, until ctx ends. A list that fails is tried again, unless a newer
-// one comes first.
-func (a *Agent) deliver(ctx context.Context, lists <-chan *placements) {
+var errDeadline = errors.New("killed, since work with stopIfCutOff must stop now")
+
+// pacer says when the Runner is to be given the same order again.
+type pacer struct {
+	every    time.Duration
+	failures backoff
+	poll     time.Duration
+}
+
+func (p *pacer) next(newOrder, failed bool, result progress) time.Duration {
+	pause := never
+	if p.every > 0 {
+		pause = p.every
+	}
+	if failed {
+		pause = min(pause, p.failures.next())
+	} else {
+		p.failures.reset()
+	}
+	switch p.poll = min(p.poll*3/2, maxPoll); {
+	case newOrder || result.healthChanged:
+		p.poll = firstPoll
+	case result.messageChanged: // less eagerly, since a message may differ every time
+		p.poll = min(p.poll, time.Second)
+	}
+	if result.unsettled {
+		pause = min(pause, p.poll)
+	}
+	if left := time.Until(result.stopBy); left > stopByLead {
+		pause = min(pause, left-stopByLead)
+	} else if left > 0 {
+		pause = min(pause, firstPoll)
+	}
+	return pause
+}
+
+// deliver gives the Runner one order at a time, until ctx ends.
+func (a *Agent) deliver(ctx context.Context) {
 	var (
-		list  *placements
-		retry <-chan time.Time
-		pause = backoff{limit: maxHookPause}
+		last     = new(order)
+		lastBad  []badLine
+		runAgain time.Time
+		pace     = pacer{every: a.RunEvery, failures: backoff{limit: maxFailurePause}}
 	)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case list = <-lists:
-		case <-retry:
+	for ctx.Err() == nil {
+		o, recheck := a.Ledger.order()
+		if o == nil {
+			sleep(ctx, recheck, a.Ledger.wakeRunner)
+			continue
 		}
-		switch err := a.deliverOnce(ctx, list); {
+		isNew := o.key != last.key
+		if wait := time.Until(runAgain); !isNew && wait > 0 {
+			sleep(ctx, min(wait, recheck), a.Ledger.wakeRunner)
+			continue
+		}
+		a.logCutOff(o, last)
+		a.Ledger.hand(o)
+		lines, err := a.runOnce(ctx, o)
+		said := parseAnswer(lines, o, err == nil)
+		result, saveErr := a.Ledger.record(o, said)
+		if saveErr != nil {
+			a.logSaving(saveErr)
+		}
+		if !slices.Equal(said.bad, lastBad) {
+			a.logBadLines(said)
+		}
+		pause := pace.next(isNew, err != nil, result)
+		last, lastBad, runAgain = o, said.bad, time.Now().Add(pause)
+		switch {
 		case ctx.Err() != nil:
-			return
 		case err != nil:
-			wait := pause.next()
-			a.Logger.Warn("the hook will run again", "in", wait.Round(time.Millisecond), "revision", list.Revision, "error", err)
-			retry = time.After(wait)
+			a.Logger.Warn("the hook will run again", "in", pause.Round(time.Millisecond), "revision", o.list.Revision, "error", err)
 		default:
-			a.Logger.Info("the hook ran", "revision", list.Revision, "placements", len(list.Items))
-			pause.reset()
-			retry = nil
+			level := hclog.Debug
+			if isNew {
+				level = hclog.Info
+			}
+			a.Logger.Log(level, "the hook ran", "revision", o.list.Revision, "placements", len(o.items))
+		}
+	}
+	if a.Ledger.timeLeft(last.items) != never {
+		a.Logger.Warn("work with stopIfCutOff is left running, and nothing will stop it until an agent runs here again")
+	}
+}
+
+// runOnce runs the Runner, and ends the run at the deadline of any work that the order has it run.
+func (a *Agent) runOnce(ctx context.Context, o *order) (lines []byte, err error) {
+	line, err := o.line()
+	if err != nil {
+		return nil, err
+	}
+	if a.Ledger.timeLeft(o.items) <= 0 {
+		return nil, errDeadline
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer cancel(nil)
+		lines, err = a.Runner.Run(ctx, line)
+	}()
+	for left := a.Ledger.timeLeft(o.items); left > 0 && sleep(ctx, left, nil); {
+		left = a.Ledger.timeLeft(o.items)
+	}
+	cancel(errDeadline)
+	<-ended
+	return lines, err
+}
+
+func (a *Agent) logCutOff(o, last *order) {
+	for _, p := range o.cutOff {
+		if _, told := last.overdue[p.ID]; !told {
+			a.Logger.Error("cut off from the cluster; stopping work that has a stopIfCutOff", "placement", p.ID, "workload", p.Workload, "stopIfCutOff", p.StopIfCutOff)
 		}
 	}
 }
 
-func (a *Agent) deliverOnce(ctx context.Context, list *placements) error {
-	line, err := list.line()
-	if err != nil {
-		return err
+func (a *Agent) logBadLines(said answer) {
+	for _, bad := range said.bad {
+		a.Logger.Warn("a line of BERTH_REPORT was skipped", "line", bad.number, "error", bad.reason)
 	}
-	if err := a.Runner.Run(ctx, line); err != nil {
-		return err
+	if said.untold > 0 {
+		a.Logger.Warn("more lines of BERTH_REPORT were skipped", "lines", said.untold)
 	}
-	for _, p := range list.Items {
-		if p.State != api.PlacementStarting {
-			continue
-		}
-		// A handover may have been called off while the hook ran.
-		if _, err := a.Client.Ready(ctx, p.ID); err != nil && !errors.Is(err, api.CodeNotFound) && !errors.Is(err, api.CodeMoved) {
-			return fmt.Errorf("report placement %d ready: %w", p.ID, err)
-		}
-	}
-	return nil
 }

@@ -11,88 +11,73 @@ import (
 
 const maxReconnectPause = 5 * time.Second
 
-// follow sends each new list to a channel of one, replacing any that the Runner has not taken, until ctx ends.
-func (a *Agent) follow(ctx context.Context, lists chan *placements) {
+// follow keeps the Ledger's list up to date, until ctx ends.
+func (a *Agent) follow(ctx context.Context) {
 	pause, failing := backoff{limit: maxReconnectPause}, false
-	var connected time.Time // when the current connection published its first list
-	publish := func(list *placements) {
-		if connected.IsZero() {
-			connected = time.Now()
-		}
-		select {
-		case <-lists:
-		default:
-		}
-		lists <- list
-	}
 	for {
-		connected = time.Time{}
-		err := a.followConnection(ctx, publish)
-		// Reading the list is not enough to end the back-off, since the stream may fail at once every time.
-		if !connected.IsZero() && time.Since(connected) > maxReconnectPause {
-			pause.reset()
-			failing = false
+		revision, err := a.refresh(ctx, true)
+		if err == nil {
+			connected := time.Now()
+			err = a.watch(ctx, revision)
+			// Reading the list is not enough to end the back-off, since the stream may fail at once every time.
+			if time.Since(connected) > maxReconnectPause {
+				pause.reset()
+				failing = false
+			}
 		}
 		if err != nil && !failing && ctx.Err() == nil && !errors.Is(err, api.CodeGone) {
 			a.Logger.Warn("cannot follow this host's placements; its work is left as it is", "error", err)
 			failing = true
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, pause.next(), nil) {
 			return
-		case <-time.After(pause.next()):
 		}
 	}
 }
 
-// followConnection publishes the list, and then each change of it, until the event stream breaks. An event only
-// prompts a new read, since events carry neither a workload's data nor the cluster's id.
-func (a *Agent) followConnection(ctx context.Context, publish func(*placements)) error {
-	list, err := a.readOwnPlacements(ctx)
-	if err != nil {
-		return err
-	}
-	publish(list)
-	for revision, err := range a.Client.Watch(ctx, client.OnHost(a.Name), client.After(list.Revision), client.OneConnection()) {
+// watch reads the list again after each change, until the event stream breaks. An event only prompts a new read,
+// since events carry neither a workload's data nor the cluster's id.
+func (a *Agent) watch(ctx context.Context, listed uint64) error {
+	for revision, err := range a.Client.Watch(ctx, client.OnHost(a.Name), client.After(listed), client.OneConnection()) {
+		if err == nil && revision.Revision > listed {
+			listed, err = a.refresh(ctx, false)
+		}
 		if err != nil {
 			return err
-		}
-		if revision.Revision <= list.Revision {
-			continue
-		}
-		last := list
-		if list, err = a.readOwnPlacements(ctx); err != nil {
-			return err
-		}
-		if !list.sameAs(last) {
-			publish(list)
 		}
 	}
 	return nil
 }
 
-// readOwnPlacements reads the list, and then sends a heartbeat, which fails if another machine has taken over the
-// host's name and so owns the list.
-func (a *Agent) readOwnPlacements(ctx context.Context) (*placements, error) {
-	list, err := a.readPlacements(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance); err != nil {
-		return nil, err
-	}
-	return list, nil
-}
-
-// readPlacements reads the list, and checks the cluster id in the same answer against the pin.
-func (a *Agent) readPlacements(ctx context.Context) (*placements, error) {
+// refresh reads the list into the Ledger, and returns its revision. The read needs a quorum, which is what makes it
+// safe to renew deadlines by. The heartbeat after it fails if another machine has taken over the host's name, and so
+// owns the list.
+func (a *Agent) refresh(ctx context.Context, reconnected bool) (revision uint64, err error) {
+	r := reading{began: a.Ledger.clock.now()}
 	var answer []byte
 	list, err := a.Client.Placements(ctx, client.OnHost(a.Name), client.RawAnswer(&answer))
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	if err := a.Pin.check(list.Cluster); err != nil {
-		return nil, err
+		return 0, err
 	}
-	return newPlacements(list, answer)
+	if r.placements, err = parsePlacements(answer); err != nil {
+		return 0, err
+	}
+	beat, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance)
+	if err != nil {
+		return 0, err
+	}
+	r.format = beat.Format
+	r.interval, _ = heartbeatInterval(beat) // Run logs a bad one
+	a.logSaving(a.Ledger.accept(r, reconnected))
+	return list.Revision, nil
+}
+
+// logSaving logs when the Ledger starts failing to write its files, and not every time that it does.
+func (a *Agent) logSaving(err error) {
+	if failedBefore := a.cannotSave.Swap(err != nil); err != nil && !failedBefore {
+		a.Logger.Error("cannot write to the state directory; new work with stopIfCutOff will not start, and a restart may lose reports", "error", err)
+	}
 }

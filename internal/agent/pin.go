@@ -58,29 +58,9 @@ func (p *ClusterPin) check(cluster string) error {
 	case cluster == p.stored:
 		return nil
 	}
-	if err := replaceFile(p.path, cluster+"\n"); err != nil {
+	if err := replaceFile(p.path, []byte(cluster+"\n")); err != nil {
 		return fmt.Errorf("remember the cluster's id: %w", err)
 	}
 	p.stored = cluster
 	return nil
-}
-
-// replaceFile writes a file atomically: after a crash it has either the old content or the new.
-func replaceFile(path, content string) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

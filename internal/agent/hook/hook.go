@@ -26,11 +26,26 @@ type Hook struct {
 	Timeout time.Duration
 	// Output is a file and not a pipe, so a daemon that keeps it neither holds up the run nor dies of SIGPIPE.
 	Output *os.File
+	// ReportDir holds the file that a run writes its reports to. Run empties it, so it must hold nothing else.
+	ReportDir string
 }
 
-// Run runs the command once, with input on its standard input. It returns when the command exits, and does not
-// wait for processes that the command left running.
-func (h *Hook) Run(ctx context.Context, input []byte) error {
+// Run runs the command once, with input on its standard input, and returns what it wrote to the file named in
+// BERTH_REPORT, however it ended. It does not wait for processes that the command left running.
+func (h *Hook) Run(ctx context.Context, input []byte) (reports []byte, err error) {
+	path, err := createReportFile(h.ReportDir)
+	if err != nil {
+		return nil, fmt.Errorf("create the file for %s: %w", reportVariable, err)
+	}
+	defer os.Remove(path)
+	runErr := h.run(ctx, input, path)
+	if reports, err = readReportFile(path); err != nil {
+		err = fmt.Errorf("read %s: %w", reportVariable, err)
+	}
+	return reports, errors.Join(runErr, err)
+}
+
+func (h *Hook) run(ctx context.Context, input []byte, reportPath string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, h.Timeout, fmt.Errorf("killed after %s (see --exec-timeout)", h.Timeout))
 	defer cancel()
 	group, stopWatchdog, err := startWatchdog()
@@ -40,7 +55,7 @@ func (h *Hook) Run(ctx context.Context, input []byte) error {
 	defer stopWatchdog()
 	cmd := exec.CommandContext(ctx, shell, "-c", h.Command)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), h.Output, h.Output
-	cmd.Env, cmd.WaitDelay = environment(), inputGrace
+	cmd.Env, cmd.WaitDelay = append(environment(), reportVariable+"="+reportPath), inputGrace
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGKILL) }
 	switch err := cmd.Run(); {

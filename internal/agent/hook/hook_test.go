@@ -14,8 +14,8 @@ import (
 )
 
 func TestTimeoutEndsARun(t *testing.T) {
-	hook := Hook{Output: os.Stderr, Command: "sleep 60", Timeout: 10 * time.Millisecond}
-	if err := hook.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "killed after 10ms") {
+	hook := Hook{ReportDir: t.TempDir(), Output: os.Stderr, Command: "sleep 60", Timeout: 10 * time.Millisecond}
+	if _, err := hook.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "killed after 10ms") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -27,8 +27,11 @@ func TestKillingARunKillsItsChildren(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	hook, ended := Hook{Output: os.Stderr, Command: "(sleep 30; echo survived) >'" + pipe + "' & wait", Timeout: time.Minute}, make(chan error)
-	go func() { ended <- hook.Run(ctx, nil) }()
+	hook, ended := Hook{ReportDir: t.TempDir(), Output: os.Stderr, Command: "(sleep 30; echo survived) >'" + pipe + "' & wait", Timeout: time.Minute}, make(chan error)
+	go func() {
+		_, err := hook.Run(ctx, nil)
+		ended <- err
+	}()
 	child, err := os.Open(pipe) // returns once the child has started
 	if err != nil {
 		t.Fatal(err)
@@ -44,8 +47,8 @@ func TestKillingARunKillsItsChildren(t *testing.T) {
 func TestDaemonOutlivesARunAndDoesNotHoldItUp(t *testing.T) {
 	pidFile := filepath.Join(t.TempDir(), "pid")
 	// The daemon keeps the output, and more unread input than a pipe holds.
-	hook := Hook{Output: os.Stderr, Command: "exec 3<&0; sleep 60 <&3 & echo $! >'" + pidFile + "'", Timeout: 30 * time.Second}
-	if err := hook.Run(t.Context(), bytes.Repeat([]byte(" "), 1<<20)); err != nil {
+	hook := Hook{ReportDir: t.TempDir(), Output: os.Stderr, Command: "exec 3<&0; sleep 60 <&3 & echo $! >'" + pidFile + "'", Timeout: 30 * time.Second}
+	if _, err := hook.Run(t.Context(), bytes.Repeat([]byte(" "), 1<<20)); err != nil {
 		t.Fatal(err)
 	}
 	content, _ := os.ReadFile(pidFile) // the next line fails too

@@ -30,17 +30,20 @@ func agentCommand() *cobra.Command {
 		Short: "Register this machine as a host, and send its heartbeats",
 		Long: `Register this machine as a host, and send its heartbeats.
 
-The agent detects the name, CPU, memory, operating system and architecture. It keeps trying
-through any outage. What an operator declares for the host overrides what the agent reports.
+The agent detects the name, address, CPU, memory, operating system and architecture. It keeps
+trying through any outage. What an operator declares for the host overrides what the agent reports.
 
 With --exec, a command gets the host's whole list of placements as JSON on its standard input:
-at start, on every change and after a reconnect. Exit 0 reports the starting ones ready. Such an
-agent remembers its cluster's id, and refuses another's.`,
+at start, on every change, after a reconnect, and while anything is unready or stopping. It may
+write lines such as {"id": 7, "health": "unready"} to the file named in BERTH_REPORT. Exit 0
+reports the other placements ready, or stopped if they were stopping. Such an agent remembers its
+cluster's id, and refuses another's.`,
 		Example: `  berth agent --server s1:7420,s2:7420,s3:7420 --label zone=a --label disk=ssd
   berth agent --config /etc/berth/agent/agent.yaml
   berth agent --name ci-1 --require-any ci=true
   berth agent --resource gpu=2 --taint dedicated=gpu:NoSchedule
-  berth agent --exec /usr/local/bin/run-placements`,
+  berth agent --address 10.0.0.5 --reserved-port 22 --reserved-port 53/udp
+  berth agent --exec /usr/local/bin/run-placements --exec-every 5s`,
 		Args: usage.Args(0, 0),
 	}
 	var f agentFlags
@@ -51,9 +54,12 @@ agent remembers its cluster's id, and refuses another's.`,
 		flags.StringArrayVar(&f.report.RequireAny, "require-any", nil, "admit only workloads with this `KEY[=VALUE]` label; repeat for alternatives")
 		flags.StringArrayVar(&f.report.Taints, "taint", nil, "a taint, as `KEY[=VALUE]:EFFECT`; repeat for more")
 		flags.StringArrayVar(&f.resources, "resource", nil, "a resource, as `NAME=AMOUNT`; cpu and memory replace the detected ones")
+		flags.StringVar(&f.report.Address, "address", "", "the `IP` address at which this host's replicas are reached (default: the one from which it reaches the servers)")
+		flags.StringArrayVar(&f.reservedPorts, "reserved-port", nil, "a `PORT` that no placement may be given, as 22 or 53/udp; repeat for more")
 		flags.StringVar(&f.stateDir, "state-dir", "", "`directory` that keeps this machine's identity (default: berth/agent in the user's config directory)")
 		flags.StringVar(&f.hook.Command, "exec", "", "shell `command` that is given this host's placements, as JSON on its standard input")
 		flags.DurationVar(&f.hook.Timeout, "exec-timeout", defaultHookTimeout, "how long one run of that command may take before it is killed")
+		flags.DurationVar(&f.runEvery, "exec-every", 0, "also run that command this often, so that it notices a crash (default: off)")
 		flags.StringVar(&f.cluster, "cluster", "", "with --exec, obey only the cluster with this `id`, in place of the one remembered")
 	})
 	complete.Flag(cmd, "name", complete.Hosts)
@@ -78,13 +84,17 @@ agent remembers its cluster's id, and refuses another's.`,
 			if a.Pin, err = agent.OpenClusterPin(f.stateDir, f.name, f.cluster); err != nil {
 				return err
 			}
-			a.Runner, f.hook.Output = &f.hook, os.Stderr
+			if a.Ledger, err = agent.OpenLedger(f.stateDir, f.name); err != nil {
+				return err
+			}
+			a.Runner, a.RunEvery = &f.hook, f.runEvery
+			f.hook.Output, f.hook.ReportDir = os.Stderr, filepath.Join(f.stateDir, f.name, "hook")
 			if logging.IsJSON(cmd) {
 				f.hook.Output = os.Stdout // a hook writes what it likes, and stderr is to be all JSON
 			}
 		}
 		f.report.Instance = instance.ID
-		a.Name, a.Report = f.name, f.report
+		a.Name, a.Report, a.DetectAddress = f.name, f.report, f.report.Address == ""
 		return a.Run(cmd.Context())
 	}
 	return cmd
@@ -93,6 +103,8 @@ agent remembers its cluster's id, and refuses another's.`,
 type agentFlags struct {
 	name, stateDir    string
 	labels, resources []string
+	reservedPorts     []string
+	runEvery          time.Duration
 	report            api.Report
 	hook              hook.Hook
 	cluster           string
@@ -102,6 +114,12 @@ type agentFlags struct {
 func (f *agentFlags) resolve(cmd *cobra.Command) (err error) {
 	if f.hook.Timeout <= 0 {
 		return fmt.Errorf("--exec-timeout must be above zero, not %s", f.hook.Timeout)
+	}
+	if f.runEvery < 0 {
+		return fmt.Errorf("--exec-every must be above zero, or 0 for off, not %s", f.runEvery)
+	}
+	if f.runEvery > 0 && f.hook.Command == "" {
+		return errors.New("--exec-every needs --exec, which names the command to run")
 	}
 	if f.cluster != "" && f.hook.Command == "" {
 		return errors.New("--cluster needs --exec: an agent without a hook joins any cluster")
@@ -129,6 +147,12 @@ func (f *agentFlags) resolve(cmd *cobra.Command) (err error) {
 	}
 	if err := agent.Detect(cmd.Context(), &f.report); err != nil {
 		return err
+	}
+	for _, port := range f.reservedPorts {
+		f.report.ReservedPorts = append(f.report.ReservedPorts, api.Port(port))
+	}
+	if f.hook.Command != "" {
+		f.report.Facts[spec.SelfStopFact] = "true"
 	}
 	_, err = spec.ParseReport(f.name, &f.report)
 	return err
