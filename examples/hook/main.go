@@ -2,113 +2,107 @@
 package main
 
 import (
-	"context"
-	"crypto/sha256"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/berth/berth/api"
 )
 
 const (
-	readyLimit = time.Minute
-	pollEvery  = 20 * time.Millisecond
+	reportVariable = "BERTH_REPORT"
+	// settleLimit and settlePoll are for a hook that has nowhere to report.
+	settleLimit = time.Minute
+	settlePoll  = 50 * time.Millisecond
 )
-
-// task is what this hook wants in a workload's data.
-type task struct {
-	Command []string `json:"command"`
-	// Ready is a URL that answers 200 once the process serves. Variables in it are expanded.
-	Ready string `json:"ready"`
-}
 
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("hook: ")
-	if len(os.Args) != 2 {
-		log.Fatal("give one argument: a directory to keep track of processes in")
+	var err error
+	switch {
+	case len(os.Args) == 3 && os.Args[1] == monitorArgument:
+		err = monitor(os.Args[2])
+	case len(os.Args) == 2:
+		err = run(os.Args[1])
+	default:
+		err = errors.New("give one argument: a directory to keep track of processes in")
 	}
-	if err := reconcile(os.Args[1], os.Stdin); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-// reconcile makes the running processes match a list. Doing so twice changes nothing.
-func reconcile(dir string, input io.Reader) error {
+func run(dir string) error {
 	var list api.List[api.Placement]
-	if err := json.NewDecoder(input).Decode(&list); err != nil {
+	if err := json.NewDecoder(os.Stdin).Decode(&list); err != nil {
 		return fmt.Errorf("read the placements: %w", err)
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+	if list.Items == nil {
+		return errors.New(`the input has no "items"; to stop everything, give {"items": []}`)
 	}
-	entries, err := os.ReadDir(dir)
+	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
 	}
-	// Stopping comes first, since a new placement may have been given an old one's port.
-	for _, entry := range entries {
-		old := process(filepath.Join(dir, entry.Name()))
-		wanted := slices.ContainsFunc(list.Items, func(p api.Placement) bool { return processOf(dir, p) == old })
-		if !wanted && filepath.Ext(entry.Name()) == ".pid" {
-			err = errors.Join(err, old.stop())
-		}
+	if err := os.MkdirAll(filepath.Join(dir, logsDir), 0o700); err != nil {
+		return err
 	}
-	var awaited []string
-	for _, p := range list.Items {
-		var t task
-		if json.Unmarshal(p.Data, &t) != nil || len(t.Command) == 0 {
-			continue // something else runs this workload
-		}
-		err = errors.Join(err, processOf(dir, p).start(t.Command))
-		if p.State == api.PlacementStarting && t.Ready != "" {
-			awaited = append(awaited, os.ExpandEnv(t.Ready))
-		}
-	}
+	// The agent never overlaps two runs, but a person may run the hook beside it.
+	lock, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
-	// Exit 0 ends the handovers, and so stops the old copies.
-	return awaitReady(awaited)
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	path := os.Getenv(reportVariable)
+	if path == "" {
+		return settle(dir, list)
+	}
+	result, err := reconcile(dir, list)
+	return errors.Join(err, writeReports(path, result.reports))
 }
 
-// processOf names a process after its data too, so that new data restarts it.
-func processOf(dir string, p api.Placement) process {
-	sum := sha256.Sum256(p.Data)
-	return process(filepath.Join(dir, fmt.Sprintf("%s-%d-%x.pid", p.Workload[:min(len(p.Workload), 64)], p.ID, sum[:8])))
+func writeReports(path string, reports []api.HealthReport) error {
+	var lines bytes.Buffer
+	for _, r := range reports {
+		if err := json.NewEncoder(&lines).Encode(r); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(path, lines.Bytes(), 0o600)
 }
 
-func awaitReady(urls []string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), readyLimit)
-	defer cancel()
-	for _, url := range urls {
-		for !answers(ctx, url) {
-			if ctx.Err() != nil {
-				return fmt.Errorf("%q did not answer within %s", url, readyLimit)
+// settle is for a hook that is run by hand, or by an agent of the first release. Only the exit code can speak there,
+// so it waits until what should stop has gone, and what is starting serves.
+func settle(dir string, list api.List[api.Placement]) error {
+	for deadline := time.Now().Add(settleLimit); ; time.Sleep(settlePoll) {
+		result, err := reconcile(dir, list)
+		if err != nil {
+			return err
+		}
+		if result.stopping > 0 {
+			err = fmt.Errorf("%d processes have not stopped", result.stopping)
+		}
+		for _, r := range result.reports {
+			starting := slices.ContainsFunc(list.Items, func(p api.Placement) bool { return p.ID == r.ID && p.State == api.PlacementStarting })
+			if r.Health == api.HealthFailed {
+				return fmt.Errorf("placement %d failed: %q", r.ID, r.Message)
+			} else if starting && r.Health == api.HealthUnready {
+				err = fmt.Errorf("placement %d is not ready: %q", r.ID, r.Message)
 			}
-			time.Sleep(pollEvery)
+		}
+		if err == nil || time.Now().After(deadline) {
+			return err
 		}
 	}
-	return nil
-}
-
-func answers(ctx context.Context, url string) bool {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return false
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	return response.StatusCode == http.StatusOK
 }
