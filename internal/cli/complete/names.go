@@ -84,3 +84,37 @@ func Peers(cmd *cobra.Command, _ string) []Candidate {
 		return &api.List[api.Peer]{Items: status.Peers}, nil
 	}, func(p *api.Peer) Candidate { return Candidate{p.Name, string(p.Role)} })
 }
+
+// Rollouts is a Source of the names of the workloads that have an update.
+func Rollouts(cmd *cobra.Command, _ string) []Candidate {
+	return fromCluster(cmd, (*client.Client).Workloads, func(w *api.Workload) Candidate {
+		if w.Status == nil || w.Status.Rollout == nil {
+			return Candidate{} // which matches nothing
+		}
+		return Candidate{w.Name, string(w.Status.Rollout.State)}
+	})
+}
+
+// Versions is a Source of the versions of the workload that is the command's first argument.
+func Versions(cmd *cobra.Command, _ string) []Candidate {
+	if cmd.Flags().NArg() == 0 {
+		return nil
+	}
+	return fromCluster(cmd, func(c *client.Client, ctx context.Context, options ...client.Option) (*api.List[api.Version], error) {
+		return c.Versions(ctx, cmd.Flags().Arg(0), options...)
+	}, func(v *api.Version) Candidate { return Candidate{render.Number(v.Version), render.Timestamp(v.Time)} })
+}
+
+// Stopping is a Source of the ids of the placements that are stopping.
+func Stopping(cmd *cobra.Command, _ string) []Candidate {
+	return fromCluster(cmd, func(c *client.Client, ctx context.Context, options ...client.Option) (*api.List[api.Placement], error) {
+		hosts, err := c.Hosts(ctx, options...)
+		stopping := new(api.List[api.Placement])
+		for i := 0; err == nil && i < len(hosts.Items); i++ {
+			stopping.Items = append(stopping.Items, hosts.Items[i].Status.Stopping...)
+		}
+		return stopping, err
+	}, func(p *api.Placement) Candidate {
+		return Candidate{render.Number(p.ID), render.ReplicaName(p) + " on " + p.Host}
+	})
+}

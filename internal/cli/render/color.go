@@ -45,10 +45,10 @@ func HostColor(h *api.Host) Color {
 
 // PlacementColor is the colour of a placement's state.
 func PlacementColor(p *api.Placement) Color {
-	switch p.State {
-	case api.PlacementActive:
+	switch {
+	case p.State == api.PlacementActive && p.Health != api.HealthUnready:
 		return Good
-	case api.PlacementUnreachable:
+	case p.State == api.PlacementUnreachable:
 		return Bad
 	}
 	return Caution
@@ -70,6 +70,10 @@ func EventColor(e *api.Event) Color {
 		return Bad
 	case hostChanged:
 		return Caution.When(e.Host.Status.State == api.HostSuspect)
+	case e.Reason == api.CauseReported && e.Type == api.EventPlacementChanged && Known(e):
+		return Caution.When(e.Placement.Health == api.HealthUnready)
+	case e.Reason == api.CauseRollout && e.Workload != nil && e.Workload.Status != nil:
+		return Caution.When(RolloutColor(e.Workload.Status.Rollout) == Caution)
 	}
 	return Caution.When(e.Reason == api.CauseHostLost || e.Reason == api.CauseRuleBroken || e.Reason == api.CauseFailed)
 }

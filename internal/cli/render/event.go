@@ -6,40 +6,72 @@ import (
 	"github.com/berth/berth/api"
 )
 
-// EventText says what happened and why, leaving out the reason that is usual for its type.
+// EventText says what happened and why, leaving out a reason that is usual or that the words already give.
 func EventText(e *api.Event) string {
 	text := whatHappened(e)
-	usual := e.Reason == api.CauseRequested || e.Reason == ""
+	usual := e.Reason == api.CauseRequested || e.Reason == "" || Known(e) && (e.Reason == api.CauseReported || e.Type == api.EventRunEnded)
 	switch {
 	case e.Type == api.EventWorkloadChanged && Known(e) && e.Message != "":
 		return "workload " + e.Workload.Name + ": " + e.Message
-	case usual && e.Message == "":
-		return text
+	case e.Type == api.EventWorkloadChanged && Known(e) && e.Reason == api.CauseRollout:
+		return "workload " + e.Workload.Name + ": the rollout goes on"
 	case usual:
-		return text + ": " + e.Message
+		return withMessage(text, e.Message)
 	case e.Message == "":
 		return text + ": " + string(e.Reason)
 	}
 	return fmt.Sprintf("%s: %s, %s", text, e.Reason, e.Message)
 }
 
+// placementChange words an event that is Known, and is about a placement.
+func placementChange(e *api.Event) string {
+	p, name := e.Placement, ReplicaName(e.Placement)
+	switch {
+	case e.Type == api.EventPlaced && p.State == api.PlacementStarting:
+		return fmt.Sprintf("%s is starting on %s (id %d)", name, p.Host, p.ID)
+	case e.Type == api.EventPlaced:
+		return fmt.Sprintf("%s placed on %s (id %d%s)", name, p.Host, p.ID, waitingNote(p))
+	case e.Type == api.EventMoved && e.From.Host == p.Host && (p.Version != 0 || !e.From.StopBy.IsZero()):
+		return fmt.Sprintf("%s replaced on %s (id %d%s, was %d%s)", name, p.Host, p.ID, waitingNote(p), e.From.ID, stoppingNote(e.From))
+	case e.Type == api.EventMoved:
+		return fmt.Sprintf("%s moved from %s to %s (id %d%s, was %d%s)", name, e.From.Host, p.Host, p.ID, waitingNote(p), e.From.ID, stoppingNote(e.From))
+	case e.Type == api.EventRemoved:
+		return fmt.Sprintf("%s removed from %s (id %d%s)", name, p.Host, p.ID, stoppingNote(p))
+	case e.Type == api.EventStopped && e.Reason == api.CauseReported:
+		return fmt.Sprintf("%s has stopped on %s (id %d)", name, p.Host, p.ID)
+	case e.Type == api.EventStopped:
+		return fmt.Sprintf("%s is taken to have stopped on %s (id %d)", name, p.Host, p.ID)
+	case e.Type == api.EventRunEnded && e.Reason == api.CauseDone:
+		return fmt.Sprintf("%s is done on %s (id %d)", name, p.Host, p.ID)
+	case e.Type == api.EventRunEnded:
+		return fmt.Sprintf("%s failed on %s (id %d)", name, p.Host, p.ID)
+	case e.Reason == api.CauseReported && p.Health != "":
+		return fmt.Sprintf("%s on %s is %s (id %d)", name, p.Host, p.Health, p.ID)
+	}
+	return fmt.Sprintf("%s on %s is %s (id %d)", name, p.Host, p.State, p.ID)
+}
+
+func waitingNote(p *api.Placement) string {
+	if p.State == api.PlacementWaiting {
+		return ", waiting"
+	}
+	return ""
+}
+
+func stoppingNote(p *api.Placement) string {
+	if p.StopBy.IsZero() {
+		return ""
+	}
+	return ", stopping"
+}
+
 func whatHappened(e *api.Event) string {
 	if !Known(e) {
 		return string(e.Type) + subjectOf(e)
 	}
-	p := e.Placement
 	switch e.Type {
-	case api.EventPlaced:
-		if p.State == api.PlacementStarting {
-			return fmt.Sprintf("%s is starting on %s (id %d)", ReplicaName(p), p.Host, p.ID)
-		}
-		return fmt.Sprintf("%s placed on %s (id %d)", ReplicaName(p), p.Host, p.ID)
-	case api.EventMoved:
-		return fmt.Sprintf("%s moved from %s to %s (id %d, was %d)", ReplicaName(p), e.From.Host, p.Host, p.ID, e.From.ID)
-	case api.EventRemoved:
-		return fmt.Sprintf("%s removed from %s (id %d)", ReplicaName(p), p.Host, p.ID)
-	case api.EventPlacementChanged:
-		return fmt.Sprintf("%s on %s is %s (id %d)", ReplicaName(p), p.Host, p.State, p.ID)
+	case api.EventPlaced, api.EventMoved, api.EventRemoved, api.EventPlacementChanged, api.EventStopped, api.EventRunEnded:
+		return placementChange(e)
 	case api.EventHostChanged:
 		return fmt.Sprintf("host %s is %s", e.Host.Name, HostState(e.Host))
 	case api.EventHostDeleted:
@@ -60,7 +92,7 @@ func whatHappened(e *api.Event) string {
 // A newer server may send others, so check it before following an event's pointers.
 func Known(e *api.Event) bool {
 	switch e.Type {
-	case api.EventPlaced, api.EventRemoved, api.EventPlacementChanged:
+	case api.EventPlaced, api.EventRemoved, api.EventPlacementChanged, api.EventStopped, api.EventRunEnded:
 		return e.Placement != nil
 	case api.EventMoved:
 		return e.Placement != nil && e.From != nil

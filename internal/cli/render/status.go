@@ -11,7 +11,7 @@ func (p Printer) BrakeWarning() {
 	p.Colored(Caution, "The brake is on: most hosts are silent, so none is marked lost. If they are really gone, run 'berth brake release'.")
 }
 
-// BlockerLines says why placements are still on a draining host.
+// BlockerLines says what a draining host waits for: why placements are still there, and which are stopping.
 func BlockerLines(h *api.Host) (lines []string) {
 	for _, b := range h.Status.Blockers {
 		if b.Code != api.BlockerQueued {
@@ -19,6 +19,11 @@ func BlockerLines(h *api.Host) (lines []string) {
 		}
 		for _, r := range b.Reasons {
 			lines = append(lines, "    "+r.Message)
+		}
+	}
+	if h.Availability == api.AvailabilityDraining {
+		for _, line := range StoppingLines(h.Status.Stopping) {
+			lines = append(lines, "  "+line)
 		}
 	}
 	return lines

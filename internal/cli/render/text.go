@@ -92,3 +92,23 @@ func RuleTexts(w *api.Workload) (texts []string) {
 	}
 	return texts
 }
+
+// UpdateSettings writes an update's settings as KEY=VALUE items. A server has filled in the defaults.
+func UpdateSettings(u *api.Update) (settings []string) {
+	if u == nil {
+		return nil
+	}
+	settings = []string{"parallel=" + strconv.Itoa(*cmp.Or(u.Parallel, new(1))), "order=" + string(u.Order), "timeout=" + u.Timeout}
+	if u.Settle != "" {
+		settings = append(settings, "settle="+u.Settle)
+	}
+	return append(settings, "onFailure="+string(u.OnFailure))
+}
+
+// JobSettings writes a job's settings as KEY=VALUE items.
+func JobSettings(j *api.Job) []string {
+	if j == nil {
+		return nil
+	}
+	return []string{"retries=" + strconv.Itoa(j.Retries), "keep=" + j.Keep}
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/render"
 	"github.com/berth/berth/internal/problem"
 )
 
@@ -55,4 +56,32 @@ func (s *Session) WritePlacement(name string, write func(context.Context, uint64
 		return err
 	}
 	return s.ShowResult(write(s.Cmd.Context(), id, s.Options...))
+}
+
+// PlacementID returns the id that an id, or a replica such as web/0, names.
+func (s *Session) PlacementID(ctx context.Context, name string) (uint64, error) {
+	return s.findPlacement(ctx, name)
+}
+
+// StoppingID is PlacementID among the placements that are stopping. Of several for one replica, it takes the oldest.
+func (s *Session) StoppingID(ctx context.Context, name string) (uint64, error) {
+	if !strings.Contains(name, "/") {
+		return parsePlacementID(name)
+	}
+	hosts, err := s.Client.Hosts(ctx) // its workload may have been deleted
+	if err != nil {
+		return 0, err
+	}
+	var ids []uint64
+	for _, h := range hosts.Items {
+		for _, p := range h.Status.Stopping {
+			if render.ReplicaName(&p) == name {
+				ids = append(ids, p.ID)
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return 0, problem.NotFound("stopping placement of", name)
+	}
+	return slices.Min(ids), nil
 }

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/usage"
 )
 
 const pollEvery = 250 * time.Millisecond
@@ -37,3 +40,15 @@ func (s *Session) Poll(check func(context.Context) (done bool, err error)) error
 
 // ErrStoppedWaiting is an [ErrNegative] for a wait that ended before what it waited for.
 var ErrStoppedWaiting = fmt.Errorf("stopped waiting: %w", ErrNegative)
+
+// AddWaitFlag adds --wait to a command that has a dry run, and refuses the two together.
+func AddWaitFlag(cmd *cobra.Command, help string) *bool {
+	wait := cmd.Flags().Bool("wait", false, help)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if dryRun, _ := cmd.Flags().GetBool("dry-run"); dryRun && *wait {
+			return usage.Errorf(cmd, "a dry run has nothing to --wait for")
+		}
+		return nil
+	}
+	return wait
+}

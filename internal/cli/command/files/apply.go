@@ -6,7 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/await"
 	"github.com/berth/berth/internal/cli/fileflags"
+	"github.com/berth/berth/internal/cli/kind"
 	"github.com/berth/berth/internal/cli/render"
 	"github.com/berth/berth/internal/cli/session"
 )
@@ -30,38 +32,56 @@ func applyCommand() *cobra.Command {
 Berth's own, Rancher, Compose or Swarm stacks, Kubernetes Nodes, or Ansible inventories.
 
 Replicas that do not fit are pending until there is room. The exit code is 0 if the files were applied.
-Long lists are cut short, except with -o wide.`,
+Long lists are cut short, except with -o wide.
+
+With --wait it then shows progress until the workloads in the files are ready: each rollout is complete,
+each job is done, and every other replica is placed and neither waiting nor starting. The exit code is 1
+if a job fails, if a rollout is paused, rolled back or replaced by a newer version, if a workload is
+deleted, or if --timeout is given and runs out. A rollout that is blocked says why, and is waited for.`,
 		Example: `  berth apply -f hosts.yaml -f workloads/
   berth apply -f shop/ --stack shop --prune --env SCALE=3
+  berth apply -f web.yaml --wait --timeout 10m
   berth apply -f inventory.ini --agentless
   berth get workloads web -o yaml | sed 's/replicas: 3/replicas: 5/' | berth apply -f -`,
 		Args: fileflags.NoArgs,
 	}
 	f := fileflags.AddForApply(cmd)
+	wait := session.AddWaitFlag(cmd, "show progress until the workloads are rolled out, started or done")
 	session.Forcible(cmd, session.LongTimeout, func(s *session.Session, _ []string) error {
 		apply, err := f.Request(cmd)
 		if err != nil {
 			return err
 		}
-		defer s.Progress.Begin("applying %s", fileflags.Summary(&apply))()
-		before, err := currentObjects(s, &apply)
+		a, err := send(s, &apply)
 		if err != nil {
 			return err
 		}
-		result, err := s.Client.Apply(cmd.Context(), apply, s.Options...)
-		if err != nil {
+		if err := s.Show(a, func() { showApplied(s, a) }); err != nil || !*wait {
 			return err
 		}
-		s.ErrOut.Warn(result.Warnings...)
-		a := &applied{Result: result, Changes: before.changesBy(result.Events)}
-		// The files are applied, so a failure from here on must not say otherwise by its exit code.
-		if a.Pending, err = pendingAfter(s, &apply, result); err != nil {
-			s.ErrOut.Warn("the files were applied, but what is pending could not be read: " + err.Error())
-		}
-		return s.Show(a, func() { showApplied(s, a) })
+		return await.Workloads(s, await.Started, a.Revision, fileflags.Names(&apply, kind.Workload)...)
 	})
 	cmd.Flags().Lookup("force").Usage = "go ahead even if that strands replicas, takes another stack's objects, or prunes a whole stack"
 	return cmd
+}
+
+func send(s *session.Session, apply *api.Apply) (*applied, error) {
+	defer s.Progress.Begin("applying %s", fileflags.Summary(apply))()
+	before, err := currentObjects(s, apply)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.Client.Apply(s.Cmd.Context(), *apply, s.Options...)
+	if err != nil {
+		return nil, err
+	}
+	s.ErrOut.Warn(result.Warnings...)
+	a := &applied{Result: result, Changes: before.changesBy(result.Events)}
+	// The files are applied, so a failure from here on must not say otherwise by its exit code.
+	if a.Pending, err = pendingAfter(s, apply, result); err != nil {
+		s.ErrOut.Warn("the files were applied, but what is pending could not be read: " + err.Error())
+	}
+	return a, nil
 }
 
 func showApplied(s *session.Session, a *applied) {

@@ -1,23 +1,25 @@
 package files
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/compare"
 	"github.com/berth/berth/internal/cli/kind"
 	"github.com/berth/berth/internal/cli/render"
 )
 
 // objectChange is what a revision does to one host or workload.
 type objectChange struct {
-	Kind    kind.Kind `json:"kind"`
-	Name    string    `json:"name"`
-	Action  action    `json:"action"`
-	Removed []field   `json:"removed,omitempty"`
-	Added   []field   `json:"added,omitempty"`
+	Kind   kind.Kind `json:"kind"`
+	Name   string    `json:"name"`
+	Action action    `json:"action"`
+	compare.Change
 	// Notes tell of changes that the fields in force do not show.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -29,12 +31,6 @@ const (
 	changed action = "changed"
 	deleted action = "deleted"
 )
-
-// field is a single value, or one item of a list or map.
-type field struct {
-	Name  string `json:"field"`
-	Value string `json:"value"`
-}
 
 // changesBy compares the objects with what some events make of them.
 func (before objects) changesBy(events []api.Event) []objectChange {
@@ -48,82 +44,47 @@ func (before objects) changesBy(events []api.Event) []objectChange {
 			changes = append(changes, objectChange{Kind: kind.Host, Name: e.Host.Name, Action: deleted, Notes: []string{"kept, cordoned, while its agent is alive"}})
 		case e.Type == api.EventHostChanged:
 			old := before.hosts[e.Host.Name]
-			changes = append(changes, compare(kind.Host, e.Host.Name, hostFields(old), hostFields(e.Host), sourceNotes(old, e.Host)))
+			changes = append(changes, changeOf(kind.Host, e.Host.Name, old == nil, compare.Hosts(old, e.Host), sourceNotes(old, e.Host)))
 		case e.Type == api.EventWorkloadDeleted:
 			changes = append(changes, objectChange{Kind: kind.Workload, Name: e.Workload.Name, Action: deleted})
-		case e.Type == api.EventWorkloadChanged:
-			changes = append(changes, compare(kind.Workload, e.Workload.Name, workloadFields(before.workloads[e.Workload.Name]), workloadFields(e.Workload), nil))
+		case e.Type == api.EventWorkloadChanged && before.declared[e.Workload.Name]:
+			old := before.workloads[e.Workload.Name]
+			// A rollout that goes on, or is blocked, has an event too.
+			if fields := compare.Workloads(old, e.Workload); e.Reason == api.CauseRequested || !fields.IsEmpty() {
+				c := changeOf(kind.Workload, e.Workload.Name, old == nil, fields, nil)
+				c.Notes = append(c.Notes, rolloutNotes(old, e.Workload)...)
+				changes = append(changes, c)
+			}
 		}
 	}
 	return changes
 }
 
-// compare lists the fields that differ. Every object has some fields, so a nil before means that it is new.
-func compare(k kind.Kind, name string, before, after []field, notes []string) objectChange {
-	c := objectChange{Kind: k, Name: name, Action: changed, Removed: missingFrom(after, before), Added: missingFrom(before, after), Notes: notes}
-	if before == nil {
+func changeOf(k kind.Kind, name string, isNew bool, fields compare.Change, notes []string) objectChange {
+	c := objectChange{Kind: k, Name: name, Action: changed, Change: fields, Notes: notes}
+	if isNew {
 		c.Action = created
-	} else if len(c.Removed)+len(c.Added)+len(c.Notes) == 0 {
+	} else if fields.IsEmpty() && len(notes) == 0 {
 		c.Notes = []string{"the same values are in force, but they are declared in another way or order"}
 	}
 	return c
 }
 
-func missingFrom(these, candidates []field) []field {
-	return slices.DeleteFunc(slices.Clone(candidates), func(f field) bool { return slices.Contains(these, f) })
-}
-
-type fieldList []field
-
-// add leaves out a value that is empty.
-func (l *fieldList) add(name string, values ...string) {
-	for _, value := range values {
-		if value != "" {
-			*l = append(*l, field{name, value})
-		}
-	}
-}
-
-func hostFields(h *api.Host) (l fieldList) {
-	if h == nil {
+// rolloutNotes says whether a change to a workload makes a new version, and what becomes of that.
+func rolloutNotes(before, after *api.Workload) []string {
+	if before == nil || after.Status == nil || after.Status.Rollout == nil {
 		return nil
 	}
-	l.add("labels", render.Pairs(h.Labels)...)
-	l.add("requireAny", h.RequireAny...)
-	l.add("taints", h.Taints...)
-	l.add("resources", render.Pairs(h.Resources)...)
-	l.add("availability", string(h.Availability))
-	if h.Agentless {
-		l.add("agentless", "true")
-	}
-	l.add("stack", h.Stack)
-	return l
-}
-
-func workloadFields(w *api.Workload) (l fieldList) {
-	if w == nil {
+	r, was := after.Status.Rollout, before.Status.Rollout
+	switch {
+	case was != nil && r.Declared == was.Declared, was == nil && r.Declared <= before.Revision:
 		return nil
+	case r.State == api.RolloutPaused:
+		return []string{"this is a new version, which is rolled out once the rollout is resumed"}
+	case r.State == api.RolloutBlocked:
+		return []string{"this starts a rollout, which is blocked: " + r.Message}
 	}
-	l.add("labels", render.Pairs(w.Labels)...)
-	l.add("replicas", render.Replicas(w))
-	l.add("resources", render.Pairs(w.Resources)...)
-	for _, port := range w.Ports {
-		l.add("ports", string(port))
-	}
-	l.add("maxPer", render.Pairs(w.MaxPer)...)
-	l.add("rules", render.RuleTexts(w)...)
-	l.add("tolerations", w.Tolerations...)
-	l.add("spreadBy", strings.Join(w.SpreadBy, ", "))
-	l.add("strategy", string(w.Strategy))
-	if w.Priority != 0 {
-		l.add("priority", strconv.Itoa(w.Priority))
-	}
-	l.add("moveAfter", w.MoveAfter)
-	l.add("handover", w.Handover)
-	l.add("ttl", w.TTL)
-	l.add("data", string(w.Data))
-	l.add("stack", w.Stack)
-	return l
+	return []string{fmt.Sprintf("this starts a rollout: %s, %d at a time", after.Update.Order, *cmp.Or(after.Update.Parallel, new(1)))}
 }
 
 // sourceNotes says which of a host's fields change from reported to declared, or back. That matters even if the
@@ -154,6 +115,12 @@ func declaredFields(side *api.HostSide) (names []string) {
 	if side.Taints != nil {
 		names = append(names, "taints")
 	}
+	if side.Address != "" {
+		names = append(names, "address")
+	}
+	if side.ReservedPorts != nil {
+		names = append(names, "reservedPorts")
+	}
 	return append(names, slices.Sorted(maps.Keys(side.Resources))...)
 }
 
@@ -162,25 +129,8 @@ func printChange(p render.Printer, c *objectChange, tense string) {
 	p.Spans(render.Plain.Span(string(c.Kind)+" "+c.Name+" "+tense), c.Action.color().Span(string(c.Action)))
 }
 
-// printChangedFields prints each field's removals next to its additions.
 func printChangedFields(p render.Printer, c *objectChange) {
-	var names []string
-	for _, f := range slices.Concat(c.Added, c.Removed) {
-		if !slices.Contains(names, f.Name) {
-			names = append(names, f.Name)
-		}
-	}
-	list := func(t render.Color, sign, name string, fields []field) {
-		for _, f := range fields {
-			if f.Name == name {
-				p.Colored(t, "  %s %s: %s", sign, f.Name, f.Value)
-			}
-		}
-	}
-	for _, name := range names {
-		list(render.Bad, "-", name, c.Removed)
-		list(render.Good, "+", name, c.Added)
-	}
+	c.Print(p)
 	for _, note := range c.Notes {
 		p.Line("  (%s)", note)
 	}

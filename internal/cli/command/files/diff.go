@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -119,7 +120,13 @@ func predictedEvent(e *api.Event, stranded bool) string {
 	default:
 		what = fmt.Sprintf("stay on %s, %s", p.Host, p.State)
 	}
-	if e.Message != "" {
+	if p.State == api.PlacementWaiting && (e.Type == api.EventPlaced || e.Type == api.EventMoved) {
+		what += ", and wait for another to stop"
+	}
+	// A dry run's version has a number that the real run may not get.
+	if e.Reason == api.CauseRollout && strings.HasPrefix(e.Message, "it takes version") {
+		what += ": it takes the new version"
+	} else if e.Message != "" {
 		what += ": " + e.Message
 	}
 	return render.ReplicaName(p) + " would " + what

@@ -24,13 +24,13 @@ func TestChangesAreShownByField(t *testing.T) {
 }
 
 func TestEventsThatAreUnknownOrLackTheirObjectAreTolerated(t *testing.T) {
-	events := `{"type":"workload-changed","workload":{"name":"web"}},{"type":"moved","placement":{}},{"type":"stopped","placement":{"workload":"web","host":"h1"}}`
+	events := `{"type":"workload-changed","workload":{"name":"web"}},{"type":"moved","placement":{}},{"type":"teleported","placement":{"workload":"web","host":"h1"}}`
 	for _, name := range []string{"format-raised", "removed", "host-changed", "host-deleted", "workload-changed", "workload-deleted"} {
 		events += `,{"type":"` + name + `"}`
 	}
 	clitest.Check(t, answering(events),
-		clitest.Case{Line: "apply -f -", Stdin: web, Stdout: "stopped web/0 on h1"},
-		clitest.Case{Line: "diff -f -", Stdin: web, Code: 1, Stdout: "web/0 would get the event stopped, on h1"})
+		clitest.Case{Line: "apply -f -", Stdin: web, Stdout: "teleported web/0 on h1"},
+		clitest.Case{Line: "diff -f -", Stdin: web, Code: 1, Stdout: "web/0 would get the event teleported, on h1"})
 }
 
 func TestCommandsThatNeedNoServer(t *testing.T) {

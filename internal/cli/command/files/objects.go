@@ -18,11 +18,17 @@ const maxReadOneByOne = 16
 type objects struct {
 	hosts     map[string]*api.Host
 	workloads map[string]*api.Workload
+	// declared has the workloads that the request declares. It may cause events of others.
+	declared map[string]bool
 }
 
 // currentObjects reads what the cluster has of the objects in a request.
 func currentObjects(s *session.Session, apply *api.Apply) (current objects, err error) {
 	ctx := s.Cmd.Context()
+	current.declared = map[string]bool{}
+	for _, w := range apply.Workloads {
+		current.declared[w.Name] = true
+	}
 	current.hosts, err = readNamed(ctx, fileflags.Names(apply, kind.Host), s.Client.Hosts, s.Client.Host, func(h *api.Host) string { return h.Name })
 	if err == nil {
 		current.workloads, err = workloadsNamed(s, fileflags.Names(apply, kind.Workload))

@@ -5,5 +5,5 @@ import "github.com/spf13/cobra"
 
 // Commands returns the group's commands, in the order that the help lists them.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{cordonCommand(), drainCommand(), uncordonCommand(), moveCommand(), readyCommand(), failCommand(), rebalanceCommand(), brakeCommand()}
+	return []*cobra.Command{cordonCommand(), drainCommand(), uncordonCommand(), moveCommand(), reportCommand(), readyCommand(), failCommand(), rebalanceCommand(), brakeCommand()}
 }

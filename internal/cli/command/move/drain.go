@@ -15,7 +15,6 @@ import (
 	"github.com/berth/berth/internal/cli/complete"
 	"github.com/berth/berth/internal/cli/render"
 	"github.com/berth/berth/internal/cli/session"
-	"github.com/berth/berth/internal/cli/usage"
 )
 
 // maxHostsExplained bounds the hosts whose blockers are asked for, and shown.
@@ -29,16 +28,18 @@ func drainCommand() *cobra.Command {
 stays; the drain goes on as room appears, and ends by removing the per-host replicas. The hosts take
 no new work until 'berth uncordon', which also cancels a drain.
 
-With --wait it shows progress until the hosts are empty. If --timeout is given and runs out first,
-the exit code is 1, and the drain goes on.`,
-		Example:           "  berth drain web-a1 --wait --timeout 10m\n  berth drain -l zone=a --dry-run",
+A drain leaves a job's replicas to finish, and keeps to each workload's maxUnavailable. After --deadline
+it does neither.
+
+With --wait it shows progress until the hosts are empty and nothing is stopping there. If --timeout
+is given and runs out first, the exit code is 1, and the drain goes on.`,
+		Example:           "  berth drain web-a1 --wait --timeout 10m\n  berth drain web-a1 --deadline 1h\n  berth drain -l zone=a --dry-run",
 		ValidArgsFunction: complete.Each(complete.Hosts),
 	}
-	wait := cmd.Flags().Bool("wait", false, "show progress until the hosts are empty")
+	wait := session.AddWaitFlag(cmd, "show progress until the hosts are empty, and nothing is stopping there")
+	deadline := cmd.Flags().String("deadline", "", "after this `duration`, wait neither for jobs nor for maxUnavailable")
 	return hostSetCommand(cmd, func(s *session.Session, hosts api.HostSet) error {
-		if *wait && s.DryRun {
-			return usage.Errorf(cmd, "a dry run has nothing to --wait for")
-		}
+		hosts.Deadline = *deadline
 		result, err := s.Client.DrainHosts(cmd.Context(), hosts, s.Options...)
 		if err := s.ShowResult(result, err); err != nil {
 			return err
@@ -82,13 +83,13 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	d.showMoves(ctx, hosts)
-	left, explained, lines := 0, 0, []string{""}
+	left, stopping, explained, lines := 0, 0, 0, []string{""}
 	for _, h := range hosts {
 		if h.Availability != api.AvailabilityDraining {
 			return false, fmt.Errorf("%s is %s, so its drain was cancelled", h.Name, h.Availability)
 		}
-		left += h.Status.Placements
-		if h.Status.Placements == 0 || explained == maxHostsExplained {
+		left, stopping = left+h.Status.Placements, stopping+len(h.Status.Stopping)
+		if h.Status.Placements+len(h.Status.Stopping) == 0 || explained == maxHostsExplained {
 			continue
 		}
 		whole := &h
@@ -99,16 +100,23 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 		}
 		explained, lines = explained+1, append(lines, render.BlockerLines(whole)...)
 	}
-	lines[0] = fmt.Sprintf("Draining %s: %s left.", render.Count(len(hosts), "host"), render.Count(left, "placement"))
-	if left == 0 {
-		lines[0] = fmt.Sprintf("Drained %s.", render.Count(len(hosts), "host"))
-	}
+	lines[0] = drainHeadline(len(hosts), left, stopping)
 	for i := 0; i < len(lines) && !slices.Equal(lines, d.shown); i++ {
 		d.ErrOut.Line("%s", lines[i])
 	}
 	d.shown = lines
-	d.left.Store(int64(left))
-	return left == 0, nil
+	d.left.Store(int64(left + stopping))
+	return left+stopping == 0, nil
+}
+
+func drainHeadline(hosts, left, stopping int) string {
+	switch {
+	case left+stopping == 0:
+		return fmt.Sprintf("Drained %s.", render.Count(hosts, "host"))
+	case stopping == 0:
+		return fmt.Sprintf("Draining %s: %s left.", render.Count(hosts, "host"), render.Count(left, "placement"))
+	}
+	return fmt.Sprintf("Draining %s: %s left, and %d still stopping.", render.Count(hosts, "host"), render.Count(left, "placement"), stopping)
 }
 
 func (d *drain) read(ctx context.Context) (hosts []api.Host, err error) {

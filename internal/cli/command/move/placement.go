@@ -18,23 +18,27 @@ func moveCommand() *cobra.Command {
 		Short: "Move one replica to another host",
 		Long: `Move one replica to another host, with any that near rules tie to it. It moves even if it is pinned.
 If it has nowhere to go it stays, the reasons are printed, and the exit code is 1. A per-host replica,
-or one whose workload has a handover in flight, is an error. Naming a host ends a back-off from it.`,
+or one whose workload has a handover in flight, is an error. Naming a host ends a back-off from it.
+It takes --force to move a job's replica, or one that maxUnavailable holds back.`,
 		Example:           "  berth move web/0\n  berth move 17 --to web-b1 --dry-run",
 		Args:              usage.Args(1, 1),
 		ValidArgsFunction: complete.First(complete.Placements),
 	}
 	to := cmd.Flags().String("to", "", "the `host` to move it to (default: the best other)")
-	return session.Forcible(cmd, session.DefaultTimeout, func(s *session.Session, args []string) error {
+	session.Forcible(cmd, session.DefaultTimeout, func(s *session.Session, args []string) error {
 		return s.WritePlacement(args[0], func(ctx context.Context, id uint64, options ...client.Option) (*api.Result, error) {
 			return s.Client.Move(ctx, id, *to, options...)
 		})
 	})
+	cmd.Flags().Lookup("force").Usage = "go ahead even if that passes maxUnavailable, interrupts a job, or leaves other replicas with no host"
+	return cmd
 }
 
 func readyCommand() *cobra.Command {
 	return session.Forcible(&cobra.Command{
 		Use:               "ready ID|WORKLOAD/REPLICA",
-		Short:             "Report that a starting placement is running, which ends its handover",
+		Short:             "Report that a starting placement serves, so that its handover or rollout goes on",
+		Long:              "Report that a starting placement serves, so that its handover or rollout goes on. For any other\nplacement it changes nothing: use 'berth report ready'.",
 		Example:           "  berth ready web/0",
 		Args:              usage.Args(1, 1),
 		ValidArgsFunction: complete.First(complete.Placements),
@@ -44,7 +48,8 @@ func readyCommand() *cobra.Command {
 func failCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "fail ID|WORKLOAD/REPLICA",
-		Short:             "Report that a placement cannot run on its host, so that another is tried",
+		Short:             "Report that a placement cannot run on its host",
+		Long:              "Report that a placement cannot run on its host, so that another is tried. If its version is being\nrolled out, that fails the rollout. A job's replica uses one of its retries.",
 		Example:           "  berth fail 17 --message 'the disk is read-only'",
 		Args:              usage.Args(1, 1),
 		ValidArgsFunction: complete.First(complete.Placements),

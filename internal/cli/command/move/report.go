@@ -1,0 +1,60 @@
+package move
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cli/complete"
+	"github.com/berth/berth/internal/cli/render"
+	"github.com/berth/berth/internal/cli/session"
+	"github.com/berth/berth/internal/cli/usage"
+)
+
+var healths = []api.Health{api.HealthReady, api.HealthUnready, api.HealthFailed, api.HealthDone, api.HealthStopped}
+
+func reportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report ready|unready|failed|done|stopped ID|WORKLOAD/REPLICA...",
+		Short: "Report the health of placements, as a hook would",
+		Long: `Report the health of placements, in one revision. On a host whose agent has a hook, the hook's next
+report takes the place of this one.
+
+  ready     it serves
+  unready   it runs or is starting, and does not serve
+  failed    it cannot run on its host
+  done      a job's replica has finished
+  stopped   a placement that was ended no longer runs, so that others may start on its room`,
+		Example: "  berth report ready web/0 web/1\n  berth report unready 17 --message 'the database is away'\n  berth report stopped 12",
+		Args:    usage.Args(2, usage.Many),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			switch {
+			case len(args) == 0:
+				return complete.First(complete.OneOf(healths...))(cmd, args, typed)
+			case args[0] == string(api.HealthStopped):
+				return complete.Each(complete.Stopping)(cmd, args, typed)
+			}
+			return complete.Each(complete.Placements)(cmd, args, typed)
+		},
+	}
+	message := cmd.Flags().String("message", "", "what was seen, for the placement and its event")
+	return session.Writing(cmd, session.DefaultTimeout, func(s *session.Session, args []string) error {
+		health, find := api.Health(args[0]), s.PlacementID
+		if !slices.Contains(healths, health) {
+			return usage.Errorf(cmd, "the health must be %s, not %q", render.Alternatives(healths), health)
+		}
+		if health == api.HealthStopped {
+			find = s.StoppingID
+		}
+		var reports []api.HealthReport
+		for _, name := range args[1:] {
+			id, err := find(cmd.Context(), name)
+			if err != nil {
+				return err
+			}
+			reports = append(reports, api.HealthReport{ID: id, Health: health, Message: *message})
+		}
+		return s.ShowResult(s.Client.Report(cmd.Context(), reports, s.Options...))
+	})
+}
