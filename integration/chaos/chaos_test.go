@@ -42,8 +42,24 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 // mutation replaces one piece of the product's source, for one build.
 type mutation struct{ file, sound, broken string }
 
-// overlay returns the flag for go build.
-func (m mutation) overlay(t *testing.T) string {
+// overlay returns the flag for go build. No two of the mutations may be in one file.
+func overlay(t *testing.T, mutations ...mutation) string {
+	t.Helper()
+	replace := map[string]string{}
+	for _, m := range mutations {
+		original, mutated := m.write(t)
+		replace[original] = mutated
+	}
+	path := filepath.Join(t.TempDir(), "overlay.json")
+	content, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err = errors.Join(err, os.WriteFile(path, content, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return "-overlay=" + path
+}
+
+// write makes a changed copy of the file, and returns the paths of both.
+func (m mutation) write(t *testing.T) (original, mutated string) {
 	t.Helper()
 	original, err := filepath.Abs(filepath.Join("..", "..", m.file))
 	if err != nil {
@@ -53,14 +69,11 @@ func (m mutation) overlay(t *testing.T) string {
 	if err != nil || strings.Count(string(source), m.sound) != 1 {
 		t.Fatalf("%s must hold %q exactly once (%v); plant the bug anew", m.file, m.sound, err)
 	}
-	dir := t.TempDir()
-	mutated, overlay := filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
-	replacements, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: mutated}})
-	err = errors.Join(err, os.WriteFile(overlay, replacements, 0o600), os.WriteFile(mutated, []byte(strings.Replace(string(source), m.sound, m.broken, 1)), 0o600))
-	if err != nil {
+	mutated = filepath.Join(t.TempDir(), "mutated.go")
+	if err := os.WriteFile(mutated, []byte(strings.Replace(string(source), m.sound, m.broken, 1)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return "-overlay=" + overlay
+	return original, mutated
 }
 
 // maxRounds allows for a bug that shows only if a fault meets a request at the right moment.
@@ -98,7 +111,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
-			p := planFor(t, bug.overlay(t), bug.fault, bug.fault)
+			p := planFor(t, overlay(t, bug.mutation), bug.fault, bug.fault)
 			p.restless = true
 			for ; p.seed <= maxRounds; p.seed++ {
 				p.dir = t.TempDir()
@@ -113,5 +126,32 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			}
 			t.Errorf("%d rounds did not catch it", maxRounds)
 		})
+	}
+}
+
+// The bugs share one build, since compiling the scheduler anew takes longer than catching them.
+func TestPlantedSchedulerBugsAreCaught(t *testing.T) {
+	p := planFor(t, overlay(t,
+		mutation{"internal/scheduler/move/gate.go", "if idle <= *w.Spec.MaxUnavailable {", "if idle <= wanted {"},
+		mutation{"internal/scheduler/stop/room.go", "	if !p.Starting() {\n", "	if false {\n"},
+		mutation{"internal/scheduler/job.go", "run.Outcome = state.Succeeded", "run.Outcome = state.Retrying"},
+	), "freeze-follower")
+	p.faults, p.restless = 8, true
+	uncaught := map[error]func(*record) error{errUnavailable: checkPlannedStops, errRoomHeld: checkStopping, errRanAgain: checkJobs}
+	for ; p.seed <= maxRounds && len(uncaught) > 0; p.seed++ {
+		p.dir = t.TempDir()
+		r, err := play(t.Context(), p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for want, check := range uncaught {
+			if breach := check(r); errors.Is(breach, want) {
+				t.Logf("caught in round %d: %v", p.seed, breach)
+				delete(uncaught, want)
+			}
+		}
+	}
+	for want := range uncaught {
+		t.Errorf("%d rounds did not find that %v", maxRounds, want)
 	}
 }

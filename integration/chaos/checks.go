@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -20,6 +21,9 @@ var checks = []check{
 	{"linearizable", checkLinearizable},
 	{"exactly once", checkExactlyOnce},
 	{"event stream", checkStream},
+	{"planned stops", checkPlannedStops},
+	{"stopping", checkStopping},
+	{"jobs", checkJobs},
 	{"same digest", checkDigests},
 	{"available", checkAvailable},
 	{"leases", checkLeases},
@@ -48,7 +52,7 @@ var (
 func checkExactlyOnce(r *record) error {
 	unpaired := map[uint64]api.Revision{}
 	for _, revision := range r.stream() {
-		if isByCaller(revision) {
+		if isByCaller(revision) && revision.Revision > r.setUp {
 			unpaired[revision.Revision] = revision
 		}
 	}
@@ -63,12 +67,42 @@ func checkExactlyOnce(r *record) error {
 			lost = fmt.Errorf("%w: %s", errLostWrite, o)
 		}
 	}
+	byReports := r.revisionsByReports()
 	for _, revision := range r.stream() {
-		if _, left := unpaired[revision.Revision]; left && extra == nil {
+		if _, left := unpaired[revision.Revision]; left && !byReports[revision.Revision] && extra == nil {
 			extra = fmt.Errorf("%w: revision %d", errExtraWrite, revision.Revision)
 		}
 	}
 	return errors.Join(lost, extra)
+}
+
+// revisionsByReports returns the revisions that the simulated hosts made. A report has no idempotency key, so if its
+// answer was lost, nothing names its revision. That is then one which no other write made, and which either came
+// while a report was being sent or, since a cut link may deliver one late, concerns a placement that had been reported on.
+func (r *record) revisionsByReports() map[uint64]bool {
+	byOthers, duringReport, reportedSince := map[uint64]bool{}, map[uint64]bool{}, map[uint64]uint64{}
+	for _, o := range r.operations {
+		if o.verb != report && o.acknowledgedWrite() {
+			byOthers[o.revision] = true
+		}
+		for revision := o.basis + 1; o.verb == report && revision <= o.revision; revision++ {
+			duringReport[revision] = true
+		}
+		for _, told := range o.reports {
+			reportedSince[told.ID] = min(o.basis, cmp.Or(reportedSince[told.ID], o.basis))
+		}
+	}
+	byReports := map[uint64]bool{}
+	for _, revision := range r.stream() {
+		wasReported := func(p *api.Placement) bool {
+			return p != nil && reportedSince[p.ID] != 0 && reportedSince[p.ID] < revision.Revision
+		}
+		isReported := func(e api.Event) bool { return wasReported(e.Placement) || wasReported(e.From) }
+		isWritten := func(e api.Event) bool { return e.Placement == nil && e.Reason == api.CauseRequested && e.Message == "" }
+		byReports[revision.Revision] = isByCaller(revision) && !byOthers[revision.Revision] && !slices.ContainsFunc(revision.Events, isWritten) &&
+			(duringReport[revision.Revision] || slices.ContainsFunc(revision.Events, isReported))
+	}
+	return byReports
 }
 
 // isByCaller leaves out the scheduler, the agents, and the harness giving the agents their tokens.
@@ -123,7 +157,7 @@ func checkAvailable(r *record) error {
 }
 
 func becomes(e api.Event, state api.HostState) bool {
-	return e.Type == api.EventHostChanged && e.Reason != api.CauseRequested && e.Host.Status.State == state
+	return e.Type == api.EventHostChanged && e.Reason != api.CauseRequested && e.Reason != api.CauseExpired && e.Host.Status.State == state
 }
 
 func (r *record) metOutage(p period) bool {

@@ -14,7 +14,8 @@ type verb string
 
 // Registers are workloads that hold a value. The pool is a host with room for poolSize claims.
 // Edits are the writes that keep the scheduler busy; only the event stream says what they should do.
-// A steer is an edit that may find nothing to change, and a look is the read that aims one.
+// A steer is an edit that may find nothing to change, and a look is the read that aims one. A report is a steer
+// with no idempotency key.
 const (
 	get      verb = "get"
 	put      verb = "put"
@@ -27,6 +28,7 @@ const (
 	edit     verb = "edit"
 	steer    verb = "steer"
 	look     verb = "look"
+	report   verb = "report"
 )
 
 func (v verb) writes() bool { return v != get && v != listPool && v != trySwap && v != look }
@@ -40,6 +42,12 @@ type operation struct {
 	name    string // of the object; a claim learns it from the answer
 	value   string // written or read; no two writes have the same
 	ifMatch uint64
+	// forced marks a forced move, and failed is the placement of a call to fail one.
+	forced bool
+	failed uint64
+	// reports were written after a list at the revision basis was read.
+	reports []api.HealthReport
+	basis   uint64
 
 	err error
 	// revision is the cluster's, as the answer gave it, and version the register's.
@@ -62,7 +70,7 @@ func refused(err error) bool {
 
 // acknowledgedWrite reports whether the answer said that something was changed.
 func (o *operation) acknowledgedWrite() bool {
-	return o.err == nil && o.verb.writes() && (o.verb != steer || len(o.events) > 0)
+	return o.err == nil && o.verb.writes() && (o.verb != steer && o.verb != report || len(o.events) > 0)
 }
 
 func (o *operation) String() string {
@@ -71,6 +79,9 @@ func (o *operation) String() string {
 		outcome = string(code)
 	} else if o.verb == listPool {
 		outcome += fmt.Sprint(" ", o.claims)
+	}
+	if o.verb == report {
+		return fmt.Sprintf("%s %s %v: %s", o.verb, o.name, o.reports, outcome)
 	}
 	if o.verb == swap || o.verb == trySwap {
 		return fmt.Sprintf("%s %s %s if at %d: %s", o.verb, o.name, o.value, o.ifMatch, outcome)

@@ -15,8 +15,6 @@ const (
 	// renewedTTL leaves a renewal about as much slack as a healthy host's heartbeat has.
 	renewedTTL   = 6 * time.Second
 	abandonedTTL = time.Second
-	// leaseTolerance allows for a revision's time being that of its whole batch.
-	leaseTolerance = 100 * time.Millisecond
 )
 
 var abandonedLeases = []string{"abandoned1", "abandoned2", "abandoned3"}
@@ -36,13 +34,13 @@ func checkLeases(r *record) error {
 			if e.Type == api.EventWorkloadChanged && e.Reason == api.CauseRequested {
 				taken[e.Workload.Name] = revision.Time
 			}
-			if e.Type != api.EventWorkloadDeleted || e.Reason != api.CauseExpired {
+			if e.Type != api.EventWorkloadDeleted || e.Reason != api.CauseExpired || e.Workload.Job != nil {
 				continue
 			}
 			if !slices.Contains(abandonedLeases, e.Workload.Name) {
 				return fmt.Errorf("revision %d ends the lease of %s, which was not abandoned", revision.Revision, e.Workload.Name)
 			}
-			if held := revision.Time.Sub(taken[e.Workload.Name]); held < abandonedTTL-leaseTolerance {
+			if held := revision.Time.Sub(taken[e.Workload.Name]); held < abandonedTTL-timeTolerance {
 				return fmt.Errorf("revision %d ends the lease of %s after only %s", revision.Revision, e.Workload.Name, held)
 			}
 		}

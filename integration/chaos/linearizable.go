@@ -37,7 +37,7 @@ func checkLinearizable(r *record) error {
 func (r *record) historiesByObject() map[string][]porcupine.Operation {
 	histories := map[string][]porcupine.Operation{}
 	for _, o := range r.operations {
-		if o.verb == edit || o.verb == steer || o.verb == look || unanswered(o.err) {
+		if o.verb == edit || o.verb == steer || o.verb == look || o.verb == report || unanswered(o.err) {
 			continue
 		}
 		object := o.name

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/client"
@@ -19,6 +20,8 @@ const (
 	roamingReaders = 1
 	// thinkTime is the longest pause between a caller's requests.
 	thinkTime = 120 * time.Millisecond
+	// answerTime is the longest that a simulated host leaves its list unread.
+	answerTime = 200 * time.Millisecond
 	// pinnedTimeout lets a server that has no leader say so.
 	pinnedTimeout = 5500 * time.Millisecond
 	drainLimit    = time.Minute
@@ -35,17 +38,19 @@ type load struct {
 	agents   []*localcluster.Process
 	silences []period
 
-	stopping chan struct{}
-	abort    context.CancelFunc
-	calling  sync.WaitGroup
-	others   sync.WaitGroup
+	// requests are the callers' loops, and hosts those of the simulated hosts, which go on until the fleet is at rest.
+	requests, hosts *loops
+	calm            atomic.Bool
+	callersMade     int
+	abort           context.CancelFunc
+	others          sync.WaitGroup
 	// flakyErr is why the flaky host's agent could not be started.
 	flakyErr error
 }
 
 func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 	transport := &http.Transport{MaxIdleConnsPerHost: 16, TLSClientConfig: c.config().TLS}
-	l := &load{history: &history{origin: time.Now()}, transport: &lossyTransport{Transport: transport}, stopping: make(chan struct{})}
+	l := &load{history: &history{origin: time.Now()}, transport: &lossyTransport{Transport: transport}, requests: new(loops), hosts: new(loops)}
 	addresses := c.addresses()
 	for i := range roamingWriters + roamingReaders {
 		l.addCaller(seed, c.config(rotate(addresses, i)...))
@@ -80,7 +85,11 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 		if i < roamingReaders {
 			request = caller.anyRead
 		}
-		l.calling.Go(func() { l.repeat(ctx, caller, request) })
+		l.requests.start(ctx, caller, thinkTime, request)
+	}
+	for i, name := range fleet {
+		host := &simulatedHost{caller: l.newCaller(seed, c.config(rotate(addresses, i)...)), name: name, calm: &l.calm}
+		l.hosts.start(ctx, host.caller, answerTime, host.answer)
 	}
 	l.watchers = []*watcher{{}, {hopEvery: 40}}
 	for _, w := range l.watchers {
@@ -103,7 +112,8 @@ func (l *load) addCaller(seed uint64, config client.Config) {
 
 func (l *load) newCaller(seed uint64, config client.Config) *caller {
 	config.HTTPClient = &http.Client{Transport: l.transport}
-	id := len(l.callers)
+	id := l.callersMade
+	l.callersMade++
 	return &caller{
 		id: id, api: newClient(config), roaming: len(config.Servers) > 1, history: l.history,
 		random: rand.New(rand.NewPCG(seed, callerStreams+uint64(id))), versions: map[string]uint64{},
@@ -118,15 +128,18 @@ func newClient(config client.Config) *client.Client {
 	return c
 }
 
-func (l *load) repeat(ctx context.Context, c *caller, request func(context.Context)) {
-	for pause(ctx, time.Duration(c.random.Int64N(int64(thinkTime)))) {
-		select {
-		case <-l.stopping:
-			return
-		default:
+// loops is some callers that repeat a request, and stop together.
+type loops struct {
+	stopping atomic.Bool
+	running  sync.WaitGroup
+}
+
+func (l *loops) start(ctx context.Context, c *caller, longestPause time.Duration, request func(context.Context)) {
+	l.running.Go(func() {
+		for pause(ctx, time.Duration(c.random.Int64N(int64(longestPause)))) && !l.stopping.Load() {
 			request(ctx)
 		}
-	}
+	})
 }
 
 // flap keeps an agent down for long enough that its host may be lost, and then up for a while.
@@ -155,10 +168,10 @@ func (l *load) awaitCallsSince(ctx context.Context, since time.Duration) error {
 }
 
 // drain lets each caller learn the outcome of its last request. The watchers go on.
-func (l *load) drain() error {
-	close(l.stopping)
+func (l *load) drain(which *loops) error {
+	which.stopping.Store(true)
 	overdue := time.AfterFunc(drainLimit, l.abort)
-	if l.calling.Wait(); !overdue.Stop() {
+	if which.running.Wait(); !overdue.Stop() {
 		return errors.New("a write's outcome is still unknown, although the cluster is whole")
 	}
 	return nil
@@ -166,7 +179,8 @@ func (l *load) drain() error {
 
 func (l *load) close() error {
 	l.abort()
-	l.calling.Wait()
+	l.requests.running.Wait()
+	l.hosts.running.Wait()
 	l.others.Wait()
 	l.transport.CloseIdleConnections()
 	return l.flakyErr

@@ -3,8 +3,10 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -148,9 +150,10 @@ func playAndCheck(ctx context.Context, p plan) (r *record, err error) {
 	defer progress.Close()
 	p.progress = progress
 	if r, err = play(ctx, p); err == nil {
-		if err = r.check(); err != nil {
-			err = errors.Join(err, r.save(p.dir))
-		}
+		err = r.check()
+	}
+	if err != nil && r != nil {
+		err = errors.Join(err, r.save(p.dir))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\nthe logs and data directories are in %s", err, p.dir)
@@ -158,7 +161,7 @@ func playAndCheck(ctx context.Context, p plan) (r *record, err error) {
 	return r, os.RemoveAll(p.dir)
 }
 
-// save writes the history as text, and draws that of each object that is not linearizable.
+// save writes the history and the events as text, and draws that of each object that is not linearizable.
 func (r *record) save(dir string) (err error) {
 	var text strings.Builder
 	for _, o := range r.operations {
@@ -169,5 +172,9 @@ func (r *record) save(dir string) (err error) {
 			err = errors.Join(err, porcupine.VisualizePath(modelOf(object), info, filepath.Join(dir, object+".html")))
 		}
 	}
-	return errors.Join(err, os.WriteFile(filepath.Join(dir, "history.log"), []byte(text.String()), 0o600))
+	var events bytes.Buffer
+	for _, revision := range r.stream() {
+		err = errors.Join(err, json.NewEncoder(&events).Encode(revision))
+	}
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, "events.jsonl"), events.Bytes(), 0o600), os.WriteFile(filepath.Join(dir, "history.log"), []byte(text.String()), 0o600))
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/api"
 )
@@ -18,16 +20,17 @@ func checkStream(r *record) error {
 			return fmt.Errorf("watcher %d: %w", i, err)
 		}
 	}
-	w := newWorld()
-	for _, revision := range r.stream() {
-		if err := w.apply(revision); err != nil {
-			return fmt.Errorf("revision %d: %w", revision.Revision, err)
+	err := r.replay(func(s step) error {
+		if s.before.braked() && !isByCaller(s.Revision) && slices.ContainsFunc(s.Events, func(e api.Event) bool { return becomes(e, api.HostLost) }) {
+			return errors.New("a host was lost while the brake was on")
 		}
-		if revision.Revision == r.final.revision {
-			if err := w.compare(r.final); err != nil {
-				return err
-			}
+		if err := s.checkRules(); err != nil || s.Revision.Revision != r.final.revision {
+			return err
 		}
+		return s.after.compare(r.final)
+	})
+	if err != nil {
+		return err
 	}
 	if len(r.stream()) < int(r.final.revision) {
 		return fmt.Errorf("the stream ends before revision %d", r.final.revision)
@@ -47,29 +50,87 @@ func checkWatcher(w *watcher, stream []api.Revision) error {
 	return w.err
 }
 
+// timeTolerance allows for a revision's time being that of its whole batch.
+const timeTolerance = 100 * time.Millisecond
+
+// step is one revision, with the world on either side of it.
+type step struct {
+	api.Revision
+	before, after *world
+}
+
+// replay rebuilds the world from the stream, and returns the first breach that a check finds in a revision.
+func (r *record) replay(check func(step) error) error {
+	w := &world{
+		hosts: map[string]*api.Host{}, workloads: map[string]*api.Workload{}, placements: map[uint64]*api.Placement{},
+		stopping: map[uint64]resident{}, versions: map[string]map[uint64]*api.Workload{},
+	}
+	for _, revision := range r.stream() {
+		next, err := w.next(revision)
+		if err == nil {
+			err = check(step{revision, w, next})
+		}
+		if err != nil {
+			return fmt.Errorf("revision %d: %w", revision.Revision, err)
+		}
+		w = next
+	}
+	return nil
+}
+
 // world is the state as an outside program would rebuild it, from the wire types alone.
 type world struct {
 	hosts      map[string]*api.Host
 	workloads  map[string]*api.Workload
 	placements map[uint64]*api.Placement
 	lastID     uint64
+	// residents are the placements by id, and stopping those that have ended, as they last were.
+	residents []resident
+	stopping  map[uint64]resident
+	// versions has those of each workload that ever had an update. Only the latest world may read it.
+	versions map[string]map[uint64]*api.Workload
 }
 
-func newWorld() *world {
-	return &world{hosts: map[string]*api.Host{}, workloads: map[string]*api.Workload{}, placements: map[uint64]*api.Placement{}}
-}
-
-func (w *world) apply(revision api.Revision) error {
-	issued := w.lastID
-	if w.braked() && !isByCaller(revision) && slices.ContainsFunc(revision.Events, func(e api.Event) bool { return becomes(e, api.HostLost) }) {
-		return errors.New("a host was lost while the brake was on")
+// next returns the world after a revision.
+func (w *world) next(revision api.Revision) (*world, error) {
+	next := &world{
+		hosts: maps.Clone(w.hosts), workloads: maps.Clone(w.workloads), placements: maps.Clone(w.placements), lastID: w.lastID,
+		stopping: maps.Clone(w.stopping), versions: w.versions,
 	}
 	for _, e := range revision.Events {
-		if err := w.applyEvent(e, issued); err != nil {
-			return fmt.Errorf("%s: %w", e.Type, err)
+		if err := next.applyEvent(e, w.lastID); err != nil {
+			return nil, fmt.Errorf("%s: %w", e.Type, err)
+		}
+		if ended := endedBy(e); ended != nil && !ended.StopBy.IsZero() {
+			old, _ := w.find(ended.ID)
+			next.stopping[ended.ID] = resident{ended, old.host, old.workload}
 		}
 	}
-	return w.checkRules(issued)
+	for _, id := range slices.Sorted(maps.Keys(next.placements)) {
+		p := next.placements[id]
+		r := resident{p, next.hosts[p.Host], next.workloadOf(p)}
+		if r.host == nil || r.workload == nil {
+			return nil, fmt.Errorf("placement %d has no host, no workload or no version", id)
+		}
+		next.residents = append(next.residents, r)
+	}
+	return next, nil
+}
+
+func (w *world) find(id uint64) (r resident, found bool) {
+	i, found := slices.BinarySearchFunc(w.residents, id, func(r resident, id uint64) int { return cmp.Compare(r.ID, id) })
+	if found {
+		r = w.residents[i]
+	}
+	return r, found
+}
+
+// endedBy returns the placement that an event ends, if any.
+func endedBy(e api.Event) *api.Placement {
+	if e.Type == api.EventRemoved {
+		return e.Placement
+	}
+	return e.From
 }
 
 // braked reports whether at least three, and more than half, of the ready or suspect hosts with agents are suspect.
@@ -90,13 +151,13 @@ func (w *world) applyEvent(e api.Event, issued uint64) error {
 	case api.EventHostDeleted:
 		delete(w.hosts, e.Host.Name)
 	case api.EventWorkloadChanged:
-		w.workloads[e.Workload.Name] = e.Workload
+		w.declare(e.Workload)
 	case api.EventWorkloadDeleted:
 		delete(w.workloads, e.Workload.Name)
 	case api.EventPlaced:
 		return w.place(e.Placement, issued)
 	case api.EventMoved:
-		if successor := w.placements[e.Placement.ID]; successor != nil && successor.State == api.PlacementStarting {
+		if w.placements[e.Placement.ID] != nil { // a handover ends
 			return errors.Join(w.remove(e.From), w.change(e.Placement))
 		}
 		return errors.Join(w.remove(e.From), w.place(e.Placement, issued))
@@ -104,7 +165,12 @@ func (w *world) applyEvent(e api.Event, issued uint64) error {
 		return w.remove(e.Placement)
 	case api.EventPlacementChanged:
 		return w.change(e.Placement)
-	case api.EventTokenCreated:
+	case api.EventStopped:
+		if _, is := w.stopping[e.Placement.ID]; !is {
+			return fmt.Errorf("placement %d is not stopping", e.Placement.ID)
+		}
+		delete(w.stopping, e.Placement.ID)
+	case api.EventTokenCreated, api.EventRunEnded:
 	default:
 		return errors.New("the harness does not know this event")
 	}
@@ -133,7 +199,7 @@ func (w *world) remove(p *api.Placement) error {
 	return nil
 }
 
-// compare tells hosts and workloads by their revisions, and placements by their hosts and states.
+// compare tells hosts and workloads by their revisions, and placements by what they run, where, and how that fares.
 func (w *world) compare(final listing) error {
 	describe := func(l listing) map[string]bool {
 		objects := map[string]bool{}
@@ -144,9 +210,14 @@ func (w *world) compare(final listing) error {
 			objects[fmt.Sprintf("workload %s at revision %d", w.Name, w.Revision)] = true
 		}
 		for _, p := range l.placements {
-			objects[fmt.Sprintf("placement %d %s on %s", p.ID, p.State, p.Host)] = true
+			objects[fmt.Sprintf("placement %d %s %s on %s at %d/%d with %v", p.ID, p.State, p.Health, p.Host, p.Version, p.SpecRevision, p.AutoPorts)] = true
 		}
 		return objects
+	}
+	for _, p := range final.placements {
+		if h := w.hosts[p.Host]; h != nil && h.Address != p.Address {
+			return fmt.Errorf("placement %d is listed at %q, and its host is at %q", p.ID, p.Address, h.Address)
+		}
 	}
 	listed, replayed := describe(final), describe(listing{hosts: values(w.hosts), workloads: values(w.workloads), placements: values(w.placements)})
 	if !maps.Equal(listed, replayed) {

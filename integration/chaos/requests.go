@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/berth/berth/api"
@@ -22,13 +23,14 @@ var (
 	zones        = []string{"a", "b", "c"}
 	healthyHosts = []string{"h1", "h2", "h3"}
 	// flakyHost's agent dies and returns all the time, so that replicas move during faults.
-	flakyHost = "flaky"
-	fleet     = append([]string{flakyHost, "bare1", "bare2"}, healthyHosts...)
+	flakyHost      = "flaky"
+	agentlessHosts = []string{"bare1", "bare2"}
+	fleet          = slices.Concat([]string{flakyHost}, agentlessHosts, healthyHosts)
 )
 
 func (c *caller) anyRequest(ctx context.Context) {
 	pick(c.random, c.get, c.get, c.get, c.listPool, c.put, c.swap, c.swap, c.remove, c.usePool, c.usePool, c.editWorkload, c.editHost,
-		c.steerFleet, c.steerReplica, c.steerReplica)(ctx)
+		c.steerFleet, c.steerReplica, c.steerReplica, c.anyRelease)(ctx)
 }
 
 func (c *caller) anyRead(ctx context.Context) { pick(c.random, c.get, c.get, c.listPool)(ctx) }
@@ -120,9 +122,9 @@ func slotsOf(n int) api.Resources { return api.Resources{slots: api.Quantity(str
 func (c *caller) sometimes() bool { return c.random.IntN(4) == 0 }
 
 func (c *caller) editWorkload(ctx context.Context) {
-	o := &operation{verb: edit, name: pick(c.random, apps...), value: c.unique()}
-	w := api.Workload{Name: o.name, Labels: map[string]string{"app": o.name, valueLabel: o.value}, Resources: slotsOf(1 + c.random.IntN(2))}
-	if w.PerHost = o.name == "log"; !w.PerHost {
+	name := pick(c.random, apps...)
+	w := api.Workload{Name: name, Labels: map[string]string{"app": name}, Resources: slotsOf(1 + c.random.IntN(2))}
+	if w.PerHost = name == "log"; !w.PerHost {
 		w.Replicas, w.Handover, w.SpreadBy = new(1+c.random.IntN(4)), pick(c.random, "", "1s", "1s", "1m"), pick(c.random, nil, []string{"zone"})
 	}
 	if c.sometimes() {
@@ -145,7 +147,21 @@ func (c *caller) editWorkload(ctx context.Context) {
 	} else if c.sometimes() && !w.PerHost {
 		w.Rules = append(w.Rules, api.Rule{Near: "app=" + pick(c.random, apps...), By: pick(c.random, "host", "zone")})
 	}
-	options := c.perhapsForce()
+	if c.sometimes() {
+		w.StopTimeout = "1s"
+	}
+	if name != neverReady && c.sometimes() {
+		c.addUpdate(&w)
+	} else if name != neverReady && c.sometimes() {
+		w.MaxUnavailable, w.Data = new(c.random.IntN(3)), program{Behaviour: pick(c.random, serves, serves, flaps)}.data()
+	}
+	c.putWorkload(ctx, w, c.perhapsForce()...)
+}
+
+// putWorkload adds a label that makes each write a change.
+func (c *caller) putWorkload(ctx context.Context, w api.Workload, options ...client.Option) {
+	o := &operation{verb: edit, name: w.Name, value: c.unique()}
+	w.Labels[valueLabel] = o.value
 	c.write(ctx, o, func(key client.Option) (*api.Result, error) {
 		return c.api.PutWorkload(ctx, w, append(options, key)...)
 	})
@@ -154,8 +170,12 @@ func (c *caller) editWorkload(ctx context.Context) {
 func (c *caller) editHost(ctx context.Context) {
 	name := pick(c.random, fleet...)
 	h := api.Host{
-		Name: name, Agentless: name == "bare1" || name == "bare2", Availability: pick(c.random, api.AvailabilityActive, api.AvailabilityActive, ""),
-		Labels: map[string]string{"zone": pick(c.random, zones...)}, Resources: slotsOf(2 + c.random.IntN(5)),
+		Name: name, Agentless: slices.Contains(agentlessHosts, name), Availability: pick(c.random, api.AvailabilityActive, api.AvailabilityActive, ""),
+		Labels: map[string]string{"zone": pick(c.random, zones...)}, Resources: slotsOf(4 + c.random.IntN(9)),
+		Address: "192.0.2." + strconv.Itoa(1+c.random.IntN(9)), // which nothing dials
+	}
+	if c.random.IntN(8) == 0 {
+		h.ReservedPorts = []api.Port{pick[api.Port](c.random, "80", api.Port(strconv.Itoa(firstAutoPort+c.random.IntN(1000))))}
 	}
 	if c.sometimes() {
 		switch c.random.IntN(3) {

@@ -7,23 +7,29 @@ import (
 	"time"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/localcluster"
 )
 
 // restPeriod is several of the leader's ticks, each of which would resume any work that is left.
 const restPeriod = 300 * time.Millisecond
 
-// awaitRest reports every successor ready and keeps rebalancing, until that and the scheduler change
-// nothing more. A livelock never gets there.
+// awaitRest resumes every paused rollout once. Then it reports the successors that no host answers for ready and keeps
+// rebalancing, until that, the hosts and the scheduler change nothing more. A livelock never gets there.
 func (c *caller) awaitRest(ctx context.Context) error {
 	var (
 		revision uint64
 		since    time.Time
 	)
+	for _, name := range slices.Concat(services, apps) {
+		if w, err := c.api.Workload(ctx, name); err == nil && rolloutOf(w) != nil && rolloutOf(w).State == api.RolloutPaused {
+			c.steer(ctx, "resume "+name, func(key client.Option) (*api.Result, error) { return c.api.ResumeRollout(ctx, name, key) })
+		}
+	}
 	return localcluster.Await(ctx, func() error {
 		c.rebalance(ctx)
 		for _, p := range c.look(ctx) {
-			if p.State == api.PlacementStarting {
+			if p.State == api.PlacementStarting && p.Version == 0 {
 				c.ready(ctx, p.ID)
 			}
 		}
@@ -40,18 +46,47 @@ func (c *caller) awaitRest(ctx context.Context) error {
 		if time.Since(since) < restPeriod {
 			return fmt.Errorf("the state keeps changing, now at revision %d", revision)
 		}
-		return c.wantDrainsDone(ctx)
+		for _, listed := range workloads.Items {
+			w, err := c.api.Workload(ctx, listed.Name)
+			if err == nil {
+				err = wantSettled(w)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", listed.Name, err)
+			}
+		}
+		return c.wantHostsSettled(ctx)
 	})
 }
 
-// wantDrainsDone lets a replica stay on a draining host only if something is in its way.
-func (c *caller) wantDrainsDone(ctx context.Context) error {
+// wantSettled wants a workload's rollout to have reached every replica that it can, or to say why not, and nothing to wait.
+func wantSettled(w *api.Workload) error {
+	rollout := rolloutOf(w)
+	if isUnfinished(rollout) && (rollout.State == api.RolloutRolling || rollout.Message == "") {
+		return fmt.Errorf("its rollout is %s, and names no obstacle: %+v", rollout.State, *rollout)
+	}
+	for _, p := range w.Status.Placements {
+		switch {
+		case p.State == api.PlacementWaiting:
+			return fmt.Errorf("placement %d still waits: %s", p.ID, p.WaitsFor)
+		case rollout != nil && !isUnfinished(rollout) && p.Version != rollout.Target && p.State != api.PlacementUnreachable:
+			return fmt.Errorf("its rollout is %s at version %d, and placement %d has %d", rollout.State, rollout.Target, p.ID, p.Version)
+		}
+	}
+	return nil
+}
+
+// wantHostsSettled wants nothing to be stopping, and lets a replica stay on a draining host only if something is in its way.
+func (c *caller) wantHostsSettled(ctx context.Context) error {
 	for _, name := range fleet {
 		h, err := c.api.Host(ctx, name)
 		if refused(err) {
 			continue // a short round may never have declared it
 		} else if err != nil {
 			return err
+		}
+		if len(h.Status.Stopping) > 0 {
+			return fmt.Errorf("placement %d is still stopping on %s", h.Status.Stopping[0].ID, name)
 		}
 		for _, b := range h.Status.Blockers {
 			if b.Code == api.BlockerQueued || b.Code == api.BlockerHandover {

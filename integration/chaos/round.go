@@ -53,6 +53,8 @@ type record struct {
 	silences []period
 	origin   time.Time
 	audits   [][]api.Audit
+	// setUp is the last revision before the load began.
+	setUp uint64
 	// final is the state as it was listed at the end.
 	final listing
 }
@@ -92,6 +94,9 @@ func play(ctx context.Context, p plan) (_ *record, err error) {
 	}
 	if _, _, err := r.cluster.awaitWhole(ctx); err != nil {
 		return nil, fmt.Errorf("form the cluster: %w", err)
+	}
+	if r.setUp, err = registerSelfStopping(ctx, r.cluster.config(r.cluster.addresses()...)); err != nil {
+		return nil, err
 	}
 	if r.load, err = startLoad(ctx, r.cluster, p.seed); err != nil {
 		return nil, err
@@ -151,13 +156,16 @@ func (r *round) inject(ctx context.Context, f fault, random *rand.Rand) error {
 
 // finish stops the callers, brings the fleet to rest, lists the state, and lets the watchers reach it.
 func (r *round) finish(ctx context.Context) error {
-	if err := r.load.drain(); err != nil {
+	if err := r.load.drain(r.load.requests); err != nil {
 		return err
 	}
-	if !r.restless {
+	if r.load.calm.Store(true); !r.restless {
 		if err := r.load.operator.awaitRest(ctx); err != nil {
 			return fmt.Errorf("come to rest: %w", err)
 		}
+	}
+	if err := r.load.drain(r.load.hosts); err != nil {
+		return err
 	}
 	c := newClient(r.cluster.config(r.cluster.addresses()...))
 	defer c.Close()

@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/api"
 )
@@ -14,28 +14,31 @@ import (
 // The hard rules, written again with none of the product's code. They cover what the load asks for:
 // selectors and gates of the form k=v, single ports, whole slots, and the toleration "*".
 
+const firstAutoPort, lastAutoPort = 20000, 29999
+
+// resident is a placement with its host, and its workload as of its own version.
 type resident struct {
 	*api.Placement
 	host     *api.Host
 	workload *api.Workload
 }
 
-// checkRules also holds the placements with ids above issued, which are new, to the terms of admission.
-func (w *world) checkRules(issued uint64) error {
-	var all []resident
-	for _, id := range slices.Sorted(maps.Keys(w.placements)) {
-		p := w.placements[id]
-		r := resident{p, w.hosts[p.Host], w.workloads[p.Workload]}
-		if r.host == nil || r.workload == nil {
-			return fmt.Errorf("placement %d has no host or no workload", id)
-		}
-		if id > issued && (r.host.Status.State != api.HostReady || r.host.Availability != api.AvailabilityActive) {
-			return fmt.Errorf("placement %d went to %s, which takes no new work", id, p.Host)
-		}
-		all = append(all, r)
-	}
+// checkRules also holds the placements that are new to a host to the terms of admission.
+func (s step) checkRules() error {
+	all := s.after.residents
 	for _, r := range all {
-		if rule := cmp.Or(r.brokenHostTerm(all), r.brokenHandover(all), r.brokenCount(all), r.brokenRule(all)); rule != "" {
+		old, existed := s.before.find(r.ID)
+		wasThere := slices.ContainsFunc(r.replicas(s.before.residents), func(old resident) bool { return old.Replica == r.Replica && old.Host == r.Host })
+		if !wasThere && (r.host.Status.State != api.HostReady || r.host.Availability != api.AvailabilityActive) {
+			return fmt.Errorf("placement %d went to %s, which takes no new work", r.ID, r.Host)
+		}
+		for name, port := range r.AutoPorts {
+			if existed && cmp.Or(old.AutoPorts[name], port) != port {
+				return fmt.Errorf("the port %s of placement %d has changed", name, r.ID)
+			}
+		}
+		hasRolled := s.after.versions[r.Workload] != nil
+		if rule := cmp.Or(r.brokenHostTerm(all), r.brokenPorts(all), r.brokenHandover(all, hasRolled), r.brokenCount(all), r.brokenRule(all)); rule != "" {
 			return fmt.Errorf("placement %d, of %s on %s, breaks %s", r.ID, r.Workload, r.Host, rule)
 		}
 	}
@@ -51,13 +54,12 @@ func (r resident) brokenHostTerm(all []resident) string {
 	if slices.ContainsFunc(r.host.Taints, evicts) && !slices.Contains(r.workload.Tolerations, "*") {
 		return "a taint"
 	}
+	if r.workload.StopIfCutOff != "" && r.host.Status.Facts[selfStopFact] == "" {
+		return "stopIfCutOff"
+	}
 	used := 0
 	for _, other := range r.sharing("host", all) {
 		used += slotsIn(other.workload.Resources)
-		clashes := func(port api.Port) bool { return slices.Contains(other.workload.Ports, port) }
-		if other.ID != r.ID && slices.ContainsFunc(r.workload.Ports, clashes) {
-			return "a port"
-		}
 	}
 	if used > slotsIn(r.host.Resources) {
 		return "resources"
@@ -65,38 +67,81 @@ func (r resident) brokenHostTerm(all []resident) string {
 	return ""
 }
 
-// brokenHandover wants a workload to have no handover, or one: a replica leaving one host and starting on another.
-func (r resident) brokenHandover(all []resident) string {
-	pair := slices.DeleteFunc(r.replicas(all), func(other resident) bool { return !inHandover(other.Placement) })
-	if len(pair) == 0 || len(pair) == 2 && pair[0].State == api.PlacementLeaving && pair[1].State == api.PlacementStarting &&
-		pair[0].Replica == pair[1].Replica && pair[0].Host != pair[1].Host {
-		return ""
+// ports returns the fixed and the automatic ones.
+func (r resident) ports() []api.Port {
+	ports := slices.Clone(r.workload.Ports)
+	for _, number := range r.AutoPorts {
+		ports = append(ports, api.Port(strconv.Itoa(number)+"/tcp"))
 	}
-	return "the terms of a handover"
+	return ports
 }
 
-func inHandover(p *api.Placement) bool {
-	return p.State == api.PlacementLeaving || p.State == api.PlacementStarting
+func (r resident) brokenPorts(all []resident) string {
+	for _, name := range r.workload.AutoPorts {
+		if number := r.AutoPorts[name]; number < firstAutoPort || number > lastAutoPort || len(r.AutoPorts) != len(r.workload.AutoPorts) {
+			return "autoPorts"
+		}
+	}
+	for _, port := range r.ports() {
+		if slices.Contains(r.host.ReservedPorts, port) {
+			return "reservedPorts"
+		}
+		if slices.ContainsFunc(r.sharing("host", all), func(other resident) bool { return other.ID != r.ID && slices.Contains(other.ports(), port) }) {
+			return "a port"
+		}
+	}
+	return ""
 }
 
-// withoutPartner leaves out the other half of the resident's handover, which does not count against it.
-func (r resident) withoutPartner(all []resident) []resident {
-	return slices.DeleteFunc(slices.Clone(all), func(other resident) bool {
-		return other.ID != r.ID && other.Workload == r.Workload && inHandover(r.Placement) && inHandover(other.Placement)
-	})
+// partner returns the other placement of the resident's replica, which it has during a handover.
+func (r resident) partner(all []resident) (other resident, found bool) {
+	i := slices.IndexFunc(all, r.isPartner)
+	if i < 0 {
+		return other, false
+	}
+	return all[i], true
+}
+
+func (r resident) isPartner(other resident) bool {
+	return other.ID != r.ID && other.Workload == r.Workload && other.Replica == r.Replica
+}
+
+// brokenHandover lets a replica have two placements only if the earlier is leaving and the later starting, unless they
+// wait. Only a rollout starts more than one handover at once, or one within a host.
+func (r resident) brokenHandover(all []resident, hasRolled bool) string {
+	var holds bool
+	switch partners := filter(all, r.isPartner); {
+	case len(partners) == 0:
+		holds = r.State != api.PlacementLeaving && (r.State != api.PlacementStarting || r.workload.Update != nil || r.workload.MaxUnavailable != nil)
+	case len(partners) > 1, r.workload.StopIfCutOff != "":
+	case !hasRolled && (partners[0].Host == r.Host || len(r.replicas(all)) > countReplicas(r.replicas(all))+1):
+	case r.ID < partners[0].ID:
+		holds = r.State == api.PlacementLeaving || r.State == api.PlacementWaiting
+	default:
+		holds = r.State == api.PlacementStarting || r.State == api.PlacementWaiting
+	}
+	if !holds {
+		return "the terms of a handover"
+	}
+	return ""
+}
+
+// rivals returns those in the resident's domain that count against it. Its partner in a handover does only within a host.
+func (r resident) rivals(by string, all []resident) []resident {
+	return filter(r.sharing(by, all), func(other resident) bool { return other.ID != r.ID && (by == "host" || !r.isPartner(other)) })
 }
 
 func (r resident) brokenCount(all []resident) string {
-	replicas := r.replicas(r.withoutPartner(all))
-	twin := func(other resident) bool { return other.ID != r.ID && other.Replica == r.Replica }
+	replicas := r.replicas(all)
 	switch {
-	case slices.ContainsFunc(replicas, twin), r.workload.Replicas != nil && countReplicas(replicas) > *r.workload.Replicas:
+	case r.workload.Replicas != nil && countReplicas(replicas) > *r.workload.Replicas:
 		return "replicas"
 	case r.workload.PerHost && len(r.sharing("host", replicas)) > 1:
 		return "perHost"
 	}
 	for by, limit := range r.workload.MaxPer {
-		if n := countReplicas(r.sharing(by, replicas)); n == 0 || n > limit {
+		domain := r.sharing(by, replicas)
+		if n := countReplicas(domain); n == 0 || n > limit || by == "host" && len(domain) > limit {
 			return "maxPer"
 		}
 	}
@@ -116,8 +161,8 @@ func (r resident) brokenRule(all []resident) string {
 	for _, rule := range r.workload.Rules {
 		by := cmp.Or(rule.By, "host")
 		domain := r.sharing(by, all)
-		neighbour := slices.ContainsFunc(r.withoutPartner(domain), func(other resident) bool {
-			return other.ID != r.ID && matches(cmp.Or(rule.Apart, rule.Near), other.workload.Labels)
+		neighbour := slices.ContainsFunc(r.rivals(by, all), func(other resident) bool {
+			return matches(cmp.Or(rule.Apart, rule.Near), other.workload.Labels)
 		})
 		var holds bool
 		switch {
@@ -164,6 +209,15 @@ func matches(selector string, labels map[string]string) bool {
 	key, want, _ := strings.Cut(selector, "=")
 	value, has := labels[key]
 	return has && value == want
+}
+
+// span reads a time span that a server wrote, or nothing.
+func span(text string) time.Duration {
+	d, err := time.ParseDuration(cmp.Or(text, "0s"))
+	if err != nil {
+		panic(err) // a check that read it as 0 would pass
+	}
+	return d
 }
 
 func slotsIn(resources api.Resources) int {

@@ -20,8 +20,11 @@ func (c *caller) steer(ctx context.Context, what string, send func(key client.Op
 
 func (c *caller) steerFleet(ctx context.Context) {
 	switch host := pick(c.random, fleet...); c.random.IntN(6) {
-	case 0, 1:
+	case 0:
 		c.steer(ctx, "drain "+host, func(key client.Option) (*api.Result, error) { return c.api.Drain(ctx, host, key) })
+	case 1:
+		hosts := api.HostSet{Hosts: []string{host}, Deadline: pick(c.random, "", "0s", "300ms", "1h")}
+		c.steer(ctx, "drain "+host+" "+hosts.Deadline, func(key client.Option) (*api.Result, error) { return c.api.DrainHosts(ctx, hosts, key) })
 	case 2, 3:
 		c.steer(ctx, "uncordon "+host, func(key client.Option) (*api.Result, error) { return c.api.Uncordon(ctx, host, key) })
 	case 4:
@@ -46,7 +49,9 @@ func (c *caller) steerReplica(ctx context.Context) {
 		return
 	}
 	p := pick(c.random, placements...)
-	starting := slices.DeleteFunc(placements, func(p api.Placement) bool { return p.State != api.PlacementStarting || p.Workload == neverReady })
+	starting := slices.DeleteFunc(placements, func(p api.Placement) bool {
+		return p.State != api.PlacementStarting || p.Workload == neverReady || !slices.Contains(apps, p.Workload)
+	})
 	if len(starting) > 0 && !c.sometimes() {
 		if p = pick(c.random, starting...); !c.sometimes() {
 			c.ready(ctx, p.ID)
@@ -60,13 +65,19 @@ func (c *caller) steerReplica(ctx context.Context) {
 		c.fail(ctx, p.ID)
 	case 1:
 		c.steer(ctx, fmt.Sprint("release ", p.ID), func(key client.Option) (*api.Result, error) { return c.api.Release(ctx, p.ID, key) })
+	case 2:
+		c.write(ctx, &operation{verb: steer, name: fmt.Sprint("force move ", p.ID), forced: true}, func(key client.Option) (*api.Result, error) {
+			return c.api.Move(ctx, p.ID, to, key, client.Force())
+		})
 	default:
 		c.steer(ctx, fmt.Sprint("move ", p.ID), func(key client.Option) (*api.Result, error) { return c.api.Move(ctx, p.ID, to, key) })
 	}
 }
 
 func (c *caller) fail(ctx context.Context, id uint64) {
-	c.steer(ctx, fmt.Sprint("fail ", id), func(key client.Option) (*api.Result, error) { return c.api.Fail(ctx, id, "", key) })
+	c.write(ctx, &operation{verb: steer, name: fmt.Sprint("fail ", id), failed: id}, func(key client.Option) (*api.Result, error) {
+		return c.api.Fail(ctx, id, "", key)
+	})
 }
 
 // look returns the placements of the edited workloads.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -22,6 +23,12 @@ type tally struct {
 
 	handovers, handedOver, failed, overdue int
 	drained, rebalanced, released, expired int
+
+	reports, flapping int
+	// rollouts counts the times that one entered each state.
+	rollouts                  map[api.RolloutState]int
+	waited, stopped, timedOut int
+	jobsDone, jobsFailed      int
 }
 
 type kindTally struct {
@@ -40,12 +47,15 @@ func (t *tally) add(r *record) {
 			t.unanswered++
 		case o.err != nil:
 			t.refusals++
+		case o.verb == report:
+			t.reports += len(o.reports)
 		case o.verb.writes():
 			t.writes++
 		default:
 			t.reads++
 		}
 	}
+	t.addReleases(r)
 	for _, f := range r.failures {
 		t.inDoubt += count(errors.Is(f.err, api.CodeUnknown))
 		t.clientErrors += count(f.roaming)
@@ -68,18 +78,48 @@ func (t *tally) add(r *record) {
 func (t *tally) addPlanned(revision api.Revision, e api.Event) {
 	switch e.Type {
 	case api.EventPlaced:
-		t.handovers += count(e.Placement.State == api.PlacementStarting)
+		t.handovers += count(strings.HasPrefix(e.Message, "it takes over from"))
 	case api.EventMoved:
 		t.handedOver += count(e.From.State == api.PlacementLeaving)
 		t.drained += count(e.Reason == api.CauseDrained)
 		t.rebalanced += count(e.Reason == api.CauseRebalanced)
 	case api.EventRemoved:
-		failedToStart := e.Reason == api.CauseFailed && e.Placement.State == api.PlacementStarting
+		failedToStart := e.Reason == api.CauseFailed && e.Placement.State == api.PlacementStarting && slices.ContainsFunc(revision.Events, func(kept api.Event) bool {
+			return kept.Type == api.EventPlacementChanged && kept.Reason == api.CauseFailed && kept.Placement.Workload == e.Placement.Workload && kept.Placement.Replica == e.Placement.Replica
+		})
 		t.failed += count(failedToStart && isByCaller(revision))
 		t.overdue += count(failedToStart && !isByCaller(revision))
 		t.released += count(e.Reason == api.CauseReleased && slices.Contains(apps, e.Placement.Workload))
 	case api.EventWorkloadDeleted:
-		t.expired += count(e.Reason == api.CauseExpired)
+		t.expired += count(e.Reason == api.CauseExpired && e.Workload.Job == nil)
+	}
+}
+
+func (t *tally) addReleases(r *record) {
+	if t.rollouts == nil {
+		t.rollouts = map[api.RolloutState]int{}
+	}
+	states := map[string]api.RolloutState{}
+	for _, revision := range r.stream() {
+		for _, e := range revision.Events {
+			switch e.Type {
+			case api.EventWorkloadChanged:
+				if rollout := rolloutOf(e.Workload); rollout != nil && rollout.State != states[e.Workload.Name] {
+					states[e.Workload.Name] = rollout.State
+					t.rollouts[rollout.State]++
+				}
+			case api.EventPlaced, api.EventMoved, api.EventPlacementChanged:
+				t.waited += count(e.Type != api.EventPlacementChanged && e.Placement.State == api.PlacementWaiting)
+				t.flapping += count(strings.Contains(e.Message, "flapping"))
+			case api.EventStopped:
+				t.stopped += count(e.Reason == api.CauseReported)
+				t.timedOut += count(e.Reason != api.CauseReported)
+			case api.EventRunEnded:
+				t.jobsDone += count(e.Reason == api.CauseDone)
+				t.jobsFailed += count(e.Reason != api.CauseDone)
+			default:
+			}
+		}
 	}
 }
 
@@ -133,5 +173,10 @@ func (t *tally) print(w io.Writer) {
 	fmt.Fprintf(w, "%d revisions replayed, with %d moves; digests compared %d times\n", t.revisions, t.moves, t.audits)
 	fmt.Fprintf(w, "%d handovers began: %d ended in a move, %d were reported failed, %d ran out of time\n", t.handovers, t.handedOver, t.failed, t.overdue)
 	fmt.Fprintf(w, "%d replicas drained, %d rebalanced, %d released; %d abandoned leases expired\n", t.drained, t.rebalanced, t.released, t.expired)
+	fmt.Fprintf(w, "%d health reports sent; a replica was held back for flapping %d times\n", t.reports, t.flapping)
+	fmt.Fprintf(w, "rollouts: %d complete, %d rolled back, %d paused, %d blocked\n",
+		t.rollouts[api.RolloutComplete], t.rollouts[api.RolloutRolledBack], t.rollouts[api.RolloutPaused], t.rollouts[api.RolloutBlocked])
+	fmt.Fprintf(w, "%d placements had to wait; %d were reported stopped, %d ran out of time to stop\n", t.waited, t.stopped, t.timedOut)
+	fmt.Fprintf(w, "runs of jobs: %d done, %d failed\n", t.jobsDone, t.jobsFailed)
 	fmt.Fprintf(w, "the flaky host was lost %d times; a healthy host was suspect %d times\n", t.flakyLost, t.healthySuspect)
 }

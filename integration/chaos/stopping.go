@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/api"
+)
+
+var errRoomHeld = errors.New("a placement was told to start on room that was still held")
+
+// checkStopping wants a placement with a stopTimeout to hold its room until it is reported stopped or its time is up,
+// and nothing to start on that room meanwhile.
+func checkStopping(r *record) error {
+	return r.replay(func(s step) error {
+		for _, e := range s.Events {
+			if err := s.checkEnd(e); err != nil {
+				return err
+			}
+		}
+		for _, p := range s.after.residents {
+			if held := s.heldFrom(p); held != "" {
+				return fmt.Errorf("%w: placement %d, of %s on %s, needs %s", errRoomHeld, p.ID, p.Workload, p.Host, held)
+			}
+		}
+		return nil
+	})
+}
+
+func (s step) checkEnd(e api.Event) error {
+	if e.Type == api.EventStopped && e.Reason != api.CauseReported {
+		if by := s.before.stopping[e.Placement.ID].StopBy; by.After(s.Time.Add(timeTolerance)) {
+			return fmt.Errorf("placement %d had until %s to stop", e.Placement.ID, by)
+		}
+	}
+	ended := endedBy(e)
+	if ended == nil || ended.State == api.PlacementWaiting || e.Reason == api.CauseDone {
+		return nil
+	}
+	w := s.after.workloads[ended.Workload]
+	if w == nil {
+		w = s.before.workloads[ended.Workload]
+	}
+	if allowed := span(w.StopTimeout) + span(w.StopIfCutOff); allowed > 0 && ended.StopBy.Before(s.Time.Add(allowed-timeTolerance)) {
+		return fmt.Errorf("placement %d has ended, and does not hold its room for %s", ended.ID, allowed)
+	}
+	return nil
+}
+
+// heldFrom names what a stopping placement holds that another was given in this revision, if anything.
+func (s step) heldFrom(p resident) string {
+	if p.State == api.PlacementWaiting {
+		return ""
+	}
+	old, existed := s.before.find(p.ID)
+	starts := !existed || old.State == api.PlacementWaiting
+	_, inHandover := p.partner(s.after.residents)
+	held := 0
+	for _, stopping := range s.after.stopping {
+		if starts && !inHandover && stopping.Workload == p.Workload && stopping.Replica == p.Replica && stopping.ID < p.ID {
+			return fmt.Sprint("its replica, which is stopping as placement ", stopping.ID)
+		}
+		if stopping.Host != p.Host {
+			continue
+		}
+		held += slotsIn(stopping.workload.Resources)
+		if slices.ContainsFunc(p.ports(), func(port api.Port) bool { return slices.Contains(stopping.ports(), port) }) {
+			return fmt.Sprint("a port of placement ", stopping.ID)
+		}
+	}
+	need := slotsIn(p.workload.Resources)
+	if held == 0 || need == 0 || !starts && need <= slotsIn(old.workload.Resources) {
+		return ""
+	}
+	running := 0
+	for _, other := range p.sharing("host", s.after.residents) {
+		running += count(other.State != api.PlacementWaiting) * slotsIn(other.workload.Resources)
+	}
+	if running+held > slotsIn(p.host.Resources) {
+		return fmt.Sprintf("slots, of which %d run and %d are stopping", running, held)
+	}
+	return ""
+}
