@@ -36,14 +36,16 @@ func (s *State) PlacementsOn(host string) iter.Seq[*Placement] {
 	return s.hostEntry(host).placements.all()
 }
 
-// AddPlacement stores a placement whose id is free, and whose workload and host exist.
-func (s *State) AddPlacement(p *Placement) {
+// AddPlacement stores a placement whose id is free, and whose workload and host exist. It returns that workload and
+// the host's new usage, which spares the scheduler two searches.
+func (s *State) AddPlacement(p *Placement) (*Workload, Usage) {
 	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
 	s.LastPlacement = max(s.LastPlacement, p.ID)
 	s.placementCount++
 	s.indexPlacement(p, w, h)
 	s.count(w, p, h.host, 1)
 	h.usage.reserve(p, w.workload)
+	return w.workload, h.usage
 }
 
 // ReplacePlacement stores p in place of old. They must have the same id, workload and host, and p must
@@ -70,8 +72,8 @@ func (s *State) indexPlacement(p *Placement, w *workloadEntry, h *hostEntry) {
 	}
 }
 
-// RemovePlacement forgets a stored placement.
-func (s *State) RemovePlacement(p *Placement) {
+// RemovePlacement forgets a stored placement. It returns what AddPlacement does.
+func (s *State) RemovePlacement(p *Placement) (*Workload, Usage) {
 	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
 	s.placementCount--
 	s.placements.Delete(p.ID)
@@ -82,4 +84,5 @@ func (s *State) RemovePlacement(p *Placement) {
 	}
 	s.count(w, p, h.host, -1)
 	h.usage.release(p, w.workload)
+	return w.workload, h.usage
 }

@@ -23,10 +23,11 @@ type VersionCount struct {
 	Placed, Unreachable, All int
 }
 
-// Demand is how many replicas the workloads ask for.
+// Demand sums up what the workloads ask for.
 type Demand struct {
-	Replicas int // in all, of workloads with a fixed count
-	PerHost  int // the number of per-host workloads
+	Replicas     int // in all, of workloads with a fixed count
+	PerHost      int // the number of per-host workloads
+	StopTimeouts int // the number of workloads that have one
 }
 
 // workloadEntry is a workload and its placements. Only the fork that made it may change it.
@@ -152,7 +153,7 @@ func (s *State) Workloads() iter.Seq[*Workload] {
 // WorkloadCount returns the number of workloads.
 func (s *State) WorkloadCount() int { return s.workloads.Len() }
 
-// Demand returns how many replicas the workloads ask for.
+// Demand returns what the workloads ask for.
 func (s *State) Demand() Demand { return s.demand }
 
 // PutWorkload stores a workload in place of any of its name. Its placements stay, and reserve what
@@ -219,5 +220,8 @@ func (d *Demand) add(w *Workload, sign int) {
 	d.Replicas += sign * w.Spec.Replicas
 	if w.Spec.PerHost {
 		d.PerHost += sign
+	}
+	if w.Spec.StopTimeout > 0 {
+		d.StopTimeouts += sign
 	}
 }

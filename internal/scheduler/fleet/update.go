@@ -39,20 +39,20 @@ func (f *Fleet) Trim() {
 
 // AddPlacement stores a placement.
 func (f *Fleet) AddPlacement(p *state.Placement) {
-	f.st.AddPlacement(p)
-	f.countPlacement(p, 1)
+	w, usage := f.st.AddPlacement(p)
+	f.countPlacement(p, w, usage, 1)
 }
 
 // RemovePlacement forgets a placement.
 func (f *Fleet) RemovePlacement(p *state.Placement) {
-	f.st.RemovePlacement(p)
-	f.countPlacement(p, -1)
+	w, usage := f.st.RemovePlacement(p)
+	f.countPlacement(p, w, usage, -1)
 }
 
-func (f *Fleet) countPlacement(p *state.Placement, sign int) {
+func (f *Fleet) countPlacement(p *state.Placement, w *state.Workload, usage state.Usage, sign int) {
 	at := f.slots[p.Host]
-	f.updateUsage(at)
-	f.Tallies.count(f.st.Workload(p.Workload), p, at, sign)
+	f.setUsage(at, usage)
+	f.Tallies.count(w, p, at, sign)
 }
 
 // SetHost stores a host, or deletes it if h is nil.
@@ -147,8 +147,10 @@ func (f *Fleet) unindex(name string) {
 }
 
 // updateUsage brings a host's columns up to date with what its placements reserve.
-func (f *Fleet) updateUsage(at Slot) {
-	capacity, usage := f.hosts[at].InForce.Resources, f.st.Usage(f.hosts[at].Name)
+func (f *Fleet) updateUsage(at Slot) { f.setUsage(at, f.st.Usage(f.hosts[at].Name)) }
+
+func (f *Fleet) setUsage(at Slot, usage state.Usage) {
+	capacity := f.hosts[at].InForce.Resources
 	var fullest uint64
 	for _, used := range usage.Resources {
 		fullest = max(fullest, share(used.Millis, capacity.Get(used.Name)))

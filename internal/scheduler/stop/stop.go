@@ -14,7 +14,11 @@ import (
 // Settle makes stopping placements of those that the revision has ended. Then it decides which placements wait: those that
 // are new or have grown, and those that were waiting on a host or a replica where something has changed.
 func Settle(tx *txn.Txn) {
-	st, past, touched := tx.State(), tx.Past(), tx.Touched()
+	st := tx.State()
+	if tx.DemandBefore.StopTimeouts+st.Demand().StopTimeouts+st.StoppingCount()+st.WaitingPlacementCount() == 0 {
+		return
+	}
+	past, touched := tx.Past(), tx.Touched()
 	for _, p := range touched {
 		if st.Placement(p.ID) == nil {
 			begin(tx, &past, p)

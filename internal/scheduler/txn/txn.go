@@ -17,10 +17,11 @@ type Txn struct {
 	// Number is the revision that it will be, and Now its time.
 	Number uint64
 	Now    int64
-	// Before has the state's counters as Begin found them.
-	Before state.Counters
-	Budget Budget
-	Todo   Todo
+	// Before and DemandBefore are as Begin found them.
+	Before       state.Counters
+	DemandBefore state.Demand
+	Budget       Budget
+	Todo         Todo
 	// OnChoice lets a test check each choice of a host as it is made.
 	OnChoice func(w *state.Workload, host, except string)
 
@@ -70,7 +71,7 @@ const (
 func Begin(f *fleet.Fleet, rules *rule.Checkers, now int64, budget int) *Txn {
 	st := f.State()
 	return &Txn{
-		Fleet: f, Rules: rules, Number: st.Revision + 1, Now: now, Before: st.Counters,
+		Fleet: f, Rules: rules, Number: st.Revision + 1, Now: now, Before: st.Counters, DemandBefore: st.Demand(),
 		Budget: Budget{limit: budget, fleet: f},
 	}
 }
