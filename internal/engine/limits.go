@@ -7,7 +7,8 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// The limits on a cluster's replicas. A per-host workload counts as one replica for every host.
+// The limits on a cluster's replicas. A per-host workload counts as one replica for every host, and a
+// stopping placement as one too.
 const (
 	maxReplicas         = 5_000_000
 	maxReplicasAtOneAsk = 500_000
@@ -17,7 +18,7 @@ type clusterSize struct{ hosts, workloads, replicas int }
 
 func sizeOf(st *state.State) clusterSize {
 	demand := st.Demand()
-	return clusterSize{st.HostCount(), st.WorkloadCount(), demand.Replicas + demand.PerHost*st.HostCount()}
+	return clusterSize{st.HostCount(), st.WorkloadCount(), demand.Replicas + demand.PerHost*st.HostCount() + st.StoppingCount()}
 }
 
 func checkGrowth(before, after clusterSize) error {

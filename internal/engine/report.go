@@ -67,14 +67,17 @@ func (op Reports) checkHost(t *transaction) error {
 // report carries out one report. If it does not simply apply, it says why, as the rest of a sentence about the placement.
 func (t *transaction) report(r api.HealthReport) (remark string) {
 	p, stopping := t.st.Placement(r.ID), t.st.Stopping(r.ID)
+	if stopping != nil && r.Health == api.HealthStopped {
+		p = stopping.Placement
+	}
 	switch {
-	case stopping != nil && r.Health == api.HealthStopped: // its specRevision does not matter, since nothing of it runs
-		t.Stopped(stopping, state.Reported, r.Message)
 	case p == nil && r.Health == api.HealthStopped:
 	case p == nil:
 		return "has ended or never existed, so its report was skipped"
 	case r.SpecRevision != 0 && r.SpecRevision != p.SpecRevision:
 		return fmt.Sprintf("is at specRevision %d, not %d, so its report was skipped", p.SpecRevision, r.SpecRevision)
+	case stopping != nil:
+		t.Stopped(stopping, state.Reported, r.Message)
 	case r.Health == api.HealthStopped:
 		return "has not been ended, so stopped was skipped; report it unready or failed"
 	case p.Waiting:

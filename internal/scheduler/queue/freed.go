@@ -3,6 +3,7 @@ package queue
 import (
 	"slices"
 
+	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/state"
@@ -70,7 +71,7 @@ func (q *Queue) wakeForFreedHosts(bound *state.Workload) (woke bool) {
 			case !q.tx.Budget.Allows(0):
 				q.wake(w)
 				woke = true // it may be one that this revision must try
-			case q.hasReplicaToMove(w) || q.fitsFreedHost(w):
+			case q.hasReplicaToMove(w) || q.fitsFreedHost(w) || q.mayUnblockRollout(w):
 				q.wake(w)
 				return true
 			}
@@ -95,8 +96,7 @@ func (q *Queue) freedHostsSuitAnyShape() bool {
 // in the way of a host.
 func (q *Queue) hasReplicaToMove(w *state.Workload) bool {
 	progress := q.tx.State().Progress(w.Name)
-	return progress.Draining > 0 || w.Rollout != nil && w.Rollout.Phase == state.Blocked ||
-		progress.Unreachable > 0 && !w.Spec.PerHost && !w.Pinned()
+	return progress.Draining > 0 || progress.Unreachable > 0 && !w.Spec.PerHost && !w.Pinned()
 }
 
 func (q *Queue) fitsFreedHost(w *state.Workload) bool {
@@ -105,4 +105,27 @@ func (q *Queue) fitsFreedHost(w *state.Workload) bool {
 	fits := slices.ContainsFunc(q.freed.Hosts, q.tx.Rules.For(w).Fits)
 	q.tx.Focus = ""
 	return fits
+}
+
+// mayUnblockRollout reports whether a blocked rollout could use a freed host, for a replica that is there or any other.
+func (q *Queue) mayUnblockRollout(w *state.Workload) bool {
+	if w.Rollout == nil || w.Rollout.Phase != state.Blocked {
+		return false
+	}
+	q.tx.Focus = w.Name
+	c := q.tx.Rules.At(w, w.Rollout.Target)
+	usable := slices.ContainsFunc(q.freed.Hosts, func(at fleet.Slot) bool {
+		if c.OnHost.Around(at) > 0 {
+			host := q.tx.Fleet.Host(at).Name
+			q.tx.Budget.Spent += txn.PlacementsCost(q.tx.State().Usage(host).Placements)
+			for p := range q.tx.State().PlacementsOn(host) {
+				if p.Workload == w.Name && p.Version != w.Rollout.Target && c.Passes(at, rule.Changing(p)) {
+					return true
+				}
+			}
+		}
+		return c.Fits(at)
+	})
+	q.tx.Focus = ""
+	return usable
 }
