@@ -67,6 +67,13 @@ func (c *Cluster) DNS(address string, flags ...string) *Process {
 	return p
 }
 
+// Other prepares a program other than Berth, such as a load balancer, which ends with the cluster.
+func (c *Cluster) Other(name, program string, args ...string) *Process {
+	p := c.process(name, "", nil)
+	p.Binary, p.Args, p.Env = program, args, CleanEnvironment()
+	return p
+}
+
 func (c *Cluster) process(name, command string, flags []string, defaults ...string) *Process {
 	p := &Process{
 		Name: name, Args: slices.Concat([]string{command}, defaults, flags), Env: c.Security.environment(), Binary: c.Binary, security: c.Security,

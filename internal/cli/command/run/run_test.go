@@ -11,6 +11,7 @@ func TestBadSettingsAreRefusedBeforeAnythingStarts(t *testing.T) {
 	clitest.Check(t, nil,
 		clitest.Case{Line: "agent --exec-timeout 0s", Code: 2, Stderr: "--exec-timeout must be above zero"},
 		clitest.Case{Line: "agent --cluster c1", Code: 2, Stderr: "--cluster needs --exec"},
+		clitest.Case{Line: "dns --listen 8600", Code: 2, Stderr: "--listen must be HOST:PORT"},
 		clitest.Case{Line: "server --peers s1", Code: 2, Stderr: "must be KEY=VALUE"},
 		clitest.Case{Line: "server --log-format json --nothing", Code: 2, Stderr: `"@message":"exiting"`},
 		clitest.Case{Line: "dev --log-level loud", Code: 2, Stderr: "--log-level must be"})
