@@ -46,7 +46,7 @@ func startManualShell(t *testing.T) *manualShell {
 	bash.Dir, bash.SysProcAttr = s.dir, &syscall.SysProcAttr{Setpgid: true}
 	bash.Cancel = func() error { return syscall.Kill(-bash.Process.Pid, syscall.SIGTERM) }
 	bash.Env = append(localcluster.CleanEnvironment(),
-		"PATH="+filepath.Dir(binary)+string(filepath.ListSeparator)+os.Getenv("PATH"),
+		"PATH="+filepath.Dir(binary)+string(filepath.ListSeparator)+os.Getenv("PATH")+":/usr/sbin",
 		"BERTH_SERVER="+s.toLoopback(api.DefaultAddress),
 		"BERTH_STATE_DIR="+filepath.Join(s.scratch, "agents"),
 		"REPOSITORY="+must(filepath.Abs(repositoryRoot))(t),
@@ -68,6 +68,8 @@ var (
 	addressInPage = regexp.MustCompile(`[\w.-]+:\d{4,5}\b`)
 	// serverOnDefaultPort is a server or 'berth dev' that is started with no flags.
 	serverOnDefaultPort = regexp.MustCompile(`(?m)\bberth (server|dev)( *$| +[&#>2])`)
+	// digAddress is how dig is told of a server.
+	digAddress = regexp.MustCompile(`@([\w.-]+) -p (\d+)`)
 	// strayAddress is one that toLoopback has not replaced.
 	strayAddress = regexp.MustCompile(`://\S+|\bcurl .*|:7420\b`)
 	tokenSecret  = regexp.MustCompile(`berth_[A-Z2-7]{20}`)
@@ -75,12 +77,16 @@ var (
 
 func (s *manualShell) toLoopback(text string) string {
 	text = serverOnDefaultPort.ReplaceAllString(text, "berth $1 --listen "+api.DefaultAddress+"$2")
-	return addressInPage.ReplaceAllStringFunc(text, func(address string) string {
-		if s.loopback[address] == "" {
-			s.loopback[address] = must(localcluster.FreeAddress())(s.t)
-		}
-		return s.loopback[address]
+	return digAddress.ReplaceAllStringFunc(addressInPage.ReplaceAllStringFunc(text, s.standIn), func(flags string) string {
+		return "@" + strings.Replace(s.standIn(digAddress.ReplaceAllString(flags, "$1:$2")), ":", " -p ", 1)
 	})
+}
+
+func (s *manualShell) standIn(address string) string {
+	if s.loopback[address] == "" {
+		s.loopback[address] = must(localcluster.FreeAddress())(s.t)
+	}
+	return s.loopback[address]
 }
 
 // run returns a script's exit status, and both its outputs with the page's addresses put back.

@@ -40,6 +40,11 @@ func TestManualsExamplesWorkAsWritten(t *testing.T) {
 		}
 		t.Run(page.path, func(t *testing.T) {
 			t.Parallel()
+			for _, program := range []string{"dig", "haproxy"} {
+				if slices.ContainsFunc(page.blocks, func(b manualBlock) bool { return b.isRun() && strings.Contains(b.text, program+" ") }) {
+					needProgram(t, program)
+				}
+			}
 			shell := startManualShell(t)
 			for i, block := range page.blocks {
 				if err := runManualBlock(shell, block, page.blocks[i+1:]); err != nil {
