@@ -1,5 +1,6 @@
 // Demo kills the leader of a real cluster together with a host, asks for more work during the
-// election, and fails if any of it reaches a host that is dedicated to other work.
+// election, and fails if any of it reaches a host that is dedicated to other work. It then releases a good
+// version of a web server and a broken one, and fails if any request does.
 package main
 
 import (
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -39,6 +41,10 @@ type demo struct {
 func run(binary string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	binary, err := filepath.Abs(binary)
+	if err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "berth-demo-")
 	if err != nil {
 		return err
@@ -48,9 +54,10 @@ func run(binary string) error {
 	if err != nil {
 		return err
 	}
-	defer cluster.Close()
 	d := &demo{Cluster: cluster, client: cluster.Client()}
-	for _, act := range []func(context.Context) error{d.start, d.place, d.killLeader, d.killMajority, d.verify} {
+	defer d.stopReplicas() // after the agents have gone, or they would start them again
+	defer cluster.Close()
+	for _, act := range []func(context.Context) error{d.buildExamples, d.start, d.place, d.killLeader, d.killMajority, d.release, d.verify} {
 		if err := act(ctx); err != nil {
 			return err
 		}
@@ -65,7 +72,7 @@ func (d *demo) show(ctx context.Context, lines ...string) error {
 	for _, line := range lines {
 		fmt.Println("$ berth", line)
 		cmd := d.Command(ctx, strings.Fields(line)...)
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stdout
+		cmd.Dir, cmd.Stdout, cmd.Stderr = d.Dir, os.Stdout, os.Stdout
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("berth %s: %w", line, err)
 		}
@@ -90,6 +97,7 @@ func (d *demo) start(ctx context.Context) error {
 	}
 	d.agents = []*localcluster.Process{d.Agent("h1"), d.Agent("h2"), d.Agent("h3"), d.Agent(dedicatedHost, "--require-any", "datacenter=test")}
 	for _, agent := range d.agents {
+		agent.Args = append(agent.Args, "--exec", d.hookCommand(agent.Name))
 		if err := agent.Start(); err != nil {
 			return err
 		}
