@@ -6,3 +6,7 @@ token-file: agent.token
 label:
   zone: a
   disk: ssd
+# address: 10.0.0.5
+# reserved-port: [22]
+# exec: /usr/local/bin/hook /var/lib/berth/agent/processes
+# exec-every: 5s

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,50 +24,75 @@ type copies struct {
 	driver []string
 }
 
-// start does nothing for a copy that has started. One that was cut short is started again.
+// copyID names a copy. It has the host too, since a restore reuses ids.
+type copyID struct {
+	id   uint64
+	host string
+}
+
+func copyOf(p api.Placement) copyID { return copyID{p.ID, p.Host} }
+
+func (c copies) record(of copyID) string {
+	return filepath.Join(c.dir, fmt.Sprintf("%d@%s", of.id, of.host))
+}
+
+// list returns the copies that may be running.
+func (c copies) list() (all []copyID, err error) {
+	records, err := os.ReadDir(c.dir)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
+	for _, record := range records {
+		id, host, found := strings.Cut(record.Name(), "@")
+		if number, err := strconv.ParseUint(id, 10, 64); err == nil && found {
+			all = append(all, copyID{number, host})
+		}
+	}
+	return all, nil
+}
+
+// start does nothing for a copy that has started at the placement's specRevision, and first stops one that started
+// at another. One that was cut short is started again.
 func (c copies) start(ctx context.Context, p api.Placement) error {
-	id := strconv.FormatUint(p.ID, 10)
-	record := filepath.Join(c.dir, id+"@"+p.Host)
+	record, specRevision := c.record(copyOf(p)), strconv.FormatUint(p.SpecRevision, 10)
 	started := filepath.Join(record, "started")
-	if _, err := os.Stat(started); err == nil {
+	if at, err := os.ReadFile(started); err == nil && string(at) == specRevision {
 		return nil
+	} else if err == nil {
+		if err := c.stop(ctx, copyOf(p), time.Time{}); err != nil {
+			return err
+		}
 	}
 	if err := os.MkdirAll(record, 0o700); err != nil {
 		return err
 	}
-	if err := c.drive(ctx, "start", p.Host, id); err != nil {
+	if err := c.drive(ctx, "start", copyOf(p)); err != nil {
 		return err
 	}
-	return os.WriteFile(started, nil, 0o600)
+	return os.WriteFile(started, []byte(specRevision), 0o600)
 }
 
-// stopAllBut keeps the record of a copy that would not stop, perhaps on a lost host, for the next time.
-func (c copies) stopAllBut(ctx context.Context, placements map[uint64]api.Placement) error {
-	records, err := os.ReadDir(c.dir)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+// stop tells the command by when the copy must have gone, if Berth has said.
+func (c copies) stop(ctx context.Context, which copyID, stopBy time.Time) error {
+	var variables []string
+	if !stopBy.IsZero() {
+		variables = append(variables, "STOP_BY="+stopBy.Format(time.RFC3339))
+	}
+	if err := c.drive(ctx, "stop", which, variables...); err != nil {
 		return err
 	}
-	for _, record := range records {
-		id, host, found := strings.Cut(record.Name(), "@")
-		if number, err := strconv.ParseUint(id, 10, 64); err != nil || !found || placements[number].Host == host {
-			continue
-		}
-		if err := c.drive(ctx, "stop", host, id); err != nil {
-			log.Print(err)
-		} else if err := os.RemoveAll(filepath.Join(c.dir, record.Name())); err != nil {
-			return err
-		}
-	}
-	return nil
+	return os.RemoveAll(filepath.Join(c.record(which), "started"))
 }
 
-func (c copies) drive(ctx context.Context, verb, host, id string) error {
+func (c copies) forget(which copyID) error { return os.RemoveAll(c.record(which)) }
+
+func (c copies) drive(ctx context.Context, verb string, which copyID, variables ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, driverLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, c.driver[0], slices.Concat(c.driver[1:], []string{verb, host, id})...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd := exec.CommandContext(ctx, c.driver[0], slices.Concat(c.driver[1:], []string{verb, which.host, strconv.FormatUint(which.id, 10)})...)
+	cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdout, os.Stderr, append(os.Environ(), variables...)
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s placement %s: %w", verb, id, err)
+		return fmt.Errorf("%s placement %d: %w", verb, which.id, err)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log"
+	"slices"
 	"sync"
 
 	"github.com/berth/berth/api"
@@ -56,9 +57,11 @@ func (o *orchestrator) follow(ctx context.Context) error {
 			case api.EventPlaced, api.EventPlacementChanged:
 				placements[e.Placement.ID] = *e.Placement
 			case api.EventMoved:
-				delete(placements, e.From.ID)
+				end(placements, *e.From)
 				placements[e.Placement.ID] = *e.Placement
 			case api.EventRemoved:
+				end(placements, *e.Placement)
+			case api.EventStopped:
 				delete(placements, e.Placement.ID)
 			}
 		}
@@ -69,22 +72,87 @@ func (o *orchestrator) follow(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// reconcile stops the copies that have no placement, starts those that are missing, and tells Berth how that went.
+// end forgets a placement that has ended, or keeps it as stopping if Berth waits for that.
+func end(placements map[uint64]api.Placement, p api.Placement) {
+	if p.StopBy.IsZero() {
+		delete(placements, p.ID)
+	} else {
+		p.State = api.PlacementStopping
+		placements[p.ID] = p
+	}
+}
+
+// mayRun is false for a placement that has ended, and for one that must wait until another has stopped.
+func mayRun(p api.Placement) bool {
+	return p.State != api.PlacementStopping && p.State != api.PlacementWaiting
+}
+
+// reconcile stops the copies that must not run, starts those that are missing, and tells Berth how that went.
 func (o *orchestrator) reconcile(ctx context.Context, placements map[uint64]api.Placement) error {
-	if err := o.copies.stopAllBut(ctx, placements); err != nil {
+	if err := o.stopEnded(ctx, placements); err != nil {
 		return err
 	}
 	for _, p := range placements {
-		var err error
-		if failure := o.copies.start(ctx, p); failure != nil {
-			_, err = o.berth.Fail(ctx, p.ID, failure.Error())
-		} else if p.State == api.PlacementStarting {
-			_, err = o.berth.Ready(ctx, p.ID)
+		if !mayRun(p) {
+			continue
 		}
-		// If the placement has gone meanwhile, an event will say so.
-		if err != nil && !errors.Is(err, api.CodeNotFound) && !errors.Is(err, api.CodeMoved) {
+		report := api.HealthReport{ID: p.ID, SpecRevision: p.SpecRevision, Health: api.HealthReady}
+		if failure := o.copies.start(ctx, p); failure != nil {
+			report.Health, report.Message = api.HealthFailed, failure.Error()
+		}
+		if report.Health != p.Health || p.State == api.PlacementStarting {
+			if err := o.report(ctx, report); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stopEnded leaves a copy that would not stop, perhaps on a lost host, for the next time.
+func (o *orchestrator) stopEnded(ctx context.Context, placements map[uint64]api.Placement) error {
+	running, err := o.copies.list()
+	if err != nil {
+		return err
+	}
+	for _, p := range placements {
+		if p.State == api.PlacementStopping && !slices.Contains(running, copyOf(p)) { // it was never started
+			running = append(running, copyOf(p))
+		}
+	}
+	for _, c := range running {
+		p := placements[c.id]
+		if p.Host == c.host && mayRun(p) {
+			continue
+		}
+		if err := o.copies.stop(ctx, c, p.StopBy); err != nil {
+			log.Print(err)
+			continue
+		}
+		// One that ended while this program was down may be stopping too. If it is not, the report changes nothing.
+		if p.ID == 0 || p.State == api.PlacementStopping {
+			if err := o.report(ctx, api.HealthReport{ID: c.id, Health: api.HealthStopped}); err != nil {
+				return err
+			}
+			delete(placements, c.id)
+		}
+		if err := o.copies.forget(c); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// report falls back on the routes of the first release, whose servers have none for reports.
+func (o *orchestrator) report(ctx context.Context, r api.HealthReport) error {
+	_, err := o.berth.Report(ctx, []api.HealthReport{r})
+	if errors.Is(err, api.CodeNotFound) && r.Health == api.HealthReady {
+		_, err = o.berth.Ready(ctx, r.ID)
+	} else if errors.Is(err, api.CodeNotFound) && r.Health == api.HealthFailed {
+		_, err = o.berth.Fail(ctx, r.ID, r.Message)
+	}
+	if errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeMoved) { // an event will say that it has gone
+		return nil
+	}
+	return err
 }

@@ -74,8 +74,10 @@ func (a *Agent) deliver(ctx context.Context) {
 			sleep(ctx, min(wait, recheck), a.Ledger.wakeRunner)
 			continue
 		}
+		if !a.Ledger.hand(o) {
+			continue
+		}
 		a.logCutOff(o, last)
-		a.Ledger.hand(o)
 		lines, err := a.runOnce(ctx, o)
 		said := parseAnswer(lines, o, err == nil)
 		result, saveErr := a.Ledger.record(o, said)

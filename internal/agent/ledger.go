@@ -129,10 +129,14 @@ func (l *Ledger) accept(r reading, reconnected bool) error {
 	return errors.Join(err, l.saveOutcomes())
 }
 
-// hand notes that the Runner is about to be given an order, which makes some of what it said before untrue.
-func (l *Ledger) hand(o *order) {
+// hand notes that the Runner is about to be given an order, which makes some of what it said before untrue. It
+// returns false if the list has changed since the order was made: work that it would start may have been reported stopped.
+func (l *Ledger) hand(o *order) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if o.list.digest != l.list.digest {
+		return false
+	}
 	for _, p := range o.items {
 		if l.health[p.ID].Health == api.HealthStopped {
 			l.health[p.ID] = reportOn(p, api.HealthUnready, cutOffMessage)
@@ -144,6 +148,7 @@ func (l *Ledger) hand(o *order) {
 		}
 	}
 	l.wakeSender.raise()
+	return true
 }
 
 // progress says how one run of the Runner changed what is known.
