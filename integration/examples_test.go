@@ -184,7 +184,8 @@ type orchestrated struct {
 
 func (o orchestrated) start(ttl string) (kill func()) {
 	o.t.Helper()
-	const driver = `case $1-$2 in start-broken) exit 1 ;; start-*) touch "$3.$2.copy" ;; stop-*) rm -f "$3.$2.copy" ;; esac`
+	const driver = `case $1-$2 in start-broken) exit 1 ;; start-*) touch "$3.$2.copy" ;; stop-*) rm -f "$3.$2.copy" ;; esac
+		echo "$*${STOP_BY:+ by a time}" >>calls`
 	log := must(os.OpenFile(filepath.Join(o.dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600))(o.t)
 	defer log.Close()
 	ctx, cancel := context.WithCancel(o.ctx)
@@ -264,4 +265,35 @@ func TestExampleOrchestratorHoldsItsLeaseOnlyWhileItLives(t *testing.T) {
 	}
 	kill()
 	o.awaitPlacements("web")
+}
+
+func TestExampleOrchestratorWaitsStopsAndDrivesARollout(t *testing.T) {
+	t.Parallel()
+	o := orchestrated{startCluster(t, 1), t.TempDir()}
+	o.declare("a")
+	must(o.api.PutWorkload(o.ctx, api.Workload{Name: "web", TTL: "1h", StopTimeout: "1h", Update: &api.Update{}, Resources: api.Resources{"cpu": "1"}}))(t)
+	o.start("1h")
+	o.awaitStatusOf("web", rolloutIs(api.RolloutComplete))
+	must(o.api.RestartRollout(o.ctx, "web"))(t)
+	o.awaitStatusOf("web", rolloutIs(api.RolloutComplete))
+
+	// The successor must also wait for the CPU that another workload's placement is slow to give up.
+	o.declare("b")
+	holder := must(o.api.Place(o.ctx, api.Workload{Name: "holder", StopTimeout: "1h", Resources: api.Resources{"cpu": "4"}}))(t).Placements[0]
+	must(o.api.DeleteWorkload(o.ctx, "holder"))(t)
+	must(o.api.DeleteHost(o.ctx, "a"))(t)
+	calls := scriptDir{o.cluster, o.dir}
+	calls.awaitLines("calls", "start a 1", "stop a 1", "start a 1", "stop a 1 by a time")
+	o.await(func() error {
+		if !slices.ContainsFunc(o.events(), func(e api.Event) bool { return e.Type == api.EventStopped }) {
+			return errors.New("the old copy was not reported stopped")
+		}
+		return nil
+	})
+	o.awaitPlacements("web", "b waiting")
+	if made := calls.lines("calls"); len(made) != 4 {
+		t.Errorf("while it was waiting, the calls were %q", made)
+	}
+	must(o.api.Report(o.ctx, []api.HealthReport{{ID: holder.ID, Health: api.HealthStopped}}))(t)
+	o.awaitReported("web", "b", api.HealthReady)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -210,4 +211,40 @@ func TestAnotherClusterCannotStopAHostsWork(t *testing.T) {
 	agent.Args = usual
 	restart()
 	r.awaitRun(runs)
+}
+
+func TestABadLineIsLoggedAndTheOthersAreSent(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, patientLiveness...)
+	must(c.api.PutWorkload(c.ctx, api.Workload{Name: "web", Replicas: new(3)}))(t)
+	_, agent := c.startRecorder("h1", `printf '%s\n' '{"id": 1, "health": "unready"}' '{"id": 2, "health": "unrea' >"$BERTH_REPORT"`)
+	c.await(func() error {
+		var got []api.Health
+		for _, p := range c.placements() {
+			got = append(got, p.Health)
+		}
+		if !slices.Equal(got, []api.Health{api.HealthUnready, "", api.HealthReady}) {
+			return fmt.Errorf("the placements are %q", got)
+		}
+		return nil
+	})
+	c.awaitLog(agent, "a line of BERTH_REPORT was skipped: line=2")
+}
+
+func TestAgentReportsItsAddressPortsAndSelfStop(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, patientLiveness...)
+	config := filepath.Join(t.TempDir(), "agent.yaml")
+	check(t, os.WriteFile(config, []byte("{address: 10.0.0.5, reserved-port: [22, 53/udp], exec: 'true', exec-every: 5s}"), 0o600))
+	c.startAgent("plain")
+	c.startAgent("given", "--config", config)
+	for name, want := range map[string]string{"plain": "127.0.0.1 [] ", "given": "10.0.0.5 [22/tcp 53/udp] true"} {
+		h := must(c.api.Host(c.ctx, name))(t)
+		if got := fmt.Sprint(h.Address, " ", h.ReservedPorts, " ", h.Status.Facts["berth/self-stop"]); got != want {
+			t.Errorf("%s has %q, not %q", name, got, want)
+		}
+	}
+	for flag, want := range map[string]string{"--address=h:80": "one IP address", "--reserved-port=0": "not a port", "--exec-every=1s": "needs --exec"} {
+		c.wantRefused(want, "agent", "--state-dir", t.TempDir(), "--name", "bad", flag)
+	}
 }

@@ -1,111 +1,23 @@
 package agent_test
 
 import (
-	"bytes"
-	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
-	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/agent"
 )
 
 const oneItem = `{"cluster":"c1","revision":1,"items":[{"id":1,"state":"active","data":{"a":"<b>"}}]}`
 
-// cluster stands in for the servers, in memory, so that tests can run on synctest's clock.
-type cluster struct {
-	mu sync.Mutex
-	// answers maps the last element of a path to a body. The event stream stays open unless it has one.
-	answers map[string]string
-	calls   map[string]int
-	stream  *io.PipeWriter
-	lists   []string // that the Runner was given
-	failure error    // that the Runner returns
-	log     bytes.Buffer
-}
-
-func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	route := r.URL.Path[strings.LastIndex(r.URL.Path, "/")+1:]
-	c.calls[route]++
-	answer, canned := c.answers[route]
-	body := io.NopCloser(strings.NewReader(answer))
-	if !canned {
-		reader, writer := io.Pipe()
-		context.AfterFunc(r.Context(), func() { writer.CloseWithError(context.Canceled) })
-		body, c.stream = reader, writer
+func (c *cluster) lines() (lines []string) {
+	for _, r := range c.runs {
+		lines = append(lines, r.line)
 	}
-	return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
+	return lines
 }
-
-func (c *cluster) Run(_ context.Context, list []byte) ([]byte, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.lists = append(c.lists, string(list))
-	return nil, c.failure
-}
-
-// change gives the host another list, announces it with an event of an unknown type, and lets the agent settle.
-func (c *cluster) change(revision int, list string) {
-	c.mu.Lock()
-	c.answers["placements"] = list
-	stream := c.stream
-	c.mu.Unlock()
-	fmt.Fprintf(stream, `{"revision":%d,"events":[{"type":"from-the-future"}]}`+"\n", revision)
-	synctest.Wait()
-}
-
-func newCluster(list string) *cluster {
-	return &cluster{calls: map[string]int{}, answers: map[string]string{
-		"register": `{"revision":1}`, "heartbeat": `{"interval":"2s"}`, "reports": `{}`, "placements": list,
-	}}
-}
-
-// withAgent runs an agent for as long as during takes, and waits for it to stop.
-func (c *cluster) withAgent(t *testing.T, during func()) {
-	dir := t.TempDir()
-	synctest.Test(t, func(t *testing.T) {
-		instance, err := agent.OpenInstance(dir, "h1")
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer instance.Close()
-		pin, err := agent.OpenClusterPin(dir, "h1", "")
-		if err != nil {
-			t.Fatal(err)
-		}
-		ledger, err := agent.OpenLedger(dir, "h1")
-		if err != nil {
-			t.Fatal(err)
-		}
-		berth, err := client.New(client.Config{HTTPClient: &http.Client{Transport: c}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		a := &agent.Agent{Name: "h1", Client: berth, Runner: c, Pin: pin, Ledger: ledger, Logger: hclog.New(&hclog.LoggerOptions{Output: &c.log})}
-		ctx, stop := context.WithCancel(t.Context())
-		ended := make(chan error)
-		go func() { ended <- a.Run(ctx) }()
-		synctest.Wait()
-		during()
-		stop()
-		if err := <-ended; err != nil {
-			t.Error(err)
-		}
-	})
-}
-
-func aMinute() { time.Sleep(time.Minute) }
 
 func TestTheRunnerGetsEachListAsItCame(t *testing.T) {
 	list := func(revision int, address, stopping string) string {
@@ -116,10 +28,10 @@ func TestTheRunnerGetsEachListAsItCame(t *testing.T) {
 	c.withAgent(t, func() {
 		c.change(2, list(2, "b", "")) // only an unknown field differs
 		c.change(3, list(3, "b", ""))
-		c.change(4, list(4, "b", "{}"))
+		c.change(4, list(4, "b", `{"id":2}`))
 	})
-	if want := []string{list(1, "a", "") + "\n", list(2, "b", "") + "\n", list(4, "b", "{}") + "\n"}; !slices.Equal(c.lists, want) {
-		t.Errorf("got  %q\nwant %q", c.lists, want)
+	if want := []string{list(1, "a", "") + "\n", list(2, "b", "") + "\n", list(4, "b", `{"id":2}`) + "\n"}; !slices.Equal(c.lines(), want) {
+		t.Errorf("got  %q\nwant %q", c.lines(), want)
 	}
 }
 
@@ -129,19 +41,8 @@ func TestAnotherClustersListNeverReachesTheRunner(t *testing.T) {
 		c.change(2, `{"cluster":"c2","revision":2,"items":[]}`)
 		aMinute()
 	})
-	if !slices.Equal(c.lists, []string{oneItem + "\n"}) {
-		t.Errorf("got %q", c.lists)
-	}
-}
-
-func TestStartingPlacementsAreReadyOnlyOnceTheRunnerSucceeds(t *testing.T) {
-	for failure, ready := range map[error]int{nil: 1, io.EOF: 0} {
-		c := newCluster(`{"cluster":"c1","items":[{"id":1,"state":"active"},{"id":2,"state":"starting"}]}`)
-		c.failure = failure
-		c.withAgent(t, func() { time.Sleep(10 * time.Second) }) // a longer silence would reconnect
-		if retried := len(c.lists) > 1; min(c.calls["reports"], 1) != ready || retried != (failure != nil) {
-			t.Errorf("with %v: %d runs, and %d reported ready", failure, len(c.lists), c.calls["reports"])
-		}
+	if !slices.Equal(c.lines(), []string{oneItem + "\n"}) {
+		t.Errorf("got %q", c.lines())
 	}
 }
 
@@ -150,8 +51,8 @@ func TestAStreamThatMakesNoProgressIsRetriedWithBackOff(t *testing.T) {
 		c := newCluster(oneItem)
 		c.answers["events"] = stream
 		c.withAgent(t, aMinute)
-		if c.calls["events"] > 30 || strings.Count(c.log.String(), "cannot follow") != warnings {
-			t.Errorf("%q: %d connections in a minute, and %d warnings", stream, c.calls["events"], strings.Count(c.log.String(), "cannot follow"))
+		if len(c.requests["events"]) > 30 || strings.Count(c.log.String(), "cannot follow") != warnings {
+			t.Errorf("%q: %d connections in a minute, and %d warnings", stream, len(c.requests["events"]), strings.Count(c.log.String(), "cannot follow"))
 		}
 	}
 }
@@ -161,8 +62,61 @@ func TestTheAgentKeepsTryingThroughBadAnswers(t *testing.T) {
 		c := newCluster(oneItem)
 		c.answers[bad.route] = bad.answer
 		c.withAgent(t, func() { time.Sleep(5 * time.Minute) })
-		if n := c.calls[bad.route]; n < 100 || n > 3000 || strings.Count(c.log.String(), "will keep trying") != 1 {
+		if n := len(c.requests[bad.route]); n < 100 || n > 3000 || strings.Count(c.log.String(), "will keep trying") != 1 {
 			t.Errorf("%+v: %d calls, and the log:\n%s", bad, n, &c.log)
 		}
+	}
+}
+
+func TestHealthAndTheWaitingListDoNotRunTheHook(t *testing.T) {
+	c := newCluster(listOf(`{"id":1,"state":"active"}`))
+	c.withAgent(t, func() {
+		c.change(2, listOf(`{"id":1,"state":"active","health":"ready","message":"m","serving":true}`))
+		c.change(3, `{"cluster":"c1","revision":3,"items":[{"id":1,"state":"active","health":"ready"}],"waiting":[{"id":2}]}`)
+		aMinute()
+	})
+	if len(c.runs) != 1 {
+		t.Errorf("the hook was given %q", c.lines())
+	}
+}
+
+func TestTheHookRunsAgainWhileAnythingIsUnsettled(t *testing.T) {
+	for list, lines := range map[string]string{
+		listOf(`{"id":1}`): `{"id":1,"health":"unready"}`,
+		listOf(`{"id":2}`): `{"id":2,"health":"unreddy"}`,
+		`{"cluster":"c1","revision":1,"items":[],"stopping":[{"id":1}]}`: `{"id":1,"health":"unready"}`,
+	} {
+		c := newCluster(list)
+		c.hook = says(lines, nil)
+		c.withAgent(t, func() {
+			aMinute()
+			runs := c.takeRuns()
+			if n := len(runs); n < 5 || runs[1].at > time.Second || runs[n-1].at-runs[n-2].at != 10*time.Second {
+				t.Fatalf("%s: %d runs", list, n)
+			}
+			c.locked(func() { c.hook = nil })
+			aMinute()
+			if n := len(c.takeRuns()); n != 1 {
+				t.Errorf("%s: %d runs once it had settled", list, n)
+			}
+		})
+	}
+}
+
+func TestTheHookRunsJustBeforeAStopBy(t *testing.T) {
+	c := newCluster(`{"cluster":"c1","items":[],"stopping":[{"id":1,"stopBy":"2000-01-01T00:01:00Z"}]}`) // synctest starts at 0:00
+	c.hook = says(`{"id":1,"health":"unready"}`, nil)
+	c.withAgent(t, aMinute)
+	if !slices.ContainsFunc(c.runs, func(r run) bool { return r.at == 59*time.Second }) {
+		t.Errorf("the last run was at %s", c.runs[len(c.runs)-1].at)
+	}
+}
+
+func TestRunEveryRunsAHookThatHasSettled(t *testing.T) {
+	c := newCluster(oneItem)
+	c.agent = func(a *agent.Agent) { a.RunEvery = 7 * time.Second }
+	c.withAgent(t, aMinute)
+	if len(c.runs) != 9 || strings.Count(c.log.String(), "the hook ran") != 1 {
+		t.Errorf("%d runs, and the log:\n%s", len(c.runs), &c.log)
 	}
 }

@@ -82,7 +82,7 @@ func firstBatch(due []api.HealthReport) []api.HealthReport {
 // sendReports tells the cluster where the Ledger differs from the list, until ctx ends.
 func (a *Agent) sendReports(ctx context.Context) {
 	var out outbox
-	pause, failing := backoff{limit: maxReconnectPause}, false
+	pause, failing := backoff{limit: maxRetryPause}, false
 	for ctx.Err() == nil {
 		due, next := out.due(a.Ledger.claims())
 		if len(due) == 0 {

@@ -60,3 +60,25 @@ func TestDaemonOutlivesARunAndDoesNotHoldItUp(t *testing.T) {
 		t.Errorf("the daemon is not running: %v", err)
 	}
 }
+
+func TestReportsAreReturnedHoweverARunEnds(t *testing.T) {
+	dir := t.TempDir()
+	for _, c := range []struct{ command, reports, err string }{
+		{`cd / && test ! -s "$BERTH_REPORT" && ls -l "$BERTH_REPORT" | cut -c1-10 >>"$BERTH_REPORT"`, "-rw-------\n", ""},
+		{`echo a >>"$BERTH_REPORT"; exit 3`, "a\n", "exit status 3"},
+		{`echo b >>"$BERTH_REPORT"; kill -s KILL 0`, "b\n", "killed"},
+		{`echo c >"$BERTH_REPORT.new"; mv "$BERTH_REPORT.new" "$BERTH_REPORT"`, "c\n", ""},
+		{`rm "$BERTH_REPORT"`, "", ""},
+		{`rm "$BERTH_REPORT"; mkfifo "$BERTH_REPORT"`, "", "no longer a regular file"},
+		{`{ echo d; head -c 17000000 /dev/zero; } >"$BERTH_REPORT"`, "d\n", "larger than 16 MiB"},
+	} {
+		hook := Hook{ReportDir: dir, Output: os.Stderr, Command: c.command, Timeout: time.Minute}
+		reports, err := hook.Run(t.Context(), nil)
+		if string(reports) != c.reports || (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err) {
+			t.Errorf("%s: got %.64q and %v", c.command, reports, err)
+		}
+		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+			t.Errorf("%s: left %v (%v)", c.command, left, err)
+		}
+	}
+}
