@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,9 +23,9 @@ const (
 	slowBytes = 8_000_000
 )
 
-func startLinkedCluster(t *testing.T, flags ...string) (*cluster, link.Mesh) {
+func startLinkedCluster(t *testing.T, build string, flags ...string) (*cluster, link.Mesh) {
 	t.Helper()
-	local := &localcluster.Cluster{Binary: binary, Dir: t.TempDir()}
+	local := &localcluster.Cluster{Binary: build, Dir: t.TempDir()}
 	mesh := must(link.LayOut(t.Context(), local, append(flags, "--log-level", "debug")...))(t)
 	t.Cleanup(mesh.Close)
 	c := adopt(t, local)
@@ -63,7 +64,21 @@ func compactPast(c *cluster, leader *localcluster.Process, through *client.Clien
 	})
 }
 
+// buildWithoutRaceDetector is for a test that holds servers to Raft's timeouts while they handle megabytes. With the
+// detector, that work stops a whole server for several times as long, which on a busy machine outlasts the leader's lease.
+func buildWithoutRaceDetector(t *testing.T) string {
+	t.Helper()
+	if localcluster.RaceFlag() == "-race=false" {
+		return binary
+	}
+	build := filepath.Join(t.TempDir(), "berth")
+	check(t, localcluster.Build(t.Context(), build, "-race=false"))
+	return build
+}
+
+// The fault harness's narrow-link runs the same code under the race detector, with the machine to itself.
 func TestFollowerOnASlowLinkCatchesUpWithNoElection(t *testing.T) {
+	build := buildWithoutRaceDetector(t)
 	for _, how := range []struct {
 		name               string
 		bySnapshot, needed bool
@@ -75,7 +90,7 @@ func TestFollowerOnASlowLinkCatchesUpWithNoElection(t *testing.T) {
 	} {
 		t.Run(how.name, func(t *testing.T) {
 			t.Parallel()
-			c, mesh := startLinkedCluster(t, "--snapshot-every", "32", "--snapshot-bytes", "4096")
+			c, mesh := startLinkedCluster(t, build, "--snapshot-every", "32", "--snapshot-bytes", "4096")
 			leader, followers := c.leader()
 			slow, other, through := followers[0], followers[1], leader.Client()
 			defer through.Close()
@@ -116,7 +131,7 @@ func TestFollowerOnASlowLinkCatchesUpWithNoElection(t *testing.T) {
 
 func TestFollowerThatMakesNoProgressIsUnhealthyOnEveryServer(t *testing.T) {
 	t.Parallel()
-	c, mesh := startLinkedCluster(t)
+	c, mesh := startLinkedCluster(t, binary)
 	leader, followers := c.leader()
 	stuck, through := followers[0], leader.Client()
 	defer through.Close()
@@ -145,7 +160,7 @@ func TestFollowerThatMakesNoProgressIsUnhealthyOnEveryServer(t *testing.T) {
 
 func TestIdleFollowerRestsAfterItInstallsASnapshot(t *testing.T) {
 	t.Parallel()
-	c, _ := startLinkedCluster(t, "--snapshot-every", "1", "--snapshot-bytes", "1")
+	c, _ := startLinkedCluster(t, binary, "--snapshot-every", "1", "--snapshot-bytes", "1")
 	leader, followers := c.leader()
 	idle, through := followers[0], leader.Client()
 	defer through.Close()

@@ -23,6 +23,7 @@ type bench struct {
 	senders  int
 	watchers int
 	soak     time.Duration
+	flapFor  time.Duration
 	secure   bool // the clusters have TLS and tokens
 	results  results
 }
@@ -33,7 +34,10 @@ type suite struct {
 }
 
 func (b *bench) suites() []suite {
-	return []suite{{"throughput", b.throughput}, {"tls", b.throughputWithTLS}, {"failover", b.failover}, {"peers", b.peers}, {"streams", b.streams}, {"slow-link", b.slowLink}, {"large", b.large}, {"huge", b.huge}}
+	return []suite{
+		{"throughput", b.throughput}, {"tls", b.throughputWithTLS}, {"failover", b.failover}, {"peers", b.peers}, {"streams", b.streams},
+		{"slow-link", b.slowLink}, {"rollout", b.rollout}, {"flap", b.flap}, {"large", b.large}, {"huge", b.huge},
+	}
 }
 
 func main() {
@@ -45,7 +49,8 @@ func main() {
 	flag.IntVar(&b.senders, "senders", 100, "connections that the large cluster's heartbeats share")
 	flag.IntVar(&b.watchers, "watchers", 10_000, "filtered streams, and workloads in the apply that wakes them")
 	flag.DurationVar(&b.soak, "soak", 10*time.Minute, "how long the large cluster places and releases")
-	only := flag.String("only", "throughput,peers,tls,failover,streams,slow-link,large,huge", "the suites to run")
+	flag.DurationVar(&b.flapFor, "flap-for", 30*time.Second, "how long the replicas flap")
+	only := flag.String("only", "throughput,peers,tls,failover,streams,slow-link,rollout,flap,large,huge", "the suites to run")
 	chart := flag.String("chart", "", "an SVG file to draw the comparison in, if any peer ran")
 	flag.Parse()
 	debug.SetGCPercent(400) // as the peers' drivers do: the driver shares the machine with what it measures
