@@ -88,8 +88,8 @@ func (r *Roller) Resume(w *state.Workload) {
 	r.Retarget(w)
 }
 
-// turnBack rolls a workload back after a failure, or else pauses it.
-func (r *Roller) turnBack(w *state.Workload, failure string) {
+// turnBack rolls a workload back after a placement has failed it, or else pauses it.
+func (r *Roller) turnBack(w *state.Workload, p *state.Placement, how string) {
 	old := w.Rollout
 	if old.Phase == state.Paused && old.Failure != "" {
 		return
@@ -99,7 +99,7 @@ func (r *Roller) turnBack(w *state.Workload, failure string) {
 	if back {
 		message = fmt.Sprintf("rolling back to version %d: ", old.Good)
 	}
-	failure = fmt.Sprintf("version %d failed, since %s", old.Target, failure)
+	failure := fmt.Sprintf("version %d failed, since %s on %s %s", old.Target, move.ReplicaName(p), p.Host, how)
 	w = r.edit(w, message+failure, func(next *state.Rollout) {
 		v := &next.Versions[next.Index(next.Target)]
 		v.Failed, next.Phase, next.Failure = !v.Completed, state.Paused, failure

@@ -96,7 +96,8 @@ func (r *Roller) timeOut(w *state.Workload, p *state.Placement) {
 	if p.Message != "" {
 		failure += ": " + p.Message
 	}
-	r.fail(w, p, failure)
+	r.endTrial(p, &txn.Reason{Cause: state.Failed, Message: "it " + failure})
+	r.turnBack(w, p, failure)
 }
 
 // Judges reports whether the failure of a placement is for its rollout to deal with, and not a fault of its host.
@@ -112,15 +113,12 @@ func Judges(w *state.Workload, p *state.Placement) bool {
 func (r *Roller) Fail(p *state.Placement, message string) {
 	w, failed := r.workload(p.Workload), *p
 	failed.Health, failed.Message, failed.Trial = state.Unhealthy, message, cmp.Or(p.Trial, &state.Trial{Since: r.tx.Now})
-	r.tx.Amend(p, failed, &txn.Reason{Cause: state.Failed, Message: message})
+	why := &txn.Reason{Cause: state.Failed, Message: message}
+	r.tx.Amend(p, failed, why)
 	if p = r.tx.State().Placement(p.ID); !p.Trial.Over && p.Version == w.Rollout.Target {
-		r.fail(w, p, "failed: "+message)
+		r.endTrial(p, why)
+		r.turnBack(w, p, "failed: "+message)
 	}
-}
-
-func (r *Roller) fail(w *state.Workload, p *state.Placement, failure string) {
-	r.endTrial(p, &txn.Reason{Cause: state.Failed, Message: "it " + failure})
-	r.turnBack(w, fmt.Sprintf("%s on %s %s", move.ReplicaName(p), p.Host, failure))
 }
 
 // endTrial gives up waiting for a placement. A successor goes, and any other stays until it is replaced.
