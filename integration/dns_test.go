@@ -97,6 +97,9 @@ func TestDNSOutlastsAnOutageARestoreAndALostCluster(t *testing.T) {
 	server.Kill()
 	check(t, os.RemoveAll(filepath.Join(c.Dir, server.Name)))
 	c.startAll()
+	late := c.startDNS() // it knows only the empty cluster, so it has nothing to keep
+	c.awaitAnswer(late, "NXDOMAIN")
+	late.Signal(syscall.SIGSTOP)
 	for i := range 10 {
 		c.serveWebAt(fmt.Sprint("10.0.1.", i))
 	}
@@ -104,6 +107,8 @@ func TestDNSOutlastsAnOutageARestoreAndALostCluster(t *testing.T) {
 	c.awaitLog(resolver, "restore a backup there")
 	c.awaitAnswer(resolver, "NOERROR 10.0.0.2")
 	restore()
+	late.Signal(syscall.SIGCONT)
+	c.awaitAnswer(late, "NOERROR 10.0.0.1")
 	c.serveWebAt("10.0.0.3")
 	c.awaitAnswer(resolver, "NOERROR 10.0.0.3")
 	restore()

@@ -31,7 +31,7 @@ type follower struct {
 	// zone is nil until the cluster has been read. A new one is built aside, so queries get the old one meanwhile.
 	zone atomic.Pointer[zone]
 
-	cluster   string // the id of the cluster that the first zone came from
+	cluster   string // the id of the cluster that the zone came from
 	resumable bool   // the events after the zone's revision can bring it up to date
 	failure   string // the kind of failure that was last logged, until it ends
 }
@@ -134,7 +134,12 @@ func (f *follower) identify(ctx context.Context, wanted string) (string, error) 
 
 // list builds a zone that is true of one revision.
 func (f *follower) list(ctx context.Context) (*zone, error) {
-	cluster, err := f.identify(ctx, f.cluster)
+	// With no answer to lose, any cluster will do. One that was read while it was empty takes a backup's id.
+	wanted := ""
+	if last := f.zone.Load(); last != nil && len(last.replicas) > 0 {
+		wanted = f.cluster
+	}
+	cluster, err := f.identify(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
