@@ -27,7 +27,9 @@ type answeringHosts struct {
 type answeringHost struct {
 	name    string
 	api     *client.Client
-	due     chan struct{} // holds a token while the list must be read again
+	due     chan struct{} // holds a token while there may be something to report
+	changed atomic.Bool   // the list must be read again
+	list    []api.Placement
 	unready atomic.Bool
 	told    api.Health // the health that it last found
 	reports *atomic.Int64
@@ -87,6 +89,7 @@ func (h *answeringHost) follow(ctx context.Context, after uint64) error {
 		if err != nil && ctx.Err() == nil {
 			return fmt.Errorf("the stream of %s: %w", h.name, err)
 		}
+		h.changed.Store(true)
 		h.wake()
 	}
 	return nil
@@ -106,26 +109,30 @@ func (h *answeringHost) answerWhenDue(ctx context.Context) error {
 }
 
 func (h *answeringHost) answer(ctx context.Context) error {
-	list, err := h.api.Placements(ctx, client.OnHost(h.name))
-	if err != nil {
-		return err
+	if h.changed.Swap(false) {
+		list, err := h.api.Placements(ctx, client.OnHost(h.name))
+		if err != nil {
+			return err
+		}
+		h.list = list.Items
 	}
 	health := healthOf(h.unready.Load())
-	changed := health != h.told // which also takes back a report that the leader is holding
+	flipped := health != h.told // which also takes back a report that the leader is holding
 	h.told = health
 	var reports []api.HealthReport
-	for _, p := range list.Items {
+	for _, p := range h.list {
 		switch {
-		case p.Workload == service && (p.Health != health || changed):
+		case p.Workload == service && (p.Health != health || flipped):
 			reports = append(reports, api.HealthReport{ID: p.ID, SpecRevision: p.SpecRevision, Health: health})
 		case p.Health == "":
 			reports = append(reports, api.HealthReport{ID: p.ID, SpecRevision: p.SpecRevision, Health: api.HealthReady})
 		}
 	}
-	if len(reports) > 0 {
-		_, err = h.api.Report(ctx, reports)
-		h.reports.Add(int64(len(reports)))
+	if len(reports) == 0 {
+		return nil
 	}
+	h.reports.Add(int64(len(reports)))
+	_, err := h.api.Report(ctx, reports)
 	return err
 }
 

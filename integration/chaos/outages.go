@@ -135,7 +135,7 @@ func (s step) idle(w *api.Workload, stopped []resident) (idle int) {
 	serving, reachable := map[int]bool{}, map[int]bool{}
 	for _, p := range s.after.residents {
 		if p.Workload == w.Name {
-			serving[p.Replica], reachable[p.Replica] = serving[p.Replica] || p.Serving, p.State != api.PlacementUnreachable
+			serving[p.Replica], reachable[p.Replica] = serving[p.Replica] || p.Serving, p.host.Status.State != api.HostLost
 		}
 	}
 	wanted := map[int]bool{} // for a per-host workload
