@@ -85,3 +85,27 @@ func TestLogsAreBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatNeedsANewProcess(t *testing.T) {
+	t.Setenv("ADDRESS", "")
+	started := api.Placement{ID: 1, Workload: "web", SpecRevision: 2, Data: []byte("1"), AutoPorts: map[string]int{"http": 20001}}
+	running := newProcess("", started, task{})
+	running.Variables = variablesOf(started)
+	for name, c := range map[string]struct {
+		change func(*api.Placement)
+		want   bool
+	}{
+		"a label":           {func(p *api.Placement) { p.SpecRevision = 3 }, false},
+		"gaining an update": {func(p *api.Placement) { p.Version = 2 }, false},
+		"a rollout restart": {func(p *api.Placement) { p.SpecRevision, p.Version = 3, 3 }, true},
+		"data":              {func(p *api.Placement) { p.SpecRevision, p.Data = 3, []byte("2") }, true},
+		"ports":             {func(p *api.Placement) { p.SpecRevision, p.Ports = 3, []api.Port{"80/tcp"} }, true},
+		"an id used again":  {func(p *api.Placement) { p.Workload = "db" }, true},
+		"its first address": {func(p *api.Placement) { p.Address = "10.0.0.5" }, true},
+	} {
+		now := started
+		if c.change(&now); running.outdatedBy(now) != c.want {
+			t.Errorf("%s: got %t", name, !c.want)
+		}
+	}
+}

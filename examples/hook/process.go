@@ -152,7 +152,9 @@ func (p *process) killOrphan() (found bool, err error) {
 // outdatedBy reports whether a placement needs a new process. Without a version, specRevision also rises for changes
 // that mean nothing to a process, such as a label.
 func (r *record) outdatedBy(p api.Placement) bool {
-	return r.Fingerprint != fingerprint(p) || p.Version != 0 && p.SpecRevision != r.SpecRevision
+	// A cluster's first automatic port can raise its format, and the hosts' addresses follow only a moment later.
+	gainedAddress := len(p.AutoPorts) > 0 && !p.Job && r.Variables["ADDRESS"] == "" && p.Address != ""
+	return r.Fingerprint != fingerprint(p) || p.Version != 0 && p.SpecRevision != r.SpecRevision || gainedAddress
 }
 
 // isInTheWayOf reports whether a process that is stopping must be gone before a placement's starts.

@@ -64,9 +64,9 @@ func reconcile(dir string, list api.List[api.Placement]) (result, error) {
 	}
 	var running []*process
 	for _, p := range list.Items {
-		proc, tendErr := s.tend(p)
-		if err = errors.Join(err, tendErr); proc != nil {
-			running = append(running, proc)
+		runs, tendErr := s.tend(p)
+		if err = errors.Join(err, tendErr); runs {
+			running = append(running, s.known[p.ID])
 		}
 	}
 	err = errors.Join(err, s.checkAll(running), pruneLogs(dir, s.known))
@@ -113,36 +113,36 @@ func (r *record) stopPlan(stopBy time.Time, listed bool) stopPlan {
 	}
 }
 
-// tend starts a placement's process if that is due. It returns one that is running and is to be checked, and reports
-// on any other.
-func (s *pass) tend(p api.Placement) (*process, error) {
+// tend starts a placement's process if that is due. It returns true for one that was running already, which is to be
+// checked, and reports on any other.
+func (s *pass) tend(p api.Placement) (running bool, err error) {
 	t, err := parseTask(p.Data)
 	if err != nil && !errors.Is(err, errNoCommand) {
 		s.report(p.ID, api.HealthFailed, err.Error())
-		return nil, nil
+		return false, nil
 	}
 	proc := s.known[p.ID]
 	if proc != nil && !proc.Stopping {
 		if err := proc.follow(p); err != nil || proc.running {
-			return proc, err
+			return proc.running, err
 		}
 		if ended, err := s.noteExit(proc, p.Job); ended || err != nil {
-			return nil, err
+			return false, err
 		}
 	}
 	if i := slices.IndexFunc(s.leaving, func(old *process) bool { return old.isInTheWayOf(p) }); i >= 0 {
 		s.report(p.ID, api.HealthUnready, fmt.Sprintf("waiting for the old process of placement %d to stop", s.leaving[i].ID))
-		return nil, nil
+		return false, nil
 	}
 	if len(t.Command) == 0 { // something else runs this workload
-		return nil, nil
+		return false, nil
 	}
 	if proc == nil {
 		proc = newProcess(s.dir, p, t)
 		s.known[p.ID] = proc
 	}
 	s.report(p.ID, api.HealthUnready, "starting")
-	return nil, proc.start(variablesOf(p))
+	return false, proc.start(variablesOf(p))
 }
 
 // noteExit reports on a process that no longer runs. It returns false if it is to be started again now.
