@@ -41,7 +41,7 @@ func (p process) start(command []string) error {
 	}
 	cmd := exec.Command(command[0], command[1:]...) //nolint:noctx // It outlives the hook.
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdout, os.Stderr, []*os.File{file}
-	// A session of its own keeps the process alive when the agent kills a run of the hook.
+	// A session of its own spares it when the agent kills a run of the hook.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err
@@ -51,7 +51,7 @@ func (p process) start(command []string) error {
 	return err
 }
 
-// stop sends SIGTERM, then SIGKILL, and returns once the process has gone.
+// stop asks, then insists, and returns once the process has gone.
 func (p process) stop() error {
 	file, running, err := p.open()
 	if err != nil {
@@ -71,7 +71,7 @@ func (p process) stop() error {
 	return os.Remove(string(p))
 }
 
-// end signals a process group, and reports whether it released the lock on its file in time.
+// end signals a process group, and reports whether it let go of its file in time.
 func end(file *os.File, group int, signal syscall.Signal) bool {
 	_ = syscall.Kill(-group, signal) // it may have just ended
 	for deadline := time.Now().Add(stopGrace); time.Now().Before(deadline); time.Sleep(pollEvery) {
