@@ -89,6 +89,14 @@ groups:
           summary: "{{ $labels.job }} has had replicas without a host for half an hour, and now has {{ $value }}."
           description: Run 'berth get workloads --pending' and 'berth why WORKLOAD', then add room or relax the rule.
 
+      - alert: BerthRolloutStuck
+        expr: sum by (job) (max by (job, state) (berth_cluster_rollouts{state=~"blocked|paused"} and on (job, instance) berth_has_leader == 1)) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has had rollouts that are blocked or paused for half an hour, and now has {{ $value }}."
+          description: Find them with 'berth get workloads', and run 'berth rollout status WORKLOAD' for the reason.
+
       - alert: BerthCertificateExpiring
         expr: berth_certificate_expiry_timestamp_seconds - time() < 30 * 24 * 3600
         labels: {severity: warning}

@@ -19,7 +19,7 @@ import (
 	"github.com/berth/berth/internal/cli/command/inspect"
 	"github.com/berth/berth/internal/cli/command/move"
 	"github.com/berth/berth/internal/cli/command/operate"
-	"github.com/berth/berth/internal/cli/command/rollout"
+	"github.com/berth/berth/internal/cli/command/release"
 	"github.com/berth/berth/internal/cli/command/run"
 	"github.com/berth/berth/internal/cli/complete"
 	"github.com/berth/berth/internal/cli/logging"
@@ -83,7 +83,7 @@ func newRoot() *cobra.Command {
 	group("Run", run.Commands()...)
 	group("Inspect", inspect.Commands()...)
 	group("Change", change.Commands()...)
-	group("Release", rollout.Commands()...)
+	group("Release", release.Commands()...)
 	group("Move", move.Commands()...)
 	group("Files", files.Commands()...)
 	group("Operate", operate.Commands()...)

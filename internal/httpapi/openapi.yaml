@@ -119,13 +119,18 @@ paths:
       summary: List placements
       description: |
         `selector` is matched against each placement's workload. With `host`, which an agent must give, the
-        placements carry their `data` and the list names the `cluster`.
+        placements carry their `data` and the list names the `cluster`. Its `items` are then what the host should
+        run, and those that are `waiting` or `stopping` come in lists of their own.
 
         Roles: viewer, orchestrator, admin, agent.
       parameters:
         - $ref: "#/components/parameters/OnHost"
         - $ref: "#/components/parameters/OfWorkload"
         - $ref: "#/components/parameters/Selector"
+        - name: serving
+          in: query
+          description: Only the placements that are `ready`, on a host that is not lost.
+          schema: {type: boolean, default: false}
         - $ref: "#/components/parameters/Stale"
       responses:
         "200":
@@ -150,7 +155,7 @@ paths:
         - $ref: "#/components/parameters/Stale"
       responses:
         "200":
-          description: The placement, with its workload's `data`.
+          description: The placement, with the `data` of its workload or its version.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Placement"}
@@ -209,7 +214,8 @@ paths:
           description: |
             - `no-fit`: it has nowhere to go, and `reasons` says why.
             - `moved`: the replica has another placement now, which is in `successor`.
-            - `blocked`: the workload is per-host, or has a handover in flight.
+            - `blocked`: the workload is per-host, or has a handover in flight. Unless forced, also if it is a job, or
+              the move would pass a `maxUnavailable`.
             - `would-strand`: the replicas in `stranded` would be left with no host.
           content:
             application/problem+json:
@@ -223,10 +229,10 @@ paths:
     post:
       operationId: reportPlacementReady
       tags: [placements]
-      summary: Finish a handover
+      summary: Report that a starting placement serves
       description: |
-        A `starting` placement becomes `active`, and the one that it replaces is removed. For any other
-        placement nothing changes.
+        A `starting` placement becomes `active`, and any that it replaces is removed. If its workload has an `update`
+        or a `maxUnavailable`, its `health` becomes `ready`. For any other placement nothing changes: see `/v1/reports`.
 
         Roles: orchestrator, admin, agent.
       parameters:
@@ -252,7 +258,8 @@ paths:
       tags: [placements]
       summary: Report that a placement cannot start
       description: |
-        Berth tries another host, and keeps the workload off this one for a while: see `status.backoffs`.
+        Berth tries another host, and keeps the workload off this one for a while: see `status.backoffs`. If the
+        placement's version is being rolled out, that fails the rollout instead. A job's replica uses a retry.
 
         Roles: orchestrator, admin, agent.
       parameters:
@@ -276,13 +283,42 @@ paths:
         "422": {$ref: "#/components/responses/KeyReused"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/reports:
+    post:
+      operationId: reportHealth
+      tags: [placements]
+      summary: Report how placements fare
+      description: |
+        The reports make one revision, or none if they change nothing, so the request is safe to repeat without a key.
+        One for an unknown id or another `specRevision` is skipped with a warning, and the rest apply. If an agent's
+        token names a placement on another host, the answer is 403 and nothing changes.
+
+        The `ready` of a replica that flaps is held back for up to 32 s, and a new leader forgets it. So report again
+        whenever a list disagrees with what you see. At format 1, `ready` and `unready` are accepted and not stored.
+
+        Roles: orchestrator, admin, agent.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/HealthReports"}
+            example: {reports: [{id: 17, specRevision: 40, health: ready}, {id: 18, health: unready, message: the database is away}]}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/workloads:
     get:
       operationId: listWorkloads
       tags: [workloads]
       summary: List workloads
       description: |
-        Each `status` leaves out `placements` and `reasons`.
+        Each `status` leaves out `placements`, `stopping`, `failures` and `reasons`.
 
         Roles: viewer, orchestrator, admin.
       parameters:
@@ -442,6 +478,151 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/MoveList"}
         "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}/versions:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getWorkloadVersions
+      tags: [workloads]
+      summary: List a workload's last ten versions
+      description: |
+        A workload with no `update` has none.
+
+        Roles: viewer, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The versions, oldest first. The last is the declared one.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/VersionList"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}/rollout/pause:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: pauseRollout
+      tags: [workloads]
+      summary: Pause a rollout
+      description: |
+        No more replicas are replaced until it is resumed, even if the workload changes. With no rollout under way,
+        nothing changes and a warning says so.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            `blocked`: the workload has no `update`.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}/rollout/resume:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: resumeRollout
+      tags: [workloads]
+      summary: Go on with a rollout, or try it again
+      description: |
+        A paused rollout goes on, and the replicas that failed it start again. After a rollback, the declared version
+        is tried again. In any other state nothing changes, and a warning says so.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            `blocked`: the workload has no `update`.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}/rollout/restart:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: restartRollout
+      tags: [workloads]
+      summary: Roll out the declared spec as a new version
+      description: |
+        Every replica restarts, at the pace of the `update`.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            `blocked`: the workload has no `update`, or its replicas have 100 versions.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/workloads/{name}/rollout/undo:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: undoRollout
+      tags: [workloads]
+      summary: Declare an earlier version again
+      description: |
+        What that version ran and reserved becomes a new version. The workload's other fields stay.
+
+        Roles: orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Undo"}
+            example: {to: 40}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            `blocked`: the workload has no `update`, it has no earlier version that did not fail, or its replicas have 100 versions.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/workloads/{name}/renew:
@@ -645,7 +826,8 @@ paths:
       summary: Move a host's work off it
       description: |
         A replica moves only when it has somewhere to go, so the drain may go on after the answer. It is over
-        when the host's `status.placements` is 0; until then `status.blockers` says what is in the way.
+        when the host's `status.placements` is 0 and it has no `status.stopping`; until then `status.blockers` says what
+        is in the way.
 
         Roles: admin.
       parameters:
@@ -653,6 +835,11 @@ paths:
         - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/IfMatch"
         - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Drain"}
+            example: {deadline: 1h}
       responses:
         "200": {$ref: "#/components/responses/Done"}
         "404": {$ref: "#/components/responses/NotFound"}
@@ -1309,8 +1496,8 @@ components:
       name: force
       in: query
       description: |
-        Go ahead even if that strands replicas, takes another stack's objects, applies an empty body or revokes
-        the last admin token. It never breaks a hard rule.
+        Go ahead even if that strands replicas, takes another stack's objects, applies an empty body, moves a replica
+        past its `maxUnavailable` or its job, or revokes the last admin token. It never breaks a hard rule.
       schema: {type: boolean, default: false}
     IfMatch:
       name: If-Match
@@ -1416,6 +1603,8 @@ components:
       description: |
         - `would-strand`: the replicas in `stranded` would be left with no host. `force` makes them pending.
         - `exists`: an object belongs to another stack. `force` takes it.
+        - `blocked`: a job would change what it runs, or a workload would become a job or stop being one.
+        - `old-servers`: a field needs format 2, and some servers are not known to read it.
         - `cluster-full`: a cluster holds 50,000 hosts, 500,000 workloads and 5,000,000 replicas.
       content:
         application/problem+json:
@@ -1496,13 +1685,22 @@ components:
       type: array
       maxItems: 64
       items: {type: string}
+    Address:
+      description: The IP address at which a host's replicas are reached. At format 1 an agent's is accepted and not stored.
+      type: string
+      example: 10.0.0.5
+    ReservedPorts:
+      description: The ports that are given to no placement.
+      type: array
+      maxItems: 256
+      items: {$ref: "#/components/schemas/Port"}
     Data:
       description: Any JSON, of at most 64 KiB and 64 deep. Berth hands it, unread, to whoever runs the placements.
       nullable: true
       x-omitempty: true
 
     Workload:
-      description: "What should run: a replica count, its needs and its rules. An answer leaves out the fields that are at their defaults, but for `replicas`."
+      description: "What should run: a replica count, its needs and its rules. An answer leaves out the fields that are at their defaults, but for `replicas` and those in `update` and `job`."
       type: object
       properties:
         kind: {type: string, enum: [Workload]}
@@ -1516,6 +1714,11 @@ components:
           type: array
           maxItems: 256
           items: {$ref: "#/components/schemas/Port"}
+        autoPorts:
+          description: Names, such as `http`, for TCP ports that Berth chooses for each placement, from 20000 to 29999.
+          type: array
+          maxItems: 16
+          items: {type: string}
         maxPer:
           description: The most replicas in one domain. A key is `host`, or a host label; the hosts that share its value are a domain.
           type: object
@@ -1547,6 +1750,23 @@ components:
         handover:
           description: From `1s` to `8760h`. A planned move starts the successor first, and waits this long for it. Not with `perHost`.
           type: string
+        update: {$ref: "#/components/schemas/Update"}
+        maxUnavailable:
+          description: |
+            The most replicas that a rollout, a drain, a move or rebalancing may leave not serving. Left out, there is
+            no limit. It cannot be 0 with a `stop-first` update.
+          type: integer
+          minimum: 0
+          maximum: 50000
+        stopTimeout:
+          description: Such as `30s`. A placement that ends is `stopping` until it is reported `stopped`, or for this long, and nothing starts on its room.
+          type: string
+        stopIfCutOff:
+          description: |
+            Such as `20s`. An agent stops the work once it has been out of touch for this long. It needs `stopTimeout` and
+            hosts with the fact `berth/self-stop`. Not with `handover` or a `start-first` update.
+          type: string
+        job: {$ref: "#/components/schemas/Job"}
         ttl:
           description: From `1s` to `8760h`. The workload is deleted unless it is renewed or written again within this time.
           type: string
@@ -1568,6 +1788,7 @@ components:
         perHost: {type: boolean, nullable: true, x-omitempty: true}
         resources: {$ref: "#/components/schemas/ResourcesPatch"}
         ports: {type: array, nullable: true, x-omitempty: true, items: {$ref: "#/components/schemas/Port"}}
+        autoPorts: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
         maxPer: {type: object, nullable: true, x-omitempty: true, additionalProperties: {type: integer, nullable: true}}
         rules: {type: array, nullable: true, x-omitempty: true, items: {$ref: "#/components/schemas/Rule"}}
         tolerations: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
@@ -1576,11 +1797,33 @@ components:
         priority: {type: integer, nullable: true, x-omitempty: true}
         moveAfter: {type: string, nullable: true, x-omitempty: true}
         handover: {type: string, nullable: true, x-omitempty: true}
+        update: {$ref: "#/components/schemas/UpdatePatch"}
+        maxUnavailable: {type: integer, nullable: true, x-omitempty: true}
+        stopTimeout: {type: string, nullable: true, x-omitempty: true}
+        stopIfCutOff: {type: string, nullable: true, x-omitempty: true}
+        job: {$ref: "#/components/schemas/JobPatch"}
         ttl: {type: string, nullable: true, x-omitempty: true}
         data: {$ref: "#/components/schemas/Data"}
         stack: {type: string, nullable: true, x-omitempty: true}
         revision: {type: integer, format: int64, readOnly: true}
         status: {$ref: "#/components/schemas/WorkloadStatus"}
+    UpdatePatch:
+      description: A merge patch of an `Update`, or `null` to remove it.
+      type: object
+      nullable: true
+      x-omitempty: true
+      properties:
+        parallel: {type: integer, nullable: true, x-omitempty: true}
+        order: {type: string, nullable: true, x-omitempty: true}
+        timeout: {type: string, nullable: true, x-omitempty: true}
+        settle: {type: string, nullable: true, x-omitempty: true}
+        onFailure: {type: string, nullable: true, x-omitempty: true}
+    JobPatch:
+      description: A merge patch of a `Job`.
+      type: object
+      properties:
+        retries: {type: integer, nullable: true, x-omitempty: true}
+        keep: {type: string, nullable: true, x-omitempty: true}
     ResourcesPatch:
       description: Amounts by name, or `null` to remove one.
       type: object
@@ -1611,7 +1854,7 @@ components:
         weight: {type: integer, minimum: 1, maximum: 1000000, description: What a soft rule counts for; 1 when left out.}
         ignoreCase: {type: boolean, description: For both keys and values.}
     WorkloadStatus:
-      description: How much of a workload is placed. Lists and events leave out `placements` and `reasons`.
+      description: How much of a workload is placed. Lists and events leave out `placements`, `stopping`, `failures` and `reasons`.
       type: object
       readOnly: true
       required: [placed, pending]
@@ -1619,7 +1862,14 @@ components:
         placed: {type: integer}
         pending: {type: integer}
         unreachable: {type: integer, description: How many of the placed replicas are on lost hosts.}
+        serving: {type: integer, description: "How many of the placed replicas are `ready`, on a host that is not lost."}
+        done: {type: integer, description: How many of a job's replicas have finished.}
+        failed: {type: integer, description: How many of a job's replicas have failed with no retry left.}
+        failures: {type: array, items: {$ref: "#/components/schemas/JobFailure"}, description: "The last failure of each of a job's first 20 replicas that have had one."}
+        ended: {type: string, format: date-time, description: When a job's last replica ended.}
+        rollout: {$ref: "#/components/schemas/Rollout"}
         placements: {type: array, items: {$ref: "#/components/schemas/Placement"}}
+        stopping: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: "Those that have ended and may still run."}
         reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
         backoffs: {type: array, items: {$ref: "#/components/schemas/Backoff"}}
     Backoff:
@@ -1637,6 +1887,85 @@ components:
         revision: {type: integer, format: int64}
         items: {type: array, items: {$ref: "#/components/schemas/Workload"}}
 
+    Update:
+      description: |
+        With it, a change to `data`, resources, ports, host rules or tolerations makes a new version, which the
+        replicas take a few at a time. `{}` has the defaults.
+      type: object
+      properties:
+        parallel: {type: integer, minimum: 1, maximum: 50000, description: How many replicas are replaced at once; 1 when left out.}
+        order: {$ref: "#/components/schemas/Order"}
+        timeout: {type: string, description: How long each has to become ready and settle; `5m` when left out.}
+        settle: {type: string, description: How long each must stay ready before it counts.}
+        onFailure: {$ref: "#/components/schemas/OnFailure"}
+    Order:
+      description: With `stop-first` (the default) a replica restarts as the new version. With `start-first` the old one runs until the new one is ready.
+      type: string
+      x-extensible-enum: [stop-first, start-first]
+    OnFailure:
+      description: When a replica fails a rollout, `rollback` (the default) goes back to the last version that completed, and `pause` stops there.
+      type: string
+      x-extensible-enum: [rollback, pause]
+    Rollout:
+      description: How far the replicas of a workload with an `update` are on their way to one version.
+      type: object
+      required: [state, target, declared, updated, message]
+      properties:
+        state: {$ref: "#/components/schemas/RolloutState"}
+        target: {type: integer, format: int64, description: The version that they are to run. During and after a rollback it is not the `declared` one.}
+        declared: {type: integer, format: int64, description: The newest version.}
+        updated: {type: integer, description: How many placed replicas have the target.}
+        message: {type: string, description: "What failed, or what is in the way."}
+    RolloutState:
+      description: |
+        - `rolling`: replicas are being replaced, in a rollback too.
+        - `blocked`: `message` says why. It goes on by itself once it can.
+        - `paused`: by a caller or by a failure, until it is resumed.
+        - `complete`: every replica that is placed and can be reached has the declared version.
+        - `rolled-back`: the declared version failed, and they have the last one that completed.
+      type: string
+      x-extensible-enum: [rolling, blocked, paused, complete, rolled-back]
+    Version:
+      description: What a workload's replicas run and reserve, as one revision declared it.
+      type: object
+      required: [version, time, placed]
+      properties:
+        version: {type: integer, format: int64, description: The number of that revision.}
+        time: {type: string, format: date-time}
+        completed: {type: boolean, description: A rollout to it has completed.}
+        failed: {type: boolean, description: The last rollout to it failed.}
+        placed: {type: integer, description: How many replicas have it now.}
+        resources: {$ref: "#/components/schemas/Resources"}
+        ports: {type: array, items: {type: string}}
+        autoPorts: {type: array, items: {type: string}}
+        rules: {type: array, items: {$ref: "#/components/schemas/Rule"}, description: "The host rules alone."}
+        tolerations: {type: array, items: {type: string}}
+        data: {$ref: "#/components/schemas/Data"}
+    VersionList:
+      type: object
+      required: [revision, items]
+      properties:
+        revision: {type: integer, format: int64}
+        items: {type: array, items: {$ref: "#/components/schemas/Version"}}
+    Undo:
+      type: object
+      properties:
+        to: {type: integer, format: int64, minimum: 0, description: "A version. Left out, it is the last before the declared one that did not fail."}
+    Job:
+      description: Marks a workload whose replicas finish. `{}` has the defaults. Not with `update`, `handover` or `perHost`.
+      type: object
+      properties:
+        retries: {type: integer, minimum: 0, maximum: 1000, description: How many more times a replica that fails is placed.}
+        keep: {type: string, description: How long after its last replica ends the workload is deleted; `24h` when left out.}
+    JobFailure:
+      type: object
+      required: [replica, host, failures, message]
+      properties:
+        replica: {type: integer}
+        host: {type: string}
+        failures: {type: integer, description: How often the replica has failed so far.}
+        message: {type: string}
+
     Placement:
       description: A replica on a host.
       type: object
@@ -1650,15 +1979,61 @@ components:
         since: {type: string, format: date-time}
         ports: {type: array, items: {type: string}, example: [80/tcp]}
         data: {$ref: "#/components/schemas/Data"}
-        specRevision: {type: integer, format: int64, description: When the workload last changed in more than its replica count.}
+        specRevision:
+          description: |
+            It rises when the placement must be started anew. With an `update` that is when its `version` changes, for a
+            job never, and otherwise when the workload changes in more than its replica count.
+          type: integer
+          format: int64
+        version: {type: integer, format: int64, description: "The version that it runs, if the workload has an `update`."}
+        health: {$ref: "#/components/schemas/PlacementHealth"}
+        message: {type: string, description: As last reported with its `health`.}
+        serving: {type: boolean, description: "It is `ready`, and its host is not lost."}
+        address: {type: string, description: Its host's. Events leave it out.}
+        autoPorts:
+          description: The number of each automatic port, which lasts as long as the `id`.
+          type: object
+          additionalProperties: {type: integer}
+        job: {type: boolean, description: "It is meant to finish, and then be reported `done`. Events leave it out."}
+        stopIfCutOff: {type: string, description: How long it may run once its agent is out of touch.}
+        stopTimeout: {type: string, description: "With `stopIfCutOff`, how long it then has to stop."}
+        stopBy: {type: string, format: date-time, description: "If it has ended and is stopping, when it must no longer run."}
+        waitsFor: {type: string, description: "What a `waiting` placement waits for. Only a workload's status has it, for the first 20."}
+    PlacementHealth:
+      description: |
+        What a report says. A placement has `ready` or `unready`, or nothing until one is reported at its `specRevision`.
+
+        - `ready`: it serves. This ends a handover.
+        - `unready`: it runs or is starting, and does not serve. Nothing moves.
+        - `failed`: it cannot run on its host, as with `/fail`.
+        - `done`: a job's replica finished.
+        - `stopped`: a placement that was ended no longer runs.
+      type: string
+      x-extensible-enum: [ready, unready, failed, done, stopped]
+    HealthReport:
+      type: object
+      required: [id, health]
+      properties:
+        id: {type: integer, format: int64, minimum: 1}
+        specRevision: {type: integer, format: int64, minimum: 0, description: "The one that the report is about. Left out, it is the current one."}
+        health: {$ref: "#/components/schemas/PlacementHealth"}
+        message: {type: string, description: Its first 512 bytes are kept.}
+    HealthReports:
+      type: object
+      required: [reports]
+      properties:
+        reports: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/HealthReport"}}
     PlacementState:
       description: |
         - `active`: it should be running.
-        - `starting`: the successor in a handover, until it is reported ready.
-        - `leaving`: the one that it replaces, which keeps running until then.
+        - `starting`: it should be running, and something waits for it to be reported ready. It is the successor in a
+          handover, or its workload has an `update` or a `maxUnavailable`.
+        - `leaving`: the one that a handover replaces, which keeps running until its successor is ready.
+        - `waiting`: it must not start until one that is `stopping` has stopped.
+        - `stopping`: it has ended, and may still run.
         - `unreachable`: its host is lost, and it has not moved.
       type: string
-      x-extensible-enum: [active, starting, leaving, unreachable]
+      x-extensible-enum: [active, starting, leaving, waiting, stopping, unreachable]
     PlacementList:
       type: object
       required: [revision, items]
@@ -1666,6 +2041,8 @@ components:
         cluster: {type: string, description: "The cluster's id, with one host's placements, so that an agent can tell whose list it is."}
         revision: {type: integer, format: int64}
         items: {type: array, items: {$ref: "#/components/schemas/Placement"}}
+        stopping: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: "With one host's placements, those that have ended and may still run. They have no `data`."}
+        waiting: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: "With one host's placements, those that must not start yet."}
     PlaceResult:
       description: |
         The answer to a placement request. If a repeat comes when the events of the first are no longer kept, it
@@ -1695,11 +2072,12 @@ components:
         - `cordoned`: it is cordoned or draining.
         - `require-any`, `taint`: it does not admit the workload.
         - `host-rule`: a hard `host` rule does not pick it.
+        - `self-stop`: it lacks the fact `berth/self-stop`, which `stopIfCutOff` needs.
         - `backed-off`: a placement of the workload failed there lately.
         - `near`, `apart`, `max-per`: a hard rule of that kind would be broken.
         - `port`, `resources`: there is no room.
       type: string
-      x-extensible-enum: [not-ready, cordoned, require-any, taint, host-rule, backed-off, near, apart, max-per, port, resources]
+      x-extensible-enum: [not-ready, cordoned, require-any, taint, host-rule, self-stop, backed-off, near, apart, max-per, port, resources]
     Reason:
       description: Why some hosts cannot take a replica. A host counts under its first obstacle only, and the largest count comes first.
       type: object
@@ -1748,8 +2126,8 @@ components:
     Host:
       description: |
         A machine that takes work. Read, it has the fields in force. Written, it is the operator's declaration:
-        `labels`, `requireAny`, `taints` and each resource replace the agent's if given, even if empty, and stay
-        the agent's if left out.
+        `labels`, `requireAny`, `taints`, `reservedPorts` and each resource replace the agent's if given, even if
+        empty, and stay the agent's if left out. So does an `address` that is not empty.
       type: object
       properties:
         kind: {type: string, enum: [Host]}
@@ -1758,6 +2136,8 @@ components:
         requireAny: {$ref: "#/components/schemas/Gates"}
         taints: {$ref: "#/components/schemas/Taints"}
         resources: {$ref: "#/components/schemas/Resources"}
+        address: {$ref: "#/components/schemas/Address"}
+        reservedPorts: {$ref: "#/components/schemas/ReservedPorts"}
         availability: {$ref: "#/components/schemas/Availability"}
         agentless: {type: boolean, description: "No agent is expected, and the host always counts as ready."}
         stack: {$ref: "#/components/schemas/Stack"}
@@ -1767,7 +2147,7 @@ components:
       description: |
         A merge patch (RFC 7396) of a `Host`, whose limits apply to the result. Single labels are set, or removed by
         `null`, on top of those in force; such edits last until a declaration gives `labels`. `null` for `labels`
-        as a whole, `requireAny`, `taints` or a resource hands it back to the agent.
+        as a whole, `requireAny`, `taints`, `address`, `reservedPorts` or a resource hands it back to the agent.
       type: object
       properties:
         kind: {type: string, enum: [Host]}
@@ -1776,6 +2156,8 @@ components:
         requireAny: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
         taints: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
         resources: {$ref: "#/components/schemas/ResourcesPatch"}
+        address: {type: string, nullable: true, x-omitempty: true}
+        reservedPorts: {type: array, nullable: true, x-omitempty: true, items: {$ref: "#/components/schemas/Port"}}
         availability: {$ref: "#/components/schemas/Availability"}
         agentless: {type: boolean, nullable: true, x-omitempty: true}
         stack: {type: string, nullable: true, x-omitempty: true}
@@ -1816,6 +2198,8 @@ components:
           description: Why the first 20 placements on a draining host are still there. Lists and events leave them out for such a host.
           type: array
           items: {$ref: "#/components/schemas/Blocker"}
+        stopping: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: "Those that have ended here and may still run. Events leave them out."}
+        drainDeadline: {type: string, format: date-time, description: When a drain stops waiting for jobs and for `maxUnavailable`.}
     HostSide:
       description: What one source, the agent or the operator, says about a host.
       type: object
@@ -1824,6 +2208,8 @@ components:
         requireAny: {$ref: "#/components/schemas/Gates"}
         taints: {$ref: "#/components/schemas/Taints"}
         resources: {$ref: "#/components/schemas/Resources"}
+        address: {$ref: "#/components/schemas/Address"}
+        reservedPorts: {$ref: "#/components/schemas/ReservedPorts"}
     Blocker:
       description: Why a placement is still on a draining host.
       type: object
@@ -1841,10 +2227,12 @@ components:
         - `tied`: a replica that a `near` rule ties to it cannot go along.
         - `pinned`: its `moveAfter` is `never`.
         - `handover`: its workload's one handover is in flight.
+        - `unavailable`: stopping it would pass its `maxUnavailable`.
+        - `job`: it is a job's replica, which is left to finish.
         - `per-host`: it is removed once the others have gone.
         - `queued`: nothing is in its way, and it is about to move.
       type: string
-      x-extensible-enum: [no-fit, tied, pinned, handover, per-host, queued]
+      x-extensible-enum: [no-fit, tied, pinned, handover, unavailable, job, per-host, queued]
     HostList:
       type: object
       required: [revision, items]
@@ -1859,6 +2247,8 @@ components:
         requireAny: {$ref: "#/components/schemas/Gates"}
         taints: {$ref: "#/components/schemas/Taints"}
         resources: {$ref: "#/components/schemas/Resources"}
+        address: {$ref: "#/components/schemas/Address"}
+        reservedPorts: {$ref: "#/components/schemas/ReservedPorts"}
         facts:
           description: Labels under `berth/`, such as `berth/os`. The prefix may be left out.
           type: object
@@ -1875,6 +2265,7 @@ components:
       properties:
         interval: {type: string, description: The time to leave between heartbeats., example: 2.5s}
         overridden: {type: array, items: {type: string}, description: Each part of the agent's report that is not in force.}
+        format: {type: integer, description: "The cluster's; 1 when left out. When it rises, send the address and the health reports again."}
 
     Apply:
       description: Every host and workload needs a `name`, and may be named once.
@@ -1897,6 +2288,15 @@ components:
       properties:
         hosts: {type: array, items: {$ref: "#/components/schemas/Name"}}
         selector: {$ref: "#/components/schemas/Selector"}
+        deadline: {$ref: "#/components/schemas/Deadline"}
+    Drain:
+      type: object
+      properties:
+        deadline: {$ref: "#/components/schemas/Deadline"}
+    Deadline:
+      description: For a drain only. After this long, it waits neither for jobs nor for `maxUnavailable`.
+      type: string
+      example: 1h
     Rebalance:
       description: "`selector` picks the workloads. Left out, it is all of them."
       type: object
@@ -1943,27 +2343,34 @@ components:
         message: {type: string}
     EventType:
       description: |
-        What happened. A placement is `placed`, `moved` or `removed`, or has a new state or `specRevision`
-        (`placement-changed`). The others are `host-changed`, `host-deleted`, `workload-changed`,
+        What happened. A placement is `placed`, `moved` or `removed`, or has a new state, health or `specRevision`
+        (`placement-changed`). `stopped` says that one which was stopping no longer holds anything. `run-ended` says
+        that one of a job is done or has failed, and another event removes or replaces it.
+
+        The others are `host-changed`, `host-deleted`, `workload-changed`,
         `workload-deleted`, `token-created` and `token-revoked`. `format-raised` and `restored` are about the
         whole cluster, and carry only a message.
       type: string
       x-extensible-enum:
         [placed, moved, removed, placement-changed, host-changed, host-deleted, workload-changed, workload-deleted, token-created, token-revoked,
-         format-raised, restored]
+         stopped, run-ended, format-raised, restored]
     Cause:
       description: |
         Why it happened:
 
         - `requested`, `scaled-down`, `released`, `drained`, `rebalanced`, `host-deleted`: a caller asked.
-        - `room-appeared`: a replica that was waiting found a host.
+        - `room-appeared`: a pending replica found a host, or a `waiting` placement may start.
         - `rule-broken`: a change made the placement illegal.
         - `host-silent`, `host-lost`, `host-returned`: a host became suspect, lost, or ready again.
-        - `expired`: a `ttl` ran out.
-        - `failed`: a placement could not start.
+        - `expired`: a `ttl`, a `stopTimeout` or a job's `keep` ran out.
+        - `failed`: a placement could not run, or was not ready in time.
+        - `reported`: a report said how it fares.
+        - `rollout`: a rollout took a step.
+        - `done`: a job, or one of its replicas, finished.
       type: string
       x-extensible-enum:
-        [requested, room-appeared, scaled-down, released, rule-broken, host-silent, host-lost, host-returned, host-deleted, expired, drained, rebalanced, failed]
+        [requested, room-appeared, scaled-down, released, rule-broken, host-silent, host-lost, host-returned, host-deleted, expired, drained, rebalanced, failed,
+         reported, rollout, done]
     Move:
       description: An `Event` in which a replica changed host or lost the one it had, with the revision that it was part of.
       type: object

@@ -35,11 +35,16 @@ var wireTypes = map[string]any{
 	"Audit": api.Audit{}, "Violation": api.Violation{}, "Restored": api.Restored{}, "Health": httpapi.Health{},
 	"Token": api.Token{}, "NewToken": api.NewToken{}, "TokenResult": api.TokenResult{}, "Problem": api.Problem{},
 	"HostList": api.List[api.Host]{}, "WorkloadList": api.List[api.Workload]{}, "PlacementList": api.List[api.Placement]{},
-	"MoveList": api.List[api.Move]{}, "TokenList": api.List[api.Token]{},
+	"Update": api.Update{}, "UpdatePatch": api.Update{}, "Rollout": api.Rollout{}, "Version": api.Version{}, "Undo": api.Undo{},
+	"Job": api.Job{}, "JobPatch": api.Job{}, "JobFailure": api.JobFailure{}, "HealthReport": api.HealthReport{}, "HealthReports": api.HealthReports{},
+	"Drain": struct {
+		Deadline string `json:"deadline,omitzero"`
+	}{},
+	"VersionList": api.List[api.Version]{}, "MoveList": api.List[api.Move]{}, "TokenList": api.List[api.Token]{},
 }
 
 // addedSinceFirstRelease are always sent, but cannot be required, since an older server leaves them out.
-var addedSinceFirstRelease = []string{"Status.format", "Peer.maxFormat"}
+var addedSinceFirstRelease = []string{"Status.format", "Peer.maxFormat", "WorkloadStatus.serving"}
 
 // declaredInAPI reads package api's source, since reflection cannot list types or constants.
 func declaredInAPI() (structs []string, constants map[string][]string) {
@@ -81,8 +86,8 @@ func TestSchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 		var fields, alwaysSent []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(wireTypes[name])) {
 			key, omitted, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if field.Anonymous || key == "cluster" && strings.HasSuffix(name, "List") && name != "PlacementList" {
-				continue // only a list of placements names its cluster
+			if field.Anonymous || slices.Contains([]string{"cluster", "stopping", "waiting"}, key) && strings.HasSuffix(name, "List") && name != "PlacementList" {
+				continue // only one host's placements come with these
 			}
 			fields = append(fields, key)
 			if omitted == "" && !slices.Contains(addedSinceFirstRelease, name+"."+key) {
@@ -96,6 +101,14 @@ func TestSchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 		wantSame(t, "required fields of "+name, ref.Value.Required, alwaysSent)
 	}
 	wantSame(t, "schemas", objects, slices.Sorted(maps.Keys(wireTypes)))
+}
+
+// enumSchema names the schema of a string type. Health was already the name of the answer to /healthz.
+func enumSchema(goType string) string {
+	if goType == "Health" {
+		return "PlacementHealth"
+	}
+	return goType
 }
 
 func describes(ref *openapi3.SchemaRef, goType reflect.Type, constants map[string][]string) bool {
@@ -116,10 +129,10 @@ func describes(ref *openapi3.SchemaRef, goType reflect.Type, constants map[strin
 	case reflect.Map:
 		return schema.AdditionalProperties.Schema != nil && describes(schema.AdditionalProperties.Schema, goType.Elem(), constants)
 	case reflect.Struct:
-		return name == goType.Name()
+		return strings.TrimSuffix(name, "Patch") == goType.Name()
 	case reflect.String:
 		// OpenAPI 3.0 cannot make a reference nullable, so a patch spells the type out.
-		return schema.Type.Is("string") && (constants[goType.Name()] == nil || name == goType.Name() || schema.Nullable)
+		return schema.Type.Is("string") && (constants[goType.Name()] == nil || name == enumSchema(goType.Name()) || schema.Nullable)
 	case reflect.Uint64:
 		return schema.Type.Is("integer") && schema.Format == "int64"
 	case reflect.Int:
@@ -133,6 +146,8 @@ func TestEnumsHaveTheConstantsOfTheirTypes(t *testing.T) {
 	_, constants := declaredInAPI()
 	// The client makes this one up when no server answers.
 	constants["Code"] = slices.DeleteFunc(constants["Code"], func(code string) bool { return code == string(api.CodeUnreachable) })
+	constants[enumSchema("Health")] = constants["Health"]
+	delete(constants, "Health")
 	var enums []string
 	for name, ref := range loadDocument().Components.Schemas {
 		if values := valuesOf(ref.Value); values != nil {

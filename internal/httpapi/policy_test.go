@@ -39,14 +39,15 @@ var admitted = map[string]string{
 	"GET /v1/placements/{id}":         viewers + itsAgents,
 	"GET /v1/events":                  viewers + itsAgents,
 
-	"GET /v1/hosts":                    viewers,
-	"GET /v1/workloads":                viewers,
-	"GET /v1/workloads/{name}":         viewers,
-	"GET /v1/workloads/{name}/explain": viewers,
-	"GET /v1/workloads/{name}/history": viewers,
-	"GET /v1/status":                   viewers,
-	"GET /metrics":                     viewers,
-	"GET /v1/audit":                    viewers,
+	"GET /v1/hosts":                     viewers,
+	"GET /v1/workloads":                 viewers,
+	"GET /v1/workloads/{name}":          viewers,
+	"GET /v1/workloads/{name}/explain":  viewers,
+	"GET /v1/workloads/{name}/history":  viewers,
+	"GET /v1/workloads/{name}/versions": viewers,
+	"GET /v1/status":                    viewers,
+	"GET /metrics":                      viewers,
+	"GET /v1/audit":                     viewers,
 
 	"POST /v1/placements":             orchestrators,
 	"PUT /v1/workloads/{name}":        orchestrators,
@@ -58,6 +59,13 @@ var admitted = map[string]string{
 	"POST /v1/placements/{id}/ready":  orchestrators + itsAgents,
 	"POST /v1/placements/{id}/fail":   orchestrators + itsAgents,
 	"POST /v1/apply":                  orchestrators,
+
+	"POST /v1/workloads/{name}/rollout/pause":   orchestrators,
+	"POST /v1/workloads/{name}/rollout/resume":  orchestrators,
+	"POST /v1/workloads/{name}/rollout/restart": orchestrators,
+	"POST /v1/workloads/{name}/rollout/undo":    orchestrators,
+	// Which host a report is about is in the body: see TestAnAgentReportsOnlyOnItsOwnHost.
+	"POST /v1/reports": orchestrators + itsAgents + " agent-of-h2",
 
 	"PUT /v1/hosts/{name}":           admins,
 	"PATCH /v1/hosts/{name}":         admins,

@@ -120,6 +120,33 @@ func TestTheFleetsFiguresFollowTheState(t *testing.T) {
 		`berth_cluster_hosts{availability="active",state="declared"} 1`)
 }
 
+func TestHealthRolloutsAndJobsAreCounted(t *testing.T) {
+	l := enginetest.New(t)
+	m := metricsOf(l.FSM.Published)
+	var lines []string
+	for _, name := range constants(t, "rollout.go", "RolloutState") {
+		lines = append(lines, fmt.Sprintf("berth_cluster_rollouts{state=%q} 0", name))
+	}
+	wantLines(t, m, lines...)
+	for _, line := range []string{
+		"register a", "put web {replicas: 3, update: {}}", "put build {replicas: 3, job: {}}", "put db {stopTimeout: 1m}", "put big {update: {}, resources: {gpu: 1}}",
+		"ready web/0", "ready web/1", "report web/2 {health: unready}", "pause web",
+		"report build/0 {health: done}", "report build/1 {health: done}", "report build/2 {health: failed}", "delete db", "put db {}",
+	} {
+		l.Do(line)
+	}
+	l.Commit()
+	wantLines(t, m, "berth_cluster_serving_placements 2", "berth_cluster_unready_placements 1", "berth_cluster_waiting_placements 1", "berth_cluster_stopping_placements 1",
+		`berth_cluster_rollouts{state="paused"} 1`, `berth_cluster_rollouts{state="blocked"} 1`, `berth_cluster_rollouts{state="rolling"} 0`,
+		`berth_cluster_job_replicas{outcome="done"} 2`, `berth_cluster_job_replicas{outcome="failed"} 1`)
+	l.Do("lose a")
+	l.Commit()
+	wantLines(t, m, "berth_cluster_serving_placements 0")
+	l.Do("delete web")
+	l.Commit()
+	wantLines(t, m, "berth_cluster_serving_placements 0", "berth_cluster_unready_placements 0")
+}
+
 func TestRaftsTimesAreInSeconds(t *testing.T) {
 	m := metricsOf(state.NewPublished())
 	sum := func() (seconds float64) {

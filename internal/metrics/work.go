@@ -37,7 +37,7 @@ func newWork(factory promauto.Factory) *work {
 		}),
 		events: map[state.EventType]*[len(view.Causes)]prometheus.Counter{
 			state.Placed:  byCause("berth_placements_total", "Replicas placed."),
-			state.Moved:   byCause("berth_moves_total", "Replicas moved to another host."),
+			state.Moved:   byCause("berth_moves_total", "Placements replaced by another of the same replica."),
 			state.Removed: byCause("berth_removals_total", "Placements ended other than by a move."),
 		},
 	}

@@ -66,6 +66,32 @@ func TestWhatSurvivesALoss(t *testing.T) {
 	}
 }
 
+// A later moveAfter runs the clock past every timeout and keep.
+func TestFieldsAboutRunningDoNotChangeWhereReplicasGo(t *testing.T) {
+	outcome := func(fields string) string {
+		result := run(t, fleet+"workloads: [{name: late, moveAfter: 48h}, {name: w, replicas: 3, moveAfter: 1h, "+fields+"}]", simulate.Options{Lose: []string{"zone=a"}})
+		return fmt.Sprint(summary(result.Workloads[1]), "; ", summary(result.Loss.Workloads[1]), "; ", result.Fits, result.Warnings)
+	}
+	for _, rules := range []string{"priority: 1", "maxPer: {host: 2}"} {
+		want := outcome(rules)
+		for _, fields := range []string{
+			"update: {timeout: 1s}", "update: {order: start-first, settle: 1m, onFailure: pause}, maxUnavailable: 0", "job: {keep: 0s}",
+			"stopTimeout: 100h", "stopTimeout: 1s, stopIfCutOff: 10s, update: {}", "autoPorts: [http]",
+		} {
+			if got := outcome(rules + ", " + fields); got != want {
+				t.Errorf("with %s and %s: got %s, want %s", rules, fields, got, want)
+			}
+		}
+	}
+}
+
+func TestReservedPortsAreGivenToNobody(t *testing.T) {
+	const files = "hosts: [{name: a, reservedPorts: [80, 20000-29999]}, {name: b, reservedPorts: []}]\nworkloads: [{name: auto, replicas: 2, autoPorts: [http]}, {name: w, replicas: 2, ports: [80]}]"
+	if got := run(t, files, simulate.Options{}).Workloads; summary(got[0]) != "b b" || summary(got[1]) != "b pending=1" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestALossOfManyRevisionsIsSeenThrough(t *testing.T) {
 	var text strings.Builder
 	for i := range 600 {

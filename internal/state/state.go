@@ -13,6 +13,7 @@ type State struct {
 
 	placements     sortedMap[uint64, *Placement] // by id, and by each former id
 	placementCount int
+	health         HealthCount
 	lists          sortedSet[listed]
 	waitingCount   int // of placements
 

@@ -23,6 +23,20 @@ type VersionCount struct {
 	Placed, Unreachable, All int
 }
 
+// HealthCount counts all placements by their last report, with both halves of a handover.
+type HealthCount struct{ Serving, Unready int }
+
+func (c *HealthCount) add(p *Placement, sign int) {
+	if p.Serving() {
+		c.Serving += sign
+	} else if p.Health == Unhealthy {
+		c.Unready += sign
+	}
+}
+
+// HealthCount returns how many placements serve, and how many are reported unready.
+func (s *State) HealthCount() HealthCount { return s.health }
+
 // Demand sums up what the workloads ask for.
 type Demand struct {
 	Replicas     int // in all, of workloads with a fixed count
@@ -47,6 +61,7 @@ var noWorkload workloadEntry
 // count adds a placement to its workload's counts and to the lists that it belongs in, or with a sign of -1 takes it out.
 func (s *State) count(e *workloadEntry, p *Placement, on *Host, sign int) {
 	s.list(p, on, sign)
+	s.health.add(p, sign)
 	if p.Version != 0 {
 		e.countVersion(p, sign)
 	}

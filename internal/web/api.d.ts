@@ -3,7 +3,7 @@
 type Labels = Record<string, string>;
 type Resources = Record<string, string>;
 
-interface List<T> { revision: number; items: T[] }
+interface List<T> { revision: number; items: T[]; waiting?: T[]; stopping?: T[] }
 
 interface Status {
   cluster: string; server: string; leader: string; term: number; revision: number;
@@ -24,14 +24,15 @@ interface Host extends HostSide {
 interface Workload {
   name: string; labels?: Labels; replicas?: number; perHost?: boolean; resources?: Resources; ports?: string[];
   maxPer?: Record<string, number>; rules?: Rule[]; tolerations?: string[]; spreadBy?: string[]; strategy?: string;
-  priority?: number; moveAfter?: string; handover?: string; ttl?: string; stack?: string;
+  priority?: number; moveAfter?: string; handover?: string; ttl?: string; stack?: string; autoPorts?: string[];
   status: {
-    placed: number; pending: number; unreachable?: number; placements?: Placement[];
+    placed: number; pending: number; unreachable?: number; serving?: number; done?: number; failed?: number;
+    rollout?: { state: string }; placements?: Placement[];
     reasons?: Reason[];
   };
 }
 interface Rule { host?: string; near?: string; apart?: string; by?: string; soft?: boolean; weight?: number; ignoreCase?: boolean }
-interface Placement { id: number; workload: string; replica: number; host: string; state: string; since: string; ports?: string[] }
+interface Placement { id: number; workload: string; replica: number; host: string; state: string; since: string; ports?: string[]; health?: string }
 interface Verdict { host: string; fits: boolean; rank?: number; failures?: { code: string; message: string }[] }
 
 interface Change {

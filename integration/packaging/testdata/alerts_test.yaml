@@ -114,3 +114,26 @@ tests:
             exp_annotations:
               summary: "berth has lost hosts: 2."
               description: Find them with 'berth get hosts'. Bring each back, cordon it while it is repaired, or delete it.
+
+  - name: a rollout is stuck while it goes between blocked and paused, and not once it goes on
+    interval: 1m
+    input_series:
+      - {series: 'berth_has_leader{job="berth", instance="a"}', values: 1x40}
+      - {series: 'berth_has_leader{job="berth", instance="b"}', values: 1x40}
+      - {series: 'berth_has_leader{job="berth", instance="cut-off"}', values: 0x40}
+      - {series: 'berth_cluster_rollouts{job="berth", instance="a", state="blocked"}', values: 1x14 0x25}
+      - {series: 'berth_cluster_rollouts{job="berth", instance="b", state="blocked"}', values: 1x14 0x25}
+      - {series: 'berth_cluster_rollouts{job="berth", instance="cut-off", state="blocked"}', values: 1x40}
+      - {series: 'berth_cluster_rollouts{job="berth", instance="a", state="paused"}', values: 0x14 1x19 0x5}
+      - {series: 'berth_cluster_rollouts{job="berth", instance="b", state="paused"}', values: 0x14 1x19 0x5}
+      - {series: 'berth_cluster_rollouts{job="berth", instance="a", state="rolling"}', values: 3x40}
+    alert_rule_test:
+      - {alertname: BerthRolloutStuck, eval_time: 29m}
+      - alertname: BerthRolloutStuck
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {job: berth, severity: warning}
+            exp_annotations:
+              summary: "berth has had rollouts that are blocked or paused for half an hour, and now has 1."
+              description: Find them with 'berth get workloads', and run 'berth rollout status WORKLOAD' for the reason.
+      - {alertname: BerthRolloutStuck, eval_time: 40m}

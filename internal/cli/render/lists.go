@@ -2,42 +2,146 @@ package render
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/berth/berth/api"
 )
 
+// column is one column of a table of T. A cell that is "" shows as "-".
+type column[T any] struct {
+	heading string
+	shown   bool
+	cell    func(*T) string
+	color   func(*T) Color // or nil
+}
+
+func printTable[T any](p Printer, items []T, columns []column[T]) {
+	columns = slices.DeleteFunc(columns, func(c column[T]) bool { return !c.shown })
+	cells := make([]string, len(columns))
+	for i, c := range columns {
+		cells[i] = c.heading
+	}
+	t := p.Table("", cells...)
+	for i := range items {
+		for j, c := range columns {
+			cells[j] = cmp.Or(c.cell(&items[i]), "-")
+		}
+		row := t.Row(cells...)
+		for j, c := range columns {
+			if c.color != nil {
+				row.Paint(j, c.color(&items[i]))
+			}
+		}
+	}
+	t.End()
+}
+
+// ifAny makes a column that is shown only if it is wanted, and some item has something for it.
+func ifAny[T any](wanted bool, items []T, heading string, cell func(*T) string) column[T] {
+	return column[T]{heading, wanted && slices.ContainsFunc(items, func(item T) bool { return cell(&item) != "" }), cell, nil}
+}
+
+func countIf(applies bool, n int) string {
+	if !applies {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
 // Hosts prints a table of hosts.
 func (p Printer) Hosts(hosts []api.Host, wide bool) {
-	t := p.Table("", columns(wide, 6, "NAME", "STATE", "PLACEMENTS", "CPU", "MEMORY", "LABELS", "REQUIRE-ANY", "TAINTS", "STACK")...)
-	for _, h := range hosts {
-		t.Row(columns(wide, 6, h.Name, HostState(&h), strconv.Itoa(h.Status.Placements), UsedOf(&h, "cpu"), UsedOf(&h, "memory"),
-			CommaList(Pairs(h.Labels)), CommaList(h.RequireAny), CommaList(h.Taints), cmp.Or(h.Stack, "-"))...).Paint(1, HostColor(&h))
-	}
-	t.End()
+	type host = api.Host
+	printTable(p, hosts, []column[host]{
+		{"NAME", true, func(h *host) string { return h.Name }, nil},
+		{"STATE", true, HostState, HostColor},
+		{"PLACEMENTS", true, func(h *host) string { return strconv.Itoa(h.Status.Placements) }, nil},
+		ifAny(true, hosts, "STOPPING", func(h *host) string { return countIf(len(h.Status.Stopping) > 0, len(h.Status.Stopping)) }),
+		{"CPU", true, func(h *host) string { return UsedOf(h, "cpu") }, nil},
+		{"MEMORY", true, func(h *host) string { return UsedOf(h, "memory") }, nil},
+		{"LABELS", true, func(h *host) string { return CommaList(Pairs(h.Labels)) }, nil},
+		{"REQUIRE-ANY", wide, func(h *host) string { return CommaList(h.RequireAny) }, nil},
+		{"TAINTS", wide, func(h *host) string { return CommaList(h.Taints) }, nil},
+		{"STACK", wide, func(h *host) string { return h.Stack }, nil},
+		ifAny(wide, hosts, "ADDRESS", func(h *host) string { return h.Address }),
+	})
 }
 
-// Workloads prints a table of workloads.
+// Workloads prints a table of workloads. Every hook reports health, so SERVING is shown only if the table is wide, a
+// workload asks for health, or one serves in part.
 func (p Printer) Workloads(workloads []api.Workload, wide bool) {
-	t := p.Table("", columns(wide, 5, "NAME", "REPLICAS", "PLACED", "PENDING", "LABELS", "RESOURCES", "PORTS", "PRIORITY", "STACK")...)
-	for _, w := range workloads {
-		placed := strconv.Itoa(w.Status.Placed)
-		if w.Status.Unreachable > 0 {
-			placed += " (" + strconv.Itoa(w.Status.Unreachable) + " unreachable)"
-		}
-		t.Row(columns(wide, 5, w.Name, Replicas(&w), placed, strconv.Itoa(w.Status.Pending), CommaList(Pairs(w.Labels)),
-			CommaList(Pairs(w.Resources)), CommaList(w.Ports), strconv.Itoa(w.Priority), cmp.Or(w.Stack, "-"))...).
-			Paint(2, Bad.When(w.Status.Unreachable > 0)).Paint(3, Caution.When(w.Status.Pending > 0))
-	}
-	t.End()
+	type workload = api.Workload
+	asksForHealth := func(w *workload) bool { return w.Update != nil || w.MaxUnavailable != nil }
+	healthMatters := slices.ContainsFunc(workloads, func(w workload) bool {
+		return asksForHealth(&w) || w.Job == nil && w.Status.Serving > 0 && w.Status.Serving < w.Status.Placed-w.Status.Unreachable
+	})
+	rollout := ifAny(true, workloads, "ROLLOUT", rolloutCell)
+	rollout.color = func(w *workload) Color { return RolloutColor(w.Status.Rollout) }
+	failed := ifAny(true, workloads, "FAILED", func(w *workload) string { return countIf(w.Job != nil, w.Status.Failed) })
+	failed.color = func(w *workload) Color { return Bad.When(w.Status.Failed > 0) }
+	printTable(p, workloads, []column[workload]{
+		{"NAME", true, func(w *workload) string { return w.Name }, nil},
+		{"REPLICAS", true, Replicas, nil},
+		{"PLACED", true, placedCell, func(w *workload) Color { return Bad.When(w.Status.Unreachable > 0) }},
+		{"PENDING", true, func(w *workload) string { return strconv.Itoa(w.Status.Pending) }, func(w *workload) Color { return Caution.When(w.Status.Pending > 0) }},
+		ifAny(wide || healthMatters, workloads, "SERVING", func(w *workload) string {
+			return countIf(w.Job == nil && (asksForHealth(w) || w.Status.Serving > 0), w.Status.Serving)
+		}),
+		rollout,
+		ifAny(true, workloads, "DONE", func(w *workload) string { return countIf(w.Job != nil, w.Status.Done) }),
+		failed,
+		{"LABELS", true, func(w *workload) string { return CommaList(Pairs(w.Labels)) }, nil},
+		{"RESOURCES", wide, func(w *workload) string { return CommaList(Pairs(w.Resources)) }, nil},
+		{"PORTS", wide, WorkloadPorts, nil},
+		{"PRIORITY", wide, func(w *workload) string { return strconv.Itoa(w.Priority) }, nil},
+		{"STACK", wide, func(w *workload) string { return w.Stack }, nil},
+	})
 }
 
-// Placements prints a table of placements.
-func (p Printer) Placements(placements []api.Placement, wide bool) {
-	t := p.Table("", columns(wide, 5, "ID", "WORKLOAD", "REPLICA", "HOST", "STATE", "PORTS", "SINCE")...)
-	for _, pl := range placements {
-		t.Row(columns(wide, 5, Number(pl.ID), pl.Workload, strconv.Itoa(pl.Replica), pl.Host, string(pl.State), CommaList(pl.Ports), Timestamp(pl.Since))...).
-			Paint(4, PlacementColor(&pl))
+func placedCell(w *api.Workload) string {
+	if w.Status.Unreachable > 0 {
+		return fmt.Sprintf("%d (%d unreachable)", w.Status.Placed, w.Status.Unreachable)
 	}
-	t.End()
+	return strconv.Itoa(w.Status.Placed)
+}
+
+func rolloutCell(w *api.Workload) string {
+	switch r := w.Status.Rollout; {
+	case r == nil:
+		return ""
+	case r.State == api.RolloutRolling && r.Target != r.Declared:
+		return "rolling back"
+	default:
+		return string(r.State)
+	}
+}
+
+// Placements prints a table of placements. Every hook reports health and every agent an address. So unless the table is
+// wide, HEALTH is shown only with an unready or versioned placement, and ADDRESS only with automatic ports.
+func (p Printer) Placements(placements []api.Placement, wide bool) {
+	type placement = api.Placement
+	healthMatters := slices.ContainsFunc(placements, func(p placement) bool { return p.Health == api.HealthUnready || p.Version != 0 })
+	autoPorts := slices.ContainsFunc(placements, func(p placement) bool { return len(p.AutoPorts) > 0 })
+	printTable(p, placements, []column[placement]{
+		{"ID", true, func(p *placement) string { return Number(p.ID) }, nil},
+		{"WORKLOAD", true, func(p *placement) string { return p.Workload }, nil},
+		{"REPLICA", true, func(p *placement) string { return strconv.Itoa(p.Replica) }, nil},
+		{"HOST", true, func(p *placement) string { return p.Host }, nil},
+		{"STATE", true, func(p *placement) string { return string(p.State) }, PlacementColor},
+		ifAny(wide || healthMatters, placements, "HEALTH", func(p *placement) string { return string(currentHealth(p)) }),
+		ifAny(true, placements, "VERSION", Version),
+		ifAny(wide || autoPorts, placements, "ADDRESS", func(p *placement) string { return p.Address }),
+		{"PORTS", wide || autoPorts, PlacementPorts, nil},
+		{"SINCE", wide, func(p *placement) string { return Timestamp(p.Since) }, nil},
+		ifAny(wide || healthMatters, placements, "MESSAGE", func(p *placement) string { return p.Message }),
+	})
+}
+
+// currentHealth leaves out a last report that no longer says anything.
+func currentHealth(p *api.Placement) api.Health {
+	if p.State == api.PlacementStopping || p.State == api.PlacementUnreachable {
+		return ""
+	}
+	return p.Health
 }

@@ -86,11 +86,3 @@ func (t *Table) End() {
 	}
 	_ = out.Flush() // the stream keeps the error
 }
-
-// columns keeps the first n cells, unless the table is wide.
-func columns(wide bool, n int, cells ...string) []string {
-	if wide {
-		return cells
-	}
-	return cells[:n]
-}

@@ -112,3 +112,29 @@ func JobSettings(j *api.Job) []string {
 	}
 	return []string{"retries=" + strconv.Itoa(j.Retries), "keep=" + j.Keep}
 }
+
+// Version writes a placement's version, or "" if it has none.
+func Version(p *api.Placement) string {
+	if p.Version == 0 {
+		return ""
+	}
+	return Number(p.Version)
+}
+
+// WorkloadPorts writes a workload's fixed ports and then its automatic ones, as in "80/tcp,http=auto".
+func WorkloadPorts(w *api.Workload) string {
+	ports := slices.Clone(w.Ports)
+	for _, name := range w.AutoPorts {
+		ports = append(ports, api.Port(name+"=auto"))
+	}
+	return CommaList(ports)
+}
+
+// PlacementPorts writes a placement's fixed ports and then its automatic ones, as in "80/tcp,http=20417".
+func PlacementPorts(p *api.Placement) string {
+	ports := slices.Clone(p.Ports)
+	for _, pair := range Pairs(p.AutoPorts) {
+		ports = append(ports, api.Port(pair))
+	}
+	return CommaList(ports)
+}

@@ -95,12 +95,25 @@ func convertObject(n *source.Node, kind, stack string, out *source.Output) error
 		if err := decode(n, &w); err != nil {
 			return err
 		}
+		if err := refuseBare(n); err != nil {
+			return err
+		}
 		w.Stack = cmp.Or(w.Stack, stack)
 		return out.AddWorkload(w, n)
 	case "":
 		return n.Errorf("kind is missing; add kind: Host or kind: Workload")
 	}
 	return n.Locate("kind").Errorf("kind: %.64q is unknown%s", written, strictjson.Suggest(written, []string{api.KindHost, api.KindWorkload}))
+}
+
+// refuseBare refuses an update or a job that has no value. It looks like a request for the defaults, and would mean none.
+func refuseBare(workload *source.Node) error {
+	for _, f := range workload.Fields {
+		if (f.Key == "update" || f.Key == "job") && f.Value.Kind == source.Null {
+			return f.Errorf("%s: has no value; write %[1]s: {} for the defaults, or leave the line out for none", f.Key)
+		}
+	}
+	return nil
 }
 
 // decode converts a node to JSON and decodes that, so that a file is refused exactly when the same request would

@@ -34,17 +34,20 @@ listen({
 });
 
 /** @param {Change} event @returns {Child[]} */
-export function sentence({ type, placement, from, host, workload, token }) {
+export function sentence({ type, reason, placement, from, host, workload, token }) {
   const verb = type.slice(type.indexOf("-") + 1);
   if (host && type === "host-changed") return [hostLink(host.name), ` is ${condition(host)}`];
   if (workload && type === "workload-changed") return [workloadLink(workload.name), " changed"];
   if (!placement && !(host ?? workload ?? token)) return ["the cluster"]; // its message says what happened
   if (!placement) return [host ? "host " : workload ? "workload " : "token ", (host ?? workload ?? token)?.name, ` ${verb}`];
   const replica = workloadLink(placement.workload, placement.replica), at = hostLink(placement.host);
+  if (from?.host === placement.host && type === "moved") return [replica, " replaced on ", at];
   if (from && type !== "placement-changed") return [replica, type === "moved" ? " moved from " : " is moving from ", hostLink(from.host), " to ", at];
   if (type === "placed") return [replica, " placed on ", at];
   if (type === "removed") return [replica, " removed from ", at];
-  return [replica, ` is ${placement.state} on `, at];
+  if (type === "stopped") return [replica, reason === "reported" ? " stopped on " : " is taken to have stopped on ", at];
+  if (type === "run-ended") return [replica, reason === "done" ? " is done on " : " failed on ", at];
+  return [replica, ` is ${(reason === "reported" && placement.health) || placement.state} on `, at];
 }
 
 /** @param {Change} event */

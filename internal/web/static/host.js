@@ -2,7 +2,7 @@
 
 import { el, update } from "./dom.js";
 import { inUnitOf, lookUp, naturally, percent, share } from "./format.js";
-import { badge, card, definitions, literal, literals, quiet, reasonList, table, time, workloadLink } from "./parts.js";
+import { badge, card, definitions, literal, literals, placementState, quiet, reasonList, table, time, workloadLink } from "./parts.js";
 import { hostsIn, keepFresh, resizes } from "./refresh.js";
 import { get } from "./server.js";
 
@@ -20,7 +20,7 @@ export function hostPage(name, until) {
       blocked = Boolean(host.status.blockers?.length);
       update(state, badge(host.status.state), host.availability !== "active" && badge(host.availability),
         el("span", { class: "quiet" }, "since ", time(host.status.since), host.agentless && " · no agent is expected", host.stack && ` · stack ${host.stack}`));
-      update(left, blockersCard(host), placementsCard(name, placements.items), labelsCard(host));
+      update(left, blockersCard(host), placementsCard(name, [...placements.items, ...(placements.waiting ?? []), ...(placements.stopping ?? [])]), labelsCard(host));
       update(right, usageCard(host), gatesCard(host), overriddenCard(host));
     },
     refused(problem) {
@@ -85,5 +85,5 @@ function blockersCard({ status: { blockers = [] } }) {
 function placementsCard(name, placements) {
   placements.sort((a, b) => naturally(a.workload, b.workload) || a.replica - b.replica);
   return card("Placements", table(["Replica", "State", "Id", "Ports", "Since"], placements,
-    (p) => [workloadLink(p.workload, p.replica), badge(p.state), p.id, literals(p.ports), time(p.since)], `berth get placements --host ${name} lists all.`));
+    (p) => [workloadLink(p.workload, p.replica), placementState(p), p.id, literals(p.ports), time(p.since)], `berth get placements --host ${name} lists all.`));
 }

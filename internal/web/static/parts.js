@@ -11,7 +11,8 @@ const MAX_ROWS = 200;
 /** @type {Record<string, string>} */
 const TONES = {
   ready: "good", active: "good", placed: "good", fits: "good", leader: "accent", starting: "accent",
-  suspect: "warn", pending: "warn", candidate: "warn", forming: "warn", lost: "bad", unreachable: "bad",
+  suspect: "warn", pending: "warn", candidate: "warn", forming: "warn", waiting: "warn", stopping: "warn", unready: "warn",
+  done: "good", lost: "bad", unreachable: "bad",
 };
 
 /** @param {string} state @param {string} [text] */
@@ -51,10 +52,19 @@ export function workloadLink(name, replica) {
 
 /** @param {Workload} workload */
 export function progress({ status }) {
+  const { rollout } = status;
   return el("span", { class: "badges" },
     badge(status.placed ? "placed" : "", `${count(status.placed)} placed`),
     status.pending > 0 && badge("pending", `${count(status.pending)} pending`),
-    !!status.unreachable && badge("unreachable", `${count(status.unreachable)} unreachable`));
+    !!status.unreachable && badge("unreachable", `${count(status.unreachable)} unreachable`),
+    !!status.done && badge("done", `${count(status.done)} done`),
+    !!status.failed && badge("lost", `${count(status.failed)} failed`),
+    !!rollout && rollout.state !== "complete" && badge("pending", `rollout: ${rollout.state}`));
+}
+
+/** @param {Placement} placement */
+export function placementState({ state, health }) {
+  return el("span", { class: "badges" }, badge(state), health === "unready" && state !== "stopping" && badge(health));
 }
 
 /** @param {Reason[]} reasons */

@@ -3,7 +3,7 @@
 import { sentence } from "./activity.js";
 import { el, update } from "./dom.js";
 import { count, pairs } from "./format.js";
-import { badge, card, definitions, hostLink, literal, literals, progress, quiet, reasonList, searchField, table, time } from "./parts.js";
+import { badge, card, definitions, hostLink, literal, literals, placementState, progress, quiet, reasonList, searchField, table, time } from "./parts.js";
 import { keepFresh } from "./refresh.js";
 import { remember } from "./route.js";
 import { get } from "./server.js";
@@ -100,7 +100,7 @@ function reasonsCard({ status: { pending, unreachable = 0, reasons } }) {
 function replicasCard({ name, status: { placements = [] } }) {
   placements.sort((a, b) => a.replica - b.replica || a.id - b.id);
   return card("Replicas", table(["Replica", "Host", "State", "Id", "Since"], placements,
-    (p) => [p.replica, hostLink(p.host), badge(p.state), p.id, time(p.since)], `berth get placements --workload ${name} lists all.`));
+    (p) => [p.replica, hostLink(p.host), placementState(p), p.id, time(p.since)], `berth get placements --workload ${name} lists all.`));
 }
 
 /** @param {Move[]} moves */
@@ -123,7 +123,7 @@ function specCard(w) {
     ["Replicas", w.perHost ? "one on each host" : count(w.replicas ?? 1)],
     ["Labels", literals(pairs(w.labels))],
     ["Each needs", literals(pairs(w.resources))],
-    ["Ports", literals(w.ports)],
+    ["Ports", literals(w.ports)], ["Automatic ports", literals(w.autoPorts)],
     ["Rules", w.rules && el("div", {}, w.rules.map(ruleInWords))],
     ["At most per", literals(pairs(w.maxPer))],
     ["Tolerates", literals(w.tolerations)],

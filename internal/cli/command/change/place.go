@@ -25,6 +25,8 @@ placed, the reasons are printed, and the exit code is 1.`,
 		Example: `  berth place web --replicas 3 --cpu 500m --memory 256Mi --port 80 --host 'zone in (a,b)'
   berth place db --replicas 3 --label app=db --max-per zone=1 --prefer disk=ssd
   berth place logs --per-host --tolerate '*'
+  berth place api --replicas 3 --auto-port http --order start-first --max-unavailable 0
+  berth place migrate --job --retries 2
   berth place -f job.yaml --dry-run`,
 		Args: usage.Args(0, 1),
 	}
@@ -32,6 +34,7 @@ placed, the reasons are printed, and the exit code is 1.`,
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(f.set)
 	complete.Flag(cmd, "strategy", complete.OneOf(api.StrategySpread, api.StrategyPack))
+	complete.Flag(cmd, "order", complete.OneOf(api.OrderStopFirst, api.OrderStartFirst))
 	file := cmd.Flags().StringP("file", "f", "", "read the workload from this `file`, or - for stdin, in place of the flags above")
 	return session.Forcible(cmd, session.DefaultTimeout, func(s *session.Session, args []string) (err error) {
 		var w api.Workload

@@ -22,6 +22,11 @@ type workloadFlags struct {
 	cpu, memory, by, strategy, data  string
 	labels, resources, ports, maxPer []string
 	host, prefer, near, apart        []string
+
+	update, job              bool
+	parallel, maxUnavailable int
+	order                    string
+	jobSettings              api.Job
 }
 
 func newWorkloadFlags() *workloadFlags {
@@ -34,6 +39,7 @@ func newWorkloadFlags() *workloadFlags {
 	f.set.StringVar(&f.memory, "memory", "", "memory for each replica, an `amount` such as 256Mi")
 	f.set.StringArrayVar(&f.resources, "resource", nil, "another resource, as `NAME=AMOUNT`")
 	f.set.StringSliceVar(&f.ports, "port", nil, "a `port` to reserve, such as 80, 53/udp or 8000-8010")
+	f.set.StringSliceVar(&f.w.AutoPorts, "auto-port", nil, "the `name` of a TCP port for Berth to choose, such as http")
 	f.set.StringArrayVar(&f.host, "host", nil, "only on hosts that match this `selector`")
 	f.set.StringArrayVar(&f.prefer, "prefer", nil, "if possible, on hosts that match this `selector`")
 	f.set.StringArrayVar(&f.near, "near", nil, "only beside workloads that match this `selector`")
@@ -46,6 +52,15 @@ func newWorkloadFlags() *workloadFlags {
 	f.set.IntVar(&f.w.Priority, "priority", 0, "higher goes first when room appears")
 	f.set.StringVar(&f.w.MoveAfter, "move-after", "", "how long to wait for a lost host, a `duration` or never")
 	f.set.StringVar(&f.w.Handover, "handover", "", "start a successor before a planned move, and wait this `duration` for it")
+	f.set.BoolVar(&f.update, "update", false, "roll later changes out a few replicas at a time")
+	f.set.IntVar(&f.parallel, "parallel", 1, "how many replicas a rollout replaces at once; implies --update")
+	f.set.StringVar(&f.order, "order", "", "stop-first (the default) or start-first; implies --update")
+	f.set.IntVar(&f.maxUnavailable, "max-unavailable", 0, "the most replicas that a planned stop may leave not serving (default no limit)")
+	f.set.StringVar(&f.w.StopTimeout, "stop-timeout", "", "start nothing on an ended placement's room until it has stopped, or for this `duration`")
+	f.set.StringVar(&f.w.StopIfCutOff, "stop-if-cut-off", "", "have an agent stop the work once it has been out of touch for this `duration`")
+	f.set.BoolVar(&f.job, "job", false, "its replicas finish, and are then not placed again")
+	f.set.IntVar(&f.jobSettings.Retries, "retries", 0, "how many more times a replica that fails is placed; implies --job")
+	f.set.StringVar(&f.jobSettings.Keep, "keep", "", "delete the job this `duration` after it ends (default 24h); implies --job")
 	f.set.StringVar(&f.w.TTL, "ttl", "", "release the workload unless it is renewed within this `duration`")
 	f.set.StringVar(&f.data, "data", "", "`JSON` to hand to whoever runs the placements")
 	return f
@@ -65,6 +80,15 @@ func (f *workloadFlags) workload() (w api.Workload, err error) {
 	w.Strategy = api.Strategy(f.strategy)
 	if f.set.Lookup("replicas").Changed {
 		w.Replicas = &f.replicas
+	}
+	if f.update || f.set.Changed("parallel") || f.set.Changed("order") {
+		w.Update = &api.Update{Parallel: &f.parallel, Order: api.Order(f.order)}
+	}
+	if f.set.Changed("max-unavailable") {
+		w.MaxUnavailable = &f.maxUnavailable
+	}
+	if f.job || f.set.Changed("retries") || f.set.Changed("keep") {
+		w.Job = &f.jobSettings
 	}
 	if f.data != "" {
 		if w.Data = json.RawMessage(f.data); !json.Valid(w.Data) {

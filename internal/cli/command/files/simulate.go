@@ -25,7 +25,8 @@ func simulateCommand() *cobra.Command {
 		Long: `Place what files declare in memory, with the code that a server runs and every host taken as
 ready. It needs no server. The exit code is 1 if something does not fit, or does not survive --lose.
 
-A host has only what the files declare. Give what its agent would report with --resource and --fact.`,
+A host has only what the files declare. Give what its agent would report with --resource and --fact.
+A job's replicas count as running all at once.`,
 		Example: `  berth simulate -f hosts.yaml -f workloads/
   berth simulate -f cluster/ --lose zone=a
   berth simulate -f inventory.ini -f stack.yml --resource cpu=8 --resource memory=32Gi --fact os=linux`,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -62,6 +63,8 @@ func describeHost(s *session.Session, name string) error {
 		t.Field("Name", h.Name)
 		t.ColoredField("State", render.HostColor(h), state)
 		t.Field("Availability", string(h.Availability))
+		t.Field("Drain deadline", timeOrNothing(h.Status.DrainDeadline))
+		t.Field("Address", h.Address)
 		t.Field("Stack", h.Stack)
 		t.Field("Revision", render.Number(h.Revision))
 		t.Field("Labels", labelsWithSources(h)...)
@@ -69,9 +72,12 @@ func describeHost(s *session.Session, name string) error {
 		t.Field("Admits only", strings.Join(h.RequireAny, " or "))
 		t.Field("Taints", h.Taints...)
 		t.Field("Used", resources...)
+		if len(h.ReservedPorts) > 0 {
+			t.Field("Reserved ports", render.CommaList(h.ReservedPorts))
+		}
 		t.Field("Overridden", h.Status.Overridden...)
 		t.End()
-		printPlacementsSection(s.Out, placements.Items)
+		printPlacementsSection(s.Out, everyItem(placements))
 		blockers := render.BlockerLines(h)
 		if len(blockers) > 0 {
 			s.Out.Line("")
@@ -81,6 +87,13 @@ func describeHost(s *session.Session, name string) error {
 			s.Out.Line("%s", line)
 		}
 	})
+}
+
+func timeOrNothing(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return render.Timestamp(t)
 }
 
 func labelsWithSources(h *api.Host) (lines []string) {
@@ -111,13 +124,18 @@ func describeWorkload(s *session.Session, name string) error {
 	return s.Show(w, func() {
 		t := s.Out.Table("")
 		t.Field("Name", w.Name)
-		t.ColoredField("Replicas", render.Caution.When(w.Status.Pending > 0), fmt.Sprintf("%s (%d placed, %d pending)", render.Replicas(w), w.Status.Placed, w.Status.Pending))
+		t.ColoredField("Replicas", render.Caution.When(w.Status.Pending+w.Status.Failed > 0), replicaCounts(w))
+		if r := w.Status.Rollout; r != nil {
+			t.ColoredField("Rollout", render.RolloutColor(r), render.RolloutSummary(w))
+		}
+		t.Field("Ended", timeOrNothing(w.Status.Ended))
+		t.Field("Failures", jobFailures(w)...)
 		t.Field("Stack", w.Stack)
 		t.Field("Revision", render.Number(w.Revision))
 		t.Field("Labels", render.Pairs(w.Labels)...)
 		t.Field("Resources", render.Pairs(w.Resources)...)
-		if len(w.Ports) > 0 {
-			t.Field("Ports", render.CommaList(w.Ports))
+		if len(w.Ports)+len(w.AutoPorts) > 0 {
+			t.Field("Ports", render.WorkloadPorts(w))
 		}
 		t.Field("Max per", render.Pairs(w.MaxPer)...)
 		t.Field("Rules", render.RuleTexts(w)...)
@@ -127,16 +145,72 @@ func describeWorkload(s *session.Session, name string) error {
 		t.Field("Priority", strconv.Itoa(w.Priority))
 		t.Field("Move after", w.MoveAfter)
 		t.Field("Handover", w.Handover)
+		t.Field("Update", strings.Join(render.UpdateSettings(w.Update), " "))
+		if w.MaxUnavailable != nil {
+			t.Field("Max unavailable", strconv.Itoa(*w.MaxUnavailable))
+		}
+		t.Field("Stop timeout", w.StopTimeout)
+		t.Field("Stop if cut off", w.StopIfCutOff)
+		t.Field("Job", strings.Join(render.JobSettings(w.Job), " "))
 		t.Field("TTL", w.TTL)
 		t.Field("Backed off", backoffs(w)...)
 		t.Field("Data", string(w.Data))
 		t.End()
-		printPlacementsSection(s.Out, w.Status.Placements)
+		printPlacementsSection(s.Out, slices.Concat(w.Status.Placements, w.Status.Stopping))
+		printWaits(s.Out, w)
 		if len(w.Status.Reasons) > 0 {
 			s.Out.Line("")
 			s.Out.WorkloadSummary(w)
 		}
 	})
+}
+
+func replicaCounts(w *api.Workload) string {
+	counts := fmt.Sprintf("%d placed, %d pending", w.Status.Placed, w.Status.Pending)
+	if w.Job != nil {
+		counts += fmt.Sprintf(", %d done, %d failed", w.Status.Done, w.Status.Failed)
+	} else if w.Status.Serving > 0 || w.Update != nil || w.MaxUnavailable != nil {
+		counts += fmt.Sprintf(", %d serving", w.Status.Serving)
+	}
+	return render.Replicas(w) + " (" + counts + ")"
+}
+
+func jobFailures(w *api.Workload) (lines []string) {
+	for _, f := range w.Status.Failures {
+		lines = append(lines, render.JobFailure(w.Name, f))
+	}
+	return lines
+}
+
+func printWaits(p render.Printer, w *api.Workload) {
+	first := true
+	for _, placement := range w.Status.Placements {
+		if placement.WaitsFor == "" {
+			continue
+		}
+		if first {
+			p.Line("")
+		}
+		first = false
+		p.Line("%s is waiting to start: %s", render.ReplicaName(&placement), placement.WaitsFor)
+	}
+}
+
+// waitsFor returns what a placement waits for, which only its workload's status says.
+func waitsFor(s *session.Session, p *api.Placement) (string, error) {
+	if p.State != api.PlacementWaiting {
+		return "", nil
+	}
+	w, err := s.Client.Workload(s.Cmd.Context(), p.Workload, s.Options...)
+	if err != nil {
+		return "", err
+	}
+	for _, listed := range w.Status.Placements {
+		if listed.ID == p.ID {
+			return listed.WaitsFor, nil
+		}
+	}
+	return "", nil
 }
 
 func backoffs(w *api.Workload) (lines []string) {
@@ -151,14 +225,23 @@ func describePlacement(s *session.Session, id string) error {
 	if err != nil {
 		return err
 	}
+	if p.WaitsFor, err = waitsFor(s, p); err != nil {
+		return err
+	}
 	return s.Show(p, func() {
 		t := s.Out.Table("")
 		t.Field("ID", render.Number(p.ID))
 		t.Field("Replica", render.ReplicaName(p))
 		t.Field("Host", p.Host)
 		t.ColoredField("State", render.PlacementColor(p), string(p.State))
+		t.Field("Waits because", p.WaitsFor)
+		t.Field("Health", string(p.Health))
+		t.Field("Message", p.Message)
 		t.Field("Since", render.Timestamp(p.Since))
-		t.Field("Ports", render.CommaList(p.Ports))
+		t.Field("Address", p.Address)
+		t.Field("Ports", render.PlacementPorts(p))
+		t.Field("Version", render.Version(p))
+		t.Field("Stop if cut off", p.StopIfCutOff)
 		t.Field("Spec revision", render.Number(p.SpecRevision))
 		t.Field("Data", string(p.Data))
 		t.End()

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,29 +22,37 @@ func getCommand() *cobra.Command {
 		Example: `  berth get hosts -l zone=a
   berth get workloads web -o yaml
   berth get workloads --pending
-  berth get placements --host web-a1`,
+  berth get placements --host web-a1
+  berth get placements --workload web --serving -o wide`,
 		Args:              usage.Args(1, usage.Many),
 		ValidArgsFunction: complete.Kind("s", complete.Each),
 	}
 	f := filterFlags(cmd, "placements")
-	pending := cmd.Flags().Bool("pending", false, "only the workloads that have replicas waiting for a host")
+	pending := cmd.Flags().Bool("pending", false, "only the workloads that have replicas with no host")
+	serving := cmd.Flags().Bool("serving", false, "only the placements that are ready, on a host that is not lost")
 	return session.Reading(cmd, func(s *session.Session, args []string) error {
 		k, err := kind.Parse(args[0])
 		names := args[1:]
 		switch {
 		case err != nil:
 			return err
-		case len(names) > 0 && (*f != filters{} || *pending):
+		case len(names) > 0 && (*f != filters{} || *pending || *serving):
 			return usage.Errorf(cmd, "give names or filters, not both")
 		case k != kind.Placement && f.host+f.workload != "":
 			return usage.Errorf(cmd, "--host and --workload narrow placements; for %ss give names or --selector", k)
 		case k != kind.Workload && *pending:
 			return usage.Errorf(cmd, "--pending narrows workloads, as in 'berth get workloads --pending'")
+		case k != kind.Placement && *serving:
+			return usage.Errorf(cmd, "--serving narrows placements, as in 'berth get placements --serving'")
 		}
 		noun := string(k)
 		s.Include(*pending, client.Pending())
 		if *pending {
 			noun = "pending " + noun
+		}
+		s.Include(*serving, client.Serving())
+		if *serving {
+			noun = "serving " + noun
 		}
 		f.applyTo(s)
 		switch k {
@@ -75,6 +84,7 @@ func get[T any](s *session.Session, noun string, names []string,
 		}
 		list.Items = append(list.Items, *item)
 	}
+	items := everyItem(list)
 	switch {
 	case s.Format == render.JSON && len(names) == 1:
 		return s.Out.JSON(list.Items[0])
@@ -82,12 +92,17 @@ func get[T any](s *session.Session, noun string, names []string,
 		return s.Out.JSON(map[string][]T{"items": list.Items})
 	case s.Format == render.JSON:
 		return s.Out.JSON(list)
-	case len(list.Items) == 0:
+	case len(items) == 0:
 		s.ErrOut.Line("No %ss.", noun)
 	case s.Format == render.YAML:
-		return s.Out.YAML(render.Documents(list.Items)...)
+		return s.Out.YAML(render.Documents(items)...)
 	default:
-		tabulate(s.Out, list.Items, s.Format == render.Wide)
+		tabulate(s.Out, items, s.Format == render.Wide)
 	}
 	return nil
+}
+
+// everyItem joins the three lists that one host's placements come in.
+func everyItem[T any](list *api.List[T]) []T {
+	return slices.Concat(list.Items, list.Waiting, list.Stopping)
 }

@@ -27,7 +27,7 @@ type explanation struct {
 func whyCommand() *cobra.Command {
 	return session.Reading(&cobra.Command{
 		Use:               "why WORKLOAD",
-		Short:             "Say why a workload's replicas are pending, and why they moved",
+		Short:             "Say why a workload's replicas are pending or do not serve, and why they moved",
 		Example:           "  berth why web\n  berth why web -o wide      every host, with each rule it fails or how it ranks",
 		Args:              usage.Args(1, 1),
 		ValidArgsFunction: complete.First(complete.Workloads),
@@ -57,13 +57,19 @@ func whyCommand() *cobra.Command {
 func printExplanation(p render.Printer, a explanation, wide bool) {
 	w := a.Workload
 	p.WorkloadSummary(w)
+	if r := w.Status.Rollout; r != nil {
+		p.Colored(render.RolloutColor(r), "%s: %s", w.Name, render.RolloutSummary(w))
+	}
 	for _, placement := range w.Status.Placements {
-		switch placement.State {
-		case api.PlacementUnreachable:
+		if placement.State == api.PlacementUnreachable {
 			p.Colored(render.Bad, "%s stays on %s, which is lost: %s", render.ReplicaName(&placement), placement.Host, whyItStays(w))
-		case api.PlacementStarting:
-			p.Line("%s is starting on %s (id %d), and has %s from %s to be reported ready", render.ReplicaName(&placement), placement.Host, placement.ID, w.Handover, render.Timestamp(placement.Since))
 		}
+	}
+	for _, line := range slices.Concat(render.NotServing(w, false), render.StoppingLines(w.Status.Stopping), jobFailures(w)) {
+		p.Line("%s", line)
+	}
+	if advice := render.RolloutAdvice(w); advice != "" {
+		p.Line("%s", advice)
 	}
 	if held := a.heldByBrake(); held > 0 {
 		p.Colored(render.Caution, "It has %s on silent hosts.", render.Count(held, "replica"))

@@ -1,5 +1,5 @@
-// Package rollout holds the commands that follow and steer a release.
-package rollout
+// Package release holds the commands that follow and steer a release.
+package release
 
 import (
 	"github.com/spf13/cobra"
