@@ -167,6 +167,9 @@ func (r *record) metOutage(p period) bool {
 // minPerFault is far below what a starved machine manages, and far above what a stuck cluster does.
 const minPerFault = 5
 
+// releasesAfter is a number of operations that should see each part of a release many times.
+const releasesAfter = 5000
+
 // checkMeaningful keeps the other checks from passing for want of anything to look at.
 func checkMeaningful(r *record) error {
 	var t tally
@@ -179,6 +182,8 @@ func checkMeaningful(r *record) error {
 		return fmt.Errorf("%d faults saw only %d writes, %d reads and %d refusals", len(r.injections), t.writes, t.reads, t.refusals)
 	case t.unanswered*10 > len(r.operations):
 		return fmt.Errorf("%d of %d operations got no answer", t.unanswered, len(r.operations))
+	case len(r.operations) >= releasesAfter && min(t.rollouts[api.RolloutComplete], t.waited, t.stopped, t.jobsDone) == 0:
+		return fmt.Errorf("%d rollouts completed, %d placements waited, %d stopped and %d runs were done", t.rollouts[api.RolloutComplete], t.waited, t.stopped, t.jobsDone)
 	case t.lostAnswers == 0:
 		return errors.New("no write was retried")
 	case t.hits()*4 < len(r.injections)*3:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/berth/berth/api"
@@ -67,7 +68,7 @@ func (h *simulatedHost) answer(ctx context.Context) {
 	}
 	fresh := reports
 	if !h.calm.Load() && h.sometimes() {
-		reports = append(h.last, fresh...)
+		reports = slices.Concat(h.last, fresh)
 		for _, p := range list.Waiting { // which must be skipped
 			reports = append(reports, api.HealthReport{ID: p.ID, Health: api.HealthReady})
 		}

@@ -87,7 +87,7 @@ func (s step) plannedStop(e api.Event) (old resident, stopped bool) {
 		return old, false
 	}
 	old, _ = s.before.find(endedBy(e).ID)
-	if _, inHandover := old.partner(s.before.residents); inHandover {
+	if old.inHandover(s.before.residents) {
 		return old, false
 	}
 	switch e.Reason {

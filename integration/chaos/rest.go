@@ -14,18 +14,14 @@ import (
 // restPeriod is several of the leader's ticks, each of which would resume any work that is left.
 const restPeriod = 300 * time.Millisecond
 
-// awaitRest resumes every paused rollout once. Then it reports the successors that no host answers for ready and keeps
-// rebalancing, until that, the hosts and the scheduler change nothing more. A livelock never gets there.
+// awaitRest reports the successors that no host answers for ready and keeps rebalancing, until that, the hosts and
+// the scheduler change nothing more. A livelock never gets there.
 func (c *caller) awaitRest(ctx context.Context) error {
 	var (
 		revision uint64
 		since    time.Time
 	)
-	for _, name := range slices.Concat(services, apps) {
-		if w, err := c.api.Workload(ctx, name); err == nil && rolloutOf(w) != nil && rolloutOf(w).State == api.RolloutPaused {
-			c.steer(ctx, "resume "+name, func(key client.Option) (*api.Result, error) { return c.api.ResumeRollout(ctx, name, key) })
-		}
-	}
+	c.startLastRollouts(ctx)
 	return localcluster.Await(ctx, func() error {
 		c.rebalance(ctx)
 		for _, p := range c.look(ctx) {
@@ -56,6 +52,20 @@ func (c *caller) awaitRest(ctx context.Context) error {
 			}
 		}
 		return c.wantHostsSettled(ctx)
+	})
+}
+
+// startLastRollouts resumes every paused rollout, since an operator's pause names no cause. It also starts one that can end
+// and one that cannot, so that there is always something to settle.
+func (c *caller) startLastRollouts(ctx context.Context) {
+	for _, name := range slices.Concat(services, apps) {
+		if w, err := c.api.Workload(ctx, name); err == nil && rolloutOf(w) != nil && rolloutOf(w).State == api.RolloutPaused {
+			c.steer(ctx, "resume "+name, func(key client.Option) (*api.Result, error) { return c.api.ResumeRollout(ctx, name, key) })
+		}
+	}
+	c.steer(ctx, "restart "+services[0], func(key client.Option) (*api.Result, error) { return c.api.RestartRollout(ctx, services[0], key) })
+	c.steer(ctx, "outgrow "+services[1], func(key client.Option) (*api.Result, error) {
+		return c.api.PatchWorkload(ctx, services[1], fmt.Appendf(nil, `{"resources":{%q:%d}}`, slots, tooManySlots), key)
 	})
 }
 

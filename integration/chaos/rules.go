@@ -93,15 +93,9 @@ func (r resident) brokenPorts(all []resident) string {
 	return ""
 }
 
-// partner returns the other placement of the resident's replica, which it has during a handover.
-func (r resident) partner(all []resident) (other resident, found bool) {
-	i := slices.IndexFunc(all, r.isPartner)
-	if i < 0 {
-		return other, false
-	}
-	return all[i], true
-}
+func (r resident) inHandover(all []resident) bool { return slices.ContainsFunc(all, r.isPartner) }
 
+// isPartner reports whether another placement is of the resident's replica, as in a handover.
 func (r resident) isPartner(other resident) bool {
 	return other.ID != r.ID && other.Workload == r.Workload && other.Replica == r.Replica
 }

@@ -55,7 +55,7 @@ func (s step) heldFrom(p resident) string {
 	}
 	old, existed := s.before.find(p.ID)
 	starts := !existed || old.State == api.PlacementWaiting
-	_, inHandover := p.partner(s.after.residents)
+	inHandover := p.inHandover(s.after.residents)
 	held := 0
 	for _, stopping := range s.after.stopping {
 		if starts && !inHandover && stopping.Workload == p.Workload && stopping.Replica == p.Replica && stopping.ID < p.ID {
