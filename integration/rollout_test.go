@@ -171,7 +171,7 @@ func TestNewFieldsSurviveFilesAndShowOnlyRealChanges(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1)
 	must(c.api.Register(c.ctx, "h2", api.Report{Address: "10.0.0.2", ReservedPorts: []api.Port{"25"}}))(t)
-	const files = `hosts: [{name: h1, agentless: true, address: %s, reservedPorts: [22, 53/udp]}, {name: h2, reservedPorts: []}]
+	const files = `hosts: [{name: h1, agentless: true, labels: {zone: a}, address: %s, reservedPorts: [22, 53/udp]}, {name: h2, reservedPorts: []}]
 workloads:
   - {name: web, update: {order: start-first, timeout: 90s}, maxUnavailable: 0, autoPorts: [http, admin], stopTimeout: 120s, data: %d}
   - {name: api, update: {}}

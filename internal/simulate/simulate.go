@@ -105,9 +105,7 @@ func (c *cluster) settle() {
 
 // start gives every host an agent, since an agentless host could not be lost.
 func (c *cluster) start(apply api.Apply, written *api.Report) (warnings []string, err error) {
-	if _, err := c.do(engine.RaiseFormat{}); err != nil { // a new cluster starts at the newest
-		return nil, err
-	}
+	c.engine.StartAtFormat(state.MaxFormat) // at an older one, a request with a newer field would change nothing
 	apply.Hosts = slices.Clone(apply.Hosts)
 	for i, h := range apply.Hosts {
 		apply.Hosts[i].Agentless = false

@@ -75,21 +75,21 @@ func (w *waiter) take(ctx context.Context, revision *api.Revision) (concerned bo
 		concerned = true
 		if e.Type == api.EventWorkloadDeleted {
 			w.conclude(ctx, e.Workload.Name, verdict{failed, "it was deleted"})
-		} else if decidesAlone(e.Workload) {
+		} else if w.canJudge(e.Workload) {
 			w.observe(ctx, e.Workload)
 		}
 	}
 	return concerned
 }
 
-// decidesAlone reports whether a workload in an event can be judged. An event has no count of a per-host workload's
-// pending replicas, so only a list can say that one has succeeded.
-func decidesAlone(w *api.Workload) bool {
-	if w.Status == nil {
+// canJudge reports whether a workload in an event says enough. An event has no count of a per-host workload's pending
+// replicas, so only a list can say that all of those are placed.
+func (w *waiter) canJudge(inEvent *api.Workload) bool {
+	if inEvent.Status == nil {
 		return false
 	}
-	r := w.Status.Rollout
-	return !w.PerHost || underWay(r) || r != nil && r.Message != ""
+	r := inEvent.Status.Rollout
+	return !inEvent.PerHost || w.goal == RolledOut || r != nil && r.State != api.RolloutComplete && w.goal == Started || underWay(r)
 }
 
 // note keeps track of the placements that have yet to start, and of a job's failures.

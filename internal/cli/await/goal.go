@@ -96,6 +96,8 @@ func judgeService(w *api.Workload, was *api.Rollout) verdict {
 		return verdict{undecided, "no host that can be reached admits it"}
 	case status.Pending > 0:
 		return verdict{undecided, fmt.Sprintf("%s, %d pending", text, status.Pending)}
+	case status.Serving == 0 && wanted > 0:
+		return verdict{undecided, text + "; a replica serves while it is reported ready"}
 	case status.Serving < wanted:
 		return verdict{undecided, text}
 	case r != nil && r.State != api.RolloutComplete:

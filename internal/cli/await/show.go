@@ -39,7 +39,7 @@ func (w *waiter) showUnstarted(name string) {
 func (w *waiter) showCount() {
 	left := len(w.open)
 	w.left.Store(int64(left))
-	if w.total > maxShown && left != w.shownLeft || w.total > maxShown && left == 0 {
+	if w.total > maxShown && (left != w.shownLeft || left == 0) {
 		w.ErrOut.Line("%d of %d workloads are ready.", w.total-left-w.failed, w.total)
 	}
 	w.shownLeft = left

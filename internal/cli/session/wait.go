@@ -26,7 +26,7 @@ func (s *Session) Poll(check func(context.Context) (done bool, err error)) error
 	}
 	for {
 		done, err := check(ctx)
-		failed := err != nil && !errors.Is(err, api.CodeNoQuorum) && !errors.Is(err, api.CodeUnreachable)
+		failed := err != nil && !errors.Is(err, api.CodeNoQuorum) && !errors.Is(err, api.CodeUnreachable) && !errors.Is(err, api.CodeBusy)
 		if ctx.Err() == nil && (done || failed) {
 			return err
 		}

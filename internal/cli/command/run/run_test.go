@@ -18,9 +18,9 @@ func TestBadSettingsAreRefusedBeforeAnythingStarts(t *testing.T) {
 }
 
 func TestAnAgentSendsItsFlagsAndEndsIfTheyAreInvalid(t *testing.T) {
-	answers := clitest.Answers{"POST /v1/hosts/h1/register": `400 {"code":"invalid","detail":"no such zone"}`}
+	answers := clitest.Answers{"GET /v1/placements": `{"items":[]}`, "POST /v1/hosts/h1/register": `400 {"code":"invalid","detail":"no such zone"}`}
 	got := clitest.Run(t, answers, "", "agent --name h1 --label zone=a --resource cpu=3 --state-dir "+t.TempDir())
-	if got.Code != 2 || len(got.Requests) != 1 || !strings.Contains(got.Requests[0], `{"labels":{"zone":"a"},"resources":{"cpu":"3",`) {
+	if got.Code != 2 || !strings.Contains(strings.Join(got.Requests, "\n"), `{"labels":{"zone":"a"},"resources":{"cpu":"3",`) {
 		t.Errorf("got %+v", got)
 	}
 }
