@@ -35,7 +35,7 @@ type answeringHost struct {
 	reports *atomic.Int64
 }
 
-// withAnsweringHosts measures while the small fleet's hosts answer. The first error of a host ends the measure.
+// withAnsweringHosts measures while the small fleet's hosts answer. A host's first error, other than an outage, ends the measure.
 func (c *cluster) withAnsweringHosts(ctx context.Context, measure func(context.Context, *answeringHosts) error) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
@@ -102,7 +102,12 @@ func (h *answeringHost) answerWhenDue(ctx context.Context) error {
 			return nil
 		case <-h.due:
 		}
-		if err := h.answer(ctx); err != nil && ctx.Err() == nil {
+		switch err := h.answer(ctx); {
+		case err == nil, ctx.Err() != nil:
+		case isOutage(err): // an agent would try again, and the election shows in the figures
+			h.changed.Store(true)
+			h.wake()
+		default:
 			return fmt.Errorf("%s: %w", h.name, err)
 		}
 	}
@@ -134,6 +139,10 @@ func (h *answeringHost) answer(ctx context.Context) error {
 	h.reports.Add(int64(len(reports)))
 	_, err := h.api.Report(ctx, reports)
 	return err
+}
+
+func isOutage(err error) bool {
+	return errors.Is(err, api.CodeUnknown) || errors.Is(err, api.CodeNoQuorum) || errors.Is(err, api.CodeUnreachable) || errors.Is(err, api.CodeBusy)
 }
 
 func healthOf(unready bool) api.Health {

@@ -114,6 +114,10 @@ func (b *bench) rollOut(ctx context.Context, c *cluster, order api.Order, alone 
 	if err := c.awaitQuiet(ctx); err != nil {
 		return err
 	}
+	before, err := c.api.Status(ctx)
+	if err != nil {
+		return err
+	}
 	answered, served, err := c.release(ctx, serviceAt(1, serviceReplicas, rolloutParallel, order), isComplete)
 	if err != nil {
 		return err
@@ -125,6 +129,11 @@ func (b *bench) rollOut(ctx context.Context, c *cluster, order api.Order, alone 
 	if err != nil {
 		return err
 	}
+	after, err := c.api.Status(ctx)
+	if err != nil {
+		return err
+	}
+	note("elections", "", float64(after.Term-before.Term))
 	note("first placement, the request alone", "s", alone.Seconds())
 	note("first placement, the request while hosts answer", "s", answered.Seconds())
 	note("first placement, until all serve", "s", served.Seconds())
