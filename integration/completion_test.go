@@ -53,7 +53,7 @@ func TestCompletionOffersWhatTheClusterHas(t *testing.T) {
 		"move 1 --to=d":                    "db-1",
 		"wait ":                            "shop",
 		"rollout status ":                  "",
-		"rollout re":                       "restart resume",
+		"rollout re":                       "resume restart",
 		"report ":                          "done failed ready stopped unready",
 		"report ready 1 ":                  "2",
 		"report stopped ":                  "",

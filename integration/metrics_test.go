@@ -157,6 +157,18 @@ func TestSeriesDoNotGrowWithTheFleet(t *testing.T) {
 	}
 }
 
+// alternativesOf turns a matcher such as state=~"a|b" into one for each value.
+func alternativesOf(matcher string) (matchers []string) {
+	name, values, isPattern := strings.Cut(matcher, "=~")
+	if !isPattern {
+		return []string{matcher}
+	}
+	for value := range strings.SplitSeq(strings.Trim(values, `"`), "|") {
+		matchers = append(matchers, fmt.Sprintf("%s=%q", name, value))
+	}
+	return matchers
+}
+
 func TestAlertsAndDocsNameWhatAServerExposes(t *testing.T) {
 	t.Parallel()
 	c := adopt(t, must(localcluster.NewSecure(binary, t.TempDir(), 1))(t))
@@ -166,8 +178,10 @@ func TestAlertsAndDocsNameWhatAServerExposes(t *testing.T) {
 
 	for _, use := range regexp.MustCompile(`\b(berth_\w+)(?:\{(.*?)\})?`).FindAllStringSubmatch(alerts+docs, -1) {
 		for label := range strings.SplitSeq(use[2], ", ") {
-			if !regexp.MustCompile(`(?m)^(# TYPE )?` + use[1] + `\b.*` + regexp.QuoteMeta(label)).MatchString(exposition) {
-				t.Errorf("no server exposes %s", use[0])
+			for _, label := range alternativesOf(label) {
+				if !regexp.MustCompile(`(?m)^(# TYPE )?` + use[1] + `\b.*` + regexp.QuoteMeta(label)).MatchString(exposition) {
+					t.Errorf("no server exposes %s", use[0])
+				}
 			}
 		}
 	}
