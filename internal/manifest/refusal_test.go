@@ -36,7 +36,7 @@ func TestSlipsNameTheirLine(t *testing.T) {
 	checkRefusals(t, "", []refusal{
 		{"bare update", "kind: Workload\nname: w\nupdate:\nreplicas: 2\n", 3, "write update: {} for the defaults"},
 		{"null job", "workloads:\n- name: w\n  job: null\n", 3, "write job: {} for the defaults"},
-		{"misspelt in update", "kind: Workload\nname: w\nupdate:\n  paralel: 2\n", 4, `did you mean "parallel"`},
+		{"misspelt in update", "kind: Workload\nname: w\nupdate:\n  parallels: 2\n", 4, `did you mean "parallel"`},
 		{"bad order", "kind: Workload\nname: w\nupdate:\n  order: first\n", 4, "update.order"},
 		{"address with a port", host + "address: 10.0.0.1:80\n", 3, "address"},
 		{"tab", host + "labels:\n\tzone: a\n", 4, "tab"},

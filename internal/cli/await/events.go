@@ -40,13 +40,14 @@ func (w *waiter) catchUp(ctx context.Context, to uint64) error {
 		return nil
 	}
 	for revision, err := range w.Client.Events(ctx, w.streamOptions()...) {
-		if errors.Is(err, api.CodeGone) {
+		switch {
+		case errors.Is(err, api.CodeGone):
 			for _, t := range w.open {
 				t.unstarted = nil
 			}
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if revision.Revision <= to {
+		case revision.Revision <= to:
 			w.take(ctx, &revision)
 		}
 		if revision.Revision >= to {

@@ -25,7 +25,7 @@ func TestEventText(t *testing.T) {
 		"web/0 placed on h2 (id 7)":                           {Type: api.EventPlaced, Placement: web, Reason: api.CauseRequested},
 		"web/0 moved from h1 to h2 (id 7, was 4): drained":    {Type: api.EventMoved, Placement: web, From: &api.Placement{ID: 4, Host: "h1"}, Reason: api.CauseDrained},
 		"web/0 removed from h2 (id 7): preempted, for urgent": {Type: api.EventRemoved, Placement: web, Reason: "preempted", Message: "for urgent"},
-		"teleported web/0 on h2 (id 7)":                          {Type: "teleported", Placement: web},
+		"teleported web/0 on h2 (id 7)":                       {Type: "teleported", Placement: web},
 		"rolled-back web: too slow":                           {Type: "rolled-back", Workload: &api.Workload{Name: "web"}, Message: "too slow"},
 		"team-changed":                                        {Type: "team-changed"},
 	} {

@@ -32,11 +32,12 @@ func BlockerLines(h *api.Host) (lines []string) {
 // WorkloadSummary says how much of a workload is placed, and why no more is.
 func (p Printer) WorkloadSummary(w *api.Workload) {
 	placed, pending := w.Status.Placed, w.Status.Pending
-	if w.Job != nil {
+	switch {
+	case w.Job != nil:
 		p.Colored(Caution.When(pending+w.Status.Failed > 0), "%s: %s", w.Name, Counts(w))
-	} else if pending == 0 {
+	case pending == 0:
 		p.Line("%s: %s placed, none pending", w.Name, Count(placed, "replica"))
-	} else {
+	default:
 		p.Colored(Caution, "%s: %d of %d replicas placed, %d pending", w.Name, placed, placed+pending, pending)
 	}
 	p.Reasons(w.Status.Reasons)
