@@ -93,8 +93,8 @@ type WorkloadStatus struct {
 	Unreachable int `json:"unreachable,omitzero"`
 	// Serving counts the placed replicas that are ready and can be reached.
 	Serving int `json:"serving"`
-	// Done and Failed count a job's replicas that have ended. Failures has the last message of the first 20 replicas
-	// that have failed at least once.
+	// Done and Failed count a job's replicas that have ended. Failures has the last message of 20 replicas that
+	// have failed at least once, starting with those that have no retry left.
 	Done     int          `json:"done,omitzero"`
 	Failed   int          `json:"failed,omitzero"`
 	Failures []JobFailure `json:"failures,omitzero"`

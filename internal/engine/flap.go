@@ -35,10 +35,15 @@ type flap struct {
 }
 
 type heldReport struct {
-	specRevision uint64
-	health       state.Health
-	message      string
-	until        int64
+	// over is the placement as it was then. If its health has been changed in another way since, the report is out of date.
+	over    *state.Placement
+	health  state.Health
+	message string
+	until   int64
+}
+
+func (h *heldReport) appliesTo(p *state.Placement) bool {
+	return p.SpecRevision == h.over.SpecRevision && p.Health == h.over.Health && p.Message == h.over.Message
 }
 
 // overdrawn returns by how many changes the placement is out of credit. It is negative while there is some.
@@ -72,8 +77,8 @@ func (t *transaction) damp(p *state.Placement, health state.Health, message stri
 		f.charge(now)
 		t.SetHealth(p, health, message, "it is flapping, so it counts as ready again only once that lasts")
 	default:
-		f.held = &heldReport{p.SpecRevision, health, message, now + firstHold.Milliseconds()<<over}
-		if held != nil && held.health == health && held.specRevision == p.SpecRevision {
+		f.held = &heldReport{p, health, message, now + firstHold.Milliseconds()<<over}
+		if held != nil && held.health == health && held.appliesTo(p) {
 			f.held.until = held.until
 		} else {
 			f.charge(now)
@@ -124,7 +129,7 @@ func (e *Engine) recordHeldReports(now time.Time) {
 		f := e.flaps.byID[id]
 		e.flaps.due.Delete(id)
 		e.flaps.byID[id] = flap{paidAt: f.paidAt}
-		if p := st.Placement(id); p != nil && p.SpecRevision == f.held.specRevision && p.Health != state.Unreported {
+		if p := st.Placement(id); p != nil && f.held.appliesTo(p) {
 			plan.SetHealth(p, f.held.health, f.held.message, "")
 		}
 	}

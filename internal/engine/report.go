@@ -67,11 +67,15 @@ func (op Reports) checkHost(t *transaction) error {
 // report carries out one report. If it does not simply apply, it says why, as the rest of a sentence about the placement.
 func (t *transaction) report(r api.HealthReport) (remark string) {
 	p, stopping := t.st.Placement(r.ID), t.st.Stopping(r.ID)
-	if stopping != nil && r.Health == api.HealthStopped {
+	if stopping != nil && r.Health == api.HealthDone {
+		t.doneAfterAll(stopping, r.Message)
+	}
+	if stopping != nil && (r.Health == api.HealthStopped || r.Health == api.HealthDone) {
 		p = stopping.Placement
 	}
 	switch {
-	case p == nil && r.Health == api.HealthStopped:
+	case p == nil && r.Health == api.HealthStopped: // an earlier report of the same request may have ended it
+		t.AlreadyStopped(r.ID)
 	case p == nil:
 		return "has ended or never existed, so its report was skipped"
 	case r.SpecRevision != 0 && r.SpecRevision != p.SpecRevision:
@@ -93,6 +97,13 @@ func (t *transaction) report(r api.HealthReport) (remark string) {
 		return "is pinned by moveAfter: never, so it stays, as unready"
 	}
 	return ""
+}
+
+// doneAfterAll counts a job's placement that finished although it had been moved, unless its successor has started.
+func (t *transaction) doneAfterAll(s *state.Stopping, message string) {
+	if next := t.st.Successor(s.Placement.ID); next != nil && next.Waiting && t.st.Workload(next.Workload).Spec.Job != nil {
+		t.Done(next, message)
+	}
 }
 
 func (t *transaction) setHealth(p *state.Placement, ready bool, message string) (remark string) {

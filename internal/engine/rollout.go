@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/scheduler/rollout"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
@@ -102,10 +103,10 @@ func (op RestartRollout) edit(t *transaction) error {
 	if err != nil {
 		return err
 	}
-	return t.putVersion(w, &w.Spec)
+	return t.putVersion(w, &w.Spec, rollout.Restart)
 }
 
-// UndoRollout declares an earlier version's template again, as a new version.
+// UndoRollout declares an earlier version's template again.
 type UndoRollout struct {
 	Name string
 	To   uint64 // zero: the last version before the declared one that did not fail
@@ -136,14 +137,14 @@ func (op UndoRollout) edit(t *transaction) error {
 	if len(wanted.Rules) > spec.MaxRules {
 		return spec.Invalid("to", "with the host rules of version %d, %s would have more than %d rules", to, op.Name, spec.MaxRules)
 	}
-	return t.putVersion(w, &wanted)
+	return t.putVersion(w, &wanted, rollout.Undo)
 }
 
-func (t *transaction) putVersion(w *state.Workload, wanted *spec.Workload) error {
+func (t *transaction) putVersion(w *state.Workload, wanted *spec.Workload, intent rollout.Intent) error {
 	if err := t.checkRoomForVersion(w); err != nil {
 		return err
 	}
-	t.PutVersion(w.Name, w.Stack, wanted)
+	t.PutVersion(w.Name, w.Stack, wanted, intent)
 	t.written = append(t.written, w.Name)
 	return nil
 }

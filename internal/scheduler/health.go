@@ -15,8 +15,8 @@ func (p *Plan) SetHealth(placement *state.Placement, health state.Health, messag
 	reported.Unproven = placement.Unproven && health != state.Healthy
 	if !reported.Equal(placement) {
 		tx.Amend(placement, reported, &txn.Reason{Cause: state.Reported, Message: cmp.Or(note, message)})
-		if tx.State().Progress(placement.Workload).Draining > 0 { // maxUnavailable may now let one go
-			tx.Wake(tx.State().Workload(placement.Workload))
+		if w := tx.State().Workload(placement.Workload); w.Spec.NeedsHealth() && tx.State().Progress(w.Name).Draining > 0 {
+			tx.Wake(w) // the gate may now let one go, or its successor take another version
 		}
 	}
 	if health == state.Healthy {
@@ -60,4 +60,12 @@ func (p *Plan) Fail(placement *state.Placement, message string) bool {
 // Stopped frees what a stopping placement held.
 func (p *Plan) Stopped(s *state.Stopping, cause state.Cause, message string) {
 	p.tx.EndStopping(s, txn.Reason{Cause: cause, Message: message})
+}
+
+// AlreadyStopped takes note that a placement which this revision may have ended no longer runs.
+func (p *Plan) AlreadyStopped(id uint64) {
+	if p.tx.AlreadyStopped == nil {
+		p.tx.AlreadyStopped = map[uint64]bool{}
+	}
+	p.tx.AlreadyStopped[id] = true
 }

@@ -102,7 +102,7 @@ func (p *Plan) try(w *state.Workload) {
 	p.placer.Place(w)
 	p.mover.Drain(w)
 	if w.Rollout != nil {
-		tx.Todo.Rollouts.Push(w.Name)
+		p.roller.Retry(w.Name)
 	}
 	tx.Focus = ""
 	if tx.Steps() > steps {

@@ -52,7 +52,7 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 	// The last of a joint handover to be waited for may go in other ways than by being reported.
 	handedOver := p.Handover != nil && (r.lastVerbIs("ready") || r.lastVerbIs("report") || p.Joint().Reported)
 	saysItStoppedFirst := tied && (strings.Contains(message, "it stops first") || after.Successor(p.ID) == nil)
-	startedFirst := w.Spec.Handover == 0 || handedOver || saysItStoppedFirst || after.Host(p.Host).Liveness() == state.Lost
+	startedFirst := w.Spec.Handover == 0 || p.Trial != nil || r.lastVerbIs("report") && w.Rollout != nil || handedOver || saysItStoppedFirst || after.Host(p.Host).Liveness() == state.Lost
 	return asked && startedFirst && (after.Successor(p.ID) != nil || tied)
 }
 

@@ -61,7 +61,8 @@ func (r *run) checkGate(before, after *state.State, revision *state.Revision) {
 		evicted := slices.ContainsFunc(revision.Events, func(other state.Event) bool {
 			return other.Cause == state.RuleBroken && other.Placement.Workload == w.Name
 		})
-		if idle := notServing(after, w, revision); planned && !evicted && idle > *w.Spec.MaxUnavailable {
+		ownFix := e.Cause == state.RolledOut && old.Version != 0 && !before.Workload(w.Name).Rollout.Completed(old.Version)
+		if idle := notServing(after, w, revision); planned && !evicted && !ownFix && idle > *w.Spec.MaxUnavailable {
 			r.failf("stopping placement %d left %d replicas of %s not serving", old.ID, idle, w.Name)
 		}
 	}
@@ -88,7 +89,8 @@ func isHeldUp(st *state.State, p *state.Placement) bool {
 	held := map[string]int64{}
 	for s := range st.AllStopping() {
 		q := s.Placement
-		if q.Workload == p.Workload && (q.Replica == p.Replica && q.ID < p.ID && !p.Starting() || w.Spec.PerHost && q.Host == p.Host) {
+		sameReplica := q.Replica == p.Replica && !p.Starting() || w.Spec.Replicas == 1 && s.Stop.CutOff > 0
+		if q.Workload == p.Workload && (sameReplica && q.ID < p.ID || w.Spec.PerHost && q.Host == p.Host) {
 			return true
 		}
 		if q.Host != p.Host {

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/berth/berth/internal/scheduler/rollout"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -13,16 +14,11 @@ import (
 // PutWorkload stores a workload, unless that would change nothing. It may be called once for a name
 // in each revision. Settle places its replicas.
 func (p *Plan) PutWorkload(name, stack string, wanted *spec.Workload) {
-	p.putWorkload(name, stack, wanted, false)
+	p.PutVersion(name, stack, wanted, rollout.Change)
 }
 
-// PutVersion is PutWorkload for a workload that has an update. It makes a new version even of the same spec,
-// and ends any pause.
-func (p *Plan) PutVersion(name, stack string, wanted *spec.Workload) {
-	p.putWorkload(name, stack, wanted, true)
-}
-
-func (p *Plan) putWorkload(name, stack string, wanted *spec.Workload, newVersion bool) {
+// PutVersion is PutWorkload for an undo or a restart too.
+func (p *Plan) PutVersion(name, stack string, wanted *spec.Workload, intent rollout.Intent) {
 	tx, st := p.tx, p.tx.State()
 	tx.Fleet.Poll()
 	w := &state.Workload{Name: name, Stack: stack, Spec: *wanted, Revision: tx.Number, SpecRevision: tx.Number}
@@ -32,7 +28,7 @@ func (p *Plan) putWorkload(name, stack string, wanted *spec.Workload, newVersion
 		w.Serial = st.LastWorkload
 	} else {
 		w.Serial, w.Gaps, w.Ended = old.Serial, old.Gaps, old.Ended
-		if !newVersion && sameButForCount(old.Spec, w.Spec) {
+		if intent == rollout.Change && sameButForCount(old.Spec, w.Spec) {
 			if old.Spec.Replicas == w.Spec.Replicas && old.Stack == stack {
 				return
 			}
@@ -40,7 +36,7 @@ func (p *Plan) putWorkload(name, stack string, wanted *spec.Workload, newVersion
 		}
 		p.queue.Forget(old)
 	}
-	p.roller.Declare(w, old, newVersion)
+	p.roller.Declare(w, old, intent)
 	w.Derive()
 	tx.SetWorkload(name, w, &txn.Reason{})
 	tx.Request(name, old)
@@ -55,7 +51,7 @@ func (p *Plan) putWorkload(name, stack string, wanted *spec.Workload, newVersion
 	if w.SpecRevision != old.SpecRevision && !onlyVersionChanged(old, w) {
 		p.updatePlacements(old, w)
 	}
-	if old.Rollout != nil && w.Rollout != nil && w.Version != old.Version {
+	if old.Rollout != nil && w.Rollout != nil && w.Rollout.Since == tx.Number {
 		p.roller.Retarget(w)
 	}
 }

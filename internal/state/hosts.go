@@ -52,7 +52,7 @@ func (s *State) HostCount() int { return s.hosts.Len() }
 func (s *State) PutHost(h *Host) {
 	e := s.editHost(h.Name)
 	old := e.host
-	if old != nil && (old.Availability == Draining) != (h.Availability == Draining) {
+	if old != nil && ((old.Availability == Draining) != (h.Availability == Draining) || old.DrainOverdue != h.DrainOverdue) {
 		for p := range e.placements.all() {
 			w := s.editWorkload(p.Workload)
 			s.count(w, p, old, -1)

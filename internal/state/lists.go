@@ -14,7 +14,7 @@ type listKind int
 const (
 	halves      listKind = iota // a workload's placements that are in a handover, by replica
 	successors                  // a workload's starting placements with no trial
-	draining                    // a workload's placements on draining hosts
+	draining                    // a workload's placements on draining hosts, by Inertia
 	trials                      // a workload's placements that are on trial, by when they were told to start
 	settling                    // those of them that are ready, by since when
 	replaceable                 // a workload's placements that a rollout may replace, by Urgency and then version
@@ -58,7 +58,7 @@ func (s *State) list(p *Placement, on *Host, sign int) {
 		in(successors, p.Workload, 0)
 	}
 	if on.Availability == Draining {
-		in(draining, p.Workload, 0)
+		in(draining, p.Workload, int64(InertiaOf(p, on)))
 	}
 	if p.OnTrial() {
 		started := p.Trial.Since
@@ -102,8 +102,45 @@ func (s *State) allIn(kind listKind, owner string) iter.Seq[*Placement] {
 	return s.placementsIn(kind, owner, math.MinInt64, math.MaxInt64)
 }
 
-// DrainingOf yields a workload's placements on draining hosts, by id.
-func (s *State) DrainingOf(workload string) iter.Seq[*Placement] { return s.allIn(draining, workload) }
+// Inertia says how much can hold a placement on a draining host. Whatever holds one back for the sake of its whole
+// workload also holds back those with as much Inertia or more.
+type Inertia int
+
+// The degrees of inertia.
+const (
+	OutOfReach  Inertia = iota // it is unreachable, and waits for no handover
+	Expendable                 // it is known not to serve, or its drain's deadline has passed
+	NotReported                // it has no health yet
+	InService
+)
+
+// InertiaOf returns the Inertia of a placement on a host.
+func InertiaOf(p *Placement, on *Host) Inertia {
+	switch {
+	case p.Unreachable:
+		return OutOfReach
+	case on.DrainOverdue || p.Urgency() <= Broken:
+		return Expendable
+	case p.Urgency() == Unknown:
+		return NotReported
+	}
+	return InService
+}
+
+// NextDraining returns a workload's first placement after an id that is on a draining host and has at most some
+// Inertia, or else nil.
+func (s *State) NextDraining(workload string, after uint64, most Inertia) *Placement {
+	next := uint64(math.MaxUint64)
+	for m := range most + 1 {
+		ascend(s.lists, listed{draining, workload, int64(m), after + 1}, func(item listed) bool {
+			if item.kind == draining && item.owner == workload && item.order == int64(m) {
+				next = min(next, item.id)
+			}
+			return false
+		})
+	}
+	return s.Placement(next)
+}
 
 // Trials yields a workload's placements that are OnTrial, those that were told to start first, and the waiting ones last.
 func (s *State) Trials(workload string) iter.Seq[*Placement] { return s.allIn(trials, workload) }
@@ -125,8 +162,11 @@ func (s *State) Replaceable(workload string, u Urgency, version, after uint64) i
 // WaitingOn yields a host's waiting placements, by id.
 func (s *State) WaitingOn(host string) iter.Seq[*Placement] { return s.allIn(waitingOn, host) }
 
-// WaitingOf yields a replica's waiting placements.
-func (s *State) WaitingOf(workload string, replica int) iter.Seq[*Placement] {
+// WaitingOf yields a workload's waiting placements.
+func (s *State) WaitingOf(workload string) iter.Seq[*Placement] { return s.allIn(waitingOf, workload) }
+
+// WaitingOfReplica yields a replica's waiting placements.
+func (s *State) WaitingOfReplica(workload string, replica int) iter.Seq[*Placement] {
 	return s.placementsIn(waitingOf, workload, int64(replica), int64(replica))
 }
 

@@ -10,7 +10,7 @@ import (
 // Rollout is the versions of a workload that has an update, and which of them its replicas are to have. It
 // changes only with its phase, so a step of a rollout does not store the workload again.
 type Rollout struct {
-	// Versions has the last ones and any older that is still needed, oldest first. The last is the declared one.
+	// Versions has the last ones and any older that is still needed, in the order that they were declared.
 	Versions []Version `cbor:"1,keyasint,omitempty"`
 	Phase    Phase     `cbor:"2,keyasint,omitempty"`
 	// Target is the version to have, and Since the revision that made it so.
@@ -25,6 +25,9 @@ type Rollout struct {
 	ObstacleKey string `cbor:"8,keyasint,omitempty"`
 	// Uneven says that some replica had to start on a worse host than it left, so the spread must be restored at the end.
 	Uneven bool `cbor:"9,keyasint,omitempty"`
+	// Placed is how many replicas were placed when the target was declared. Up to that many go back to the Good version
+	// while the target fits nowhere.
+	Placed int `cbor:"10,keyasint,omitempty"`
 }
 
 // Version is numbered by the revision that declared it.
@@ -49,6 +52,16 @@ const (
 
 // Finished reports whether every replica that could be reached has had the target.
 func (r *Rollout) Finished() bool { return r.Phase == Complete || r.Phase == RolledBack }
+
+// Completed reports whether a rollout of a version has completed with some replica serving.
+func (r *Rollout) Completed(version uint64) bool {
+	i := r.Index(version)
+	return i >= 0 && r.Versions[i].Completed
+}
+
+// Tries reports whether a new placement of the target goes on trial. That is so after the rollout too, if it had no
+// replica to try.
+func (r *Rollout) Tries() bool { return !r.Finished() || !r.Completed(r.Target) }
 
 // Declared returns the declared version. It is zero for a nil Rollout.
 func (r *Rollout) Declared() uint64 {
@@ -81,10 +94,19 @@ func (w *Workload) Current() uint64 {
 // VersionAfter returns the version that a placement's successor takes when it is not a rollout that replaces it. While
 // a rollout is under way that is its own, so that losing a host cannot speed up a bad version.
 func (w *Workload) VersionAfter(p *Placement) uint64 {
-	if i := w.Rollout.Index(p.Version); i >= 0 && !w.Rollout.Versions[i].Failed && !w.Rollout.Finished() {
+	if i := w.Rollout.Index(p.Version); i >= 0 && !w.Rollout.Versions[i].Failed && !w.Rollout.Finished() && (p.Trial == nil || !p.Trial.Over) {
 		return p.Version
 	}
 	return w.Current()
+}
+
+// FallsBack returns how many more replicas may be placed at the last good version, should the target fit nowhere.
+func (s *State) FallsBack(w *Workload) int {
+	r := w.Rollout
+	if r == nil || r.Finished() || r.Good == 0 || r.Good == w.Current() || w.Spec.PerHost {
+		return 0
+	}
+	return max(0, min(r.Placed, w.Spec.Replicas)-s.Progress(w.Name).Placed)
 }
 
 // Mixed reports whether a replica that is placed now may have another template than the declared one.

@@ -40,16 +40,24 @@ func (v *View) Workload(w *state.Workload) api.Workload {
 	for s := range untilCancelled(v.ctx, v.st.StoppingOf(w.Name)) {
 		status.Stopping = append(status.Stopping, v.stopping(s))
 	}
-	for run := range v.st.RunsOf(w.Name) {
-		if run.Failures > 0 && len(status.Failures) < maxFailuresListed {
-			status.Failures = append(status.Failures, api.JobFailure{Replica: run.Replica, Host: run.Host, Failures: run.Failures, Message: run.Message})
-		}
-	}
+	status.Failures = v.failuresOf(w)
 	stuck := status.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter == 0
 	if status.Pending > 0 || stuck || w.Spec.PerHost && status.Placed == 0 {
 		v.explain(func(s *scheduler.Scheduler) { status.Reasons = s.Reasons(w) })
 	}
 	return out
+}
+
+// failuresOf lists first the replicas of a job that have failed for good.
+func (v *View) failuresOf(w *state.Workload) (failures []api.JobFailure) {
+	for _, forGood := range []bool{true, false} {
+		for run := range v.st.RunsOf(w.Name) {
+			if run.Failures > 0 && forGood == (run.Outcome == state.GaveUp) && len(failures) < maxFailuresListed {
+				failures = append(failures, api.JobFailure{Replica: run.Replica, Host: run.Host, Failures: run.Failures, Message: run.Message})
+			}
+		}
+	}
+	return failures
 }
 
 // placementsOf renders a workload's placements by replica.

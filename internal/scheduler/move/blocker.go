@@ -15,11 +15,14 @@ type blocker struct {
 	code   api.BlockerCode
 	linked *state.Placement // the replica that cannot go along with it, if that is known
 	why    string           // what holds that one back, or else this one
+	asSet  bool             // it is blocked only because others of its workload would stop with it
 }
 
 const noRoomForLinked = "fits nowhere with it"
 
-func linkedTo(p *state.Placement, why string) blocker { return blocker{api.BlockerTied, p, why} }
+func linkedTo(p *state.Placement, why string) blocker {
+	return blocker{code: api.BlockerTied, linked: p, why: why}
+}
 
 func (b blocker) blocks() bool { return b.code != "" }
 
@@ -60,6 +63,9 @@ func (m *Mover) explain(p *state.Placement, b blocker, to string) api.Blocker {
 		out.Message = "is a job's replica, which is left to finish unless a move is forced or a drain's deadline passes"
 	case b.code == api.BlockerUnavailable:
 		out.Message = b.why
+		if w := m.workloadOf(p); *w.Spec.MaxUnavailable == 0 && w.Spec.Handover == 0 && !w.Spec.PerHost {
+			out.Message += "; with a handover it would start elsewhere first"
+		}
 	case b.linked != nil:
 		out.Message = fmt.Sprintf("is tied by a near rule to %s on %s, which %s", ReplicaName(b.linked), b.linked.Host, b.why)
 	case to != "":

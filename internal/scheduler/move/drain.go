@@ -1,7 +1,6 @@
 package move
 
 import (
-	"slices"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -34,7 +33,8 @@ func (m *Mover) Drain(w *state.Workload) {
 		return
 	}
 	// Unlinked replicas that leave the same binding domains fare alike, so once one fails the rest of its group are skipped.
-	groups, stuck := fleet.NewGrouper(tx.Rules.For(w).BindingColumns()), map[int]bool{}
+	columns := tx.Rules.For(w).BindingColumns()
+	groups, stuck := fleet.NewGrouper(columns), map[int]bool{}
 	resumed, workBefore := after != 0, tx.Budget.Work
 	if last := st.Placement(after); last != nil && last.Handover == nil && m.isDraining(last.Host) {
 		m.stuck.add(w, last) // or each revision would spend its budget on the same linked set
@@ -42,8 +42,9 @@ func (m *Mover) Drain(w *state.Workload) {
 	if tx.Required(w.Name) { // its placing is free of the budget, but its drain is not
 		defer func() { tx.Budget.Spent += tx.Budget.Work - workBefore }()
 	}
-	for _, p := range slices.Collect(st.DrainingOf(w.Name)) {
-		if p.ID <= after || st.Placement(p.ID) != p || stuck[groups.Of(tx.Fleet.Slot(p.Host))] {
+	most := state.InService
+	for p := st.NextDraining(w.Name, after, most); p != nil && (len(columns) > 0 || !stuck[0]); p = st.NextDraining(w.Name, p.ID, most) {
+		if stuck[groups.Of(tx.Fleet.Slot(p.Host))] {
 			continue
 		}
 		if !tx.Budget.Allows(tx.Budget.Work - workBefore) {
@@ -52,7 +53,15 @@ func (m *Mover) Drain(w *state.Workload) {
 			return
 		}
 		after = p.ID
-		switch m.drainOne(p).code {
+		switch b := m.drainOne(p); b.code {
+		case api.BlockerHandover:
+			most = state.OutOfReach
+		case api.BlockerJob:
+			most = min(most, state.Expendable)
+		case api.BlockerUnavailable:
+			if !b.asSet && w.Spec.Handover == 0 {
+				most = state.InertiaOf(p, st.Host(p.Host)) - 1
+			}
 		case api.BlockerNoFit:
 			stuck[groups.Of(tx.Fleet.Slot(p.Host))] = len(st.NearRulesMatching(w)) == 0 && !w.Mixed()
 		case api.BlockerTied:

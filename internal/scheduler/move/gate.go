@@ -8,21 +8,21 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// The gate has two parts. Every replica that a planned move takes off its host passes gate. One that is
+// Every replica that a planned move takes off its host passes gate. One that is
 // stopped or restarted before a successor serves passes gateOutage too.
 
-// part is the part that a replica has in a planned stop.
-type part uint8
+// role says why a replica is involved in a planned stop.
+type role uint8
 
 const (
-	asked      part = iota // it is the one that is to move
+	asked      role = iota // it is the one that is to move
 	takenAlong             // a near rule links it to that one
 	retired                // it is per-host, and its host is no longer to have one
 )
 
 // stop removes a placement for a planned move, if the gate lets it. It is the only way in which a planned
 // move takes a replica off its host, so a condition that is added to the gate holds for all of them.
-func (m *Mover) stop(p *state.Placement, as part, req *request, why *txn.Reason) blocker {
+func (m *Mover) stop(p *state.Placement, as role, req *request, why *txn.Reason) blocker {
 	b := m.gate(p, as, req)
 	if !b.blocks() {
 		m.tx.Remove(p, why)
@@ -34,7 +34,7 @@ const waitsForOtherHandover = "waits for another replica's handover"
 
 // gate says why a replica may not leave its host. The replicas that have been stopped for the same move are
 // out of the state by then.
-func (m *Mover) gate(p *state.Placement, as part, req *request) blocker {
+func (m *Mover) gate(p *state.Placement, as role, req *request) blocker {
 	w := m.workloadOf(p)
 	handingOver := m.tx.State().Progress(w.Name).Handovers > 0
 	runningJob := w.Spec.Job != nil && !req.forced && !p.Unreachable && !p.Waiting
@@ -74,7 +74,7 @@ func (m *Mover) gate(p *state.Placement, as part, req *request) blocker {
 // One that is known not to serve always passes, so that a broken replica never blocks its own fix.
 func (m *Mover) gateOutage(p *state.Placement, req *request) blocker {
 	st, w := m.tx.State(), m.workloadOf(p)
-	if w.Spec.MaxUnavailable == nil || req.forced || p.Unreachable || p.Urgency() <= state.Broken {
+	if w.Spec.MaxUnavailable == nil || req.forced || req.excused == p.ID || p.Unreachable || p.Urgency() <= state.Broken {
 		return blocker{}
 	}
 	progress, wanted := st.Progress(w.Name), st.Wanted(w)

@@ -73,6 +73,7 @@ func (m *Mover) stopSetFirst(set linkedSet, hosts []fleet.Slot, req *request, ob
 		switch b := m.gateOutage(member.Placement, req); {
 		case !b.blocks() || m.stays(member, hosts[i]):
 		case member.Workload == set[0].Workload:
+			b.asSet = true
 			return b
 		default:
 			return linkedTo(member.Placement, b.why)

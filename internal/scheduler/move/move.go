@@ -62,6 +62,8 @@ type request struct {
 	rebalances bool
 	// forced has it wait neither for maxUnavailable nor for a job.
 	forced bool
+	// excused, if not zero, is the id of one placement that maxUnavailable does not hold.
+	excused uint64
 	// upgrade, if set, gives the replica its workload's target version, in that order and no other.
 	upgrade api.Order
 	// limit, if not zero, bounds the replicas that move. limited is set if that kept a linked set back.
@@ -78,12 +80,13 @@ type successor struct {
 	onTrial  bool // a rollout will wait for it
 }
 
-func (m *Mover) successorOf(p *state.Placement, as part, req *request) successor {
+func (m *Mover) successorOf(p *state.Placement, as role, req *request) successor {
 	w := m.workloadOf(p)
 	if as == asked && req.upgrade != "" {
 		return successor{w.Rollout.Target, req.upgrade == api.OrderStartFirst, true}
 	}
-	return successor{version: w.VersionAfter(p), handover: w.Spec.Handover > 0 && !p.Unreachable}
+	neverServed := p.Trial != nil && p.Health != state.Healthy // so there is nothing to hand over, and its rollout must not wait
+	return successor{version: w.VersionAfter(p), handover: w.Spec.Handover > 0 && !p.Unreachable && !neverServed}
 }
 
 // rulesFor returns the rules that a member's successor must obey.

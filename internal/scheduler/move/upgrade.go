@@ -15,7 +15,7 @@ import (
 // maxFailedSearches bounds the searches for another host that one Upgrader makes in vain.
 const maxFailedSearches = 64
 
-// Upgrader gives replicas of one workload its rollout's target version. It is good until that workload is edited.
+// Upgrader gives replicas of one workload its rollout's target version. Make a new one after editing that workload.
 type Upgrader struct {
 	// Worsened says that some replica may have started on a worse host than it left.
 	Worsened bool
@@ -78,37 +78,62 @@ func (u *Upgrader) upgrade(p *state.Placement, startsFirst bool) blocker {
 		m.startHandover(self, at, 0, state.Joint{})
 		return blocker{}
 	case startsFirst:
-		// A sidecar that is busy with another replica's handover will be free soon, which is worth the wait.
-		if b := u.relocate(p, api.OrderStartFirst); !b.blocks() || b.why == waitsForOtherHandover {
+		switch b := u.relocate(p, api.OrderStartFirst, u.why); {
+		case !b.blocks(), b.why == waitsForOtherHandover:
 			return b
+		case p.Urgency() > state.Broken && m.tx.State().Progress(p.Workload).Handovers > 0: // the end of one frees room
+			return blocker{code: api.BlockerHandover}
 		}
 	}
-	if b := m.gateOutage(p, &request{}); b.blocks() {
+	why := u.why
+	if startsFirst {
+		why.Message += "; it stops first, since there is no room for a second copy"
+	}
+	if b := m.gateOutage(p, &request{excused: u.excused(p)}); b.blocks() {
 		return b
 	}
 	fitsInPlace := u.rules().Passes(at, rule.Changing(p))
-	if !fitsInPlace || m.isDraining(p.Host) { // which would otherwise restart it a second time
-		if b := u.relocate(p, api.OrderStopFirst); !b.blocks() || !fitsInPlace {
+	if !fitsInPlace || m.isDraining(p.Host) { // after a restart in place, the drain would restart it again
+		if b := u.relocate(p, api.OrderStopFirst, why); !b.blocks() || !fitsInPlace {
 			return b
 		}
 	}
-	u.inPlace(p)
+	u.inPlace(p, why)
 	return blocker{}
 }
 
-// retire removes a per-host replica from a host that the target does not allow. It waits until the target serves
-// somewhere, so that a mistyped rule takes nothing down.
+// excused returns a placement's id if maxUnavailable must not hold it, and otherwise zero. That is so if it has a version whose
+// rollout never finished, and no trial is under way that could open the gate. Such replicas then go one at a time.
+func (u *Upgrader) excused(p *state.Placement) uint64 {
+	if u.w.Rollout.Completed(p.Version) || u.m.tx.State().Progress(p.Workload).Trials > 0 {
+		return 0
+	}
+	return p.ID
+}
+
+// Retry starts a placement of the target again under a new id, since a hook would not start the same one twice. It stays
+// on its host, unless that takes no new work and another does.
+func (u *Upgrader) Retry(p *state.Placement) {
+	tx, at, why := u.m.tx, u.m.tx.Fleet.Slot(p.Host), txn.Reason{Cause: state.RolledOut, Message: "it is tried again"}
+	if u.rules().Admits(at) || u.relocate(p, api.OrderStopFirst, why).blocks() {
+		tx.Remove(p, &why)
+		tx.Replace(u.rules().Workload, p, at)
+	}
+}
+
+// retire removes a per-host replica from a host that the target does not allow. It waits until the target has passed
+// a trial somewhere, so that a mistyped rule takes nothing down.
 func (u *Upgrader) retire(p *state.Placement) blocker {
 	st := u.m.tx.State()
-	for range st.Replaceable(p.Workload, state.Sound, u.w.Rollout.Target, 0) {
+	if updated := st.WithVersion(p.Workload, u.w.Rollout.Target); updated.Placed-updated.Unreachable > st.Progress(p.Workload).Trials {
 		why := txn.Reason{Cause: state.RolledOut, Message: fmt.Sprintf("version %d is not for this host", u.w.Rollout.Target)}
 		return u.m.retire(p, &request{why: why})
 	}
 	return blocker{code: api.BlockerPerHost}
 }
 
-func (u *Upgrader) relocate(p *state.Placement, order api.Order) blocker {
-	req := &request{why: u.why, upgrade: order}
+func (u *Upgrader) relocate(p *state.Placement, order api.Order, why txn.Reason) blocker {
+	req := &request{why: why, upgrade: order, excused: u.excused(p)}
 	if b := u.m.gate(p, asked, req); b.blocks() {
 		return b
 	}
@@ -126,16 +151,16 @@ func (u *Upgrader) relocate(p *state.Placement, order api.Order) blocker {
 }
 
 // inPlace restarts a placement at the target. If what it reserves must be stopped, it takes a new id.
-func (u *Upgrader) inPlace(p *state.Placement) {
+func (u *Upgrader) inPlace(p *state.Placement, why txn.Reason) {
 	tx, target := u.m.tx, u.rules().Workload
 	resized := !u.w.Reservation(p.Version).Equal(u.w.Reservation(target.Version))
 	if resized && u.w.Spec.StopTimeout > 0 {
-		tx.Remove(p, new(u.why))
+		tx.Remove(p, &why)
 		tx.Replace(target, p, tx.Fleet.Slot(p.Host))
 	} else {
 		restarted := *p
 		tx.Restart(&restarted, target)
-		tx.Amend(p, restarted, new(u.why))
+		tx.Amend(p, restarted, &why)
 	}
 	if resized {
 		tx.Todo.Freed.Push(p.Host)
@@ -168,6 +193,8 @@ func (u *Upgrader) Explain() string {
 	switch {
 	case b.code == blockerSilent:
 		return name + " waits, since its host is silent"
+	case b.code == api.BlockerHandover:
+		return name + " waits for a handover to end, which may leave room for its second copy"
 	case b.code == api.BlockerUnavailable && u.stuckSolo:
 		return fmt.Sprintf("%s has no room for a second copy (%s), and %s", name, u.noRoom(p, rule.Beside(p)), b.why)
 	case b.code == api.BlockerUnavailable:

@@ -93,22 +93,21 @@ func (pl Placer) putBack(w *state.Workload) bool {
 	return true
 }
 
-// placeDisplaced keeps each replica's version where that fits. One that failed has nothing worth keeping.
+// placeDisplaced keeps each replica's version where that fits. One that failed has nothing worth keeping, and tries the
+// current version first, unless the rollout is paused.
 func (pl Placer) placeDisplaced(w *state.Workload) {
-	kept := func(d txn.Displaced) uint64 {
-		if d.Why.Cause == state.Failed {
-			return w.Current()
-		}
-		return w.VersionAfter(d.Placement)
+	all := func(txn.Displaced) bool { return true }
+	if !w.Mixed() {
+		pl.placeDisplacedAt(w, w.Current(), all)
+		return
 	}
-	if w.Mixed() {
-		for _, v := range w.Rollout.Versions {
-			if v.Number != w.Current() {
-				pl.placeDisplacedAt(w, v.Number, func(d txn.Displaced) bool { return kept(d) == v.Number })
-			}
-		}
+	if w.Rollout.Phase != state.Paused {
+		pl.placeDisplacedAt(w, w.Current(), func(d txn.Displaced) bool { return d.Why.Cause == state.Failed })
 	}
-	pl.placeDisplacedAt(w, w.Current(), func(txn.Displaced) bool { return true })
+	for _, v := range w.Rollout.Versions {
+		pl.placeDisplacedAt(w, v.Number, func(d txn.Displaced) bool { return w.VersionAfter(d.Placement) == v.Number })
+	}
+	pl.placeDisplacedAt(w, w.Current(), all)
 }
 
 func (pl Placer) placeDisplacedAt(w *state.Workload, version uint64, picks func(txn.Displaced) bool) {
@@ -131,19 +130,34 @@ func (pl Placer) placeDisplacedAt(w *state.Workload, version uint64, picks func(
 }
 
 func (pl Placer) placePending(w *state.Workload) {
-	tx, st := pl.tx, pl.tx.State()
-	pending, numbers := st.Wanted(w)-st.Progress(w.Name).Placed-len(tx.Displaced(w.Name)), w.Numbers()
+	st, displaced := pl.tx.State(), len(pl.tx.Displaced(w.Name))
 	if w.Spec.PerHost {
-		pending, numbers = st.HostCount(), naturals
+		pl.placeNew(w, w.Current(), st.HostCount(), naturals)
+		return
 	}
+	pl.placeNew(w, w.Current(), st.Wanted(w)-st.Progress(w.Name).Placed-displaced, w.Numbers())
+	if n := st.FallsBack(w) - displaced; n > 0 {
+		pl.placeNew(w, w.Rollout.Good, n, w.Numbers())
+	}
+}
+
+// placeNew places up to so many pending replicas at a version, under the first numbers that are vacant.
+func (pl Placer) placeNew(w *state.Workload, version uint64, pending int, numbers iter.Seq[int]) {
+	tx, st := pl.tx, pl.tx.State()
 	why := &txn.Reason{Cause: state.RoomAppeared}
 	if _, requested := tx.Requested(w.Name); requested {
 		why.Cause = state.Requested
 	}
 	var vacant []int
-	for as, at := range pl.choose(w, w.Current(), pending) {
+	for as, at := range pl.choose(w, version, pending) {
 		if vacant == nil {
-			vacant = firstVacant(pl.numbersInUse(w.Name), st.Job(w.Name), numbers, pending)
+			used := pl.numbersInUse(w.Name)
+			if w.Spec.PerHost { // under the number of one that is stopping on another host, it would wait for that
+				for s := range st.StoppingOf(w.Name) {
+					used[s.Placement.Replica] = true
+				}
+			}
+			vacant = firstVacant(used, st.Job(w.Name), numbers, pending)
 		}
 		tx.Add(tx.NewPlacement(as, vacant[0], at), why)
 		vacant = vacant[1:]

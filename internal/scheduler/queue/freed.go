@@ -96,7 +96,7 @@ func (q *Queue) freedHostsSuitAnyShape() bool {
 // in the way of a host.
 func (q *Queue) hasReplicaToMove(w *state.Workload) bool {
 	progress := q.tx.State().Progress(w.Name)
-	return progress.Draining > 0 || progress.Unreachable > 0 && !w.Spec.PerHost && !w.Pinned()
+	return progress.Draining > 0 || q.tx.State().FallsBack(w) > 0 || progress.Unreachable > 0 && !w.Spec.PerHost && !w.Pinned()
 }
 
 func (q *Queue) fitsFreedHost(w *state.Workload) bool {

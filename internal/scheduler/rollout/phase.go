@@ -2,6 +2,8 @@ package rollout
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/berth/berth/internal/scheduler/move"
 	"github.com/berth/berth/internal/state"
@@ -50,22 +52,32 @@ func (r *Roller) setRolling(w *state.Workload) {
 	}
 }
 
+// block looks at the words again only in a thorough step, and stores them again only if more than their figures have changed.
 func (r *Roller) block(w *state.Workload, key string, explain func() string) {
 	r.tx.WakeAt(w.Name, r.tx.Now+blockedRetry.Milliseconds())
-	if w.Rollout.ObstacleKey == key {
+	same := w.Rollout.ObstacleKey == key
+	if same && !r.thorough[w.Name] {
 		return
 	}
 	obstacle := explain()
+	if same && figures.ReplaceAllString(obstacle, "") == figures.ReplaceAllString(w.Rollout.Obstacle, "") {
+		return
+	}
 	r.edit(w, "the rollout is blocked: "+obstacle, func(next *state.Rollout) {
 		next.Phase, next.Obstacle, next.ObstacleKey = state.Blocked, obstacle, key
 	})
 }
 
+// figures matches the counts and the examples in a list of reasons.
+var figures = regexp.MustCompile(`\([^()]*\)|\d+ hosts? \w+`)
+
 func (r *Roller) finish(w *state.Workload, phase state.Phase, message string) {
 	r.edit(w, message, func(next *state.Rollout) {
-		next.Phase, next.Good, next.Uneven = phase, next.Target, false
-		v := &next.Versions[next.Index(next.Target)]
-		v.Completed, v.Failed = true, false
+		next.Phase, next.Uneven = phase, false
+		if r.tx.State().WithVersion(w.Name, next.Target).Placed > 0 { // with no replica, it has proved nothing
+			v := &next.Versions[next.Index(next.Target)]
+			next.Good, v.Completed, v.Failed = next.Target, true, false
+		}
 	})
 	r.tx.Wake(r.workload(w.Name)) // its unreachable replicas now take the target, which may fit where theirs did not
 }
@@ -79,7 +91,7 @@ func (r *Roller) Pause(w *state.Workload) {
 func (r *Roller) Resume(w *state.Workload) {
 	w = r.edit(w, "the rollout was resumed", func(next *state.Rollout) {
 		if next.Phase == state.RolledBack {
-			next.Target, next.Since = w.Version, r.tx.Number
+			next.Target, next.Since, next.Placed = w.Version, r.tx.Number, r.tx.State().Progress(w.Name).Placed
 		}
 		if next.Phase = state.Rolling; next.Target == w.Version {
 			next.Failure, next.Versions[len(next.Versions)-1].Failed = "", false
@@ -87,6 +99,8 @@ func (r *Roller) Resume(w *state.Workload) {
 	})
 	r.Retarget(w)
 }
+
+const thenRollback = "; in the rollback, "
 
 // turnBack rolls a workload back after a placement has failed it, or else pauses it.
 func (r *Roller) turnBack(w *state.Workload, p *state.Placement, how string) {
@@ -101,6 +115,10 @@ func (r *Roller) turnBack(w *state.Workload, p *state.Placement, how string) {
 	}
 	failure := fmt.Sprintf("version %d failed, since %s on %s %s", old.Target, move.ReplicaName(p), p.Host, how)
 	w = r.edit(w, message+failure, func(next *state.Rollout) {
+		if next.Target != w.Version { // it was rolling back
+			first, _, _ := strings.Cut(next.Failure, thenRollback)
+			failure = first + thenRollback + failure
+		}
 		v := &next.Versions[next.Index(next.Target)]
 		v.Failed, next.Phase, next.Failure = !v.Completed, state.Paused, failure
 		if back {

@@ -25,10 +25,21 @@ type Roller struct {
 	mover *move.Mover
 	// spent is counted apart from the revision's budget, so that waiting work cannot starve the rollouts.
 	spent int
+	// thorough has the workloads whose next step must look at every replica, if it takes that to find one that can go.
+	thorough map[string]bool
 }
 
 // New returns the Roller of a revision.
 func New(tx *txn.Txn, mover *move.Mover) Roller { return Roller{tx: tx, mover: mover} }
+
+// Retry has Advance take a thorough step in a workload's rollout.
+func (r *Roller) Retry(name string) {
+	if r.thorough == nil {
+		r.thorough = map[string]bool{}
+	}
+	r.thorough[name] = true
+	r.tx.Todo.Rollouts.Push(name)
+}
 
 // Advance takes a step in each rollout that may be able to, and reports whether anything changed. Beyond its
 // budget it leaves them to a later revision.
@@ -44,13 +55,19 @@ func (r *Roller) Advance() bool {
 		}
 	}
 	slices.SortFunc(workloads, state.PlacingOrder)
-	steps := tx.Steps()
+	steps, others := tx.Steps(), []string(nil)
 	for _, w := range workloads {
 		tx.Focus = w.Name
 		if r.exhausted() || !r.step(w.Name) {
 			tx.Todo.Woken.Push(txn.Wakeup{Workload: w})
 		}
 		tx.Focus = ""
+		delete(r.thorough, w.Name)
+		// A step has allowed for its own changes, but not for those of the replicas that moved along with it.
+		others = append(others, slices.DeleteFunc(slices.Clone(tx.Todo.Rollouts.Take()), func(name string) bool { return name == w.Name })...)
+	}
+	for _, name := range others {
+		tx.Todo.Rollouts.Push(name)
 	}
 	return tx.Steps() > steps
 }
@@ -64,54 +81,72 @@ func (r *Roller) step(name string) (whole bool) {
 	st := r.tx.State()
 	silent, whole := r.judge(name)
 	w := r.workload(name)
-	if !whole || w.Rollout.Phase == state.Paused || w.Rollout.Finished() && st.Outdated(name) == 0 {
+	if !whole || w.Rollout.Phase == state.Paused || w.Rollout.Finished() && st.Outdated(name)+st.Progress(name).Trials == 0 {
 		return whole
 	}
-	if w.Rollout.Finished() { // a replica that was skipped can be reached again
-		w = r.edit(w, "a replica with another version can be reached again", func(next *state.Rollout) { next.Phase = state.Rolling })
+	if w.Rollout.Finished() {
+		w = r.edit(w, "the rollout goes on, for replicas that it had to skip", func(next *state.Rollout) { next.Phase = state.Rolling })
 	}
 	u := r.mover.Upgrader(w)
-	whole = r.replace(w, u)
+	end := r.replace(w, u)
 	if u.Worsened && !w.Rollout.Uneven {
 		w = r.edit(w, "", func(next *state.Rollout) { next.Uneven = true })
 	}
-	if whole {
-		r.conclude(w, u, silent)
-	} else {
+	switch {
+	case end == outOfBudget:
 		r.setRolling(w)
+	case end == gaveUp && st.Progress(name).Trials == 0: // it is still blocked, and its alarm is set
+	default:
+		r.conclude(w, u, silent)
 	}
-	return whole
+	return end != outOfBudget
 }
+
+// ending says why replace stopped.
+type ending int
+
+const (
+	allTried ending = iota // or as many are on trial as the update allows
+	gaveUp
+	outOfBudget
+)
+
+// maxRefusals is how many replicas in a row a step tries in vain, unless it has to know whether the rollout is blocked.
+const maxRefusals = 32
 
 // replace upgrades outdated replicas, the most urgent first, until as many are on trial as the update allows. One that
 // never served is replaced regardless.
-func (r *Roller) replace(w *state.Workload, u *move.Upgrader) (whole bool) {
-	tx, st := r.tx, r.tx.State()
+func (r *Roller) replace(w *state.Workload, u *move.Upgrader) ending {
+	tx, st, refusals := r.tx, r.tx.State(), 0
+	mustKnow := w.Rollout.Phase == state.Rolling || r.thorough[w.Name]
 	for urgency := state.NeverServed; urgency <= state.Sound; urgency++ {
 		for _, v := range w.Rollout.Versions {
 			if v.Number == w.Rollout.Target || st.WithVersion(w.Name, v.Number).All == 0 {
 				continue
 			}
 			for after, others := uint64(0), true; others; {
-				if urgency != state.NeverServed && st.Progress(w.Name).Trials >= w.Spec.Update.Parallel {
-					return true
-				}
-				p := first(st.Replaceable(w.Name, urgency, v.Number, after))
-				if p == nil {
-					break
+				p, trials := first(st.Replaceable(w.Name, urgency, v.Number, after)), st.Progress(w.Name).Trials
+				switch {
+				case urgency != state.NeverServed && trials >= w.Spec.Update.Parallel:
+					return allTried
+				case refusals >= maxRefusals && (trials > 0 || !mustKnow):
+					return gaveUp
+				case p == nil:
+					others = false
+					continue
 				}
 				work, done := tx.Budget.Work, false
 				done, others = u.Upgrade(p)
-				after, r.spent = p.ID, r.spent+tx.Budget.Work-work
+				after, refusals, r.spent = p.ID, refusals+1, r.spent+tx.Budget.Work-work
 				if done {
-					if r.spent++; r.exhausted() {
-						return false
+					if refusals, r.spent = 0, r.spent+1; r.exhausted() {
+						return outOfBudget
 					}
 				}
 			}
 		}
 	}
-	return true
+	return allTried
 }
 
 func first(placements iter.Seq[*state.Placement]) *state.Placement {

@@ -106,7 +106,7 @@ func Judges(w *state.Workload, p *state.Placement) bool {
 		return p.Trial != nil
 	}
 	r := w.Rollout
-	return p.Version == r.Target && !p.Starting() && r.Phase != state.Paused && !r.Versions[r.Index(r.Target)].Completed
+	return p.Version == r.Target && !p.Starting() && r.Phase != state.Paused && !r.Completed(r.Target)
 }
 
 // Fail takes note that a placement which its rollout Judges cannot run.
@@ -117,7 +117,7 @@ func (r *Roller) Fail(p *state.Placement, message string) {
 	r.tx.Amend(p, failed, why)
 	if p = r.tx.State().Placement(p.ID); !p.Trial.Over && p.Version == w.Rollout.Target {
 		r.endTrial(p, why)
-		r.turnBack(w, p, "failed: "+message)
+		r.turnBack(w, p, "cannot run: "+message)
 	}
 }
 
@@ -153,7 +153,7 @@ func (r *Roller) TrialAfterReturn(w *state.Workload, p *state.Placement) *state.
 	switch {
 	case p.Trial == nil, p.Trial.Over && (p.Version != w.Rollout.Target || w.Rollout.Phase == state.Paused):
 		return p.Trial
-	case p.Version == w.Rollout.Target && !w.Rollout.Finished():
+	case p.Version == w.Rollout.Target && w.Rollout.Tries():
 		return &state.Trial{Since: r.tx.Now, ReadySince: r.tx.Now}
 	case p.Version == w.Rollout.Target, p.Health == state.Healthy:
 		return nil

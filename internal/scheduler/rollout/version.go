@@ -10,9 +10,19 @@ import (
 // KeptVersions is how many of a workload's last versions are kept, beyond those that are still needed.
 const KeptVersions = 10
 
-// Declare gives a workload that is about to be stored its Rollout. old is the record that it replaces, if any. A changed
-// template makes a new version. With newVersion so does any other, and it ends an operator's pause too.
-func (r *Roller) Declare(w, old *state.Workload, newVersion bool) {
+// Intent is how a workload comes to be declared.
+type Intent int
+
+// The intents. An undo and a restart end an operator's pause, and a restart makes a new version even of the same template.
+const (
+	Change Intent = iota
+	Undo
+	Restart
+)
+
+// Declare gives a workload that is about to be stored its Rollout, with a new version if its template has changed. old is the
+// record that it replaces, if any.
+func (r *Roller) Declare(w, old *state.Workload, intent Intent) {
 	if w.Spec.Update == nil {
 		return
 	}
@@ -25,23 +35,35 @@ func (r *Roller) Declare(w, old *state.Workload, newVersion bool) {
 	default:
 		next = *old.Rollout
 	}
-	if old == nil || newVersion || !old.Spec.Template().Equal(w.Spec.Template()) {
-		number := r.tx.Number
-		if newVersion || next.Phase != state.Paused || next.Failure != "" {
+	if old == nil || intent != Change || !old.Spec.Template().Equal(w.Spec.Template()) {
+		if intent != Change || next.Phase != state.Paused || next.Failure != "" {
 			next.Phase = state.Rolling
 		}
-		next.Versions = append(r.stillNeeded(w.Name, &next), state.Version{Number: number, Time: r.tx.Now})
-		next.Target, next.Since, next.Failure, next.Obstacle, next.ObstacleKey = number, number, "", "", ""
+		version := state.Version{Number: r.tx.Number, Time: r.tx.Now}
+		if intent != Restart && r.goesBack(w, old) {
+			version.Number, version.Completed = next.Good, true
+		}
+		next.Versions = append(r.stillNeeded(w.Name, &next, version.Number), version)
+		next.Target, next.Since, next.Placed = version.Number, r.tx.Number, r.tx.State().Progress(w.Name).Placed
+		next.Failure, next.Obstacle, next.ObstacleKey = "", "", ""
 	}
 	w.Rollout = &next
 	w.Inherit(old)
 	r.tx.Todo.Rollouts.Push(w.Name)
 }
 
-// stillNeeded returns the versions to keep beside a new one.
-func (r *Roller) stillNeeded(workload string, rollout *state.Rollout) (kept []state.Version) {
+// goesBack reports whether a workload declares the last good version again while replicas still run that. It then keeps
+// its number, so that taking a bad change back does not restart them.
+func (r *Roller) goesBack(w, old *state.Workload) bool {
+	return old != nil && old.Rollout != nil && r.tx.State().WithVersion(w.Name, old.Rollout.Good).All > 0 &&
+		old.Template(old.Rollout.Good).Equal(w.Spec.Template())
+}
+
+// stillNeeded returns the versions to keep beside the one that is being declared.
+func (r *Roller) stillNeeded(workload string, rollout *state.Rollout, declared uint64) (kept []state.Version) {
 	for i, v := range rollout.Versions {
-		if len(rollout.Versions)-i < KeptVersions || v.Number == rollout.Good || r.tx.State().WithVersion(workload, v.Number).All > 0 {
+		needed := len(rollout.Versions)-i < KeptVersions || v.Number == rollout.Good || r.tx.State().WithVersion(workload, v.Number).All > 0
+		if needed && v.Number != declared {
 			kept = append(kept, v)
 		}
 	}
@@ -58,11 +80,15 @@ func (r *Roller) Retarget(w *state.Workload) {
 			r.endTrial(p, why)
 		}
 	}
+	// A drain's handover of a bad version would hold up its fix. The drain begins again with the target.
+	for _, p := range slices.Collect(st.Successors(w.Name)) {
+		if leaving, starting := st.Handover(w.Name, p.Replica); starting == p && p.Version != target && w.VersionAfter(leaving) != p.Version {
+			r.mover.CallOff(p, why)
+		}
+	}
 	for _, p := range slices.Collect(st.Replaceable(w.Name, state.NeverServed, target, 0)) {
-		if p.Trial != nil && p.Trial.Over && w.Rollout.Phase != state.Paused {
-			// A hook would not start it again under the same id and specRevision.
-			tx.Remove(p, &txn.Reason{Cause: state.RolledOut, Message: "it is tried again"})
-			tx.Replace(w.At(target), p, tx.Fleet.Slot(p.Host))
+		if st.Placement(p.ID) == p && p.Trial != nil && p.Trial.Over && w.Rollout.Phase != state.Paused {
+			r.mover.Upgrader(w).Retry(p)
 		}
 	}
 	tx.Wake(w) // its pending replicas now take another version

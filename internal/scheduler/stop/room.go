@@ -14,7 +14,7 @@ type room struct {
 	st   *state.State
 	free spec.Resources // below zero where the host is overfull
 
-	// The stopping placements, by what they hold. Of those that hold a resource or share a workload, one is enough.
+	// These have one stopping placement for each thing that is held, to name as the obstacle.
 	byResource map[string]*state.Stopping
 	byWorkload map[string]*state.Stopping
 	byAutoPort map[uint16]*state.Stopping
@@ -71,9 +71,16 @@ func (r *room) obstacle(p *state.Placement) (in *state.Stopping, why string) {
 			}
 		}
 	}
-	// A per-host replica's number is not tied to its host.
-	if s := r.byWorkload[p.Workload]; s != nil && r.st.Workload(p.Workload).Spec.PerHost {
+	w := r.st.Workload(p.Workload)
+	if s := r.byWorkload[p.Workload]; s != nil && w.Spec.PerHost { // a per-host replica's number is not tied to its host
 		return s, itsReplica
+	}
+	if w.Spec.Replicas == 1 { // scaling may have left the only replica with another number
+		for s := range r.st.StoppingOf(p.Workload) {
+			if s.Stop.CutOff > 0 && s.Placement.ID < p.ID {
+				return s, "must never run twice"
+			}
+		}
 	}
 	reserved := r.reservation(p)
 	for _, need := range reserved.Resources {

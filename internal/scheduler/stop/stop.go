@@ -47,8 +47,19 @@ func Settle(tx *txn.Txn) {
 	}
 	for _, stopped := range tx.Todo.Stopped.Take() {
 		review(stopped.Host)
-		for p := range st.WaitingOf(stopped.Workload, stopped.Replica) {
+		waiting := st.WaitingOfReplica(stopped.Workload, stopped.Replica)
+		if w := st.Workload(stopped.Workload); w != nil && w.Spec.Replicas == 1 {
+			waiting = st.WaitingOf(w.Name)
+		}
+		for p := range waiting {
 			review(p.Host)
+		}
+	}
+	for name := range past.EditedWorkloads() {
+		if w, was := st.Workload(name), past.Workload(name); w != nil && was != nil && (w.Spec.Replicas != was.Spec.Replicas || w.Spec.PerHost != was.Spec.PerHost) {
+			for p := range st.WaitingOf(name) {
+				review(p.Host)
+			}
 		}
 	}
 	for host := range past.EditedHosts() {
@@ -63,7 +74,7 @@ func Settle(tx *txn.Txn) {
 func begin(tx *txn.Txn, past *txn.Past, p *state.Placement) {
 	st, was := tx.State(), past.Workload(p.Workload)
 	w := cmp.Or(st.Workload(p.Workload), was)
-	if w.Spec.StopTimeout == 0 || p.Waiting {
+	if w.Spec.StopTimeout == 0 || p.Waiting || tx.AlreadyStopped[p.ID] {
 		return
 	}
 	if run := st.Run(p.Workload, p.Replica); run != nil && run.Placement == p.ID && run.Outcome == state.Succeeded {

@@ -56,6 +56,12 @@ func (p *Past) EditedHosts() iter.Seq[string] {
 	return maps.Keys(p.hosts)
 }
 
+// EditedWorkloads is EditedHosts for workloads.
+func (p *Past) EditedWorkloads() iter.Seq[string] {
+	p.load()
+	return maps.Keys(p.workloads)
+}
+
 // Touched returns, as Begin found them, the placements that the revision has changed or ended.
 func (t *Txn) Touched() (placements []*state.Placement) {
 	var seen map[uint64]bool

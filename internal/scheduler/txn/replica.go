@@ -22,7 +22,7 @@ func (t *Txn) Restart(p *state.Placement, w *state.Workload) {
 	p.Health, p.Message, p.Unproven = state.Unreported, "", w.Spec.NeedsHealth()
 	if r := w.Rollout; r != nil && w.Version == r.Target {
 		p.SpecRevision = r.Since // which rises on a rollback too
-		if !r.Finished() {
+		if r.Tries() {
 			p.Trial = &state.Trial{Since: t.Now}
 		}
 	}

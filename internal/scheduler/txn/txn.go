@@ -29,6 +29,8 @@ type Txn struct {
 	Focus string
 	// SetAside has the workloads that are not tried, unless the revision's caller wrote them.
 	SetAside map[string]bool
+	// AlreadyStopped has the placements that were reported stopped after the revision had ended them.
+	AlreadyStopped map[uint64]bool
 
 	journal   []step
 	requested map[string]*state.Workload
