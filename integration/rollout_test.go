@@ -91,7 +91,7 @@ func TestApplyWaitsForARolloutAndSaysHowItEnded(t *testing.T) {
 	c.berth("fail", "web/0", "--message", "no config")
 	bad.says("rolling back to version 2")
 	c.berth("ready", "web/0")
-	bad.exits(1, "rolled back to version 2", "web/0 on h1 failed: no config")
+	bad.exits(1, "rolled back to version 2", "web/0 on h1 cannot run: no config")
 	apply("bad", 1).exits(1, "no config", "berth rollout resume web")
 	c.prints("get workloads", "web 2 2 0 2 rolled-back")
 	c.beginWaiting("wait web").exits(0, "rolled back")
@@ -164,7 +164,7 @@ func TestApplyWaitsForManyWorkloads(t *testing.T) {
 		reports = append(reports, api.HealthReport{ID: p.ID, Health: api.HealthReady})
 	}
 	must(c.api.Report(c.ctx, reports))(t)
-	apply.exits(1, "rolled7/0 on h1 failed: no image", "299 of 300 workloads are ready.", "1 of 300 workloads failed.")
+	apply.exits(1, "rolled7/0 on h1 cannot run: no image", "299 of 300 workloads are ready.", "1 of 300 workloads failed.")
 }
 
 func TestNewFieldsSurviveFilesAndShowOnlyRealChanges(t *testing.T) {
