@@ -44,7 +44,7 @@ chaos: build
 
 # Measure three real servers: see docs/performance.md. DRIVERS is the source of the peers' drivers.
 bench: build
-	go run ./integration/bench -binary bin/berth -chart docs/performance.svg $(if $(DRIVERS),-drivers $(DRIVERS)) $(if $(ONLY),-only $(ONLY))
+	go run ./integration/bench -binary bin/berth -chart docs/performance.svg -packing-chart docs/packing.svg $(if $(DRIVERS),-drivers $(DRIVERS)) $(if $(ONLY),-only $(ONLY))
 
 lint: bin/golangci-lint
 	go build ./...

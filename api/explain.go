@@ -58,6 +58,8 @@ type Score struct {
 	Spread []int `json:"spread,omitzero"`
 	// Replicas is how many of the workload are on the host.
 	Replicas int `json:"replicas"`
+	// Waste is, for the strategy tight, how much that other work could use would be lost. Only its order means anything.
+	Waste int `json:"waste,omitzero"`
 	// Load is the share in use of the host's fullest resource, in millionths.
 	Load int `json:"load"`
 	// Placements is how many of all workloads are on the host.

@@ -13,6 +13,8 @@ type Host struct {
 	// Taints must all be tolerated. Each is "k=v:Effect" or "k:Effect".
 	Taints    []string  `json:"taints,omitzero"`
 	Resources Resources `json:"resources,omitzero"`
+	// Devices gives the host a resource as separate cards, each with an id, as in {"gpu": ["0", "1"]}.
+	Devices map[string][]string `json:"devices,omitzero"`
 	// Address is the IP address at which the host's replicas are reached.
 	Address string `json:"address,omitzero"`
 	// ReservedPorts are given to no placement.
@@ -61,6 +63,8 @@ type HostStatus struct {
 	// Used is what the placements reserve, and Placements is how many they are.
 	Used       Resources `json:"used"`
 	Placements int       `json:"placements"`
+	// CardsUsed has what is reserved of each card that is in use, by resource and id. It is left out of events.
+	CardsUsed map[string]Resources `json:"cardsUsed,omitzero"`
 	// Reported is the agent's side, and Declared the operator's.
 	Reported HostSide `json:"reported"`
 	Declared HostSide `json:"declared"`
@@ -79,20 +83,22 @@ type HostStatus struct {
 
 // HostSide is what one source, the agent or the operator, says about a host.
 type HostSide struct {
-	Labels        map[string]string `json:"labels,omitzero"`
-	RequireAny    []string          `json:"requireAny,omitzero"`
-	Taints        []string          `json:"taints,omitzero"`
-	Resources     Resources         `json:"resources,omitzero"`
-	Address       string            `json:"address,omitzero"`
-	ReservedPorts []Port            `json:"reservedPorts,omitzero"`
+	Labels        map[string]string   `json:"labels,omitzero"`
+	RequireAny    []string            `json:"requireAny,omitzero"`
+	Taints        []string            `json:"taints,omitzero"`
+	Resources     Resources           `json:"resources,omitzero"`
+	Devices       map[string][]string `json:"devices,omitzero"`
+	Address       string              `json:"address,omitzero"`
+	ReservedPorts []Port              `json:"reservedPorts,omitzero"`
 }
 
 // Report is what an agent says about its host. It replaces the agent's previous report whole.
 type Report struct {
-	Labels     map[string]string `json:"labels,omitzero"`
-	RequireAny []string          `json:"requireAny,omitzero"`
-	Taints     []string          `json:"taints,omitzero"`
-	Resources  Resources         `json:"resources,omitzero"`
+	Labels     map[string]string   `json:"labels,omitzero"`
+	RequireAny []string            `json:"requireAny,omitzero"`
+	Taints     []string            `json:"taints,omitzero"`
+	Resources  Resources           `json:"resources,omitzero"`
+	Devices    map[string][]string `json:"devices,omitzero"`
 	// Address is accepted and not stored while the cluster is at format 1. The first release refuses it.
 	Address       string `json:"address,omitzero"`
 	ReservedPorts []Port `json:"reservedPorts,omitzero"`

@@ -32,6 +32,8 @@ type Placement struct {
 	Address string `json:"address,omitzero"`
 	// AutoPorts has the number of each automatic port, which lasts as long as the ID.
 	AutoPorts map[string]int `json:"autoPorts,omitzero"`
+	// Devices has the ids of its cards, by resource. They last as long as the ID too.
+	Devices map[string][]string `json:"devices,omitzero"`
 
 	// Job says that it is meant to finish, and then be reported done. Events leave it out.
 	Job bool `json:"job,omitzero"`

@@ -82,6 +82,7 @@ type Strategy string
 const (
 	StrategySpread Strategy = "spread" // the default: the host with fewest of the workload, then the least loaded
 	StrategyPack   Strategy = "pack"   // the most loaded host
+	StrategyTight  Strategy = "tight"  // the host and card where it leaves the most that other work could use
 )
 
 // WorkloadStatus says how much of a workload is placed. Lists and events leave out Placements, Stopping,

@@ -7,6 +7,7 @@ label:
   zone: a
   disk: ssd
 # address: 10.0.0.5
+# device: {gpu: "0,1"}
 # reserved-port: [22]
 # exec: /usr/local/bin/hook /var/lib/berth/agent/processes
 # exec-every: 5s

@@ -46,7 +46,7 @@ func parseTask(data json.RawMessage) (t task, err error) {
 
 // fingerprint covers what a process must be started anew for. It has the names too, since a restore reuses ids.
 func fingerprint(p api.Placement) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q %v", p.Workload, p.Replica, p.Data, p.Ports, p.AutoPorts)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q %v %q", p.Workload, p.Replica, p.Data, p.Ports, p.AutoPorts, p.Devices)))
 }
 
 // portsOf returns a placement's fixed and automatic ports.
@@ -67,9 +67,18 @@ func variablesOf(p api.Placement) variables {
 		v["ADDRESS"] = address
 	}
 	for name, number := range p.AutoPorts {
-		v["PORT_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = strconv.Itoa(number)
+		v["PORT_"+variableName(name)] = strconv.Itoa(number)
+	}
+	for resource, ids := range p.Devices {
+		v["DEVICES_"+variableName(resource)] = strings.Join(ids, ",")
 	}
 	return v
+}
+
+var notInVariableName = regexp.MustCompile(`[^A-Z0-9]`)
+
+func variableName(name string) string {
+	return notInVariableName.ReplaceAllString(strings.ToUpper(name), "_")
 }
 
 // environment returns the hook's own, with the variables and without the report file.

@@ -39,7 +39,7 @@ func (r results) chart() []byte {
 			}
 			width := max(1, int(barsWidth*value/longest))
 			fmt.Fprintf(&rows, `<text x="24" y="%d">%s</text><rect x="%d" y="%d" width="%d" height="14" fill="%s"/><text x="%d" y="%[1]d">%[8]s %s</text>`+"\n",
-				y, system, barsLeft, y-12, width, colour, barsLeft+width+6, figure(value), m.unit)
+				y, system, barsLeft, y-12, width, colour, barsLeft+width+6, figure(value, m.unit), m.unit)
 		}
 	}
 	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">

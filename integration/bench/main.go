@@ -3,11 +3,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -26,6 +28,10 @@ type bench struct {
 	flapFor  time.Duration
 	secure   bool // the clusters have TLS and tokens
 	results  results
+
+	// The packing suite's settings.
+	trace, taskLists, packingChart string
+	seeds                          int
 }
 
 type suite struct {
@@ -36,7 +42,7 @@ type suite struct {
 func (b *bench) suites() []suite {
 	return []suite{
 		{"throughput", b.throughput}, {"tls", b.throughputWithTLS}, {"failover", b.failover}, {"peers", b.peers}, {"streams", b.streams},
-		{"slow-link", b.slowLink}, {"rollout", b.rollout}, {"flap", b.flap}, {"large", b.large}, {"huge", b.huge},
+		{"slow-link", b.slowLink}, {"rollout", b.rollout}, {"flap", b.flap}, {"packing", b.packing}, {"large", b.large}, {"huge", b.huge},
 	}
 }
 
@@ -50,7 +56,11 @@ func main() {
 	flag.IntVar(&b.watchers, "watchers", 10_000, "filtered streams, and workloads in the apply that wakes them")
 	flag.DurationVar(&b.soak, "soak", 10*time.Minute, "how long the large cluster places and releases")
 	flag.DurationVar(&b.flapFor, "flap-for", 30*time.Second, "how long the replicas flap")
-	only := flag.String("only", "throughput,peers,tls,failover,streams,slow-link,rollout,flap,large,huge", "the suites to run")
+	flag.StringVar(&b.trace, "trace", filepath.Join(cmp.Or(os.Getenv("BERTH_TESTDATA"), "../shared"), "trace"), "the folder with the GPU trace's files")
+	flag.StringVar(&b.taskLists, "tasks", "default,gpuspec33", "the trace's lists of tasks to pack")
+	flag.IntVar(&b.seeds, "seeds", 10, "orders in which each list is packed")
+	flag.StringVar(&b.packingChart, "packing-chart", "", "an SVG file to draw allocation against arrivals in")
+	only := flag.String("only", "throughput,peers,tls,failover,streams,slow-link,rollout,flap,packing,large,huge", "the suites to run")
 	chart := flag.String("chart", "", "an SVG file to draw the comparison in, if any peer ran")
 	flag.Parse()
 	debug.SetGCPercent(400) // as the peers' drivers do: the driver shares the machine with what it measures

@@ -42,7 +42,7 @@ func (r results) add(system string, m measure, value float64) {
 		r[m] = map[string][]float64{}
 	}
 	r[m][system] = append(r[m][system], value)
-	fmt.Fprintf(os.Stderr, "%s  %s: %s %s\n", system, m.name, figure(value), m.unit)
+	fmt.Fprintf(os.Stderr, "%s  %s: %s %s\n", system, m.name, figure(value, m.unit), m.unit)
 }
 
 func (r results) hasPeers() bool { return len(r[bulk]) > 1 }
@@ -54,8 +54,8 @@ func median(samples []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func figure(value float64) string {
-	if value < 10 {
+func figure(value float64, unit string) string {
+	if value < 10 || unit == "%" {
 		return fmt.Sprintf("%.2f", value)
 	}
 	return fmt.Sprintf("%.0f", value)
@@ -71,7 +71,7 @@ func (r results) print(w io.Writer) {
 				ratio = fmt.Sprintf("%.3g", median(ours)/median(samples))
 			}
 			fmt.Fprintf(table, "%s\t%s\t%s %s\t%s-%s\t%d\t%s\n",
-				m.name, system, figure(median(samples)), m.unit, figure(slices.Min(samples)), figure(slices.Max(samples)), len(samples), ratio)
+				m.name, system, figure(median(samples), m.unit), m.unit, figure(slices.Min(samples), m.unit), figure(slices.Max(samples), m.unit), len(samples), ratio)
 		}
 	}
 	_ = table.Flush()

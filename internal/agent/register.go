@@ -3,9 +3,11 @@ package agent
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"net/http/httptrace"
 	"net/netip"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/berth/berth/api"
@@ -19,7 +21,7 @@ const healthFormat = 2
 type registration struct {
 	done     bool
 	revision uint64 // that Register answered with
-	// partial says that the cluster did not store the address or the reserved ports, and warned that this was logged.
+	// partial says that the cluster did not store the address, the reserved ports or the cards, and warned that this was logged.
 	partial, warned bool
 }
 
@@ -34,11 +36,11 @@ func (a *Agent) register(ctx context.Context) error {
 			report.Address = local
 		}
 	}
-	hasNewFields := report.Address != "" || len(report.ReservedPorts) > 0
+	hasNewFields := report.Address != "" || len(report.ReservedPorts)+len(report.Devices) > 0
 	result, err := a.Client.Register(ctx, a.Name, report)
 	refused := hasNewFields && (errors.Is(err, api.CodeInvalid) || errors.Is(err, api.CodeOldServers))
-	if refused { // by a server of the first release, which knows neither field
-		report.Address, report.ReservedPorts = "", nil
+	if refused { // by a server of the first release, which knows none of them
+		report = withoutNewFields(report)
 		result, err = a.Client.Register(ctx, a.Name, report)
 	}
 	if err != nil {
@@ -56,6 +58,17 @@ func (a *Agent) register(ctx context.Context) error {
 	a.registration.done, a.registration.revision = true, result.Revision
 	a.registration.partial = refused || report.Address != "" && stored.Address == ""
 	return nil
+}
+
+// withoutNewFields keeps the count of the cards, as a plain resource.
+func withoutNewFields(report api.Report) api.Report {
+	resources := api.Resources{}
+	maps.Copy(resources, report.Resources)
+	for resource, ids := range report.Devices {
+		resources[resource] = api.Quantity(strconv.Itoa(len(ids)))
+	}
+	report.Resources, report.Address, report.ReservedPorts, report.Devices = resources, "", nil, nil
+	return report
 }
 
 // probe reads the host's list, and returns the local address of the connection, or "" if it is of no use to others.
@@ -86,8 +99,8 @@ func (a *Agent) noteFormat(ctx context.Context, format int) error {
 	case format >= healthFormat && rose:
 		r.done = false
 		return a.register(ctx)
-	case format < healthFormat && !r.warned && (a.Report.Address != "" || len(a.Report.ReservedPorts) > 0):
-		a.Logger.Warn("--address and --reserved-port are not stored while the cluster is at format 1; upgrade every server, and run 'berth format raise'")
+	case format < healthFormat && !r.warned && (a.Report.Address != "" || len(a.Report.ReservedPorts)+len(a.Report.Devices) > 0):
+		a.Logger.Warn("--address, --reserved-port and the ids of --device are not stored while the cluster is at format 1; upgrade every server, and run 'berth format raise'")
 		r.warned = true
 	}
 	return nil

@@ -64,6 +64,7 @@ func Check(st *state.State) []api.Violation {
 	for h := range st.Hosts() {
 		placements := a.in(domain{spec.ByHost, h.Name})
 		a.checkResources(placements)
+		a.checkCards(h, placements)
 		a.checkPorts(h, placements, stopping[h.Name])
 	}
 	for w := range st.Workloads() {

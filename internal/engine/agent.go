@@ -39,7 +39,7 @@ func (op Register) edit(t *transaction) error {
 		cause = state.HostReturned
 	}
 	h.Reported, h.Agent = op.Report, state.Ready
-	if side := op.Report.Side; t.st.Format() == 1 && side.Address != "" && side.ReservedPorts == nil { // upgrading an agent must not raise the format
+	if side := op.Report.Side; t.st.Format() == 1 && side.Address != "" && side.ReservedPorts == nil && side.Devices == nil { // upgrading an agent must not raise the format
 		h.Reported = new(*op.Report)
 		h.Reported.Side.Address = ""
 	}

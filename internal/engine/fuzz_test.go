@@ -19,7 +19,7 @@ func FuzzRequest(f *testing.F) {
 		f.Add(uint8(verb), `{"replicas": 2, "ports": [80], "maxPer": {"z": 1}, "rules": [{"near": "a in (b)", "by": "z", "soft": true}], "data": [null]}`)
 		f.Add(uint8(verb), `{"stack": "s", "prune": true, "hosts": [{"name": "h"}], "workloads": [{"name": "w", "perHost": true}], "labels": null}`)
 	}
-	f.Add(uint8(1), `{"address": "::ffff:10.0.0.1", "reservedPorts": [22, "20000-29999"]}`)
+	f.Add(uint8(1), `{"devices": {"cpu": ["0", "1"]}, "address": "::ffff:10.0.0.1", "reservedPorts": [22, "20000-29999"]}`)
 	f.Add(uint8(3), `{"update": {"parallel": 2, "order": "start-first", "settle": "1s"}, "maxUnavailable": 0, "autoPorts": ["http"], "stopTimeout": "1s"}`)
 	f.Add(uint8(4), `{"name": "j", "job": {"retries": 1, "keep": "0s"}, "stopTimeout": "1s", "stopIfCutOff": "1s"}`)
 	f.Add(uint8(11), `{"reports": [{"id": 1, "specRevision": 2, "health": "ready"}, {"id": 1, "health": "failed", "message": "m"}]}`)

@@ -16,9 +16,9 @@ import (
 // PatchHost is a merge patch of a host. Its labels are edits on top of whichever side is in force.
 // Its other fields are declared, and null hands one back to the agent.
 type PatchHost struct {
-	set                         *spec.Declaration
-	unsetLabels, unsetResources []string
-	given                       hostFields
+	set                                       *spec.Declaration
+	unsetLabels, unsetResources, unsetDevices []string
+	given                                     hostFields
 }
 
 // hostFields tells a field that is null from one that is left out.
@@ -27,6 +27,7 @@ type hostFields struct {
 	RequireAny    jsontext.Value `json:"requireAny"`
 	Taints        jsontext.Value `json:"taints"`
 	Resources     jsontext.Value `json:"resources"`
+	Devices       jsontext.Value `json:"devices"`
 	Address       jsontext.Value `json:"address"`
 	ReservedPorts jsontext.Value `json:"reservedPorts"`
 	Agentless     jsontext.Value `json:"agentless"`
@@ -48,6 +49,7 @@ func ParseHostPatch(name string, body []byte) (op PatchHost, err error) {
 		return op, err
 	}
 	op.unsetLabels, op.unsetResources = takeNulls(op.given.Labels, patch.Labels), takeNulls(op.given.Resources, patch.Resources)
+	op.unsetDevices = takeNulls(op.given.Devices, patch.Devices)
 	if len(op.unsetLabels) > spec.MaxLabels {
 		return op, spec.Invalid("labels", "removes %d labels; the limit is %d", len(op.unsetLabels), spec.MaxLabels)
 	}
@@ -115,6 +117,9 @@ func (op PatchHost) edit(t *transaction) error {
 	if h.Declared != nil && len(h.Declared.Resources) > spec.MaxResources {
 		return spec.Invalid("resources", "would come to %d; the limit is %d", len(h.Declared.Resources), spec.MaxResources)
 	}
+	if h.Declared != nil && len(h.Declared.Devices) > spec.MaxResources {
+		return spec.Invalid("devices", "would come to %d; the limit is %d", len(h.Declared.Devices), spec.MaxResources)
+	}
 	t.warnIfUnwatched(t.st.Host(h.Name), &h)
 	t.PutHost(h, state.Requested, "patched")
 	t.warnOfRancherLabels(h.Name, op.set.Side.Labels)
@@ -143,9 +148,12 @@ func (op PatchHost) declare(h *state.Host) {
 		side.ReservedPorts = set.ReservedPorts
 	}
 	side.Resources = spec.OrNil(slices.DeleteFunc(side.Resources.Overlaid(set.Resources), func(r spec.Resource) bool {
-		return isNull(op.given.Resources) || slices.Contains(op.unsetResources, r.Name)
+		return isNull(op.given.Resources) || slices.Contains(op.unsetResources, r.Name) || set.Devices.Lists(r.Name)
 	}))
-	if h.Declared != nil || side.RequireAny != nil || side.Taints != nil || side.Resources != nil || side.Address != "" || side.ReservedPorts != nil {
+	side.Devices = spec.OrNil(slices.DeleteFunc(side.Devices.Within(set.Resources).Overlaid(set.Devices), func(each spec.DeviceSet) bool {
+		return isNull(op.given.Devices) || slices.Contains(op.unsetDevices, each.Resource)
+	}))
+	if h.Declared != nil || side.Devices != nil || side.RequireAny != nil || side.Taints != nil || side.Resources != nil || side.Address != "" || side.ReservedPorts != nil {
 		h.Declared = &side
 	}
 }

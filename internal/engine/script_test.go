@@ -144,6 +144,9 @@ func placementText(p *api.Placement) string {
 	if p.AutoPorts != nil {
 		text += " " + strings.TrimPrefix(fmt.Sprint(p.AutoPorts), "map")
 	}
+	if p.Devices != nil {
+		text += " " + strings.TrimPrefix(fmt.Sprint(p.Devices), "map")
+	}
 	return text
 }
 
@@ -237,7 +240,7 @@ func (s *script) printWorkload(w api.Workload) {
 func (s *script) printVerdicts(verdicts []api.Verdict) {
 	for _, v := range verdicts {
 		if v.Fits {
-			s.printf("%d. %s %+v", v.Rank, v.Host, *v.Score)
+			s.printf("%d. %s %s", v.Rank, v.Host, strings.Replace(fmt.Sprintf("%+v", *v.Score), " Waste:0", "", 1))
 		}
 		for _, f := range v.Failures {
 			s.printf("%s: %s", f.Code, f.Message)

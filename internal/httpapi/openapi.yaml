@@ -1689,6 +1689,13 @@ components:
       description: The IP address at which a host's replicas are reached. At format 1 an agent's is accepted and not stored.
       type: string
       example: 10.0.0.5
+    Devices:
+      description: |
+        The ids of separate cards, by resource, at most 128 of each. A host has that many of the resource. A need below 1
+        must fit on one card, and a whole number takes that many empty ones.
+      type: object
+      additionalProperties: {type: array, items: {type: string}}
+      example: {gpu: ["0", "1"]}
     ReservedPorts:
       description: The ports that are given to no placement.
       type: array
@@ -1839,9 +1846,9 @@ components:
       type: string
       maxLength: 253
     Strategy:
-      description: Among hosts that the rules rank alike, `spread` (the default) takes the least loaded, and `pack` the most.
+      description: Among hosts that the rules rank alike, `spread` (the default) takes the least loaded, `pack` the most, and `tight` the one where it wastes least of the cards.
       type: string
-      x-extensible-enum: [spread, pack]
+      x-extensible-enum: [spread, pack, tight]
     Rule:
       description: Constrains where replicas go. Exactly one of `host`, `near` and `apart` holds a `Selector`.
       type: object
@@ -1994,6 +2001,7 @@ components:
           description: The number of each automatic port, which lasts as long as the `id`.
           type: object
           additionalProperties: {type: integer}
+        devices: {$ref: "#/components/schemas/Devices"}
         job: {type: boolean, description: "It is meant to finish, and then be reported `done`. Events leave it out."}
         stopIfCutOff: {type: string, description: How long it may run once its agent is out of touch.}
         stopTimeout: {type: string, description: "With `stopIfCutOff`, how long it then has to stop."}
@@ -2120,6 +2128,7 @@ components:
         softMissed: {type: integer, description: The weight of the soft rules that the host does not meet.}
         spread: {type: array, items: {type: integer}, description: The workload's replicas in each of the host's `spreadBy` domains.}
         replicas: {type: integer, description: The workload's replicas on the host.}
+        waste: {type: integer, description: "For the strategy `tight`, how much that other work could use would be lost. Only its order means anything."}
         load: {type: integer, description: "The share in use of the host's fullest resource, in millionths."}
         placements: {type: integer, description: The placements of all workloads on the host.}
 
@@ -2136,6 +2145,7 @@ components:
         requireAny: {$ref: "#/components/schemas/Gates"}
         taints: {$ref: "#/components/schemas/Taints"}
         resources: {$ref: "#/components/schemas/Resources"}
+        devices: {$ref: "#/components/schemas/Devices"}
         address: {$ref: "#/components/schemas/Address"}
         reservedPorts: {$ref: "#/components/schemas/ReservedPorts"}
         availability: {$ref: "#/components/schemas/Availability"}
@@ -2156,6 +2166,7 @@ components:
         requireAny: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
         taints: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
         resources: {$ref: "#/components/schemas/ResourcesPatch"}
+        devices: {type: object, nullable: true, x-omitempty: true, additionalProperties: {type: array, nullable: true, items: {type: string}}}
         address: {type: string, nullable: true, x-omitempty: true}
         reservedPorts: {type: array, nullable: true, x-omitempty: true, items: {$ref: "#/components/schemas/Port"}}
         availability: {$ref: "#/components/schemas/Availability"}
@@ -2199,6 +2210,10 @@ components:
           type: array
           items: {$ref: "#/components/schemas/Blocker"}
         stopping: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: "Those that have ended here and may still run. Events leave them out."}
+        cardsUsed:
+          description: What is reserved of each card that is in use, by resource and id. Events leave it out.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Resources"}
         drainDeadline: {type: string, format: date-time, description: When a drain stops waiting for jobs and for `maxUnavailable`.}
     HostSide:
       description: What one source, the agent or the operator, says about a host.
@@ -2208,6 +2223,7 @@ components:
         requireAny: {$ref: "#/components/schemas/Gates"}
         taints: {$ref: "#/components/schemas/Taints"}
         resources: {$ref: "#/components/schemas/Resources"}
+        devices: {$ref: "#/components/schemas/Devices"}
         address: {$ref: "#/components/schemas/Address"}
         reservedPorts: {$ref: "#/components/schemas/ReservedPorts"}
     Blocker:
@@ -2247,6 +2263,7 @@ components:
         requireAny: {$ref: "#/components/schemas/Gates"}
         taints: {$ref: "#/components/schemas/Taints"}
         resources: {$ref: "#/components/schemas/Resources"}
+        devices: {$ref: "#/components/schemas/Devices"}
         address: {$ref: "#/components/schemas/Address"}
         reservedPorts: {$ref: "#/components/schemas/ReservedPorts"}
         facts:

@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/state"
 )
@@ -11,7 +12,8 @@ func (g generator) releaseHostField() string {
 	if !g.releases {
 		return ""
 	}
-	return g.maybe(20, "reservedPorts: [80]", "reservedPorts: [20000-29997]", "reservedPorts: [20000-20030]", "reservedPorts: []")
+	return strings.Trim(g.maybe(20, "reservedPorts: [80]", "reservedPorts: [20000-29997]", "reservedPorts: [20000-20030]", "reservedPorts: []")+", "+
+		g.maybe(70, "devices: {gpu: [a, b]}", "devices: {gpu: [a, b, c, d]}", "devices: {gpu: [b]}"), ", ")
 }
 
 func (g generator) releaseFacts() string {
@@ -31,7 +33,9 @@ func (g generator) releaseFields(count, handover string) []string {
 	fields := []string{
 		count,
 		"labels: " + join("{", g.one("app: a", "app: b", "app: c")),
-		g.maybe(70, "resources: {cpu: 500m}", "resources: {cpu: 1}", "resources: {cpu: 2}"),
+		g.maybe(70, "resources: {cpu: 500m}", "resources: {cpu: 1}", "resources: {cpu: 2}",
+			"resources: {cpu: 500m, gpu: 300m}", "resources: {gpu: 600m}", "resources: {cpu: 1, gpu: 1}", "resources: {gpu: 2}"),
+		g.maybe(15, "strategy: tight"),
 		g.maybe(25, "ports: [80]", "ports: [81]", "ports: [20010-20020]"),
 		g.maybe(25, "autoPorts: [http]", "autoPorts: [http, admin]"),
 		g.maybe(20, "maxPer: {host: 1}", "maxPer: {zone: 1}", "maxPer: {host: 2}"),
@@ -62,12 +66,14 @@ func (g generator) releaseCommand(st *state.State) string {
 	case n < 70:
 		return g.maybe(50, "force ") + "patch " + name + " " + g.one(fmt.Sprintf("{data: %d}", g.IntN(9)), fmt.Sprintf("{data: %d}", g.IntN(9)),
 			"{resources: {cpu: 1}}", "{resources: {cpu: 3}}", "{resources: {cpu: 9}}", "{ports: [80]}", "{ports: null}", "{autoPorts: [http]}",
-			"{rules: [{host: zone=a}]}", "{rules: null}", "{"+g.update()+"}", "{update: null}", "{maxUnavailable: 1}", "{stopTimeout: 30s}", "{stopTimeout: null}")
+			"{resources: {gpu: "+g.one("400m", "800m", "1", "2", "1500m", "null")+"}}", "{rules: [{host: zone=a}]}", "{rules: null}", "{"+g.update()+"}", "{update: null}", "{maxUnavailable: 1}", "{stopTimeout: 30s}", "{stopTimeout: null}")
 	case n < 80:
 		return g.one("pause ", "resume ", "resume ", "restart ", "undo ") + name
 	case n < 84:
 		return "drain " + g.host() + g.one(" {deadline: 30s}", " {deadline: 0s}")
-	case n < 88:
+	case n < 86:
+		return "force patch-host " + g.host() + g.one(" {devices: {gpu: [b, c]}}", " {devices: null, resources: {gpu: 3}}", " {devices: {gpu: null}}")
+	case n < 89:
 		return fmt.Sprint("force move ", g.Uint64N(st.LastPlacement+1))
 	default:
 		return g.one("wait 5s", "wait 5s", "wait 30s")

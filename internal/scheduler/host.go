@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -37,6 +38,9 @@ func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 	if old.Availability != h.Availability || old.DrainOverdue != h.DrainOverdue {
 		p.noteAvailability(&h)
 	}
+	if !old.InForce.Devices.Equal(h.InForce.Devices) {
+		p.assignCards(&h)
+	}
 	if !old.InForce.SameAs(&h.InForce) || !slices.Equal(old.Visible, h.Visible) {
 		p.recheckHost(old, &h)
 	}
@@ -72,6 +76,25 @@ func (p *Plan) noteAvailability(h *state.Host) {
 		tx.ReviewHandover(placement, &txn.Reason{})
 		if h.Availability == state.Draining {
 			tx.Wake(tx.State().Workload(placement.Workload))
+		}
+	}
+}
+
+// assignCards gives a host's new cards to the work that is on it, the largest need first, and takes back those of a
+// resource that no longer comes as cards.
+func (p *Plan) assignCards(h *state.Host) {
+	tx, st := p.tx, p.tx.State()
+	need := func(placement *state.Placement) (most int64) {
+		for _, set := range h.InForce.Devices {
+			most = max(most, st.Workload(placement.Workload).Reservation(placement.Version).Resources.Get(set.Resource))
+		}
+		return most
+	}
+	placements := slices.SortedStableFunc(st.PlacementsOn(h.Name), func(a, b *state.Placement) int { return cmp.Compare(need(b), need(a)) })
+	for _, placement := range placements {
+		assigned := *placement
+		if tx.Grant(&assigned, st.Workload(placement.Workload).At(placement.Version)); !assigned.Equal(placement) {
+			tx.Amend(placement, assigned, &txn.Reason{Message: "the devices of " + h.Name + " changed"})
 		}
 	}
 }

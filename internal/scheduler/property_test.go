@@ -96,7 +96,9 @@ func (r *run) elect() {
 		r.Engine.Scheduler().Shrink()
 	}
 	r.Engine.Scheduler().OnChoice(func(w *state.Workload, host, except string) {
-		if want := referenceFor(r.working()).choose(w, except); host != want {
+		// The weights of the strategy tight are checked in package rank.
+		all := referenceFor(r.working())
+		if want := all.choose(w, except); host != want && (!w.Spec.Tight || !all.fits(w, all.st.Host(host))) {
 			r.failf("%s went to %s, but the reference chooses %q", w.Name, host, want)
 		}
 		if r.Cancel != nil {
@@ -188,7 +190,7 @@ func (r *run) checkAlike(a, b *state.State) {
 		all := []any{st.Revision, st.Demand(), slices.Collect(st.Waiting()), slices.Collect(st.Placements()), slices.Collect(st.AllStopping())}
 		for h := range st.Hosts() {
 			usage := st.Usage(h.Name)
-			all = append(all, h, fmt.Sprint(usage.Placements, usage.Resources, usage.Ports, usage.AutoPorts), slices.Collect(st.PlacementsOn(h.Name)),
+			all = append(all, h, fmt.Sprint(usage.Placements, usage.Resources, usage.Ports, usage.AutoPorts, usage.Cards), slices.Collect(st.PlacementsOn(h.Name)),
 				slices.Collect(st.WaitingOn(h.Name)), slices.Collect(st.StoppingOn(h.Name)))
 		}
 		for w := range st.Workloads() {
@@ -277,8 +279,8 @@ func (r *run) mayMovePinned(w *state.Workload, revision *state.Revision) bool {
 // conflicts with none that has the better claim.
 func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]state.Cause) bool {
 	w, h := after.Workload(p.Workload).At(p.Version), after.Host(p.Host)
-	if p.Handover != nil && p.Version != 0 || p.Grant != nil {
-		return false // the reference has no room for a second copy, and cannot keep an automatic port
+	if p.Handover != nil && p.Version != 0 || p.Grant != nil || w.Spec.Resources.Get("gpu") > 0 {
+		return false // the reference has no room for a second copy, and cannot keep an automatic port or a card
 	}
 	if w.Spec.StopTimeout > 0 && !before.Workload(w.Name).Reservation(p.Version).Equal(w.Reservation(p.Version)) {
 		return false // it took a new id, and so the weakest claim
@@ -340,7 +342,7 @@ func (r *run) checkExplanations() {
 	for w := range st.Workloads() {
 		refusing, current := 0, w.At(w.Current())
 		for i, v := range s.Explain(w) {
-			if v.Fits != all.fits(current, st.Host(v.Host)) || v.Fits == (len(v.Failures) > 0) || i == 0 && v.Fits && w.Spec.Replicas > 0 && v.Host != all.choose(current) {
+			if v.Fits != all.fits(current, st.Host(v.Host)) || v.Fits == (len(v.Failures) > 0) || i == 0 && v.Fits && w.Spec.Replicas > 0 && !w.Spec.Tight && v.Host != all.choose(current) {
 				r.failf("the explanation of %s is wrong about %s: %+v", w.Name, v.Host, v)
 			}
 			if !v.Fits {

@@ -145,6 +145,9 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 	for _, need := range w.Spec.Resources {
 		ok = ok && (need.Millis == 0 || r.used(h, need.Name).Cmp(big.NewInt(h.InForce.Resources.Get(need.Name)-need.Millis)) <= 0)
 	}
+	for _, set := range h.InForce.Devices {
+		ok = ok && r.hasCards(w.Spec.Resources.Get(set.Resource), h, set)
+	}
 	taken := r.portsTaken(h)
 	for _, port := range w.Spec.Ports {
 		ok = ok && !slices.ContainsFunc(taken, port.Clashes)
@@ -158,6 +161,25 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 	}
 	_, stopsItself := h.Visible.Get("berth/self-stop")
 	return ok && free == len(w.Spec.AutoPorts) && (stopsItself || w.Spec.StopIfCutOff == 0)
+}
+
+// onCard sums the shares that placements have of one card.
+func (r reference) onCard(h *state.Host, resource, id string) (used int64) {
+	for _, p := range r.placed {
+		if p.Host == h.Name && slices.Contains(p.Cards().Of(resource), id) {
+			used += min(1000, r.workloadOf(p).Spec.Resources.Get(resource))
+		}
+	}
+	return used
+}
+
+// cardsWithRoom returns the cards that could each take their share of a need.
+func (r reference) cardsWithRoom(need int64, h *state.Host, set spec.DeviceSet) []string {
+	return slices.DeleteFunc(slices.Clone(set.IDs), func(id string) bool { return r.onCard(h, set.Resource, id)+min(1000, need) > 1000 })
+}
+
+func (r reference) hasCards(need int64, h *state.Host, set spec.DeviceSet) bool {
+	return (need < 1000 || need%1000 == 0) && int64(len(r.cardsWithRoom(need, h, set))) >= (need+999)/1000
 }
 
 func portsOf(p *state.Placement, fixed []spec.Port) []spec.Port {
@@ -192,7 +214,12 @@ func (r reference) room(w *state.Workload, h *state.Host, keys []string) (n int)
 			return !aOK || !bOK || a != b
 		})
 		for shares && (w.Spec.PerHost || n < w.Spec.Replicas) && r.fits(w, other) {
-			r.placed = append(slices.Clip(r.placed), &state.Placement{Workload: w.Name, Host: other.Name, Version: w.Version})
+			grant := new(state.Grant)
+			for _, set := range other.InForce.Devices {
+				need := w.Spec.Resources.Get(set.Resource)
+				grant.Cards = append(grant.Cards, spec.DeviceSet{Resource: set.Resource, IDs: r.cardsWithRoom(need, other, set)[:(need+999)/1000]})
+			}
+			r.placed = append(slices.Clip(r.placed), &state.Placement{Workload: w.Name, Host: other.Name, Version: w.Version, Grant: grant})
 			n++
 		}
 	}

@@ -20,7 +20,7 @@ func wasReleaseStep(before, after *state.State, p *state.Placement, cause state.
 	case run != nil && run.Placement == p.ID:
 		return (cause == state.Done) == (run.Outcome == state.Succeeded) && (run.Outcome == state.GaveUp) == (run.Failures > w.Spec.Job.Retries)
 	case message == renumbered:
-		return w.Spec.StopTimeout > 0 && !was.Reservation(p.Version).Equal(w.Reservation(0))
+		return (w.Spec.StopTimeout > 0 || p.Cards() != nil) && !was.Reservation(p.Version).Equal(w.Reservation(0))
 	case cause == state.Failed:
 		return p.Starting() && p.Trial != nil && w.Rollout.Failure != ""
 	case cause == state.RolledOut:
@@ -86,7 +86,7 @@ func notServing(st *state.State, w *state.Workload, revision *state.Revision) in
 func isHeldUp(st *state.State, p *state.Placement) bool {
 	all, h := referenceFor(st), st.Host(p.Host)
 	w, others := all.workloadOf(p), all.only(func(q *state.Placement) bool { return q != p && !q.Waiting })
-	held := map[string]int64{}
+	held, heldOfCard := map[string]int64{}, map[string]int64{}
 	for s := range st.AllStopping() {
 		q := s.Placement
 		sameReplica := q.Replica == p.Replica && !p.Starting() || w.Spec.Replicas == 1 && s.Stop.CutOff > 0
@@ -103,9 +103,17 @@ func isHeldUp(st *state.State, p *state.Placement) bool {
 		}
 		for _, resource := range s.Stop.Resources {
 			held[resource.Name] += resource.Millis
+			for _, id := range q.Cards().Of(resource.Name) {
+				heldOfCard[id] += min(1000, resource.Millis)
+			}
 		}
 	}
 	for _, need := range w.Spec.Resources {
+		for _, id := range p.Cards().Of(need.Name) {
+			if heldOfCard[id] > 0 && others.onCard(h, need.Name, id)+heldOfCard[id]+min(1000, need.Millis) > 1000 {
+				return true
+			}
+		}
 		if held[need.Name] > 0 && others.used(h, need.Name).Int64()+held[need.Name]+need.Millis > h.InForce.Resources.Get(need.Name) {
 			return true
 		}
@@ -150,6 +158,9 @@ func (r *run) checkVersions(before, after *state.State, revision *state.Revision
 			if now := p.AutoPort(port.Name); now != 0 && now != port.Number {
 				r.failf("placement %d changed its port %s", p.ID, port.Name)
 			}
+		}
+		if was, now := old.Cards().Of("gpu"), p.Cards().Of("gpu"); was != nil && now != nil && !slices.Equal(was, now) {
+			r.failf("placement %d changed its cards", p.ID)
 		}
 		if rose && p.Version != 0 && old.Version != 0 && old.Health == state.Healthy && !r.mayStopFreely(after, old) {
 			replaced[w.Name]++

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler/rollout"
+	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -85,7 +86,7 @@ func (p *Plan) updatePlacements(old, w *state.Workload) {
 		switch {
 		case !restarts, old.Rollout != nil && old.Template(placement.Version).Equal(declared):
 			placement = p.carryOn(placement, old, w, why)
-		case w.Spec.StopTimeout > 0 && !old.Reservation(placement.Version).Equal(w.Reservation(0)):
+		case !old.Reservation(placement.Version).Equal(w.Reservation(0)) && (w.Spec.StopTimeout > 0 || !rule.KeepsCards(tx.Fleet, placement, w)):
 			placement = p.renumber(placement, w, why)
 		default:
 			restarted := *placement
@@ -123,7 +124,7 @@ func (p *Plan) carryOn(placement *state.Placement, old, w *state.Workload, why *
 	return placement
 }
 
-// renumber gives a replica a new id on its host, so that the old one can stop like any other. It returns the new
+// renumber gives a replica a new id on its host, so that the old one can stop like any other, or give up its cards. It returns the new
 // placement, or nil if the old one was only a successor.
 func (p *Plan) renumber(placement *state.Placement, w *state.Workload, why *txn.Reason) *state.Placement {
 	tx := p.tx

@@ -19,6 +19,7 @@ type Side struct {
 	Address    string    `cbor:"5,keyasint,omitempty"`
 	// ReservedPorts is a pointer because it must be left out of format 1, and still tell nil from empty.
 	ReservedPorts *[]Port `cbor:"6,keyasint,omitempty"`
+	Devices       Devices `cbor:"7,keyasint,omitempty"`
 }
 
 // Reserved returns the ports that are given to no placement.
@@ -53,7 +54,7 @@ func ParseHost(h *api.Host) (*Declaration, error) {
 	if h.Availability != "" && h.Availability != api.AvailabilityActive && h.Availability != api.AvailabilityCordoned && h.Availability != api.AvailabilityDraining {
 		return nil, Invalid("availability", "must be active, cordoned or draining, not %.64q", h.Availability)
 	}
-	side, err := parseSide(api.HostSide{Labels: h.Labels, RequireAny: h.RequireAny, Taints: h.Taints, Resources: h.Resources, Address: h.Address, ReservedPorts: h.ReservedPorts})
+	side, err := parseSide(api.HostSide{Labels: h.Labels, RequireAny: h.RequireAny, Taints: h.Taints, Resources: h.Resources, Devices: h.Devices, Address: h.Address, ReservedPorts: h.ReservedPorts})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func ParseHost(h *api.Host) (*Declaration, error) {
 
 // ParseReport validates what an agent says about the named host.
 func ParseReport(name string, r *api.Report) (*Report, error) {
-	side, err := parseSide(api.HostSide{Labels: r.Labels, RequireAny: r.RequireAny, Taints: r.Taints, Resources: r.Resources, Address: r.Address, ReservedPorts: r.ReservedPorts})
+	side, err := parseSide(api.HostSide{Labels: r.Labels, RequireAny: r.RequireAny, Taints: r.Taints, Resources: r.Resources, Devices: r.Devices, Address: r.Address, ReservedPorts: r.ReservedPorts})
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +133,10 @@ func parseSide(written api.HostSide) (side Side, err error) {
 	if reserved != nil {
 		side.ReservedPorts = &reserved
 	}
-	side.Resources, err = parseResources(written.Resources)
+	if side.Resources, err = parseResources(written.Resources); err != nil {
+		return Side{}, err
+	}
+	side.Devices, err = parseDevices(written.Devices, side.Resources)
 	return side, err
 }
 
@@ -150,7 +154,7 @@ func parseAddress(written string) (string, error) {
 
 // API returns the wire form.
 func (s *Side) API() api.HostSide {
-	out := api.HostSide{Labels: s.Labels.Map(), RequireAny: Strings(s.RequireAny), Taints: Strings(s.Taints), Resources: s.Resources.API(), Address: s.Address}
+	out := api.HostSide{Labels: s.Labels.Map(), RequireAny: Strings(s.RequireAny), Taints: Strings(s.Taints), Resources: s.Resources.API(), Devices: s.Devices.API(), Address: s.Address}
 	if s.ReservedPorts != nil {
 		out.ReservedPorts = append([]api.Port{}, PortsAPI(*s.ReservedPorts)...)
 	}
@@ -160,5 +164,6 @@ func (s *Side) API() api.HostSide {
 // SameAs reports whether two sides allow the same placements, taking a field left out as "none".
 func (s *Side) SameAs(other *Side) bool {
 	return slices.Equal(s.Labels, other.Labels) && slices.Equal(s.RequireAny, other.RequireAny) &&
-		slices.Equal(s.Taints, other.Taints) && slices.Equal(s.Resources, other.Resources) && slices.Equal(s.Reserved(), other.Reserved())
+		slices.Equal(s.Taints, other.Taints) && slices.Equal(s.Resources, other.Resources) && slices.Equal(s.Reserved(), other.Reserved()) &&
+		s.Devices.Equal(other.Devices)
 }

@@ -23,6 +23,7 @@ const (
 	maxSelectorTerms = 64
 	maxListItems     = 64 // gates, taints, tolerations, facts
 	maxPorts         = 256
+	MaxCards         = 128 // of one resource
 	maxAutoPorts     = 16
 	maxRetries       = 1000
 	maxDomainKeys    = 8 // in maxPer and in spreadBy
@@ -37,4 +38,5 @@ var itemLimits = map[string]int{
 	"hosts": MaxHosts, "workloads": MaxWorkloads, "labels": MaxLabels, "resources": MaxResources, "rules": MaxRules, "ports": maxPorts,
 	"requireAny": maxListItems, "taints": maxListItems, "tolerations": maxListItems, "facts": maxListItems,
 	"maxPer": maxDomainKeys, "spreadBy": maxDomainKeys, "reservedPorts": maxPorts, "autoPorts": maxAutoPorts, "reports": MaxReports,
+	"devices": MaxResources,
 }

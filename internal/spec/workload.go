@@ -42,6 +42,7 @@ type Workload struct {
 	StopTimeout    time.Duration `cbor:"19,keyasint,omitempty"`
 	StopIfCutOff   time.Duration `cbor:"20,keyasint,omitempty"`
 	Job            *Job          `cbor:"21,keyasint,omitempty"`
+	Tight          bool          `cbor:"22,keyasint,omitempty"`
 }
 
 // Cap is the most replicas of one workload that a domain may hold.
@@ -133,13 +134,13 @@ func (w *Workload) parsePolicy(in *api.Workload) (err error) {
 			return Invalid(fmt.Sprintf("spreadBy[%d]", i), "%q is listed twice", by)
 		}
 	}
-	if in.Strategy != "" && in.Strategy != api.StrategySpread && in.Strategy != api.StrategyPack {
-		return Invalid("strategy", "must be spread or pack, not %.64q", in.Strategy)
+	if in.Strategy != "" && in.Strategy != api.StrategySpread && in.Strategy != api.StrategyPack && in.Strategy != api.StrategyTight {
+		return Invalid("strategy", "must be spread, pack or tight, not %.64q", in.Strategy)
 	}
 	if in.Priority < -maxPriority || in.Priority > maxPriority {
 		return Invalid("priority", "must be from %d to %d", -maxPriority, maxPriority)
 	}
-	w.Pack, w.Priority = in.Strategy == api.StrategyPack, in.Priority
+	w.Pack, w.Tight, w.Priority = in.Strategy == api.StrategyPack, in.Strategy == api.StrategyTight, in.Priority
 	if in.MoveAfter == "never" {
 		w.MoveAfter = Never
 	} else if w.MoveAfter, err = parseDuration(in.MoveAfter); err != nil {
@@ -223,6 +224,8 @@ func (w *Workload) API(name string) api.Workload {
 	}
 	if w.Pack {
 		out.Strategy = api.StrategyPack
+	} else if w.Tight {
+		out.Strategy = api.StrategyTight
 	}
 	if w.Handover > 0 {
 		out.Handover = w.Handover.String()

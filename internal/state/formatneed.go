@@ -211,7 +211,7 @@ func (n *need) placement(p *Placement) {
 	n.format2If(p.Health != Unreported || p.Message != "" || p.Unproven, "a placement's health")
 	n.format2If(p.Waiting, "a waiting placement")
 	n.format2If(p.Version != 0 || p.Trial != nil, "a version")
-	n.format2If(p.Grant != nil, "automatic ports or stopIfCutOff")
+	n.format2If(p.Grant != nil, "automatic ports, cards or stopIfCutOff")
 }
 
 func (n *need) stopping(s *Stopping) {
@@ -283,6 +283,7 @@ func (n *need) host(h *Host) {
 func (n *need) side(s *spec.Side) {
 	n.resources(s.Resources)
 	n.ports(s.Reserved())
+	n.format2If(s.Devices != nil, "devices")
 	n.format2If(s.Address != "" || s.ReservedPorts != nil, "a host's address or reserved ports")
 	for i := range s.Taints {
 		n.effect(s.Taints[i].Effect)
@@ -309,6 +310,7 @@ func (n *need) workload(w *Workload) {
 	n.rules(w.Spec.Rules)
 	n.tolerations(w.Spec.Tolerations)
 	n.format2If(w.Spec.AutoPorts != nil, "autoPorts")
+	n.format2If(w.Spec.Tight, "the strategy tight")
 	n.format2If(w.Spec.Update != nil || w.Rollout != nil || w.Spec.MaxUnavailable != nil, "update or maxUnavailable")
 	n.format2If(w.Spec.StopTimeout != 0 || w.Spec.StopIfCutOff != 0, "stopTimeout or stopIfCutOff")
 	n.format2If(w.Spec.Job != nil || w.Ended != 0, "a job")

@@ -99,7 +99,10 @@ func (h *Host) Unedited() spec.Side {
 			side.Taints = d.Taints
 		}
 		side.Address, side.ReservedPorts = cmp.Or(d.Address, side.Address), cmp.Or(d.ReservedPorts, side.ReservedPorts)
-		side.Resources = side.Resources.Overlaid(d.Resources)
+		side.Resources, side.Devices = side.Resources.Overlaid(d.Resources), side.Devices.Within(d.Resources).Overlaid(d.Devices)
+	}
+	if side.Devices != nil {
+		side.Resources = side.Resources.Overlaid(side.Devices.Amounts())
 	}
 	return side
 }

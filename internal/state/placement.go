@@ -3,6 +3,8 @@ package state
 import (
 	"reflect"
 	"time"
+
+	"github.com/berth/berth/internal/spec"
 )
 
 // Placement is a replica on a host.
@@ -58,6 +60,15 @@ type Grant struct {
 	// an agent that is cut off would not hear of it.
 	StopIfCutOff time.Duration `cbor:"2,keyasint,omitempty"`
 	StopTimeout  time.Duration `cbor:"3,keyasint,omitempty"`
+	Cards        spec.Devices  `cbor:"4,keyasint,omitempty"`
+}
+
+// Cards returns the cards that were chosen for the placement.
+func (p *Placement) Cards() spec.Devices {
+	if p.Grant == nil {
+		return nil
+	}
+	return p.Grant.Cards
 }
 
 // AutoPort is a TCP port that was chosen for a placement.

@@ -18,23 +18,33 @@ func shapeKey(w *Workload) string {
 	if w.Mixed() {
 		return "*" // no other key is one byte long
 	}
-	key := make([]byte, 0, 128)
-	field := func(text string, number int64) {
-		key = binary.AppendVarint(append(binary.AppendVarint(key, int64(len(text))), text...), number)
-	}
+	return string(AppendHostRules(AppendResources(make([]byte, 0, 128), w), w))
+}
+
+func appendField(key []byte, text string, number int64) []byte {
+	return binary.AppendVarint(append(binary.AppendVarint(key, int64(len(text))), text...), number)
+}
+
+// AppendResources extends a key by what tells a workload's resources from any others.
+func AppendResources(key []byte, w *Workload) []byte {
 	for _, r := range w.Spec.Resources {
-		field(r.Name, r.Millis)
+		key = appendField(key, r.Name, r.Millis)
 	}
+	return key
+}
+
+// AppendHostRules is AppendResources for its hard host rules.
+func AppendHostRules(key []byte, w *Workload) []byte {
 	for _, r := range w.Spec.Rules {
 		switch {
 		case r.Kind != spec.HostRule || !r.Hard():
 		case r.IgnoreCase:
-			field(r.Selector.String(), -1) // negative, so that it cannot be taken for a resource
+			key = appendField(key, r.Selector.String(), -1) // negative, so that it cannot be taken for a resource
 		default:
-			field(r.Selector.String(), -2)
+			key = appendField(key, r.Selector.String(), -2)
 		}
 	}
-	return string(key)
+	return key
 }
 
 func (s *State) countShape(w *Workload, sign int) {

@@ -35,7 +35,7 @@ func (p *Placement) extraSize() int {
 	if p == nil {
 		return 0
 	}
-	return len(p.Message) + len(p.AutoPorts())*itemOverhead
+	return len(p.Message) + len(p.AutoPorts())*itemOverhead + devicesSize(p.Cards())
 }
 
 func (s *Stop) size() int {
@@ -57,7 +57,7 @@ func sideSize(s *spec.Side) int {
 	if s == nil {
 		return 0
 	}
-	size := labelsSize(s.Labels) + (len(s.Resources)+len(s.Reserved()))*itemOverhead
+	size := labelsSize(s.Labels) + (len(s.Resources)+len(s.Reserved()))*itemOverhead + devicesSize(s.Devices)
 	for _, g := range s.RequireAny {
 		size += itemOverhead + len(g.Key) + len(g.Value)
 	}
@@ -85,6 +85,15 @@ func (w *Workload) size() int {
 func labelsSize(labels spec.Labels) (size int) {
 	for _, l := range labels {
 		size += itemOverhead + len(l.Key) + len(l.Value)
+	}
+	return size
+}
+
+func devicesSize(devices spec.Devices) (size int) {
+	for _, set := range devices {
+		for _, id := range set.IDs {
+			size += itemOverhead + len(id)
+		}
 	}
 	return size
 }

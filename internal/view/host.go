@@ -21,7 +21,7 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	out := api.Host{
 		Kind: api.KindHost, Name: h.Name, Labels: inForce.Labels, RequireAny: inForce.RequireAny, Taints: inForce.Taints,
 		Resources: inForce.Resources, Availability: nameOf(Availabilities[:], h.Availability), Agentless: h.Agentless,
-		Address: inForce.Address, ReservedPorts: inForce.ReservedPorts, Stack: h.Stack, Revision: h.Revision,
+		Devices: inForce.Devices, Address: inForce.Address, ReservedPorts: inForce.ReservedPorts, Stack: h.Stack, Revision: h.Revision,
 	}
 	if out.Labels == nil {
 		out.Labels = map[string]string{}
@@ -46,6 +46,19 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 		out.Status.Declared = h.Declared.API()
 	}
 	return out
+}
+
+func cardsUsed(usage state.Usage) (used map[string]api.Resources) {
+	for _, use := range usage.Cards {
+		if used == nil {
+			used = map[string]api.Resources{}
+		}
+		if used[use.Resource] == nil {
+			used[use.Resource] = api.Resources{}
+		}
+		used[use.Resource][use.ID] = spec.FormatQuantity(use.Resource, use.Millis)
+	}
+	return used
 }
 
 func edits(h *state.Host) map[string]*string {
@@ -90,6 +103,11 @@ func Overridden(h *state.Host) []string {
 	}
 	if len(reported.Reserved()) > 0 && !slices.Equal(reported.Reserved(), h.InForce.Reserved()) {
 		add("reservedPorts", list(reported.Reserved()), list(h.InForce.Reserved()))
+	}
+	for _, set := range reported.Devices {
+		if ids := h.InForce.Devices.Of(set.Resource); !slices.Equal(set.IDs, ids) {
+			add("devices."+set.Resource, fmt.Sprintf("%q", set.IDs), fmt.Sprintf("%q", ids))
+		}
 	}
 	for _, r := range reported.Resources {
 		if millis := h.InForce.Resources.Get(r.Name); millis != r.Millis {

@@ -21,6 +21,7 @@ func Placement(p *state.Placement, ports []api.Port) api.Placement {
 		return out
 	}
 	out.StopIfCutOff, out.StopTimeout = spec.FormatSpan(p.Grant.StopIfCutOff), spec.FormatSpan(p.Grant.StopTimeout)
+	out.Devices = p.Grant.Cards.API()
 	if len(p.Grant.AutoPorts) > 0 {
 		out.AutoPorts = make(map[string]int, len(p.Grant.AutoPorts))
 	}

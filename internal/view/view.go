@@ -57,7 +57,7 @@ func untilCancelled[T any](ctx context.Context, records iter.Seq[T]) iter.Seq[T]
 // HostSummary renders a host with its status, leaving out what blocks its drain.
 func (v *View) HostSummary(h *state.Host) api.Host {
 	out := host(h, scheduler.HostTotals(v.st, h))
-	out.Status.Stopping = v.Stopping(Filter{Host: h.Name})
+	out.Status.Stopping, out.Status.CardsUsed = v.Stopping(Filter{Host: h.Name}), cardsUsed(v.st.Usage(h.Name))
 	return out
 }
 

@@ -92,6 +92,7 @@ func hostFields(h *api.Host) (l fieldList) {
 	l.add("requireAny", h.RequireAny...)
 	l.add("taints", h.Taints...)
 	l.add("resources", render.Pairs(h.Resources)...)
+	l.add("devices", render.Devices(h.Devices)...)
 	l.add("address", h.Address)
 	l.addPorts("reservedPorts", h.ReservedPorts)
 	l.add("availability", string(h.Availability))

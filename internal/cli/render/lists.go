@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth/berth/api"
 )
@@ -133,6 +134,7 @@ func (p Printer) Placements(placements []api.Placement, wide bool) {
 		ifAny(true, placements, "VERSION", Version),
 		ifAny(wide || autoPorts, placements, "ADDRESS", func(p *placement) string { return p.Address }),
 		{"PORTS", wide || autoPorts, PlacementPorts, nil},
+		ifAny(true, placements, "CARDS", func(p *placement) string { return strings.Join(Devices(p.Devices), " ") }),
 		{"SINCE", wide, func(p *placement) string { return Timestamp(p.Since) }, nil},
 		ifAny(wide || healthMatters, placements, "MESSAGE", func(p *placement) string { return p.Message }),
 	})

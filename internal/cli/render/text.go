@@ -138,3 +138,25 @@ func PlacementPorts(p *api.Placement) string {
 	}
 	return CommaList(ports)
 }
+
+// Devices writes the cards of each resource, as in "gpu=0,1".
+func Devices(devices map[string][]string) (lines []string) {
+	for _, resource := range slices.Sorted(maps.Keys(devices)) {
+		lines = append(lines, resource+"="+strings.Join(devices[resource], ","))
+	}
+	return lines
+}
+
+// CardsInUse writes how much of each of a host's cards is reserved, as in "gpu 0: 600m used".
+func CardsInUse(h *api.Host) (lines []string) {
+	for _, resource := range slices.Sorted(maps.Keys(h.Devices)) {
+		for _, id := range h.Devices[resource] {
+			use := "empty"
+			if used, found := h.Status.CardsUsed[resource][id]; found {
+				use = string(used) + " used"
+			}
+			lines = append(lines, resource+" "+id+": "+use)
+		}
+	}
+	return lines
+}

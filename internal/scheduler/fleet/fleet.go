@@ -42,6 +42,7 @@ type Fleet struct {
 	ports     [][]state.PortHolder
 	nameOrder []int32 // nil when out of date
 	free      map[string][]int64
+	cards     map[string]*Cards // for each resource that some host has as cards
 }
 
 // New returns the Fleet of a state, at the cost of one pass over its hosts.
@@ -54,7 +55,7 @@ func New(st *state.State) *Fleet {
 func (f *Fleet) build() {
 	*f = Fleet{
 		st: f.st, Limits: f.Limits, epoch: f.epoch + 1, done: f.done,
-		slots: make(map[string]Slot, f.st.HostCount()), free: map[string][]int64{},
+		slots: make(map[string]Slot, f.st.HostCount()), free: map[string][]int64{}, cards: map[string]*Cards{},
 		Labels: newLabels(f), Tallies: Tallies{fleet: f, byID: map[tallyID]*Tally{}},
 	}
 	for h := range f.st.Hosts() {

@@ -84,11 +84,15 @@ func (f *Fleet) countPlacementsOn(host string, sign int) {
 // SetWorkload stores a workload, or deletes it if w is nil.
 func (f *Fleet) SetWorkload(name string, w *state.Workload) {
 	f.Trim()
+	old := f.st.Workload(name)
+	for _, cards := range f.cards {
+		cards.count(old, -1)
+		cards.count(w, 1)
+	}
 	if w == nil {
 		f.st.DeleteWorkload(name)
 		return
 	}
-	old := f.st.Workload(name)
 	f.st.PutWorkload(w)
 	if old == nil || old.SpecRevision == w.SpecRevision {
 		return
@@ -114,6 +118,7 @@ func (f *Fleet) index(h *state.Host) {
 	if old == nil || !slices.Equal(old.Visible, h.Visible) {
 		f.Labels.relabel(at, h.Visible)
 	}
+	f.indexCards(at, old, h)
 	f.present.Set(at, true)
 	f.open.Set(at, h.Open())
 	f.guarded.Set(at, len(h.InForce.RequireAny)+len(h.InForce.Taints) > 0)
@@ -139,6 +144,7 @@ func (f *Fleet) takeSlot() Slot {
 func (f *Fleet) unindex(name string) {
 	at := f.slots[name]
 	delete(f.slots, name)
+	f.indexCards(at, f.hosts[at], nil)
 	f.hosts[at], f.vacant = nil, append(f.vacant, at)
 	f.Labels.relabel(at, nil)
 	f.present.Set(at, false)
@@ -158,5 +164,8 @@ func (f *Fleet) setUsage(at Slot, usage state.Usage) {
 	f.loads[at], f.ports[at] = Load(fullest<<32|uint64(usage.Placements)), usage.Ports
 	for name, free := range f.free {
 		free[at] = capacity.Get(name) - usage.Resources.Get(name)
+	}
+	for _, set := range f.hosts[at].InForce.Devices {
+		f.cards[set.Resource].measure(at, set, &usage)
 	}
 }

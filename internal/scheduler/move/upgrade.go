@@ -150,11 +150,11 @@ func (u *Upgrader) relocate(p *state.Placement, order api.Order, why txn.Reason)
 	return b
 }
 
-// inPlace restarts a placement at the target. If what it reserves must be stopped, it takes a new id.
+// inPlace restarts a placement at the target. If what it reserves must be stopped, or it needs other cards, it takes a new id.
 func (u *Upgrader) inPlace(p *state.Placement, why txn.Reason) {
 	tx, target := u.m.tx, u.rules().Workload
 	resized := !u.w.Reservation(p.Version).Equal(u.w.Reservation(target.Version))
-	if resized && u.w.Spec.StopTimeout > 0 {
+	if resized && (u.w.Spec.StopTimeout > 0 || !rule.KeepsCards(tx.Fleet, p, target)) {
 		tx.Remove(p, &why)
 		tx.Replace(target, p, tx.Fleet.Slot(p.Host))
 	} else {

@@ -45,6 +45,9 @@ func (ch *Chooser) best(sc *Scorer) (at fleet.Slot, found bool) {
 
 // BestAmong returns the best of some hosts that fits one more replica.
 func (sc *Scorer) BestAmong(hosts fleet.Bitset) (at fleet.Slot, found bool) {
+	if sc.tight != nil {
+		return sc.tightestAmong(hosts)
+	}
 	var best candidate
 	cutoff := worst
 	for at := range sc.notWorseThan(hosts, &cutoff) {
@@ -140,7 +143,7 @@ func (ch *Chooser) heaps(sc *Scorer, n int) []hostHeap {
 		}
 		slices.SortFunc(heaps[group], compareInGroup)
 		heaps[group], nthBest[group] = heaps[group][:n], heaps[group][n-1]
-		if nth := nthBest[group]; len(columns) == 0 && nth.missed+nth.onHost == 0 {
+		if nth := nthBest[group]; len(columns) == 0 && nth.missed+nth.onHost == 0 && sc.tight == nil {
 			cutoff = nth
 		}
 	}

@@ -21,6 +21,7 @@ type Scorer struct {
 	spread      []*fleet.Tally
 	loads       []fleet.Load
 	nameOrder   []int32
+	tight       *tight // nil unless the strategy is tight, and some host has cards
 }
 
 // NewScorer returns a Scorer that is good for as long as the Checker is.
@@ -35,6 +36,9 @@ func NewScorer(c *rule.Checker) *Scorer {
 		}
 	}
 	sc.preferences = c.Preferences()
+	if w.Spec.Tight {
+		sc.tight = newTight(c.Fleet, c.Workload)
+	}
 	return sc
 }
 
@@ -53,6 +57,7 @@ func (sc *Scorer) SpreadColumns() (columns []*fleet.Column) {
 type candidate struct {
 	missed int
 	onHost int
+	waste  waste
 	load   fleet.Load // lower is better, whatever the strategy
 	byName int32
 	at     fleet.Slot
@@ -66,6 +71,9 @@ func (sc *Scorer) candidate(at fleet.Slot) candidate {
 	if sc.spreadsOverHosts {
 		c.onHost = sc.rules.OnHost.Staying(at)
 	}
+	if sc.tight != nil {
+		c.waste = sc.tight.wasteOn(at)
+	}
 	return c
 }
 
@@ -73,11 +81,18 @@ func (sc *Scorer) missed(c *candidate) int { return c.missed + sc.preferences.Sh
 
 // isPerfect reports whether no host can beat a candidate on anything that counts before load.
 func (sc *Scorer) isPerfect(c *candidate) bool {
-	return sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *fleet.Tally) bool { return t.Staying(c.at) > 0 })
+	return sc.tight == nil && sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *fleet.Tally) bool { return t.Staying(c.at) > 0 })
 }
 
 // compare is negative if a is the better host.
 func (sc *Scorer) compare(a, b *candidate) int {
+	if order := sc.compareBeforeStrategy(a, b); order != 0 {
+		return order
+	}
+	return compareHosts(a, b)
+}
+
+func (sc *Scorer) compareBeforeStrategy(a, b *candidate) int {
 	if order := sc.missed(a) - sc.missed(b); order != 0 {
 		return order
 	}
@@ -86,12 +101,15 @@ func (sc *Scorer) compare(a, b *candidate) int {
 			return order
 		}
 	}
-	return compareHosts(a, b)
+	return 0
 }
 
 func compareHosts(a, b *candidate) int {
 	if a.onHost != b.onHost {
 		return a.onHost - b.onHost
+	}
+	if a.waste != b.waste {
+		return cmp.Compare(a.waste, b.waste)
 	}
 	if a.load != b.load {
 		return cmp.Compare(a.load, b.load)
@@ -103,7 +121,7 @@ func compareHosts(a, b *candidate) int {
 // Load does not count.
 func (sc *Scorer) Improves(from, to fleet.Slot) bool {
 	a, b := sc.candidate(from), sc.candidate(to)
-	a.load, a.byName = b.load, b.byName
+	a.waste, a.load, a.byName = b.waste, b.load, b.byName
 	return sc.compare(&b, &a) < 0
 }
 
@@ -146,7 +164,7 @@ func (sc *Scorer) Verdicts() []api.Verdict {
 	verdicts := make([]api.Verdict, 0, f.State().HostCount())
 	for i, c := range fitting {
 		load := sc.loads[c.at]
-		score := &api.Score{SoftMissed: sc.missed(&c), Replicas: sc.rules.OnHost.Staying(c.at), Load: load.Share(), Placements: load.Placements()}
+		score := &api.Score{SoftMissed: sc.missed(&c), Replicas: sc.rules.OnHost.Staying(c.at), Waste: c.waste.loss(), Load: load.Share(), Placements: load.Placements()}
 		for _, by := range w.Spec.SpreadBy {
 			score.Spread = append(score.Spread, f.Tallies.Own(w, by).Staying(c.at))
 		}

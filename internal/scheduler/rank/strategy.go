@@ -19,7 +19,7 @@ var (
 )
 
 func strategyOf(w *spec.Workload) strategy {
-	if w.Pack {
+	if w.Pack || w.Tight { // which is pack among the hosts that waste equally: see tight.go
 		return pack
 	}
 	return spread

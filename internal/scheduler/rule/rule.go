@@ -15,7 +15,7 @@ import (
 // rules is in the order in which a host's failures are told. Those that are hostOnly come first.
 var rules = []rule{
 	openRule, gateRule, taintRule, hostRule, selfStopRule,
-	backoffRule, affinityRule, maxPerRule, portRule, autoPortRule, resourcesRule,
+	backoffRule, affinityRule, maxPerRule, portRule, autoPortRule, resourcesRule, cardsRule,
 }
 
 // rule is one kind of rule. Only bind is required.

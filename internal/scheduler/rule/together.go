@@ -129,6 +129,9 @@ func (c *Checker) roomOn(at fleet.Slot, wanted int) int {
 	}
 	for _, n := range c.Needs {
 		wanted = int(min(int64(wanted), n.free[at]/n.Millis))
+		if cards := c.Fleet.Cards(n.Name).Free(at); cards != nil {
+			wanted = min(wanted, RoomOnCards(cards, n.Millis))
+		}
 	}
 	return wanted
 }

@@ -2,6 +2,7 @@ package stop
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler/rule"
@@ -19,6 +20,25 @@ type room struct {
 	byWorkload map[string]*state.Stopping
 	byAutoPort map[uint16]*state.Stopping
 	withPorts  []*state.Stopping
+	byCard     map[card]*state.Stopping
+
+	// cardsUsed is what is really taken of each card.
+	cardsUsed map[card]int64
+}
+
+type card struct{ resource, id string }
+
+// cardsOf yields a placement's cards, with its share of each.
+func cardsOf(p *state.Placement, needs spec.Resources) iter.Seq2[card, int64] {
+	return func(yield func(card, int64) bool) {
+		for _, set := range p.Cards() {
+			for _, id := range set.IDs {
+				if !yield(card{set.Resource, id}, spec.ShareOfCard(needs.Get(set.Resource))) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // roomOn measures a host on which some placements have not been told to start.
@@ -26,9 +46,13 @@ func roomOn(st *state.State, host string, unstarted []*state.Placement) *room {
 	r := &room{
 		st: st, free: st.Host(host).InForce.Resources.Plus(st.Usage(host).Resources, -1),
 		byResource: map[string]*state.Stopping{}, byWorkload: map[string]*state.Stopping{}, byAutoPort: map[uint16]*state.Stopping{},
+		byCard: map[card]*state.Stopping{}, cardsUsed: map[card]int64{},
+	}
+	for _, use := range st.Usage(host).Cards {
+		r.cardsUsed[card{use.Resource, use.ID}] = use.Millis
 	}
 	for _, p := range unstarted {
-		r.free = r.free.Plus(r.reservation(p).Resources, 1)
+		r.take(p, -1)
 	}
 	for s := range st.StoppingOn(host) {
 		r.hold(s)
@@ -48,6 +72,10 @@ func (r *room) hold(s *state.Stopping) {
 	for _, port := range s.Placement.AutoPorts() {
 		r.byAutoPort[port.Number] = s
 	}
+	for c, share := range cardsOf(s.Placement, s.Stop.Resources) {
+		r.byCard[c] = s
+		r.cardsUsed[c] += share
+	}
 	if s.Stop.Ports != nil {
 		r.withPorts = append(r.withPorts, s)
 	}
@@ -57,8 +85,14 @@ func (r *room) reservation(p *state.Placement) spec.Reservation {
 	return r.st.Workload(p.Workload).Reservation(p.Version)
 }
 
-// start takes a placement's room.
-func (r *room) start(p *state.Placement) { r.free = r.free.Plus(r.reservation(p).Resources, -1) }
+// take counts a placement's room as in use, or with a sign of -1 as free.
+func (r *room) take(p *state.Placement, sign int64) {
+	needs := r.reservation(p).Resources
+	r.free = r.free.Plus(needs, -sign)
+	for c, share := range cardsOf(p, needs) {
+		r.cardsUsed[c] += sign * share
+	}
+}
 
 const itsReplica = "is an earlier placement of this replica"
 
@@ -86,6 +120,11 @@ func (r *room) obstacle(p *state.Placement) (in *state.Stopping, why string) {
 	for _, need := range reserved.Resources {
 		if s := r.byResource[need.Name]; s != nil && need.Millis > max(0, r.free.Get(need.Name)) {
 			return s, "holds " + need.Name + " that this one needs"
+		}
+	}
+	for c, share := range cardsOf(p, reserved.Resources) {
+		if s := r.byCard[c]; s != nil && r.cardsUsed[c]+share > spec.WholeCard {
+			return s, fmt.Sprintf("holds the %s card %s", c.resource, c.id)
 		}
 	}
 	ports := slices.Clone(reserved.Ports)

@@ -114,7 +114,7 @@ func decide(tx *txn.Txn, host string, undecided []*state.Placement) {
 			release(tx, p)
 			fallthrough
 		default:
-			room.start(p)
+			room.take(p, 1)
 		}
 	}
 }

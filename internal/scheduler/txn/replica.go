@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -31,16 +32,39 @@ func (t *Txn) Restart(p *state.Placement, w *state.Workload) {
 
 // Grant edits a placement that is not stored, so that its Grant has what a workload at some version asks for.
 func (t *Txn) Grant(p *state.Placement, w *state.Workload) {
-	if w.Spec.AutoPorts == nil && w.Spec.StopIfCutOff == 0 {
+	cards := t.cardsFor(p, w)
+	if w.Spec.AutoPorts == nil && w.Spec.StopIfCutOff == 0 && cards == nil {
 		p.Grant = nil
 		return
 	}
-	grant := &state.Grant{AutoPorts: rule.ChooseAutoPorts(t.Fleet, w, p)}
+	grant := &state.Grant{AutoPorts: rule.ChooseAutoPorts(t.Fleet, w, p), Cards: cards}
 	if w.Spec.StopIfCutOff > 0 {
 		old := cmp.Or(p.Grant, grant)
 		grant.StopIfCutOff, grant.StopTimeout = max(old.StopIfCutOff, w.Spec.StopIfCutOff), max(old.StopTimeout, w.Spec.StopTimeout)
 	}
 	p.Grant = grant
+}
+
+// cardsFor returns the cards that a placement has and still needs, and chooses those that it lacks. It leaves a resource
+// out if no cards can take it, which the rule then finds.
+func (t *Txn) cardsFor(p *state.Placement, w *state.Workload) (cards spec.Devices) {
+	if !t.Fleet.HasCards() {
+		return nil
+	}
+	at := t.Fleet.Slot(p.Host)
+	for _, set := range t.Fleet.Host(at).InForce.Devices {
+		ids := p.Cards().Of(set.Resource)
+		if w.Spec.Resources.Get(set.Resource) == 0 {
+			continue
+		}
+		if ids == nil {
+			ids = t.cards.Choose(t.Fleet, w, at, set)
+		}
+		if ids != nil {
+			cards = append(cards, spec.DeviceSet{Resource: set.Resource, IDs: ids})
+		}
+	}
+	return cards
 }
 
 // Replace gives the replica of a placement that has been removed a new placement on a host.

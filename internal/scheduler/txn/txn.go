@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rank"
 	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/state"
 )
@@ -35,6 +36,7 @@ type Txn struct {
 	journal   []step
 	requested map[string]*state.Workload
 	displaced displacedReplicas
+	cards     rank.CardChooser
 }
 
 // Reason is why a change was made. It ends up in the change's event.

@@ -33,7 +33,7 @@ placed, the reasons are printed, and the exit code is 1.`,
 	f := newWorkloadFlags()
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(f.set)
-	complete.Flag(cmd, "strategy", complete.OneOf(api.StrategySpread, api.StrategyPack))
+	complete.Flag(cmd, "strategy", complete.OneOf(api.StrategySpread, api.StrategyPack, api.StrategyTight))
 	complete.Flag(cmd, "order", complete.OneOf(api.OrderStopFirst, api.OrderStartFirst))
 	file := cmd.Flags().StringP("file", "f", "", "read the workload from this `file`, or - for stdin, in place of the flags above")
 	return session.Forcible(cmd, session.DefaultTimeout, func(s *session.Session, args []string) (err error) {

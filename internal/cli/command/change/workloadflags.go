@@ -48,7 +48,7 @@ func newWorkloadFlags() *workloadFlags {
 	f.set.StringSliceVar(&f.maxPer, "max-per", nil, "a cap on replicas, as `LABEL=COUNT` or host=COUNT")
 	f.set.StringSliceVar(&f.w.SpreadBy, "spread-by", nil, "host `labels` to spread over, outermost first")
 	f.set.StringArrayVar(&f.w.Tolerations, "tolerate", nil, "a taint to tolerate, as `KEY[=VALUE][:EFFECT]` or *")
-	f.set.StringVar(&f.strategy, "strategy", "", "spread (the default) or pack")
+	f.set.StringVar(&f.strategy, "strategy", "", "spread (the default), pack, or tight for work on cards")
 	f.set.IntVar(&f.w.Priority, "priority", 0, "higher goes first when room appears")
 	f.set.StringVar(&f.w.MoveAfter, "move-after", "", "how long to wait for a lost host, a `duration` or never")
 	f.set.StringVar(&f.w.Handover, "handover", "", "start a successor before a planned move, and wait this `duration` for it")

@@ -121,6 +121,9 @@ func declaredFields(side *api.HostSide) (names []string) {
 	if side.ReservedPorts != nil {
 		names = append(names, "reservedPorts")
 	}
+	for _, resource := range slices.Sorted(maps.Keys(side.Devices)) {
+		names = append(names, "devices."+resource)
+	}
 	return append(names, slices.Sorted(maps.Keys(side.Resources))...)
 }
 

@@ -72,6 +72,9 @@ func describeHost(s *session.Session, name string) error {
 		t.Field("Admits only", strings.Join(h.RequireAny, " or "))
 		t.Field("Taints", h.Taints...)
 		t.Field("Used", resources...)
+		if len(h.Devices) > 0 {
+			t.Field("Cards", render.CardsInUse(h)...)
+		}
 		if len(h.ReservedPorts) > 0 {
 			t.Field("Reserved ports", render.CommaList(h.ReservedPorts))
 		}

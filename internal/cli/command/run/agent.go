@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,7 +42,7 @@ cluster's id, and refuses another's.`,
 		Example: `  berth agent --server s1:7420,s2:7420,s3:7420 --label zone=a --label disk=ssd
   berth agent --config /etc/berth/agent/agent.yaml
   berth agent --name ci-1 --require-any ci=true
-  berth agent --resource gpu=2 --taint dedicated=gpu:NoSchedule
+  berth agent --device gpu=0,1 --taint dedicated=gpu:NoSchedule
   berth agent --address 10.0.0.5 --reserved-port 22 --reserved-port 53/udp
   berth agent --exec /usr/local/bin/run-placements --exec-every 5s`,
 		Args: usage.Args(0, 0),
@@ -55,6 +56,7 @@ cluster's id, and refuses another's.`,
 		flags.StringArrayVar(&f.report.Taints, "taint", nil, "a taint, as `KEY[=VALUE]:EFFECT`; repeat for more")
 		flags.StringArrayVar(&f.resources, "resource", nil, "a resource, as `NAME=AMOUNT`; cpu and memory replace the detected ones")
 		flags.StringVar(&f.report.Address, "address", "", "the `IP` address at which this host's replicas are reached (default: the one from which it reaches the servers)")
+		flags.StringArrayVar(&f.devices, "device", nil, "a resource that comes as separate cards, with their ids, as `NAME=ID,ID`; repeat for more resources")
 		flags.StringArrayVar(&f.reservedPorts, "reserved-port", nil, "a `PORT` that no placement may be given, as 22 or 53/udp; repeat for more")
 		flags.StringVar(&f.stateDir, "state-dir", "", "`directory` that keeps this machine's identity (default: berth/agent in the user's config directory)")
 		flags.StringVar(&f.hook.Command, "exec", "", "shell `command` that is given this host's placements, as JSON on its standard input")
@@ -101,13 +103,13 @@ cluster's id, and refuses another's.`,
 }
 
 type agentFlags struct {
-	name, stateDir    string
-	labels, resources []string
-	reservedPorts     []string
-	runEvery          time.Duration
-	report            api.Report
-	hook              hook.Hook
-	cluster           string
+	name, stateDir         string
+	labels, resources      []string
+	reservedPorts, devices []string
+	runEvery               time.Duration
+	report                 api.Report
+	hook                   hook.Hook
+	cluster                string
 }
 
 // resolve fills in the defaults and checks the report, so that a mistake shows without a server.
@@ -144,6 +146,16 @@ func (f *agentFlags) resolve(cmd *cobra.Command) (err error) {
 	}
 	if f.report.Resources, err = usage.ParsePairs[api.Quantity]("--resource", f.resources); err != nil {
 		return err
+	}
+	devices, err := usage.ParsePairs[string]("--device", f.devices)
+	if err != nil {
+		return err
+	}
+	for resource, ids := range devices {
+		if f.report.Devices == nil {
+			f.report.Devices = map[string][]string{}
+		}
+		f.report.Devices[resource] = strings.FieldsFunc(ids, func(r rune) bool { return r == ',' || r == ' ' })
 	}
 	if err := agent.Detect(cmd.Context(), &f.report); err != nil {
 		return err
