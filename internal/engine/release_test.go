@@ -13,16 +13,16 @@ import (
 	"github.com/berth/berth/internal/view"
 )
 
-// settle does a command and the backlog that it leaves, and commits them.
-func settle(l *enginetest.Leader, format string, args ...any) *api.Problem {
-	out := l.Do(fmt.Sprintf(format, args...))
+// settle does a command that must not be refused and the backlog that it leaves, and commits them.
+func settle(l *enginetest.Leader, format string, args ...any) {
+	l.T.Helper()
+	if out := l.Do(fmt.Sprintf(format, args...)); out != nil && out.Refusal != nil {
+		l.T.Fatal(out.Refusal)
+	}
 	for l.Engine.HasBacklog(l.Now) {
 		l.Engine.WorkOnBacklog(l.Now)
 	}
-	if l.Commit(); out == nil {
-		return nil
-	}
-	return out.Refusal
+	l.Commit()
 }
 
 func TestAVersionIsKeptWhileAReplicaHasIt(t *testing.T) {
@@ -51,13 +51,11 @@ func TestTheVersionsInUseAreBounded(t *testing.T) {
 	l := enginetest.New(t)
 	settle(l, "put logs {perHost: true, update: {}}")
 	for i := range 100 {
-		if refusal := settle(l, "patch logs {data: %d}", i); refusal != nil {
-			t.Fatal(refusal)
-		}
+		settle(l, "patch logs {data: %d}", i)
 		settle(l, "register h%d", i)
 		settle(l, "lose h%d", i)
 	}
-	if refusal := settle(l, "restart logs"); refusal == nil || refusal.Code != api.CodeBlocked {
+	if refusal := l.Do("restart logs").Refusal; refusal == nil || refusal.Code != api.CodeBlocked {
 		t.Errorf("one more version: %v", refusal)
 	}
 }

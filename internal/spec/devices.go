@@ -115,7 +115,7 @@ func parseDevices(written map[string][]string, resources Resources) (devices Dev
 			return nil, err
 		}
 		if i, given := resources.find(resource); given && resources[i].Millis != int64(len(ids))*WholeCard {
-			return nil, Invalid(field, "has %d cards, but resources gives %s; leave it out of resources", len(ids), FormatQuantity(resource, resources[i].Millis))
+			return nil, Invalid(field, "comes to %d, but resources gives %s; leave it out of resources", len(ids), FormatQuantity(resource, resources[i].Millis))
 		}
 		devices = append(devices, DeviceSet{resource, OrNil(ids)})
 	}

@@ -135,9 +135,9 @@ func (r *Roller) replace(w *state.Workload, u *move.Upgrader) ending {
 					others = false
 					continue
 				}
-				work, done := tx.Budget.Work, false
-				done, others = u.Upgrade(p)
-				after, refusals, r.spent = p.ID, refusals+1, r.spent+tx.Budget.Work-work
+				work := tx.Budget.Work
+				done, more := u.Upgrade(p)
+				after, others, refusals, r.spent = p.ID, more, refusals+1, r.spent+tx.Budget.Work-work
 				if done {
 					if refusals, r.spent = 0, r.spent+1; r.exhausted() {
 						return outOfBudget

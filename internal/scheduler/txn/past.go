@@ -24,10 +24,12 @@ func (p *Past) load() {
 	}
 	p.hosts, p.workloads = map[string]*state.Host{}, map[string]*state.Workload{}
 	for _, s := range slices.Backward(p.tx.journal) {
-		if s.kind == hostReplaced {
+		switch s.kind {
+		case hostReplaced:
 			p.hosts[s.name] = s.oldHost
-		} else if s.kind == workloadReplaced {
+		case workloadReplaced:
 			p.workloads[s.name] = s.oldWorkload
+		default:
 		}
 	}
 }
