@@ -3,6 +3,7 @@ package state
 import (
 	"iter"
 	"math"
+	"slices"
 )
 
 // Some placements are also kept in lists, so that finding them costs nothing for the others. All the lists
@@ -44,10 +45,34 @@ func lessListed(a, b listed) bool {
 	return a.id < b.id
 }
 
+// usualLists is room for the entries of most placements.
+const usualLists = 6
+
 // list adds a placement to the lists that it belongs in, or with a sign of -1 takes it out.
 func (s *State) list(p *Placement, on *Host, sign int) {
+	for _, item := range appendListed(make([]listed, 0, usualLists), p, on) {
+		include(s.lists, item, sign)
+	}
+}
+
+// relist is list for a placement that replaces one with its id. A change of health leaves most of its entries as they are.
+func (s *State) relist(old, p *Placement, on *Host) {
+	was, is := appendListed(make([]listed, 0, usualLists), old, on), appendListed(make([]listed, 0, usualLists), p, on)
+	for _, item := range was {
+		if !slices.Contains(is, item) {
+			s.lists.Delete(item)
+		}
+	}
+	for _, item := range is {
+		if !slices.Contains(was, item) {
+			s.lists.Set(item)
+		}
+	}
+}
+
+func appendListed(items []listed, p *Placement, on *Host) []listed {
 	in := func(kind listKind, owner string, order int64) {
-		include(s.lists, listed{kind, owner, order, p.ID}, sign)
+		items = append(items, listed{kind, owner, order, p.ID})
 	}
 	if p.Handover != nil {
 		in(halves, p.Workload, int64(p.Replica))
@@ -70,13 +95,13 @@ func (s *State) list(p *Placement, on *Host, sign int) {
 		}
 	}
 	if p.Waiting {
-		s.waitingCount += sign
 		in(waitingOn, p.Host, 0)
 		in(waitingOf, p.Workload, int64(p.Replica))
 	}
 	for _, port := range p.AutoPorts() {
 		in(autoPorts, p.Host, int64(port.Number))
 	}
+	return items
 }
 
 // idsIn yields the ids in a list whose order is from first to last. The State must not change meanwhile.

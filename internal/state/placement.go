@@ -1,7 +1,7 @@
 package state
 
 import (
-	"reflect"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/spec"
@@ -63,6 +63,12 @@ type Grant struct {
 	Cards        spec.Devices  `cbor:"4,keyasint,omitempty"`
 }
 
+// Equal reports whether two grants, which may be nil, are the same.
+func (g *Grant) Equal(other *Grant) bool {
+	return g == other || g != nil && other != nil && slices.Equal(g.AutoPorts, other.AutoPorts) && g.Cards.Equal(other.Cards) &&
+		g.StopIfCutOff == other.StopIfCutOff && g.StopTimeout == other.StopTimeout
+}
+
 // Cards returns the cards that were chosen for the placement.
 func (p *Placement) Cards() spec.Devices {
 	if p.Grant == nil {
@@ -110,7 +116,7 @@ func (p *Placement) Equal(other *Placement) bool {
 	if a.Trial != nil && b.Trial != nil && *a.Trial == *b.Trial {
 		a.Trial = b.Trial
 	}
-	if a.Grant != b.Grant && reflect.DeepEqual(a.Grant, b.Grant) {
+	if a.Grant.Equal(b.Grant) {
 		a.Grant = b.Grant
 	}
 	return a == b

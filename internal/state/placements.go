@@ -43,6 +43,7 @@ func (s *State) AddPlacement(p *Placement) (*Workload, Usage) {
 	s.LastPlacement = max(s.LastPlacement, p.ID)
 	s.placementCount++
 	s.indexPlacement(p, w, h)
+	s.list(p, h.host, 1)
 	s.count(w, p, h.host, 1)
 	h.usage.reserve(p, w.workload)
 	return w.workload, h.usage
@@ -53,6 +54,7 @@ func (s *State) AddPlacement(p *Placement) (*Workload, Usage) {
 func (s *State) ReplacePlacement(old, p *Placement) {
 	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
 	s.indexPlacement(p, w, h)
+	s.relist(old, p, h.host)
 	s.count(w, old, h.host, -1)
 	s.count(w, p, h.host, 1)
 	if old.Version != p.Version || old.Grant != p.Grant {
@@ -82,6 +84,7 @@ func (s *State) RemovePlacement(p *Placement) (*Workload, Usage) {
 	for _, id := range p.formerIDs() {
 		s.placements.Delete(id)
 	}
+	s.list(p, h.host, -1)
 	s.count(w, p, h.host, -1)
 	h.usage.release(p, w.workload)
 	return w.workload, h.usage

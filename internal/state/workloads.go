@@ -58,10 +58,12 @@ type workloadEntry struct {
 
 var noWorkload workloadEntry
 
-// count adds a placement to its workload's counts and to the lists that it belongs in, or with a sign of -1 takes it out.
+// count adds a placement to its workload's counts and to the cluster's, or with a sign of -1 takes it out.
 func (s *State) count(e *workloadEntry, p *Placement, on *Host, sign int) {
-	s.list(p, on, sign)
 	s.health.add(p, sign)
+	if p.Waiting {
+		s.waitingCount += sign
+	}
 	if p.Version != 0 {
 		e.countVersion(p, sign)
 	}
