@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/audit"
@@ -72,6 +73,7 @@ type run struct {
 	*enginetest.Leader
 	shrunk   bool
 	commands []string
+	elected  time.Time       // when the leader began its first revision; zero until then
 	wasTied  map[uint64]bool // placements whose drain may be waiting for its next try
 }
 
@@ -92,6 +94,7 @@ func (r *run) working() *state.State { return r.Engine.Scheduler().State() }
 
 func (r *run) elect() {
 	r.Elect(engine.Options{})
+	r.elected = time.Time{}
 	if r.shrunk {
 		r.Engine.Scheduler().Shrink()
 	}
@@ -144,6 +147,9 @@ func (r *run) step(command string) {
 		}
 		r.Engine.WorkOnBacklog(r.Now)
 		r.commit()
+	}
+	if r.elected.IsZero() {
+		r.elected = r.Now
 	}
 	r.checkNothingWaitsInVain()
 	r.checkDrainsGoOn(false)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/internal/state"
 )
@@ -201,6 +202,7 @@ func (r *run) checkRolloutsGoOn(atRest bool) {
 		for p := range st.PlacementsOf(w.Name) {
 			if p.OnTrial() {
 				trials++
+				r.checkTrialIsNotOverdue(w, p)
 			}
 			if !p.Unreachable && p.Version != w.Rollout.Target {
 				outdated = append(outdated, p)
@@ -215,6 +217,16 @@ func (r *run) checkRolloutsGoOn(atRest bool) {
 		case phase == state.Blocked && atRest && trials == 0:
 			r.checkNoneCouldBeReplaced(w, outdated)
 		}
+	}
+}
+
+// checkTrialIsNotOverdue allows for the time that an election or a host's return adds.
+func (r *run) checkTrialIsNotOverdue(w *state.Workload, p *state.Placement) {
+	h, u, now := r.State().Host(p.Host), w.Spec.Update, r.Now.UnixMilli()
+	heard := max(r.elected.UnixMilli(), h.Since) + (10*time.Second + u.Settle).Milliseconds()
+	late := !p.Waiting && h.Liveness() != state.Suspect && now >= max(p.Trial.Since+u.Timeout.Milliseconds(), heard)
+	if late || p.Health == state.Healthy && now >= p.Trial.ReadySince+u.Settle.Milliseconds() {
+		r.failf("the trial of placement %d should have ended: %+v", p.ID, p.Trial)
 	}
 }
 

@@ -99,6 +99,7 @@ func (r *Roller) step(name string) (whole bool) {
 	default:
 		r.conclude(w, u, silent)
 	}
+	r.overdue(r.workload(name)) // for its alarm, since the trials that have just begun have none
 	return end != outOfBudget
 }
 
