@@ -14,4 +14,5 @@ const DefaultAddress = "127.0.0.1:7420"
 const (
 	KindHost     = "Host"
 	KindWorkload = "Workload"
+	KindTeam     = "Team"
 )

@@ -12,7 +12,7 @@ type Revision struct {
 	Events []Event `json:"events,omitzero"`
 }
 
-// Event is a change to one placement, host, workload or token, or to the cluster. It carries the object as the revision
+// Event is a change to one placement, host, workload, team or token, or to the cluster. It carries the object as the revision
 // left it, or as it was when removed.
 type Event struct {
 	Type      EventType  `json:"type"`
@@ -22,6 +22,7 @@ type Event struct {
 	Host     *Host      `json:"host,omitzero"`
 	Workload *Workload  `json:"workload,omitzero"`
 	Token    *Token     `json:"token,omitzero"`
+	Team     *Team      `json:"team,omitzero"`
 	Reason   Cause      `json:"reason"`
 	Message  string     `json:"message,omitzero"`
 }
@@ -41,6 +42,8 @@ const (
 	EventWorkloadDeleted  EventType = "workload-deleted"
 	EventTokenCreated     EventType = "token-created"
 	EventTokenRevoked     EventType = "token-revoked"
+	EventTeamChanged      EventType = "team-changed"
+	EventTeamDeleted      EventType = "team-deleted"
 	// EventStopped says that a placement which was stopping no longer holds anything.
 	EventStopped EventType = "stopped"
 	// EventRunEnded says that a placement of a job is done, or has failed. Another event removes or replaces it.
@@ -71,6 +74,8 @@ const (
 	CauseReported     Cause = "reported"
 	CauseRollout      Cause = "rollout"
 	CauseDone         Cause = "done"
+	CausePreempted    Cause = "preempted"
+	CauseHeld         Cause = "held"
 )
 
 // Move is an item of a workload's history: a replica that changed host, or lost the one it had.

@@ -5,6 +5,8 @@ type Obstacle string
 
 // The obstacles, in the order they are checked.
 const (
+	ObstacleQuota      Obstacle = "quota"
+	ObstacleGroup      Obstacle = "group"
 	ObstacleNotReady   Obstacle = "not-ready"
 	ObstacleCordoned   Obstacle = "cordoned"
 	ObstacleRequireAny Obstacle = "require-any"
@@ -12,9 +14,11 @@ const (
 	ObstacleHostRule   Obstacle = "host-rule"
 	ObstacleSelfStop   Obstacle = "self-stop"
 	ObstacleBackedOff  Obstacle = "backed-off"
+	ObstacleHeld       Obstacle = "held"
 	ObstacleNear       Obstacle = "near"
 	ObstacleApart      Obstacle = "apart"
 	ObstacleMaxPer     Obstacle = "max-per"
+	ObstacleSkew       Obstacle = "skew"
 	ObstaclePort       Obstacle = "port"
 	ObstacleResources  Obstacle = "resources"
 )

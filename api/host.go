@@ -63,6 +63,11 @@ type HostStatus struct {
 	// Used is what the placements reserve, and Placements is how many they are.
 	Used       Resources `json:"used"`
 	Placements int       `json:"placements"`
+	// Staying counts the placements that a drain leaves here, since they have stayOnDrain. It is set only while the host
+	// is draining, and is left out of events.
+	Staying int `json:"staying,omitzero"`
+	// HeldFor is the workload that holds the host, which meanwhile takes no new work of lower priority.
+	HeldFor string `json:"heldFor,omitzero"`
 	// CardsUsed has what is reserved of each card that is in use, by resource and id. It is left out of events.
 	CardsUsed map[string]Resources `json:"cardsUsed,omitzero"`
 	// Reported is the agent's side, and Declared the operator's.

@@ -6,9 +6,10 @@ type Result struct {
 	Revision uint64   `json:"revision"`
 	Events   []Event  `json:"events"`
 	Warnings []string `json:"warnings"`
-	// Host or Workload is the one that the request named, unless it no longer exists.
+	// Host, Workload or Team is the one that the request named, unless it no longer exists.
 	Host     *Host     `json:"host,omitzero"`
 	Workload *Workload `json:"workload,omitzero"`
+	Team     *Team     `json:"team,omitzero"`
 }
 
 // PlaceResult answers a placement request.
@@ -21,10 +22,11 @@ type PlaceResult struct {
 	Events []Event `json:"events,omitzero"`
 }
 
-// Apply declares many hosts and workloads as one revision.
+// Apply declares many hosts, workloads and teams as one revision.
 type Apply struct {
 	Hosts     []Host     `json:"hosts,omitzero"`
 	Workloads []Workload `json:"workloads,omitzero"`
+	Teams     []Team     `json:"teams,omitzero"`
 	// Stack is recorded on every object.
 	Stack string `json:"stack,omitzero"`
 	// Prune deletes the stack's objects that are not listed.
@@ -33,10 +35,11 @@ type Apply struct {
 	Delete Deletions `json:"delete,omitzero"`
 }
 
-// Deletions names hosts and workloads to delete.
+// Deletions names hosts, workloads and teams to delete.
 type Deletions struct {
 	Hosts     []string `json:"hosts,omitzero"`
 	Workloads []string `json:"workloads,omitzero"`
+	Teams     []string `json:"teams,omitzero"`
 }
 
 // List is every matching item at one revision. Watching after that revision misses nothing.

@@ -9,6 +9,10 @@ type TokenRole string
 const (
 	// TokenViewer reads everything but tokens and backups.
 	TokenViewer TokenRole = "viewer"
+	// TokenReviewer is a viewer that may also make dry runs.
+	TokenReviewer TokenRole = "reviewer"
+	// TokenOperator is a viewer that may also cordon, drain, move, rebalance and release the brake.
+	TokenOperator TokenRole = "operator"
 	// TokenAgent registers a host, and reads only that host, its placements and its events.
 	TokenAgent TokenRole = "agent"
 	// TokenOrchestrator is a viewer that also changes workloads and placements.
@@ -22,7 +26,9 @@ type Token struct {
 	Name string    `json:"name"`
 	Role TokenRole `json:"role"`
 	// Host is the only host that an agent's token may act for. Left out, it may act for any.
-	Host    string    `json:"host,omitzero"`
+	Host string `json:"host,omitzero"`
+	// Team is the only team whose workloads the token may write, and whose data it may read.
+	Team    string    `json:"team,omitzero"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
 }
@@ -32,6 +38,7 @@ type NewToken struct {
 	Name string    `json:"name"`
 	Role TokenRole `json:"role"`
 	Host string    `json:"host,omitzero"`
+	Team string    `json:"team,omitzero"`
 	// TTL is how long the token lasts, such as "720h". Left out, it lasts until it is revoked.
 	TTL string `json:"ttl,omitzero"`
 	// Secret lets a caller generate the secret itself, so that it still has it if the answer is lost. It is

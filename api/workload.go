@@ -10,10 +10,16 @@ type Workload struct {
 	Kind   string            `json:"kind,omitzero"`
 	Name   string            `json:"name,omitzero"`
 	Labels map[string]string `json:"labels,omitzero"`
+	// Team owns the workload, whose placements count against its quota.
+	Team string `json:"team,omitzero"`
+	// Group has several workloads start together, or not at all.
+	Group *Group `json:"group,omitzero"`
 	// Replicas is 1 when left out. It cannot be given with PerHost.
 	Replicas *int `json:"replicas,omitzero"`
 	// PerHost asks for one replica on each host that admits the workload.
 	PerHost bool `json:"perHost,omitzero"`
+	// StayOnDrain keeps a per-host replica on a host that is drained.
+	StayOnDrain bool `json:"stayOnDrain,omitzero"`
 	// Resources and Ports are reserved for each replica.
 	Resources Resources `json:"resources,omitzero"`
 	Ports     []Port    `json:"ports,omitzero"`
@@ -21,15 +27,18 @@ type Workload struct {
 	AutoPorts []string `json:"autoPorts,omitzero"`
 	// MaxPer caps the replicas in each domain. Its keys are host labels, or "host".
 	MaxPer map[string]int `json:"maxPer,omitzero"`
-	Rules  []Rule         `json:"rules,omitzero"`
+	// MaxSkew is how many replicas a new one may put its domain above the emptiest. Its keys are as in MaxPer.
+	MaxSkew map[string]int `json:"maxSkew,omitzero"`
+	Rules   []Rule         `json:"rules,omitzero"`
 	// Tolerations are "k=v", "k" or "*", each with an optional ":Effect".
 	Tolerations []string `json:"tolerations,omitzero"`
 	// SpreadBy lists the domains to spread over, outermost first.
 	SpreadBy []string `json:"spreadBy,omitzero"`
 	Strategy Strategy `json:"strategy,omitzero"`
-	// Priority decides which workload is placed first, and which stays in a conflict: the higher. Nothing is evicted
-	// to make room for it.
+	// Priority decides which workload is placed first, and which stays in a conflict: the higher.
 	Priority int `json:"priority,omitzero"`
+	// WhenFull says what a replica with nowhere to go may do about work of lower priority.
+	WhenFull WhenFull `json:"whenFull,omitzero"`
 	// MoveAfter is how long to wait for a lost host, such as "5m", or "never".
 	MoveAfter string `json:"moveAfter,omitzero"`
 	// Handover, such as "2m", has a planned move start the successor first, and wait that long for it.
@@ -57,7 +66,24 @@ type Workload struct {
 	Status   *WorkloadStatus `json:"status,omitzero"`
 }
 
-// Rule constrains where replicas go. Exactly one of Host, Near and Apart holds a selector.
+// Group names the workloads of one team that start together.
+type Group struct {
+	Name string `json:"name"`
+	// Size is the number of workloads, whatever their replicas.
+	Size int `json:"size"`
+}
+
+// WhenFull is what a replica with nowhere to go may do about work of lower priority.
+type WhenFull string
+
+// The values of WhenFull.
+const (
+	WhenFullWait    WhenFull = "wait"    // the default: nothing
+	WhenFullHold    WhenFull = "hold"    // keep new work off the hosts that are closest to fitting it
+	WhenFullPreempt WhenFull = "preempt" // take their room
+)
+
+// Rule constrains where replicas go. Exactly one of Host, Near, Apart and Spread holds a selector.
 type Rule struct {
 	// Host selects the hosts to be on.
 	Host string `json:"host,omitzero"`
@@ -66,7 +92,12 @@ type Rule struct {
 	Near string `json:"near,omitzero"`
 	// Apart selects the workloads never to share a domain with. They are kept away from this one too.
 	Apart string `json:"apart,omitzero"`
-	// By is the domain of Near or Apart: a host label, or "host" (the default).
+	// Spread selects the workloads whose placements are to be even over the domains. A new placement may not put its
+	// domain more than MaxSkew (default 1) above the emptiest, which counts as empty while there are fewer than MinDomains.
+	Spread     string `json:"spread,omitzero"`
+	MaxSkew    int    `json:"maxSkew,omitzero"`
+	MinDomains int    `json:"minDomains,omitzero"`
+	// By is the domain of Near, Apart or Spread: a host label, or "host" (the default).
 	By string `json:"by,omitzero"`
 	// Soft rules are met if possible, by Weight (default 1).
 	Soft   bool `json:"soft,omitzero"`
@@ -86,7 +117,7 @@ const (
 )
 
 // WorkloadStatus says how much of a workload is placed. Lists and events leave out Placements, Stopping,
-// Failures and Reasons.
+// Failures, Reasons, Holds and Domains.
 type WorkloadStatus struct {
 	Placed  int `json:"placed"`
 	Pending int `json:"pending"`
@@ -110,4 +141,9 @@ type WorkloadStatus struct {
 	Reasons []Reason `json:"reasons,omitzero"`
 	// Backoffs are the hosts that the workload is kept off for now, because a placement failed there.
 	Backoffs []Backoff `json:"backoffs,omitzero"`
+	// Holds are the hosts that take no new work of lower priority until the pending replicas are placed.
+	Holds []string `json:"holds,omitzero"`
+	// Domains counts the replicas in each domain of each label in SpreadBy and MaxSkew, by label and then by value.
+	// The answer to a write leaves it out.
+	Domains map[string]map[string]int `json:"domains,omitzero"`
 }

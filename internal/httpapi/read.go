@@ -97,7 +97,7 @@ func (a *API) readWorkload(render func(*call, *view.View, *state.Workload) any) 
 
 func getWorkload(c *call, v *view.View, w *state.Workload) any {
 	c.setETag(w.Revision)
-	return v.Workload(w)
+	return v.WorkloadWithDomains(w)
 }
 
 func explainWorkload(_ *call, v *view.View, w *state.Workload) any { return v.Explanation(w) }

@@ -14,6 +14,7 @@ const (
 	FactPrefix    = "berth/"
 	HostLabel     = FactPrefix + "host"
 	WorkloadLabel = FactPrefix + "workload"
+	TeamLabel     = FactPrefix + "team"
 )
 
 // Label is one key and its value.

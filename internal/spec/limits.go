@@ -4,6 +4,7 @@ package spec
 const (
 	MaxHosts     = 50_000
 	MaxWorkloads = 500_000
+	MaxTeams     = 10_000
 )
 
 // The limits on one host or workload.
@@ -25,8 +26,9 @@ const (
 	maxPorts         = 256
 	MaxCards         = 128 // of one resource
 	maxAutoPorts     = 16
+	maxGroupSize     = 1000
 	maxRetries       = 1000
-	maxDomainKeys    = 8 // in maxPer and in spreadBy
+	maxDomainKeys    = 8 // in each of maxPer, maxSkew and spreadBy
 	maxWeight        = 1_000_000
 	maxPriority      = 2_000_000_000
 )
@@ -38,5 +40,5 @@ var itemLimits = map[string]int{
 	"hosts": MaxHosts, "workloads": MaxWorkloads, "labels": MaxLabels, "resources": MaxResources, "rules": MaxRules, "ports": maxPorts,
 	"requireAny": maxListItems, "taints": maxListItems, "tolerations": maxListItems, "facts": maxListItems,
 	"maxPer": maxDomainKeys, "spreadBy": maxDomainKeys, "reservedPorts": maxPorts, "autoPorts": maxAutoPorts, "reports": MaxReports,
-	"devices": MaxResources,
+	"devices": MaxResources, "maxSkew": maxDomainKeys, "teams": MaxTeams, "quota": MaxResources,
 }

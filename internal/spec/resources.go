@@ -63,18 +63,20 @@ func (rs Resources) API() api.Resources {
 	return m
 }
 
-func parseResources(m api.Resources) (Resources, error) {
-	if err := checkCount("resources", len(m), MaxResources); err != nil {
+func parseResources(m api.Resources) (Resources, error) { return parseAmounts("resources", m) }
+
+func parseAmounts(field string, m api.Resources) (Resources, error) {
+	if err := checkCount(field, len(m), MaxResources); err != nil {
 		return nil, err
 	}
 	var resources Resources
 	for _, name := range sortedKeys(m) {
 		if err := checkKey(name); err != nil {
-			return nil, Within(member("resources", name), err)
+			return nil, Within(member(field, name), err)
 		}
 		millis, err := ParseQuantity(name, m[name])
 		if err != nil {
-			return nil, Within(member("resources", name), err)
+			return nil, Within(member(field, name), err)
 		}
 		resources = append(resources, Resource{Name: name, Millis: millis})
 	}

@@ -12,14 +12,15 @@ import (
 // ByHost is the domain key under which every host is a domain of its own.
 const ByHost = "host"
 
-// RuleKind says what a rule's selector matches: hosts to be on, or workloads to be near or apart from.
+// RuleKind says what a rule's selector matches: hosts to be on, or workloads to be near, apart from or spread with.
 type RuleKind string
 
 // The kinds of rule.
 const (
-	HostRule  RuleKind = "host"
-	NearRule  RuleKind = "near"
-	ApartRule RuleKind = "apart"
+	HostRule   RuleKind = "host"
+	NearRule   RuleKind = "near"
+	ApartRule  RuleKind = "apart"
+	SpreadRule RuleKind = "spread"
 )
 
 // Rule constrains where a workload's replicas go.
@@ -29,18 +30,29 @@ type Rule struct {
 	By         string    `cbor:"3,keyasint,omitempty"` // empty for a HostRule
 	Weight     int       `cbor:"4,keyasint,omitempty"` // zero for a hard rule
 	IgnoreCase bool      `cbor:"5,keyasint,omitempty"`
+	// Team is that of the rule's workload, and the only one whose workloads it sees. It is empty for a HostRule.
+	Team string `cbor:"6,keyasint,omitempty"`
+	// MaxSkew and MinDomains are for a SpreadRule.
+	MaxSkew    int `cbor:"7,keyasint,omitempty"`
+	MinDomains int `cbor:"8,keyasint,omitempty"`
 }
 
 // Hard reports whether the rule must always hold.
 func (r Rule) Hard() bool { return r.Weight == 0 }
 
-// Matches reports whether the rule's selector matches these labels.
-func (r Rule) Matches(labels Labels) bool { return r.Selector.Matches(labels, r.IgnoreCase) }
+// Matches reports whether the rule picks the host or workload that has these labels.
+func (r Rule) Matches(labels Labels) bool {
+	if !r.Selector.Matches(labels, r.IgnoreCase) {
+		return false
+	}
+	team, _ := labels.Get(TeamLabel)
+	return r.Kind == HostRule || team == r.Team
+}
 
 // Equal reports whether two rules were written alike.
 func (r Rule) Equal(other Rule) bool {
 	return r.Kind == other.Kind && r.Selector.text == other.Selector.text && r.By == other.By &&
-		r.Weight == other.Weight && r.IgnoreCase == other.IgnoreCase
+		r.Weight == other.Weight && r.IgnoreCase == other.IgnoreCase && r.Team == other.Team && r.MaxSkew == other.MaxSkew && r.MinDomains == other.MinDomains
 }
 
 // String describes the rule. Two rules are Equal exactly when their descriptions are.
@@ -55,6 +67,15 @@ func (r Rule) describe(selector string) string {
 	if r.By != "" && r.By != ByHost {
 		text += " by " + Quote(r.By)
 	}
+	if r.Kind == SpreadRule {
+		text += fmt.Sprintf(" with maxSkew %d", r.MaxSkew)
+	}
+	if r.MinDomains > 0 {
+		text += fmt.Sprintf(" over at least %d domains", r.MinDomains)
+	}
+	if r.Team != "" {
+		text += " in team " + r.Team
+	}
 	if r.IgnoreCase {
 		text += " ignoring case"
 	}
@@ -67,16 +88,18 @@ func (r Rule) describe(selector string) string {
 // ParseRule validates a rule.
 func ParseRule(written api.Rule) (Rule, error) {
 	r := Rule{IgnoreCase: written.IgnoreCase}
-	text := cmp.Or(written.Host, written.Near, written.Apart)
+	text := cmp.Or(written.Host, written.Near, written.Apart, written.Spread)
 	switch {
-	case text == "" || len(text) != len(written.Host)+len(written.Near)+len(written.Apart):
-		return Rule{}, errors.New("a rule needs a selector in exactly one of host, near and apart")
+	case text == "" || len(text) != len(written.Host)+len(written.Near)+len(written.Apart)+len(written.Spread):
+		return Rule{}, errors.New("a rule needs a selector in exactly one of host, near, apart and spread")
 	case written.Host != "":
 		r.Kind = HostRule
 	case written.Near != "":
 		r.Kind = NearRule
-	default:
+	case written.Apart != "":
 		r.Kind = ApartRule
+	default:
+		r.Kind, r.MaxSkew, r.MinDomains = SpreadRule, cmp.Or(written.MaxSkew, 1), written.MinDomains
 	}
 	var err error
 	if r.Selector, err = ParseSelector(text); err != nil {
@@ -84,7 +107,15 @@ func ParseRule(written api.Rule) (Rule, error) {
 	}
 	switch {
 	case r.Kind == HostRule && written.By != "":
-		return Rule{}, Invalid("by", "goes with near and apart, not with host")
+		return Rule{}, Invalid("by", "goes with near, apart and spread, not with host")
+	case r.Kind != SpreadRule && written.MaxSkew != 0:
+		return Rule{}, Invalid("maxSkew", "goes with spread")
+	case r.Kind != SpreadRule && written.MinDomains != 0:
+		return Rule{}, Invalid("minDomains", "goes with spread")
+	case written.MaxSkew < 0:
+		return Rule{}, Invalid("maxSkew", "must be at least 1")
+	case written.MinDomains < 0 || written.MinDomains > MaxHosts:
+		return Rule{}, Invalid("minDomains", "must be from 0 to %d", MaxHosts)
 	case written.Weight != 0 && !written.Soft:
 		return Rule{}, Invalid("weight", "only a soft rule has a weight; add soft: true")
 	case written.Weight < 0 || written.Weight > maxWeight:
@@ -110,6 +141,8 @@ func (r Rule) API() api.Rule {
 		written.Near = r.Selector.text
 	case ApartRule:
 		written.Apart = r.Selector.text
+	case SpreadRule:
+		written.Spread, written.MaxSkew, written.MinDomains = r.Selector.text, r.MaxSkew, r.MinDomains
 	}
 	if r.By != ByHost {
 		written.By = r.By

@@ -43,9 +43,15 @@ type Workload struct {
 	StopIfCutOff   time.Duration `cbor:"20,keyasint,omitempty"`
 	Job            *Job          `cbor:"21,keyasint,omitempty"`
 	Tight          bool          `cbor:"22,keyasint,omitempty"`
+
+	Team        string   `cbor:"23,keyasint,omitempty"`
+	Group       *Group   `cbor:"24,keyasint,omitempty"`
+	WhenFull    WhenFull `cbor:"25,keyasint,omitempty"`
+	StayOnDrain bool     `cbor:"26,keyasint,omitempty"`
+	MaxSkew     []Cap    `cbor:"27,keyasint,omitempty"`
 }
 
-// Cap is the most replicas of one workload that a domain may hold.
+// Cap limits the replicas of one workload in a domain: their number, or how far that is above the emptiest domain's.
 type Cap struct {
 	By    string
 	Limit int
@@ -57,7 +63,7 @@ func ParseWorkload(in *api.Workload) (*Workload, error) {
 		return nil, err
 	}
 	w := new(Workload)
-	for _, parse := range []func(*api.Workload) error{w.parseLabels, w.parseCount, w.parseNeeds, w.parseRules, w.parsePolicy, w.parseData, w.parseLifecycle} {
+	for _, parse := range []func(*api.Workload) error{w.parseLabels, w.parseCount, w.parseNeeds, w.parseRules, w.parsePolicy, w.parseData, w.parseLifecycle, w.parseSharing} {
 		if err := parse(in); err != nil {
 			return nil, err
 		}
@@ -105,23 +111,47 @@ func (w *Workload) parseNeeds(in *api.Workload) (err error) {
 }
 
 func (w *Workload) parseRules(in *api.Workload) (err error) {
-	if err := checkCount("maxPer", len(in.MaxPer), maxDomainKeys); err != nil {
+	if w.MaxPer, err = parseCaps("maxPer", in.MaxPer); err != nil {
 		return err
 	}
-	for _, by := range sortedKeys(in.MaxPer) {
-		if err := checkKey(by); err != nil {
-			return Within(member("maxPer", by), err)
-		}
-		if in.MaxPer[by] < 1 {
-			return Invalid(member("maxPer", by), "must be at least 1; leave it out for no cap")
-		}
-		w.MaxPer = append(w.MaxPer, Cap{By: by, Limit: in.MaxPer[by]})
+	if w.MaxSkew, err = parseCaps("maxSkew", in.MaxSkew); err != nil {
+		return err
+	}
+	if w.PerHost && w.MaxSkew != nil {
+		return Invalid("maxSkew", "cannot be given with perHost, which has one replica for each host")
 	}
 	if w.Rules, err = parseList("rules", in.Rules, MaxRules, ParseRule); err != nil {
 		return err
 	}
 	w.Tolerations, err = parseList("tolerations", in.Tolerations, maxListItems, parseToleration)
 	return err
+}
+
+func parseCaps(field string, limits map[string]int) (caps []Cap, err error) {
+	if err := checkCount(field, len(limits), maxDomainKeys); err != nil {
+		return nil, err
+	}
+	for _, by := range sortedKeys(limits) {
+		if err := checkKey(by); err != nil {
+			return nil, Within(member(field, by), err)
+		}
+		if limits[by] < 1 {
+			return nil, Invalid(member(field, by), "must be at least 1; leave it out for no cap")
+		}
+		caps = append(caps, Cap{By: by, Limit: limits[by]})
+	}
+	return caps, nil
+}
+
+func capsAPI(caps []Cap) map[string]int {
+	if caps == nil {
+		return nil
+	}
+	limits := make(map[string]int, len(caps))
+	for _, c := range caps {
+		limits[c.By] = c.Limit
+	}
+	return limits
 }
 
 func (w *Workload) parsePolicy(in *api.Workload) (err error) {
@@ -207,17 +237,12 @@ func (w *Workload) API(name string) api.Workload {
 	out := api.Workload{
 		Kind: api.KindWorkload, Name: name, Labels: w.Labels.Map(), PerHost: w.PerHost,
 		Resources: w.Resources.API(), Ports: PortsAPI(w.Ports), Tolerations: Strings(w.Tolerations),
-		SpreadBy: w.SpreadBy, Priority: w.Priority, Data: w.Data, AutoPorts: w.AutoPorts,
+		SpreadBy: w.SpreadBy, Priority: w.Priority, Data: w.Data, AutoPorts: w.AutoPorts, MaxPer: capsAPI(w.MaxPer), MaxSkew: capsAPI(w.MaxSkew),
 	}
 	w.writeLifecycle(&out)
+	w.writeSharing(&out)
 	if !w.PerHost {
 		out.Replicas = new(w.Replicas)
-	}
-	if w.MaxPer != nil {
-		out.MaxPer = make(map[string]int, len(w.MaxPer))
-	}
-	for _, c := range w.MaxPer {
-		out.MaxPer[c.By] = c.Limit
 	}
 	for _, r := range w.Rules {
 		out.Rules = append(out.Rules, r.API())

@@ -54,6 +54,10 @@ func (s *State) applyEvent(e *Event) error {
 		s.RemoveStopping(s.Stopping(e.Placement.ID))
 	case e.Type == RunEnded && e.Run != nil:
 		return s.putDecodedRun(e.Run)
+	case e.Type == TeamChanged && e.Team != nil:
+		s.SetTeam(e.Team.Name, e.Team)
+	case e.Type == TeamDeleted && e.Team != nil:
+		s.SetTeam(e.Team.Name, nil)
 	case e.Type == FormatRaised, e.Type == Restored:
 	default:
 		return fmt.Errorf("cannot apply this event of type %d", e.Type)

@@ -17,6 +17,7 @@ type Event struct {
 	// Stop has the placement that a Removed or Moved event ends go on as a stopping one.
 	Stop *Stop `cbor:"10,keyasint,omitempty"`
 	Run  *Run  `cbor:"11,keyasint,omitempty"`
+	Team *Team `cbor:"12,keyasint,omitempty"`
 }
 
 // Ended returns the placement that the event ends, or nil.
@@ -77,6 +78,8 @@ const (
 	// Stopped deletes the stopping record of its Placement. RunEnded stores its Run, and names its Placement.
 	Stopped
 	RunEnded
+	TeamChanged
+	TeamDeleted
 )
 
 // Cause says why an Event happened.
@@ -101,4 +104,6 @@ const (
 	Reported
 	RolledOut
 	Done
+	Preempted
+	Held
 )

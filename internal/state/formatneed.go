@@ -48,6 +48,7 @@ func (r *Record) CheckFormat(format int) error {
 	n.placement(r.Placement)
 	n.token(r.Token)
 	n.run(r.Run)
+	n.format2If(r.Team != nil, "a team")
 	for _, t := range r.Templates {
 		n.template(t)
 	}
@@ -171,6 +172,8 @@ func (n *need) event(e *Event) {
 	case RunEnded:
 		complete = e.Placement != nil
 		n.raise(2, "a job")
+	case TeamChanged, TeamDeleted:
+		complete = e.Team != nil
 	default:
 		n.unknownNumber("event type", int(e.Type))
 	}
@@ -185,6 +188,7 @@ func (n *need) event(e *Event) {
 	n.token(e.Token)
 	n.stop(e.Stop)
 	n.run(e.Run)
+	n.format2If(e.Team != nil, "a team")
 	if t := e.Totals; t != nil {
 		n.resources(t.Used)
 		n.format2If(t.Serving|t.Updated|t.Done|t.Failed != 0, "a count by health, version or outcome")
@@ -193,7 +197,7 @@ func (n *need) event(e *Event) {
 
 func (n *need) cause(c Cause) {
 	n.format2If(c > Failed, "a new cause")
-	if c > Done {
+	if c > Held {
 		n.unknownNumber("cause", int(c))
 	}
 }
@@ -204,6 +208,7 @@ func (n *need) placement(p *Placement) {
 	}
 	if p.Handover != nil {
 		n.cause(p.Handover.Cause)
+		n.format2If(p.Handover.FromVersion != 0, "a version")
 	}
 	if p.Health > Unhealthy {
 		n.unknownNumber("health", int(p.Health))
@@ -254,8 +259,11 @@ func (n *need) token(t *Token) {
 	if t == nil {
 		return
 	}
+	n.format2If(t.Team != "", "a team")
 	switch t.Role {
 	case api.TokenViewer, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin:
+	case api.TokenReviewer, api.TokenOperator:
+		n.raise(2, "the role reviewer or operator")
 	default:
 		n.unknownName("token role", string(t.Role))
 	}
@@ -272,6 +280,7 @@ func (n *need) host(h *Host) {
 		n.unknownNumber("liveness", int(h.Agent))
 	}
 	n.format2If(h.DrainBy != 0 || h.DrainOverdue, "a drain's deadline")
+	n.format2If(h.Hold != nil, "a hold")
 	if h.Reported != nil {
 		n.side(&h.Reported.Side)
 	}
@@ -314,6 +323,12 @@ func (n *need) workload(w *Workload) {
 	n.format2If(w.Spec.Update != nil || w.Rollout != nil || w.Spec.MaxUnavailable != nil, "update or maxUnavailable")
 	n.format2If(w.Spec.StopTimeout != 0 || w.Spec.StopIfCutOff != 0, "stopTimeout or stopIfCutOff")
 	n.format2If(w.Spec.Job != nil || w.Ended != 0, "a job")
+	n.format2If(w.Spec.Team != "", "a team")
+	n.format2If(w.Spec.Group != nil || w.Started, "a group")
+	n.format2If(w.Spec.WhenFull != spec.Wait || w.Spec.StayOnDrain || w.Spec.MaxSkew != nil, "whenFull, stayOnDrain or maxSkew")
+	if w.Spec.WhenFull > spec.Preempt {
+		n.unknownNumber("whenFull", int(w.Spec.WhenFull))
+	}
 	if w.Rollout != nil && w.Rollout.Phase > RolledBack {
 		n.unknownNumber("phase of a rollout", int(w.Rollout.Phase))
 	}
@@ -334,8 +349,10 @@ func (n *need) rules(rules []spec.Rule) {
 }
 
 func (n *need) rule(r *spec.Rule) {
+	n.format2If(r.Team != "", "a team")
+	n.format2If(r.Kind == spec.SpreadRule || r.MaxSkew|r.MinDomains != 0, "a spread rule")
 	switch r.Kind {
-	case spec.HostRule, spec.NearRule, spec.ApartRule:
+	case spec.HostRule, spec.NearRule, spec.ApartRule, spec.SpreadRule:
 	default:
 		n.unknownName("kind of rule", string(r.Kind))
 	}

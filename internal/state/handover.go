@@ -9,6 +9,8 @@ type Handover struct {
 	// Retries is how many more hosts may be tried, if it is not a drain that asks for the move. That is
 	// on the starting placement. The leaving one keeps its Joint here, where the first release ignores it.
 	Retries int `cbor:"3,keyasint,omitempty"`
+	// FromVersion is the leaving placement's version, on a starting one that has another.
+	FromVersion uint64 `cbor:"4,keyasint,omitempty"`
 }
 
 // Joint ties together the handovers of replicas that near rules make move as one.

@@ -47,6 +47,8 @@ type Host struct {
 	// DrainBy is the deadline of a drain, if it has one. DrainOverdue is set, in a revision of its own, once that has passed.
 	DrainBy      int64 `cbor:"13,keyasint,omitempty"`
 	DrainOverdue bool  `cbor:"14,keyasint,omitempty"`
+	// Hold is the scheduler's, so a change to it leaves Revision as it is.
+	Hold *Hold `cbor:"15,keyasint,omitempty"`
 
 	// Derive fills in the rest.
 	InForce spec.Side   `cbor:"-"`

@@ -65,6 +65,8 @@ func (s *State) PutHost(h *Host) {
 	s.agents.count(h, 1)
 	s.timeDrain(old, -1)
 	s.timeDrain(h, 1)
+	s.indexHold(old, -1)
+	s.indexHold(h, 1)
 	e.host = h
 }
 
@@ -73,6 +75,7 @@ func (s *State) DeleteHost(name string) {
 	if e, ok := s.hosts.Delete(name); ok {
 		s.agents.count(e.host, -1)
 		s.timeDrain(e.host, -1)
+		s.indexHold(e.host, -1)
 	}
 }
 
@@ -92,3 +95,13 @@ func (a *agents) count(h *Host, sign int) {
 // Braked reports whether so many hosts are silent that the fault is probably on Berth's side of the
 // network: at least three, and more than half of those that are ready or suspect.
 func (s *State) Braked() bool { return s.agents.suspect >= 3 && s.agents.suspect > s.agents.ready }
+
+// Staying counts a host's placements that a drain leaves there.
+func (s *State) Staying(host string) (n int) {
+	for p := range s.PlacementsOn(host) {
+		if s.Workload(p.Workload).Spec.StayOnDrain {
+			n++
+		}
+	}
+	return n
+}

@@ -46,6 +46,7 @@ func (s *State) AddPlacement(p *Placement) (*Workload, Usage) {
 	s.list(p, h.host, 1)
 	s.count(w, p, h.host, 1)
 	h.usage.reserve(p, w.workload)
+	s.charge(p, w.workload, 1)
 	return w.workload, h.usage
 }
 
@@ -60,6 +61,10 @@ func (s *State) ReplacePlacement(old, p *Placement) {
 	if old.Version != p.Version || old.Grant != p.Grant {
 		h.usage.release(old, w.workload)
 		h.usage.reserve(p, w.workload)
+	}
+	if old.Version != p.Version || old.Handover != p.Handover {
+		s.charge(old, w.workload, -1)
+		s.charge(p, w.workload, 1)
 	}
 }
 
@@ -87,5 +92,6 @@ func (s *State) RemovePlacement(p *Placement) (*Workload, Usage) {
 	s.list(p, h.host, -1)
 	s.count(w, p, h.host, -1)
 	h.usage.release(p, w.workload)
+	s.charge(p, w.workload, -1)
 	return w.workload, h.usage
 }

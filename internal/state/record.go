@@ -19,10 +19,11 @@ type Record struct {
 	Templates []*spec.Template `cbor:"8,keyasint,omitempty"`
 	Stopping  *Stopping        `cbor:"9,keyasint,omitempty"`
 	Run       *Run             `cbor:"10,keyasint,omitempty"`
+	Team      *Team            `cbor:"11,keyasint,omitempty"`
 }
 
 // Objects yields the records that are the same on every server at one revision: hosts, workloads,
-// placements, histories, tokens, what is stopping, and jobs' runs.
+// placements, histories, tokens, what is stopping, jobs' runs, and teams.
 func (s *State) Objects() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		_ = emit(s.Hosts(), yield, func(h *Host) Record { return Record{Host: h} }) &&
@@ -31,7 +32,8 @@ func (s *State) Objects() iter.Seq[Record] {
 			emit(values(s.history, ""), yield, func(moves []*Move) Record { return Record{History: moves} }) &&
 			emit(s.Tokens(), yield, func(t *Token) Record { return Record{Token: t} }) &&
 			emit(s.AllStopping(), yield, func(each *Stopping) Record { return Record{Stopping: each} }) &&
-			emit(s.runs.Scan, yield, func(r *Run) Record { return Record{Run: r} })
+			emit(s.runs.Scan, yield, func(r *Run) Record { return Record{Run: r} }) &&
+			emit(s.Teams(), yield, func(t *Team) Record { return Record{Team: t} })
 	}
 }
 
@@ -44,7 +46,7 @@ func (s *State) Records() iter.Seq[Record] {
 	}
 }
 
-func emit[T any](items iter.Seq[T], yield func(Record) bool, wrap func(T) Record) bool {
+func emit[T, U any](items iter.Seq[T], yield func(U) bool, wrap func(T) U) bool {
 	for item := range items {
 		if !yield(wrap(item)) {
 			return false
@@ -78,6 +80,8 @@ func (s *State) Load(r Record) error {
 		s.AddStopping(r.Stopping)
 	case r.Run != nil:
 		return s.putDecodedRun(r.Run)
+	case r.Team != nil:
+		s.SetTeam(r.Team.Name, r.Team)
 	default:
 		return errors.New("a record is of no known kind")
 	}

@@ -36,7 +36,7 @@ func isSoftNear(w *Workload, r spec.Rule) bool {
 	return r.Kind == spec.NearRule && !r.Hard() && !w.Together(r)
 }
 
-func isHardNearOrApart(_ *Workload, r spec.Rule) bool { return r.Kind != spec.HostRule && r.Hard() }
+func isHardOverWorkloads(_ *Workload, r spec.Rule) bool { return r.Kind != spec.HostRule && r.Hard() }
 
 func newRuleIndex(covers func(*Workload, spec.Rule) bool) ruleIndex {
 	return ruleIndex{

@@ -58,7 +58,7 @@ func (s *State) countShape(w *Workload, sign int) {
 }
 
 // WaitingShapes yields, for each distinct combination of resources and hard host rules among the
-// Waiting workloads, a workload that has it. That workload may no longer exist. One Mixed workload stands for all
+// Waiting workloads that are no claimants, a workload that has it. That workload may no longer exist. One Mixed workload stands for all
 // that are.
 func (s *State) WaitingShapes() iter.Seq[*Workload] {
 	s.Seal()

@@ -24,7 +24,9 @@ func (r *Revision) Size() int {
 		case e.Workload != nil:
 			size += e.Workload.size()
 		case e.Token != nil:
-			size += len(e.Token.Name) + len(e.Token.Host)
+			size += len(e.Token.Name) + len(e.Token.Host) + len(e.Token.Team)
+		case e.Team != nil:
+			size += len(e.Team.Name) + len(e.Team.Spec.Quota)*itemOverhead
 		}
 	}
 	return size

@@ -27,9 +27,14 @@ type State struct {
 	nearRules     ruleIndex
 	softNearRules ruleIndex
 	waiting       sortedSet[*Workload]
+	claimants     sortedSet[*Workload] // the waiting ones that are not in waiting: see Claimant
 	waitingRules  ruleIndex
 	waitingShapes sortedMap[string, shape]
 	demand        Demand
+
+	accounts sortedMap[string, *Account]
+	topics   sortedSet[subscriber]
+	holds    sortedSet[heldHost]
 
 	history   sortedMap[string, []*Move]
 	kept      sortedMap[uint64, *Revision]
@@ -77,8 +82,12 @@ func New() *State {
 		apartRules:    newRuleIndex(isApart),
 		nearRules:     newRuleIndex((*Workload).NeedsNeighbour),
 		softNearRules: newRuleIndex(isSoftNear),
-		waiting:       newSet(func(a, b *Workload) bool { return PlacingOrder(a, b) < 0 }),
-		waitingRules:  newRuleIndex(isHardNearOrApart),
+		waiting:       newSet(placedFirst),
+		claimants:     newSet(placedFirst),
+		accounts:      newMap[string, *Account](),
+		topics:        newSet(lessSubscriber),
+		holds:         newSet(lessHeldHost),
+		waitingRules:  newRuleIndex(isHardOverWorkloads),
 		waitingShapes: newMap[string, shape](),
 		history:       newMap[string, []*Move](),
 		kept:          newMap[uint64, *Revision](),
@@ -107,6 +116,10 @@ func (s *State) Fork() *State {
 	f.nearRules.detach()
 	f.softNearRules.detach()
 	f.waiting = forkSet(f.waiting)
+	f.claimants = forkSet(f.claimants)
+	f.accounts = forkMap(f.accounts)
+	f.topics = forkSet(f.topics)
+	f.holds = forkSet(f.holds)
 	f.waitingRules.detach()
 	f.waitingShapes = forkMap(f.waitingShapes)
 	f.history = forkMap(f.history)

@@ -21,6 +21,7 @@ type Token struct {
 	Host    string        `cbor:"4,keyasint,omitempty"`
 	Created int64         `cbor:"5,keyasint"`
 	Expires int64         `cbor:"6,keyasint,omitempty"`
+	Team    string        `cbor:"7,keyasint,omitempty"`
 }
 
 // Expired reports whether the token's time has run out.

@@ -3,6 +3,8 @@ package state
 import (
 	"iter"
 	"slices"
+
+	"github.com/berth/berth/internal/spec"
 )
 
 // waits reports whether time, or a change elsewhere, could let the workload place, move or replace a replica.
@@ -35,43 +37,97 @@ func (s *State) updateWaiting(e *workloadEntry) {
 		return
 	}
 	if e.indexed != nil {
-		s.waiting.Delete(e.indexed)
 		s.waitingRules.remove(e.indexed)
-		s.countShape(e.indexed, -1)
+		s.indexWaiting(e.indexed, -1)
 	}
 	e.indexed = w
 	if w != nil {
-		s.waiting.Set(w)
 		s.waitingRules.add(w)
-		s.countShape(w, 1)
+		s.indexWaiting(w, 1)
 	}
 }
+
+const skewTopic = "skew"
+
+func teamTopic(team string) string { return "team/" + team }
+
+func (s *State) indexWaiting(w *Workload, sign int) {
+	if w.Claimant() {
+		include(s.claimants, w, sign)
+	} else {
+		include(s.waiting, w, sign)
+		s.countShape(w, sign)
+	}
+	if w.Spec.Team != "" {
+		include(s.topics, subscriber{teamTopic(w.Spec.Team), w}, sign)
+	}
+	if w.Spec.MaxSkew != nil || slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.Kind == spec.SpreadRule && r.Hard() }) {
+		include(s.topics, subscriber{skewTopic, w}, sign)
+	}
+}
+
+// Claimant reports whether a host's free room says too little about whether trying the workload is of use: it holds,
+// preempts, or is in a group.
+func (w *Workload) Claimant() bool { return w.Spec.WhenFull != spec.Wait || w.Spec.Group != nil }
 
 // Waits reports whether the named workload is among the Waiting.
 func (s *State) Waits(name string) bool { return s.waits(s.workloadEntry(name)) }
 
-// Waiting yields, in PlacingOrder, the workloads that are per-host, are backed off a host, are rolling out, or have a
+// Waiting yields the workloads that are per-host, are backed off a host, are rolling out, or have a
 // replica that is pending, unreachable, draining or being handed over.
-func (s *State) Waiting() iter.Seq[*Workload] { return s.WaitingAfter(nil) }
+func (s *State) Waiting() iter.Seq[*Workload] {
+	return func(yield func(*Workload) bool) {
+		same := func(w *Workload) *Workload { return w }
+		_ = emit(s.WaitingAfter(nil), yield, same) && emit(s.ClaimantsAfter(nil), yield, same)
+	}
+}
 
-// WaitingAfter yields the Waiting workloads that come after one, or all of them if it is nil.
+// WaitingAfter yields, in PlacingOrder, the Waiting workloads that are no claimants and come after one, which may be nil.
 func (s *State) WaitingAfter(last *Workload) iter.Seq[*Workload] {
 	s.Seal()
+	return after(s.waiting, last)
+}
+
+// ClaimantsAfter is WaitingAfter for the claimants.
+func (s *State) ClaimantsAfter(last *Workload) iter.Seq[*Workload] {
+	s.Seal()
+	return after(s.claimants, last)
+}
+
+// ClaimantCount returns the number of Waiting workloads that are claimants.
+func (s *State) ClaimantCount() int {
+	s.Seal()
+	return s.claimants.Len()
+}
+
+// WaitingInTeam yields a team's Waiting workloads.
+func (s *State) WaitingInTeam(team string) iter.Seq[*Workload] {
+	s.Seal()
+	return s.subscribers(teamTopic(team))
+}
+
+// WaitingWithSkew yields the Waiting workloads that have a maxSkew or a hard spread rule.
+func (s *State) WaitingWithSkew() iter.Seq[*Workload] {
+	s.Seal()
+	return s.subscribers(skewTopic)
+}
+
+func after(set sortedSet[*Workload], last *Workload) iter.Seq[*Workload] {
 	if last == nil {
-		return s.waiting.Scan
+		return set.Scan
 	}
 	return func(yield func(*Workload) bool) {
-		ascend(s.waiting, last, func(w *Workload) bool { return w.Serial == last.Serial || yield(w) })
+		ascend(set, last, func(w *Workload) bool { return w.Serial == last.Serial || yield(w) })
 	}
 }
 
 // WaitingCount returns the number of Waiting workloads.
 func (s *State) WaitingCount() int {
 	s.Seal()
-	return s.waiting.Len()
+	return s.waiting.Len() + s.claimants.Len()
 }
 
-// WaitingRulesMatching returns the distinct hard near and apart rules of Waiting workloads whose
+// WaitingRulesMatching returns the distinct hard near, apart and spread rules of Waiting workloads whose
 // selectors match a workload.
 func (s *State) WaitingRulesMatching(w *Workload) []HeldRule {
 	s.Seal()

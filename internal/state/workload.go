@@ -24,7 +24,10 @@ type Workload struct {
 	// Ended is when a job's last replica ended.
 	Ended int64 `cbor:"10,keyasint,omitempty"`
 
-	// Visible is what selectors see: the labels, and the name. Derive fills it in.
+	// Started says that its group had a placement when it was last tried. That puts it first within its priority.
+	Started bool `cbor:"11,keyasint,omitempty"`
+
+	// Visible is what selectors see: the labels, the name and the team. Derive fills it in.
 	Visible spec.Labels `cbor:"-"`
 	// Version is the version whose template the Spec has, and Templates has one for each of the Rollout's versions.
 	// They are not in the log, since each server has the templates from earlier records: see Inherit.
@@ -46,6 +49,9 @@ func (b Backoff) InForce() bool { return b.Until != 0 }
 // Derive works out Visible and Version. Call it after the last edit and before the workload is stored.
 func (w *Workload) Derive() {
 	w.Visible, w.Version = w.Spec.Labels.With(spec.WorkloadLabel, w.Name), w.Rollout.Declared()
+	if w.Spec.Team != "" {
+		w.Visible = w.Visible.With(spec.TeamLabel, w.Spec.Team)
+	}
 }
 
 // Numbers yields the number of each replica, in order.
@@ -76,7 +82,7 @@ func (w *Workload) NeedsNeighbour(r spec.Rule) bool {
 // Pinned reports whether only a move that is asked for, or a broken hard rule, may shift its replicas.
 func (w *Workload) Pinned() bool { return w.Spec.MoveAfter == spec.Never }
 
-// PlacingOrder puts per-host workloads first, then higher priority, then the older.
+// PlacingOrder puts per-host workloads first, then higher priority, then the members of a group that has started, then the older.
 func PlacingOrder(a, b *Workload) int {
 	if a.Spec.PerHost != b.Spec.PerHost {
 		if a.Spec.PerHost {
@@ -84,5 +90,13 @@ func PlacingOrder(a, b *Workload) int {
 		}
 		return 1
 	}
+	if a.Started != b.Started && a.Spec.Priority == b.Spec.Priority {
+		if a.Started {
+			return -1
+		}
+		return 1
+	}
 	return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), cmp.Compare(a.Serial, b.Serial))
 }
+
+func placedFirst(a, b *Workload) bool { return PlacingOrder(a, b) < 0 }

@@ -177,15 +177,19 @@ func (s *State) Demand() Demand { return s.demand }
 // it now needs.
 func (s *State) PutWorkload(w *Workload) {
 	e := s.editWorkload(w.Name)
-	if old := e.workload; old != nil {
-		s.unindex(old)
-		if e.reservesDifferently(w) {
+	old := e.workload
+	s.enrol(w, 1) // first, so that the account lasts
+	if old != nil {
+		if old.Spec.Team != w.Spec.Team || e.reservesDifferently(w) {
 			for p := range e.placements.all() {
 				usage := &s.editHost(p.Host).usage
 				usage.release(p, old)
 				usage.reserve(p, w)
+				s.charge(p, old, -1)
+				s.charge(p, w, 1)
 			}
 		}
+		s.unindex(old)
 	}
 	s.index(w)
 	e.workload = w
@@ -221,6 +225,7 @@ func (s *State) index(w *Workload) {
 	s.nearRules.add(w)
 	s.softNearRules.add(w)
 	s.demand.add(w, 1)
+	s.indexMember(w, 1)
 	s.timeJob(w, 1)
 }
 
@@ -230,6 +235,8 @@ func (s *State) unindex(w *Workload) {
 	s.nearRules.remove(w)
 	s.softNearRules.remove(w)
 	s.demand.add(w, -1)
+	s.indexMember(w, -1)
+	s.enrol(w, -1)
 	s.timeJob(w, -1)
 }
 

@@ -16,6 +16,7 @@ var eventTypes = [...]api.EventType{
 	state.TokenCreated: api.EventTokenCreated, state.TokenRevoked: api.EventTokenRevoked,
 	state.FormatRaised: api.EventFormatRaised, state.Restored: api.EventRestored,
 	state.Stopped: api.EventStopped, state.RunEnded: api.EventRunEnded,
+	state.TeamChanged: api.EventTeamChanged, state.TeamDeleted: api.EventTeamDeleted,
 }
 
 // Causes has the name of each state.Cause.
@@ -25,6 +26,7 @@ var Causes = [...]api.Cause{
 	state.HostWasLost: api.CauseHostLost, state.HostReturned: api.CauseHostReturned, state.HostWasDeleted: api.CauseHostDeleted,
 	state.Expired: api.CauseExpired, state.Drained: api.CauseDrained, state.Rebalanced: api.CauseRebalanced, state.Failed: api.CauseFailed,
 	state.Reported: api.CauseReported, state.RolledOut: api.CauseRollout, state.Done: api.CauseDone,
+	state.Preempted: api.CausePreempted, state.Held: api.CauseHeld,
 }
 
 // Events gives access to one revision's events by position, so that a caller can render a few of many.
@@ -148,6 +150,8 @@ func event(e *state.Event, portsOf func(*state.Placement) []api.Port) api.Event 
 		out.Host = new(host(e.Host, e.Totals))
 	case e.Workload != nil:
 		out.Workload = new(workload(e.Workload, e.Totals))
+	case e.Team != nil:
+		out.Team = new(team(e.Team))
 	case e.Token != nil:
 		out.Token = new(Token(e.Token))
 	case e.Placement != nil:

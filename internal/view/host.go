@@ -36,6 +36,9 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	if h.Availability != state.Draining || totals.Placed == 0 {
 		out.Status.Blockers = []api.Blocker{}
 	}
+	if h.Hold != nil {
+		out.Status.HeldFor = h.Hold.Workload
+	}
 	if h.DrainBy != 0 {
 		out.Status.DrainDeadline = instant(h.DrainBy)
 	}

@@ -58,6 +58,9 @@ func untilCancelled[T any](ctx context.Context, records iter.Seq[T]) iter.Seq[T]
 func (v *View) HostSummary(h *state.Host) api.Host {
 	out := host(h, scheduler.HostTotals(v.st, h))
 	out.Status.Stopping, out.Status.CardsUsed = v.Stopping(Filter{Host: h.Name}), cardsUsed(v.st.Usage(h.Name))
+	if h.Availability == state.Draining {
+		out.Status.Staying = v.st.Staying(h.Name)
+	}
 	return out
 }
 

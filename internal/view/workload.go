@@ -40,7 +40,7 @@ func (v *View) Workload(w *state.Workload) api.Workload {
 	for s := range untilCancelled(v.ctx, v.st.StoppingOf(w.Name)) {
 		status.Stopping = append(status.Stopping, v.stopping(s))
 	}
-	status.Failures = v.failuresOf(w)
+	status.Failures, status.Holds = v.failuresOf(w), slices.Collect(v.st.HeldBy(w.Name))
 	stuck := status.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter == 0
 	if status.Pending > 0 || stuck || w.Spec.PerHost && status.Placed == 0 {
 		v.explain(func(s *scheduler.Scheduler) { status.Reasons = s.Reasons(w) })

@@ -2,7 +2,7 @@ package txn
 
 import "github.com/berth/berth/internal/state"
 
-// otherChange is a change to a record that is never netted out: a stopping placement, or a job's run.
+// otherChange is a change to a record that is never netted out: a stopping placement, a job's run, or a team.
 type otherChange struct {
 	undo  func()
 	event *state.Event // nil if another event carries the change
@@ -43,4 +43,15 @@ func (t *Txn) PutRun(r *state.Run, p *state.Placement, why Reason) {
 		}
 	})
 	t.State().PutRun(r)
+}
+
+// SetTeam stores a team, or deletes it if team is nil.
+func (t *Txn) SetTeam(name string, team *state.Team) {
+	old := t.State().Team(name)
+	event := &state.Event{Type: state.TeamChanged, Team: team}
+	if team == nil {
+		event.Type, event.Team = state.TeamDeleted, old
+	}
+	t.recordOther(event, func() { t.State().SetTeam(name, old) })
+	t.State().SetTeam(name, team)
 }

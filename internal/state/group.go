@@ -1,0 +1,38 @@
+package state
+
+import "iter"
+
+// GroupID names a group. The zero GroupID is that of a workload which is in none.
+type GroupID struct{ Team, Name string }
+
+// GroupID returns the workload's group.
+func (w *Workload) GroupID() GroupID {
+	if w.Spec.Group == nil {
+		return GroupID{}
+	}
+	return GroupID{w.Spec.Team, w.Spec.Group.Name}
+}
+
+func (g GroupID) topic() string { return "group/" + g.Team + "/" + g.Name }
+
+func (s *State) indexMember(w *Workload, sign int) {
+	if w.Spec.Group != nil {
+		include(s.topics, subscriber{w.GroupID().topic(), w}, sign)
+	}
+}
+
+// Members yields a group's workloads, oldest first.
+func (s *State) Members(g GroupID) iter.Seq[*Workload] { return s.subscribers(g.topic()) }
+
+// Running reports whether any member of a workload's group has a placement.
+func (s *State) Running(w *Workload) bool {
+	if s.Progress(w.Name).Placed > 0 {
+		return true
+	}
+	for member := range s.Members(w.GroupID()) {
+		if s.Progress(member.Name).Placed > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,44 @@
+package state
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth/berth/internal/spec"
+)
+
+// Hold keeps new work of lower priority off a host, until a pending workload is placed. It reserves nothing.
+type Hold struct {
+	Workload string `cbor:"1,keyasint"`
+	Priority int    `cbor:"2,keyasint,omitempty"`
+	// Needs is what the replicas that are meant for the host would reserve.
+	Needs spec.Resources `cbor:"3,keyasint,omitempty"`
+}
+
+// Equal reports whether two holds, which may be nil, are the same.
+func (h *Hold) Equal(other *Hold) bool {
+	return h == other || h != nil && other != nil && h.Workload == other.Workload && h.Priority == other.Priority && slices.Equal(h.Needs, other.Needs)
+}
+
+// heldHost is an entry of the index of holds.
+type heldHost struct{ workload, host string }
+
+func lessHeldHost(a, b heldHost) bool {
+	return a.workload < b.workload || a.workload == b.workload && a.host < b.host
+}
+
+func (s *State) indexHold(h *Host, sign int) {
+	if h != nil && h.Hold != nil {
+		include(s.holds, heldHost{h.Hold.Workload, h.Name}, sign)
+	}
+}
+
+// HeldBy yields the names of the hosts that a workload holds, in order. The State must not change meanwhile.
+func (s *State) HeldBy(workload string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		ascend(s.holds, heldHost{workload: workload}, func(h heldHost) bool { return h.workload == workload && yield(h.host) })
+	}
+}
+
+// HoldCount returns the number of hosts that are held.
+func (s *State) HoldCount() int { return s.holds.Len() }
