@@ -26,7 +26,7 @@ func checkPlannedStops(r *record) error {
 			}
 		}
 	}
-	g.byReports = r.revisionsByReports()
+	g.byReports, g.rollouts = r.revisionsByReports(), newRollouts()
 	return r.replay(g.check)
 }
 
@@ -44,6 +44,7 @@ type gate struct {
 	// toldBroken has the revision after which a placement was first reported unready or failed. If that has it
 	// stopped in the same revision, no event shows the report.
 	toldBroken map[uint64]uint64
+	rollouts   rollouts
 }
 
 func (g *gate) check(s step) error {
@@ -60,13 +61,16 @@ func (g *gate) check(s step) error {
 			gated[old.Workload] = append(gated[old.Workload], old)
 		}
 	}
+	g.rollouts.endTrials(s)
 	for name, stopped := range gated {
-		if w := s.after.workloads[name]; w != nil && w.MaxUnavailable != nil {
+		stopped = g.rollouts.withoutExcused(s, stopped)
+		if w := s.after.workloads[name]; w != nil && w.MaxUnavailable != nil && len(stopped) > 0 {
 			if idle := s.idle(w, stopped); idle > *w.MaxUnavailable {
 				return fmt.Errorf("%w: stopping placement %d leaves %d of %s not serving, and %d may be", errUnavailable, stopped[0].ID, idle, name, *w.MaxUnavailable)
 			}
 		}
 	}
+	g.rollouts.follow(s)
 	for _, p := range s.after.residents {
 		if old, existed := s.before.find(p.ID); !existed || old.SpecRevision != p.SpecRevision {
 			g.replaced[launch{p.ID, p.SpecRevision}] = isUnfinished(rolloutOf(p.workload)) || isUnfinished(rolloutOf(s.before.workloads[p.Workload]))
