@@ -45,7 +45,8 @@ func (c *caller) editService(ctx context.Context) {
 	w.Tolerations, w.StopTimeout = pick(c.random, nil, []string{"*"}), pick(c.random, "", "1s", "2s")
 	c.addUpdate(&w)
 	if name == soleService {
-		w.Replicas, w.Handover, w.MaxUnavailable, w.Update.Order = new(1), "", nil, api.OrderStopFirst
+		// Scaling down leaves a placement stopping under another number than the replica that stays.
+		w.Replicas, w.Handover, w.MaxUnavailable, w.Update.Order = new(pick(c.random, 1, 1, 2)), "", nil, api.OrderStopFirst
 		w.StopTimeout, w.StopIfCutOff = "1s", "5s"
 	}
 	c.putWorkload(ctx, w, c.perhapsForce()...)

@@ -107,6 +107,21 @@ func TestNothingStartsOnRoomThatIsHeld(t *testing.T) {
 	wantBreach(t, checkStopping(story(first, events(about(api.EventRemoved, api.CauseReleased, ended)), events(about(api.EventStopped, api.CauseExpired, ended)))), "had until")
 }
 
+func TestTheOnlyReplicaWaitsUnderAnyNumberIfItMustNeverRunTwice(t *testing.T) {
+	starting := func(replicas int, stopIfCutOff string, state api.PlacementState) error {
+		old, next := webOn("h1", 1, 1, ""), webOn("h2", 2, 0, "")
+		old.StopIfCutOff, next.State = stopIfCutOff, state
+		ended := old
+		ended.StopBy = time.Time{}.Add(time.Minute)
+		web := api.Workload{Name: "web", Replicas: &replicas, StopTimeout: "1s", StopIfCutOff: stopIfCutOff}
+		return checkStopping(story(events(declared(web), placed(old)), events(about(api.EventRemoved, api.CauseScaledDown, ended)), events(placed(next))))
+	}
+	wantBreach(t, starting(1, "5s", api.PlacementActive), "the only copy")
+	wantBreach(t, starting(1, "5s", api.PlacementWaiting), "")
+	wantBreach(t, starting(2, "5s", api.PlacementActive), "")
+	wantBreach(t, starting(1, "", api.PlacementActive), "")
+}
+
 func TestAJobsReplicaRunsAgainOnlyForARetry(t *testing.T) {
 	first, second := webOn("h1", 1, 0, ""), webOn("h2", 2, 0, "")
 	after := func(retries int, outcome api.Cause) *record {
@@ -124,8 +139,12 @@ func TestAPlacementIsHeldToItsOwnVersion(t *testing.T) {
 	p.Version = 1
 	first, tooLarge := events(declaredVersion(1, api.Workload{Resources: slotsOf(1)}), placed(p)), declaredVersion(2, api.Workload{Resources: slotsOf(3)})
 	wantBreach(t, checkStream(story(first, events(tooLarge))), "")
+	declaredAgain := declaredVersion(1, api.Workload{Resources: slotsOf(1)})
+	wantBreach(t, checkStream(story(first, events(tooLarge), events(declaredAgain))), "")
 	p.Version = 2
-	wantBreach(t, checkStream(story(first, events(tooLarge, about(api.EventPlacementChanged, api.CauseRollout, p)))), "resources")
+	upgraded := about(api.EventPlacementChanged, api.CauseRollout, p)
+	wantBreach(t, checkStream(story(first, events(tooLarge, upgraded))), "resources")
+	wantBreach(t, checkStream(story(first, events(tooLarge), events(declaredAgain, upgraded))), "resources")
 }
 
 func TestAtRestARolloutHasEndedOrSaysWhyNot(t *testing.T) {

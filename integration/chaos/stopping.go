@@ -61,6 +61,9 @@ func (s step) heldFrom(p resident) string {
 		if starts && !inHandover && stopping.Workload == p.Workload && stopping.Replica == p.Replica && stopping.ID < p.ID {
 			return fmt.Sprint("its replica, which is stopping as placement ", stopping.ID)
 		}
+		if starts && stopping.StopIfCutOff != "" && stopping.Workload == p.Workload && stopping.ID < p.ID && isSingle(p.workload) {
+			return fmt.Sprint("to be the only copy, and placement ", stopping.ID, " is stopping")
+		}
 		if stopping.Host != p.Host {
 			continue
 		}
@@ -82,3 +85,5 @@ func (s step) heldFrom(p resident) string {
 	}
 	return ""
 }
+
+func isSingle(w *api.Workload) bool { return w.Replicas != nil && *w.Replicas == 1 }
