@@ -39,6 +39,17 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 	counts.print(t.Output())
 }
 
+// A plain build that was taken for one with the detector would be let off an election in narrow-link.
+func TestTheRaceDetectorIsFoundOnlyInABuildThatHasIt(t *testing.T) {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if found, err := hasRaceDetector(self); err != nil || found != (localcluster.RaceFlag() == "-race=true") {
+		t.Errorf("got %t and %v for a build with %s", found, err, localcluster.RaceFlag())
+	}
+}
+
 // mutation replaces one piece of the product's source, for one build.
 type mutation struct{ file, sound, broken string }
 

@@ -1,9 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"debug/buildinfo"
 	"fmt"
+	"runtime/debug"
+	"slices"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
@@ -42,7 +44,10 @@ func (t *trial) narrowLink(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err := cmp.Or(err, wantLeading(ctx, t.leader.Process, t.term)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := t.wantNoElection(ctx); err != nil {
 		return err
 	}
 	// Later faults should not have to carry the ballast, and nor should its deletion.
@@ -55,6 +60,23 @@ func (t *trial) narrowLink(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// wantNoElection does not judge servers that have the race detector. With it, the large write can stop a leader
+// for longer than its lease, whatever the links do, and its followers are then right to replace it.
+func (t *trial) wantNoElection(ctx context.Context) error {
+	if slowed, err := hasRaceDetector(t.plan.binary); err != nil || slowed {
+		return err
+	}
+	return wantLeading(ctx, t.leader.Process, t.term)
+}
+
+func hasRaceDetector(binary string) (bool, error) {
+	info, err := buildinfo.ReadFile(binary)
+	if err != nil {
+		return false, err
+	}
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
 }
 
 func wantLeading(ctx context.Context, leader *localcluster.Process, term uint64) error {
