@@ -9,16 +9,17 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// Apply declares and deletes many hosts and workloads as one revision.
+// Apply declares and deletes many teams, hosts and workloads as one revision.
 type Apply struct {
 	stack     string
 	prune     bool
+	teams     []PutTeam
 	hosts     []*spec.Declaration
 	workloads []PutWorkload
 	deletions api.Deletions
-	// named has every host and workload that the request mentions.
+	// named has every object that the request mentions.
 	named map[subject]bool
-	// workloadsOnly refuses a prune that would delete a host.
+	// workloadsOnly refuses a prune that would delete a host or a team.
 	workloadsOnly bool
 }
 
@@ -34,19 +35,24 @@ func ParseApply(in *api.Apply) (*Apply, error) {
 		}
 	}
 	return op, cmp.Or(
+		eachItem("teams", in.Teams, op.addTeam),
 		eachItem("hosts", in.Hosts, op.addHost),
 		eachItem("workloads", in.Workloads, op.addWorkload),
 		eachItem("delete.hosts", in.Delete.Hosts, func(name *string) error { return op.mention(subject{host: *name}) }),
 		eachItem("delete.workloads", in.Delete.Workloads, func(name *string) error { return op.mention(subject{workload: *name}) }),
+		eachItem("delete.teams", in.Delete.Teams, func(name *string) error { return op.mention(subject{team: *name}) }),
 	)
 }
 
-// LimitToWorkloads refuses an apply that names a host. Whether a prune reaches one depends on the
+// LimitToWorkloads refuses an apply that names a host or a team. Whether a prune reaches one depends on the
 // state, so that is refused when it is decided.
 func (op *Apply) LimitToWorkloads() error {
 	op.workloadsOnly = true
 	if len(op.hosts)+len(op.deletions.Hosts) > 0 {
 		return problem.New(api.CodeForbidden, "only an admin may declare or delete hosts; leave them out, or use an admin token")
+	}
+	if len(op.teams)+len(op.deletions.Teams) > 0 {
+		return problem.New(api.CodeForbidden, "only an admin may declare or delete teams; leave them out, or use an admin token")
 	}
 	return nil
 }
@@ -61,7 +67,7 @@ func eachItem[T any](field string, items []T, add func(*T) error) error {
 }
 
 func (op *Apply) mention(object subject) error {
-	name := object.host + object.workload
+	name := object.name()
 	if op.named[object] {
 		return fmt.Errorf("%s is listed twice", name)
 	}
@@ -76,6 +82,15 @@ func (op *Apply) include(object subject, stack *string) error {
 	}
 	*stack = cmp.Or(*stack, op.stack)
 	return spec.Within("name", op.mention(object))
+}
+
+func (op *Apply) addTeam(team *api.Team) error {
+	put, err := ParseTeam(team)
+	if err == nil {
+		err = op.include(subject{team: put.name}, &put.stack)
+	}
+	op.teams = append(op.teams, put)
+	return err
 }
 
 func (op *Apply) addHost(h *api.Host) error {
@@ -105,18 +120,32 @@ func (op *Apply) edit(t *transaction) error {
 	if err := op.remove(t); err != nil {
 		return err
 	}
+	for _, put := range op.teams {
+		if err := t.putTeam(put); err != nil {
+			return err
+		}
+	}
 	for _, d := range op.hosts {
 		if err := t.declareHost(d, d.Stack); err != nil {
 			return err
 		}
 	}
-	for _, put := range op.workloads {
+	for i, put := range op.workloads {
 		if err := t.putWorkload(put); err != nil {
-			return err
+			return withinItem(fmt.Sprintf("workloads[%d]", i), err)
 		}
 	}
 	t.adviseWhenSettled(op.workloads...)
-	return nil
+	return op.removeTeams(t)
+}
+
+// withinItem says which item of an apply a refusal's field is in. A refusal that names no field stays as it is.
+func withinItem(item string, err error) error {
+	p := problem.From(err)
+	if p.Field != "" {
+		p.Field, p.Detail = item+"."+p.Field, item+"."+p.Detail
+	}
+	return p
 }
 
 func (op *Apply) remove(t *transaction) error {
@@ -147,6 +176,29 @@ func (op *Apply) remove(t *transaction) error {
 		if h := t.st.Host(name); h == nil {
 			t.out.warn("there is no host %s to delete", name)
 		} else if err := t.deleteOwned("host", name, h.Stack, op.stack, DeleteHost{name}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeTeams comes last, so that the same request may first delete a team's workloads or give them to another.
+func (op *Apply) removeTeams(t *transaction) error {
+	teams := op.deletions.Teams
+	if op.prune {
+		for team := range t.st.Teams() {
+			if team.Stack == op.stack && !op.named[subject{team: team.Name}] {
+				teams = append(teams, team.Name)
+			}
+		}
+	}
+	if op.workloadsOnly && len(teams) > 0 {
+		return problem.New(api.CodeForbidden, "pruning %s would delete the team %s, which only an admin may do", op.stack, teams[0])
+	}
+	for _, name := range teams {
+		if team := t.st.Team(name); team == nil {
+			t.out.warn("there is no team %s to delete", name)
+		} else if err := t.deleteOwned("team", name, team.Stack, op.stack, DeleteTeam{name}); err != nil {
 			return err
 		}
 	}

@@ -62,8 +62,10 @@ type Op interface {
 	subject() subject
 }
 
-// subject names the one host or workload that an operation concerns, if there is one.
-type subject struct{ host, workload string }
+// subject names the one host, workload or team that an operation concerns, if there is one.
+type subject struct{ host, workload, team string }
+
+func (s subject) name() string { return s.host + s.workload + s.team }
 
 // New returns an Engine that owns a state.
 func New(st *state.State, options Options) *Engine {

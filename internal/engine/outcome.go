@@ -27,6 +27,7 @@ type Outcome struct {
 	warnings []string
 	host     *api.Host
 	workload *api.Workload
+	team     *api.Team
 	name     string // of the workload that a placement request made
 
 	rebalanced []uint64 // the placements that a preview moved
@@ -66,7 +67,7 @@ func (o *Outcome) Result(ctx context.Context, committed *state.State) api.Result
 		o.warn(forgottenWarning)
 	}
 	o.finishRendering(ctx, committed)
-	return api.Result{Revision: o.Revision, Events: events, Warnings: o.warnings, Host: o.host, Workload: o.workload}
+	return api.Result{Revision: o.Revision, Events: events, Warnings: o.warnings, Host: o.host, Workload: o.workload, Team: o.team}
 }
 
 // PlaceResult renders the answer to a placement request.

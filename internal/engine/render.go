@@ -13,7 +13,7 @@ import (
 // state as it is, and let the caller's goroutine render from that.
 const maxPlacementsRendered = 64
 
-// describeSubject gives an outcome its host or workload as the request left it. It reports whether the
+// describeSubject gives an outcome its host, workload or team as the request left it. It reports whether the
 // outcome needs the state itself.
 func (e *Engine) describeSubject(req *Request, out *Outcome) (needsState bool) {
 	st, v, of := e.scheduler.State(), view.Through(e.scheduler), req.Op.subject()
@@ -23,6 +23,9 @@ func (e *Engine) describeSubject(req *Request, out *Outcome) (needsState bool) {
 			render = v.Host
 		}
 		out.host = new(render(h))
+	}
+	if team := st.Team(of.team); team != nil {
+		out.team = new(v.Team(team))
 	}
 	switch w := st.Workload(of.workload); {
 	case w == nil:

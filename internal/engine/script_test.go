@@ -80,6 +80,9 @@ func (s *script) run(command string) {
 		s.printHost(view.Of(st).Host(st.Host(name)))
 	case "workload":
 		s.printWorkload(view.Of(st).Workload(st.Workload(name)))
+	case "usage":
+		team := view.Of(st).Team(st.Team(name))
+		s.printf("%d workloads, %d replicas, used %v of %v", team.Status.Workloads, team.Status.Replicas, team.Status.Used, team.Quota)
 	case "explain":
 		s.printVerdicts(view.Of(st).Explanation(st.Workload(name)).Hosts)
 	case "history":
@@ -189,6 +192,8 @@ func (s *script) printEvents(events []api.Event) {
 			}
 		case api.EventHostDeleted:
 			s.printf("deleted %s", e.Host.Name)
+		case api.EventTeamDeleted:
+			s.printf("deleted the team %s", e.Team.Name)
 		case api.EventWorkloadDeleted:
 			s.printf("deleted %s", e.Workload.Name)
 		}

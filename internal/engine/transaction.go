@@ -33,6 +33,8 @@ type transaction struct {
 	written []string
 	// redefined has the workloads that the request changed in more than their count and their data.
 	redefined map[string]bool
+	// tokensByTeam is nil until tokensOf has counted them.
+	tokensByTeam map[string]int
 	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.
 	mayStrand bool
 	// settled, if set, runs once the placements have settled, and may still refuse.
@@ -112,14 +114,16 @@ func (t *transaction) checkRevision(of subject, want *uint64) error {
 		have = h.Revision
 	} else if w := t.st.Workload(of.workload); w != nil {
 		have = w.Revision
+	} else if team := t.st.Team(of.team); team != nil {
+		have = team.Revision
 	}
 	if have == *want {
 		return nil
 	}
 	if have == 0 {
-		return problem.New(api.CodePreconditionFailed, "%s does not exist, so it is not at revision %d", of.host+of.workload, *want)
+		return problem.New(api.CodePreconditionFailed, "%s does not exist, so it is not at revision %d", of.name(), *want)
 	}
-	return problem.New(api.CodePreconditionFailed, "%s is at revision %d, not %d; read it again", of.host+of.workload, have, *want)
+	return problem.New(api.CodePreconditionFailed, "%s is at revision %d, not %d; read it again", of.name(), have, *want)
 }
 
 const (

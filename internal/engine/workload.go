@@ -41,6 +41,9 @@ func (op PutWorkload) edit(t *transaction) error {
 }
 
 func (t *transaction) putWorkload(op PutWorkload) error {
+	if err := t.checkTeamExists(op.Spec.Team); err != nil {
+		return err
+	}
 	old := t.st.Workload(op.Name)
 	if old != nil {
 		if err := t.checkOwner("workload", op.Name, old.Stack, op.Stack); err != nil {
@@ -106,6 +109,9 @@ func (op Place) edit(t *transaction) error {
 		op.Name = t.unusedName()
 	} else if t.st.Workload(op.Name) != nil {
 		return problem.New(api.CodeExists, "the workload %s exists; choose another name, or scale or delete that one", op.Name)
+	}
+	if err := t.checkTeamExists(op.Spec.Team); err != nil {
+		return err
 	}
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
 	t.written = append(t.written, op.Name)

@@ -101,6 +101,8 @@ func (c *call) setParameter(key, value string) (err error) {
 		c.filter.Host, err = value, spec.CheckName(value)
 	case "workload":
 		c.filter.Workload, err = value, spec.CheckName(value)
+	case "team":
+		c.filter.Team, err = value, spec.CheckTeamName(value)
 	case "after":
 		c.after = new(uint64)
 		*c.after, err = parseNumber(value)

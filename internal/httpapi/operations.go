@@ -114,6 +114,18 @@ func undoRollout(c *call) (engine.Op, error) {
 	return engine.UndoRollout{Name: c.name, To: body.To}, err
 }
 
+func putTeam(c *call) (engine.Op, error) {
+	var team api.Team
+	if err := c.decodeNamed(&team, &team.Name); err != nil {
+		return nil, err
+	}
+	return engine.ParseTeam(&team)
+}
+
+func deleteTeam(c *call) (engine.Op, error) {
+	return engine.DeleteTeam{Name: c.name}, c.expectNoFields()
+}
+
 func apply(c *call) (engine.Op, error) {
 	var body api.Apply
 	if err := strictjson.Decode(c.body, &body); err != nil {

@@ -35,9 +35,9 @@ func (a *API) listWorkloads(c *call) error {
 		return err
 	}
 	if c.pending {
-		return respondWithList(c, st.Revision, c.view(st).PendingWorkloads(c.filter.Selector))
+		return respondWithList(c, st.Revision, c.view(st).PendingWorkloads(c.filter))
 	}
-	return respondWithList(c, st.Revision, c.view(st).Workloads(c.filter.Selector))
+	return respondWithList(c, st.Revision, c.view(st).Workloads(c.filter))
 }
 
 func (a *API) listPlacements(c *call) error {
@@ -53,6 +53,27 @@ func (a *API) listPlacements(c *call) error {
 		list.Stopping, list.Waiting = v.Stopping(c.filter), v.Waiting(c.filter)
 	}
 	return respondWithListOf(c, list, v.Placements(c.filter, c.serving))
+}
+
+func (a *API) listTeams(c *call) error {
+	st, err := a.read(c)
+	if err != nil {
+		return err
+	}
+	return respondWithList(c, st.Revision, c.view(st).Teams())
+}
+
+func (a *API) getTeam(c *call) error {
+	st, err := a.read(c)
+	if err != nil {
+		return err
+	}
+	team := st.Team(c.name)
+	if team == nil {
+		return problem.NotFound("team", c.name)
+	}
+	c.setETag(team.Revision)
+	return c.respondWithRendered(c.view(st).Team(team))
 }
 
 func (a *API) getHost(c *call) error {

@@ -46,9 +46,9 @@ func (a *API) routes() []route {
 		{"POST", "/v1/workloads/{name}/rollout/resume", orchestrator, writeParameters, a.write(resumeRollout)},
 		{"POST", "/v1/workloads/{name}/rollout/restart", orchestrator, writeParameters, a.write(restartRollout)},
 		{"POST", "/v1/workloads/{name}/rollout/undo", orchestrator, writeParameters, a.write(undoRollout)},
-		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending"}, a.listWorkloads},
+		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending", "team"}, a.listWorkloads},
 
-		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "serving"}, a.listPlacements},
+		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "serving"}, a.listPlacements},
 		{"GET", "/v1/placements/{id}", viewer.OrAgentOf(auth.HostOfPlacement), readParameters, a.getPlacement},
 		{"DELETE", "/v1/placements/{id}", orchestrator, writeParameters, a.write(release)},
 		{"POST", "/v1/placements/{id}/move", orchestrator, writeParameters, a.write(move)},
@@ -64,6 +64,11 @@ func (a *API) routes() []route {
 		{"DELETE", "/v1/hosts/{name}", admin, writeParameters, a.write(deleteHost)},
 		{"GET", "/v1/hosts/{name}", viewer.OrAgentOf(auth.HostInPath), readParameters, a.getHost},
 		{"GET", "/v1/hosts", viewer, []string{"stale", "selector"}, a.listHosts},
+		{"PUT", "/v1/teams/{name}", admin, writeParameters, a.write(putTeam)},
+		{"DELETE", "/v1/teams/{name}", admin, writeParameters, a.write(deleteTeam)},
+		{"GET", "/v1/teams/{name}", viewer, readParameters, a.getTeam},
+		{"GET", "/v1/teams", viewer, readParameters, a.listTeams},
+
 		{"POST", "/v1/cordon", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityCordoned))},
 		{"POST", "/v1/uncordon", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityActive))},
 		{"POST", "/v1/drain", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityDraining))},
@@ -71,7 +76,7 @@ func (a *API) routes() []route {
 		{"POST", "/v1/brake/release", admin, writeParameters, a.write(releaseBrake)},
 
 		{"POST", applyPath, orchestrator, writeParameters, a.write(apply)},
-		{"GET", "/v1/events", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "after", "follow"}, a.events},
+		{"GET", "/v1/events", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "after", "follow"}, a.events},
 		{"GET", "/v1/status", viewer, readParameters, a.status},
 		{"GET", "/v1/audit", viewer, readParameters, a.audit},
 		{"POST", "/v1/format/raise", admin, writeParameters, a.write(raiseFormat)},

@@ -65,7 +65,7 @@ func (a *API) createToken(c *call) error {
 
 func revokeToken(c *call) (engine.Op, error) {
 	if c.r.Header.Get("If-Match") != "" {
-		return nil, spec.Invalid("If-Match", "applies only to a route that names one host or workload")
+		return nil, spec.Invalid("If-Match", "applies only to a route that names one host, workload or team")
 	}
 	return engine.RevokeToken{Name: c.name}, cmp.Or(refuseSecretAsName(c.name), c.expectNoFields())
 }

@@ -51,6 +51,8 @@ func renderResult(c *call, out *engine.Outcome, committed *state.State) any {
 		c.setETag(result.Host.Revision)
 	} else if result.Workload != nil && !c.dryRun {
 		c.setETag(result.Workload.Revision)
+	} else if result.Team != nil && !c.dryRun {
+		c.setETag(result.Team.Revision)
 	}
 	return &result
 }
@@ -91,7 +93,7 @@ func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
 			return nil, spec.Invalid("If-Match", `must be one revision, as in "42"`)
 		}
 		if c.name == "" {
-			return nil, spec.Invalid("If-Match", "applies only to a route that names one host or workload")
+			return nil, spec.Invalid("If-Match", "applies only to a route that names one host, workload or team")
 		}
 		request.IfMatch = &revision
 	}

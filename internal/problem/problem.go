@@ -21,6 +21,7 @@ var statuses = map[api.Code]int{
 	api.CodeExists:             http.StatusConflict,
 	api.CodeMoved:              http.StatusConflict,
 	api.CodeBlocked:            http.StatusConflict,
+	api.CodeOverQuota:          http.StatusConflict,
 	api.CodeNameTaken:          http.StatusConflict,
 	api.CodeClusterFull:        http.StatusConflict,
 	api.CodeWouldLoseQuorum:    http.StatusConflict,

@@ -98,6 +98,8 @@ func (es *Events) Subject(i int) Subject {
 		return Subject{Host: e.Host.Name, Labels: e.Host.Visible, FormerLabels: es.formerHosts[e.Host.Name]}
 	case e.Workload != nil:
 		return Subject{Workload: e.Workload.Name, Labels: e.Workload.Visible, FormerLabels: es.formerWorkloads[e.Workload.Name]}
+	case e.Team != nil:
+		return Subject{Team: e.Team.Name, Labels: spec.Labels{{Key: spec.TeamLabel, Value: e.Team.Name}}}
 	case e.Placement != nil:
 		s := Subject{Host: e.Placement.Host, Workload: e.Placement.Workload, Labels: es.owners[e.Placement.Workload].labels}
 		if e.From != nil {

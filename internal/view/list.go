@@ -21,11 +21,11 @@ func (v *View) Hosts(selector *spec.Selector) iter.Seq[api.Host] {
 	}
 }
 
-// Workloads yields, by name, summaries of the workloads that a selector picks.
-func (v *View) Workloads(selector *spec.Selector) iter.Seq[api.Workload] {
+// Workloads yields, by name, summaries of the workloads that a filter's team and selector pick.
+func (v *View) Workloads(filter Filter) iter.Seq[api.Workload] {
 	return func(yield func(api.Workload) bool) {
 		for w := range untilCancelled(v.ctx, v.st.Workloads()) {
-			if selector.Matches(w.Visible, false) && !yield(v.WorkloadSummary(w)) {
+			if filter.picks(w.Visible) && !yield(v.WorkloadSummary(w)) {
 				return
 			}
 		}
@@ -33,11 +33,11 @@ func (v *View) Workloads(selector *spec.Selector) iter.Seq[api.Workload] {
 }
 
 // PendingWorkloads yields those of Workloads that have a pending replica, without a pass over the others.
-func (v *View) PendingWorkloads(selector *spec.Selector) iter.Seq[api.Workload] {
+func (v *View) PendingWorkloads(filter Filter) iter.Seq[api.Workload] {
 	return func(yield func(api.Workload) bool) {
 		waiting := slices.SortedFunc(v.st.Waiting(), func(a, b *state.Workload) int { return strings.Compare(a.Name, b.Name) })
 		for w := range untilCancelled(v.ctx, slices.Values(waiting)) {
-			if !selector.Matches(w.Visible, false) {
+			if !filter.picks(w.Visible) {
 				continue
 			}
 			if summary := v.WorkloadSummary(w); summary.Status.Pending > 0 && !yield(summary) {
@@ -73,7 +73,7 @@ func (v *View) list(placements iter.Seq[*state.Placement], filter Filter, keep f
 		for p := range untilCancelled(v.ctx, placements) {
 			if r.workload == nil || r.workload.Name != p.Workload {
 				r = renderer{st: v.st, workload: v.st.Workload(p.Workload), withData: filter.Host != ""}
-				picked = (filter.Workload == "" || filter.Workload == p.Workload) && filter.Selector.Matches(r.workload.Visible, false)
+				picked = (filter.Workload == "" || filter.Workload == p.Workload) && filter.picks(r.workload.Visible)
 			}
 			if picked && keep(p) && !yield(r.render(p)) {
 				return

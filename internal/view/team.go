@@ -1,6 +1,7 @@
 package view
 
 import (
+	"iter"
 	"maps"
 
 	"github.com/berth/berth/api"
@@ -13,6 +14,17 @@ func (v *View) Team(t *state.Team) api.Team {
 	out.Status = &api.TeamStatus{Used: api.Resources{}, Replicas: account.Replicas, Workloads: account.Workloads}
 	maps.Copy(out.Status.Used, account.Used.API())
 	return out
+}
+
+// Teams yields the teams by name.
+func (v *View) Teams() iter.Seq[api.Team] {
+	return func(yield func(api.Team) bool) {
+		for t := range untilCancelled(v.ctx, v.st.Teams()) {
+			if !yield(v.Team(t)) {
+				return
+			}
+		}
+	}
 }
 
 func team(t *state.Team) api.Team {

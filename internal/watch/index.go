@@ -108,7 +108,7 @@ func (x *index) candidates(f view.Filter) iter.Seq[[]int32] {
 
 // matches yields the events that a filter matches, in no order and perhaps more than once.
 func (x *index) matches(f view.Filter) iter.Seq[int32] {
-	selectorOnly := f.Host == "" && f.Workload == "" // then the candidates are exact
+	selectorOnly := f.Host == "" && f.Workload == "" && f.Team == "" // then the candidates are exact
 	return func(yield func(int32) bool) {
 		for events := range x.candidates(f) {
 			for _, i := range events {

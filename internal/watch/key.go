@@ -31,6 +31,9 @@ func anchors(f view.Filter, cost func(key) int) []key {
 	if f.Workload != "" {
 		best.consider([]key{{kind: workloadKey, name: f.Workload}})
 	}
+	if f.Team != "" {
+		best.consider([]key{{labelKey, spec.TeamLabel, f.Team}})
+	}
 	if f.Selector != nil {
 		best.consider(selectorAnchors(f.Selector, cost))
 	}

@@ -28,10 +28,10 @@ type topic struct {
 	subscribers set[*subscriber]
 }
 
-type topicID struct{ host, workload, selector string }
+type topicID struct{ host, workload, team, selector string }
 
 func idOf(f view.Filter) topicID {
-	id := topicID{host: f.Host, workload: f.Workload}
+	id := topicID{host: f.Host, workload: f.Workload, team: f.Team}
 	if f.Selector != nil {
 		id.selector = f.Selector.String()
 	}

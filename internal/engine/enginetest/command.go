@@ -179,6 +179,13 @@ func ParseOp(verb, name string, body []byte) (engine.Op, error) {
 		return engine.ParseWorkloadPatch(name, body)
 	case "delete":
 		return engine.DeleteWorkload{Name: name}, nil
+	case "team":
+		return decode(body, func(team *api.Team) (engine.Op, error) {
+			team.Name = name
+			return engine.ParseTeam(team)
+		})
+	case "delete-team":
+		return engine.DeleteTeam{Name: name}, nil
 	case "apply":
 		return decode(body, func(a *api.Apply) (engine.Op, error) { return engine.ParseApply(a) })
 	}
