@@ -7,7 +7,7 @@ import (
 	"github.com/berth/berth/api"
 )
 
-// Apply declares many hosts and workloads as one revision: all of them or none.
+// Apply declares many hosts, workloads and teams as one revision: all of them or none.
 func (c *Client) Apply(ctx context.Context, apply api.Apply, options ...Option) (*api.Result, error) {
 	return write[api.Result](ctx, c, http.MethodPost, "/v1/apply", apply, options)
 }

@@ -17,7 +17,7 @@ func DryRun() Option { return parameter("dryRun", "true") }
 // past its maxUnavailable or its job, or revoke the last admin token.
 func Force() Option { return parameter("force", "true") }
 
-// IfMatch makes a write fail with api.CodePreconditionFailed unless its host or workload is at a revision.
+// IfMatch makes a write fail with api.CodePreconditionFailed unless its host, workload or team is at a revision.
 // Revision 0 means that it must not exist.
 func IfMatch(revision uint64) Option {
 	return func(r *request) { r.header.Set("If-Match", `"`+strconv.FormatUint(revision, 10)+`"`) }
@@ -45,6 +45,9 @@ func OnHost(name string) Option { return parameter("host", name) }
 
 // OfWorkload narrows placements or events to one workload.
 func OfWorkload(name string) Option { return parameter("workload", name) }
+
+// OfTeam narrows workloads, placements or events to one team's.
+func OfTeam(name string) Option { return parameter("team", name) }
 
 // After starts Events or Watch after a revision, such as a list's. Without it they start with the
 // oldest revision kept.

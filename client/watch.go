@@ -27,7 +27,7 @@ const (
 var errLineTooLong = errors.New("it is longer than 1 GiB")
 
 // Events yields the kept revisions up to the present, and then ends. An error is the last item. Like
-// Watch it takes [After], [Selector], [OnHost] and [OfWorkload], and skips a revision with no event
+// Watch it takes [After], [Selector], [OnHost], [OfWorkload] and [OfTeam], and skips a revision with no event
 // that they pick. It resumes a stream that breaks, and gives up after the Config's Timeout with no progress.
 func (c *Client) Events(ctx context.Context, options ...Option) iter.Seq2[api.Revision, error] {
 	return c.stream(ctx, options, false)
