@@ -143,7 +143,7 @@ func (l *loader) convert(format string, f *source.File, doc *source.Node) error 
 		l.addComposeDocument(compose.Document{File: f, Root: doc})
 		return nil
 	}
-	return doc.Errorf("this is in no format that Berth knows; its own needs kind: Host or kind: Workload, and --format names another")
+	return doc.Errorf("this is in no format that Berth knows; its own needs kind: Host, Workload or Team, and --format names another")
 }
 
 func (l *loader) inventoryOptions(f *source.File) ansible.Options {

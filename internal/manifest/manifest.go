@@ -1,4 +1,4 @@
-// Package manifest turns files into hosts and workloads. It reads Berth's own YAML and JSON,
+// Package manifest turns files into hosts, workloads and teams. It reads Berth's own YAML and JSON,
 // Rancher 1.x stacks, Compose and Swarm files, Kubernetes Nodes and Ansible inventories.
 //
 // What bears on placement is honoured, or draws a warning or an error with its file and line.
@@ -55,6 +55,7 @@ type Options struct {
 type Manifest struct {
 	Hosts     []api.Host
 	Workloads []api.Workload
+	Teams     []api.Team
 	// Warnings each read "file:line: message".
 	Warnings []string
 }
@@ -97,5 +98,5 @@ func (l *loader) manifest() *Manifest {
 	for i := range l.out.Hosts {
 		l.out.Hosts[i].Agentless = l.out.Hosts[i].Agentless || l.opts.Agentless
 	}
-	return &Manifest{Hosts: l.out.Hosts, Workloads: l.out.Workloads, Warnings: l.out.Warnings}
+	return &Manifest{Hosts: l.out.Hosts, Workloads: l.out.Workloads, Teams: l.out.Teams, Warnings: l.out.Warnings}
 }

@@ -124,6 +124,9 @@ func toYAML(t testing.TB, m *manifest.Manifest) string {
 	for _, w := range m.Workloads {
 		objects = append(objects, w)
 	}
+	for _, team := range m.Teams {
+		objects = append(objects, team)
+	}
 	var text strings.Builder
 	if err := manifest.WriteYAML(&text, objects...); err != nil {
 		t.Fatal(err)
@@ -143,7 +146,7 @@ func describe(t testing.TB, m *manifest.Manifest) string {
 // checkRoundTrip checks that what convert prints, as YAML or as JSON, is read back unchanged.
 func checkRoundTrip(t testing.TB, m *manifest.Manifest) {
 	t.Helper()
-	body, err := json.Marshal(api.Apply{Hosts: m.Hosts, Workloads: m.Workloads})
+	body, err := json.Marshal(api.Apply{Hosts: m.Hosts, Workloads: m.Workloads, Teams: m.Teams})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -152,7 +155,7 @@ func checkRoundTrip(t testing.TB, m *manifest.Manifest) {
 		if err != nil {
 			t.Fatalf("%v, reading back:\n%s", err, text)
 		}
-		if !reflect.DeepEqual(again.Hosts, m.Hosts) || !reflect.DeepEqual(again.Workloads, m.Workloads) {
+		if !reflect.DeepEqual(again.Hosts, m.Hosts) || !reflect.DeepEqual(again.Workloads, m.Workloads) || !reflect.DeepEqual(again.Teams, m.Teams) {
 			t.Fatalf("wrote:\n%s\nand read back:\n%s", text, toYAML(t, again))
 		}
 	}
@@ -191,7 +194,7 @@ func TestEmptyFileDrawsAWarning(t *testing.T) {
 }
 
 func TestServiceNamedLikeAnotherFormatsKeyIsAService(t *testing.T) {
-	for _, name := range []string{"metadata", "hosts", "items", "kind", "catalog", "services"} {
+	for _, name := range []string{"metadata", "hosts", "teams", "team", "items", "kind", "catalog", "services"} {
 		m, err := loadText(name+": {image: x}", manifest.Options{Stack: "s"})
 		if err != nil || len(m.Workloads) != 1 || m.Workloads[0].Name != "s."+name {
 			t.Errorf("%s: got %+v, %v", name, m, err)

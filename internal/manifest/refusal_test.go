@@ -31,6 +31,28 @@ func checkRefusals(t *testing.T, format string, refusals []refusal) {
 	}
 }
 
+func TestSlipsInSharingNameTheirLine(t *testing.T) {
+	const team, workload = "kind: Team\nname: ml\n", "kind: Workload\nname: w\n"
+	checkRefusals(t, "", []refusal{
+		{"team in upper case", "kind: Team\nname: ML\n", 2, `as in "ml"`},
+		{"team with no name", "kind: Team\ntrusted: true\n", 1, "needs a name"},
+		{"team twice", team + "---\n" + team, 4, "defined twice"},
+		{"bad amount", team + "quota:\n  cpu: 8\n  memory: lots\n", 5, "quota.memory"},
+		{"bare amount", team + "quota:\n  cpu: 8\n  gpu:\n", 5, "quota.gpu"},
+		{"bare quota", team + "quota:\n", 3, "leave the line out for no limit"},
+		{"bare maxReplicas", "teams:\n- name: ml\n  maxReplicas:\n", 3, "leave the line out for no limit"},
+		{"misspelt quota", team + "quotas: {cpu: 8}\n", 3, `did you mean "quota"`},
+		{"negative maxReplicas", team + "maxReplicas: -1\n", 3, "maxReplicas"},
+		{"trusted as yes", team + "trusted: yes\n", 3, "trusted"},
+		{"workload among teams", "teams:\n- {kind: Workload, name: w}\n", 2, "must be Team"},
+		{"bad whenFull", workload + "whenFull: evict\n", 3, "wait, hold or preempt"},
+		{"group with no size", workload + "replicas: 1\ngroup: {name: g}\n", 4, "group.size"},
+		{"stayOnDrain alone", workload + "stayOnDrain: true\n", 3, "goes with perHost"},
+		{"no skew", workload + "maxSkew:\n  zone: 0\n", 4, "maxSkew.zone"},
+		{"maxSkew on apart", workload + "rules:\n- apart: app=db\n  maxSkew: 2\n", 5, "goes with spread"},
+	})
+}
+
 func TestSlipsNameTheirLine(t *testing.T) {
 	const host = "kind: Host\nname: h\n"
 	checkRefusals(t, "", []refusal{

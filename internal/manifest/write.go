@@ -21,7 +21,7 @@ import (
 const documentsPerPart = 256
 
 // WriteYAML writes each value as one YAML document, with the fields that it has in JSON and in
-// their order. Load reads hosts, workloads and lists of them back unchanged.
+// their order. Load reads hosts, workloads, teams and lists of them back unchanged.
 func WriteYAML(w io.Writer, objects ...any) error {
 	// Encoding costs as much as reading does, and unlike reading it can be shared among the cores.
 	var group errgroup.Group

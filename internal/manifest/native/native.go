@@ -15,7 +15,7 @@ import (
 func Recognise(doc *source.Node) bool {
 	return doc.Get("kind").Is(source.String) || doc.Has("revision") && doc.Has("items") ||
 		doc.Get("items").Is(source.List) || doc.Get("hosts").Is(source.List) || doc.Get("workloads").Is(source.List) ||
-		doc.Is(source.Map) && len(doc.Fields) == 0
+		doc.Get("teams").Is(source.List) || doc.Is(source.Map) && len(doc.Fields) == 0
 }
 
 // RecogniseRequest reports whether a document with no kind has a field of a workload.
@@ -27,7 +27,7 @@ func RecogniseRequest(doc *source.Node) bool {
 func Convert(doc *source.Node, out *source.Output) error {
 	switch {
 	case doc.Has("kind"):
-	case doc.Has("hosts", "workloads"):
+	case doc.Has("hosts", "workloads", "teams"):
 		return convertApply(doc, out)
 	case doc.Has("items"):
 		if err := doc.CheckKeys("the document", "revision", "items"); err != nil {
@@ -43,7 +43,7 @@ func Convert(doc *source.Node, out *source.Output) error {
 }
 
 func convertApply(doc *source.Node, out *source.Output) error {
-	if err := doc.CheckKeys("the document", "hosts", "workloads", "stack", "prune"); err != nil {
+	if err := doc.CheckKeys("the document", "hosts", "workloads", "teams", "stack", "prune"); err != nil {
 		return err
 	}
 	stack, err := doc.Get("stack").AsText("stack")
@@ -58,6 +58,9 @@ func convertApply(doc *source.Node, out *source.Output) error {
 	if err := convertAll(doc, "hosts", api.KindHost, stack, out); err != nil {
 		return err
 	}
+	if err := convertAll(doc, "teams", api.KindTeam, stack, out); err != nil {
+		return err
+	}
 	return convertAll(doc, "workloads", api.KindWorkload, stack, out)
 }
 
@@ -69,11 +72,11 @@ func convertAll(doc *source.Node, key, kind, stack string, out *source.Output) e
 	return err
 }
 
-// convertObject reads one host or workload. It is given the kind and stack that its place in the file implies,
-// if any.
+// convertObject reads one host, workload or team. It is given the kind and stack that its place in the file
+// implies, if any.
 func convertObject(n *source.Node, kind, stack string, out *source.Output) error {
 	if !n.Is(source.Map) {
-		return n.Errorf("a host or workload must be a map")
+		return n.Errorf("a host, workload or team must be a map")
 	}
 	written, err := n.Get("kind").AsText("kind")
 	if err != nil {
@@ -100,10 +103,17 @@ func convertObject(n *source.Node, kind, stack string, out *source.Output) error
 		}
 		w.Stack = cmp.Or(w.Stack, stack)
 		return out.AddWorkload(w, n)
+	case api.KindTeam:
+		var t api.Team
+		if err := cmp.Or(decode(n, &t), refuseBareLimit(n)); err != nil {
+			return err
+		}
+		t.Stack = cmp.Or(t.Stack, stack)
+		return out.AddTeam(t, n)
 	case "":
-		return n.Errorf("kind is missing; add kind: Host or kind: Workload")
+		return n.Errorf("kind is missing; add kind: Host, Workload or Team")
 	}
-	return n.Locate("kind").Errorf("kind: %.64q is unknown%s", written, strictjson.Suggest(written, []string{api.KindHost, api.KindWorkload}))
+	return n.Locate("kind").Errorf("kind: %.64q is unknown%s", written, strictjson.Suggest(written, []string{api.KindHost, api.KindWorkload, api.KindTeam}))
 }
 
 // refuseBare refuses an update or a job that has no value. It looks like a request for the defaults, and would mean none.
@@ -111,6 +121,17 @@ func refuseBare(workload *source.Node) error {
 	for _, f := range workload.Fields {
 		if (f.Key == "update" || f.Key == "job") && f.Value.Kind == source.Null {
 			return f.Errorf("%s: has no value; write %[1]s: {} for the defaults, or leave the line out for none", f.Key)
+		}
+	}
+	return nil
+}
+
+// refuseBareLimit refuses a team's limit that has no value, as a template leaves it when a variable is unset. It would
+// lift the limit.
+func refuseBareLimit(team *source.Node) error {
+	for _, f := range team.Fields {
+		if slices.Contains([]string{"quota", "maxReplicas", "maxPriority"}, f.Key) && f.Value.Kind == source.Null {
+			return f.Errorf("%s: has no value; give one, or leave the line out for no limit", f.Key)
 		}
 	}
 	return nil

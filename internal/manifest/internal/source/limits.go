@@ -6,7 +6,7 @@ const (
 	MaxFileBytes = 32 << 20
 	// MaxDepth leaves room for the deepest data that a workload may have.
 	MaxDepth = 100
-	// MaxObjects bounds the hosts and workloads of one load.
+	// MaxObjects bounds the hosts, workloads and teams of one load.
 	MaxObjects = 100_000
 
 	// maxValues bounds the memory that the tree of one file takes.

@@ -25,6 +25,7 @@ type Output struct {
 
 	Hosts     []api.Host
 	Workloads []api.Workload
+	Teams     []api.Team
 	Warnings  []string
 
 	defined map[identity]Pos
@@ -58,6 +59,17 @@ func (o *Output) AddWorkload(w api.Workload, origin Origin) error {
 	return nil
 }
 
+// AddTeam validates a team and keeps it.
+func (o *Output) AddTeam(t api.Team, origin Origin) error {
+	t.Kind, t.Revision, t.Status = api.KindTeam, 0, nil
+	_, err := spec.ParseTeam(&t)
+	if err := o.admit(identity{"team", t.Name}, origin, err); err != nil {
+		return err
+	}
+	o.Teams = append(o.Teams, t)
+	return nil
+}
+
 func checkPairs(field string, pairs []string) error {
 	for i, pair := range pairs {
 		if err := checkPair(pair); err != nil {
@@ -82,8 +94,8 @@ func (o *Output) admit(id identity, origin Origin, invalid error) error {
 		return Locate(origin, invalid).Errorf("%s: %w", id.kind, invalid)
 	case invalid != nil:
 		return Locate(origin, invalid).Errorf("%s %.253s: %w", id.kind, id.name, invalid)
-	case len(o.Hosts)+len(o.Workloads) >= MaxObjects:
-		return pos.Errorf("there are more hosts and workloads than the limit of %d", MaxObjects)
+	case len(o.Hosts)+len(o.Workloads)+len(o.Teams) >= MaxObjects:
+		return pos.Errorf("there are more hosts, workloads and teams than the limit of %d", MaxObjects)
 	case id.name == "" && id.kind == "workload" && o.AllowUnnamed:
 		return nil
 	case id.name == "":
