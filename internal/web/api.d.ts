@@ -15,7 +15,7 @@ interface HostSide { labels?: Labels; requireAny?: string[]; taints?: string[]; 
 interface Host extends HostSide {
   name: string; labels: Labels; availability: string; agentless?: boolean; stack?: string;
   status: {
-    state: string; since: string; facts: Labels; used?: Resources; placements: number;
+    state: string; since: string; facts: Labels; used?: Resources; placements: number; heldFor?: string;
     reported: HostSide; declared: HostSide; edits?: Record<string, string | null>; overridden: string[];
     blockers?: { workload: string; replica: number; message: string; reasons?: Reason[] }[];
   };
@@ -25,19 +25,23 @@ interface Workload {
   name: string; labels?: Labels; replicas?: number; perHost?: boolean; resources?: Resources; ports?: string[];
   maxPer?: Record<string, number>; rules?: Rule[]; tolerations?: string[]; spreadBy?: string[]; strategy?: string;
   priority?: number; moveAfter?: string; handover?: string; ttl?: string; stack?: string; autoPorts?: string[];
+  team?: string; group?: { name: string; size: number }; whenFull?: string; stayOnDrain?: boolean; maxSkew?: Record<string, number>;
   status: {
     placed: number; pending: number; unreachable?: number; serving?: number; done?: number; failed?: number;
     rollout?: { state: string }; placements?: Placement[];
-    reasons?: Reason[];
+    reasons?: Reason[]; holds?: string[];
   };
 }
-interface Rule { host?: string; near?: string; apart?: string; by?: string; soft?: boolean; weight?: number; ignoreCase?: boolean }
+interface Rule {
+  host?: string; near?: string; apart?: string; spread?: string; maxSkew?: number; minDomains?: number;
+  by?: string; soft?: boolean; weight?: number; ignoreCase?: boolean;
+}
 interface Placement { id: number; workload: string; replica: number; host: string; state: string; since: string; ports?: string[]; health?: string }
 interface Verdict { host: string; fits: boolean; rank?: number; failures?: { code: string; message: string }[] }
 
 interface Change {
   type: string; reason: string; message?: string;
-  placement?: Placement; from?: Placement; host?: Host; workload?: Workload; token?: { name: string };
+  placement?: Placement; from?: Placement; host?: Host; workload?: Workload; team?: { name: string }; token?: { name: string };
 }
 interface Revision { revision: number; time: string; actor: string; events?: Change[] }
 interface Move extends Change { time: string; actor: string }

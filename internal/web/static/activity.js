@@ -34,8 +34,13 @@ listen({
 });
 
 /** @param {Change} event @returns {Child[]} */
-export function sentence({ type, reason, placement, from, host, workload, token }) {
+export function sentence({ type, reason, placement, from, host, workload, team, token }) {
   const verb = type.slice(type.indexOf("-") + 1);
+  if (host && type === "host-changed" && reason === "held") {
+    const { heldFor } = host.status;
+    return heldFor ? [hostLink(host.name), " is held for ", workloadLink(heldFor)] : [hostLink(host.name), " is no longer held"];
+  }
+  if (team) return ["team ", team.name, ` ${verb}`];
   if (host && type === "host-changed") return [hostLink(host.name), ` is ${condition(host)}`];
   if (workload && type === "workload-changed") return [workloadLink(workload.name), " changed"];
   if (!placement && !(host ?? workload ?? token)) return ["the cluster"]; // its message says what happened
@@ -51,7 +56,8 @@ export function sentence({ type, reason, placement, from, host, workload, token 
 }
 
 /** @param {Change} event */
-function cause({ placement, reason, message }) {
+function cause({ placement, host, reason, message }) {
+  if (host && reason === "held") return false; // the sentence says it all
   const text = (!placement && message) || (reason !== "requested" && reason);
   return text && el("span", { class: "quiet" }, " · ", el("bdi", {}, text));
 }

@@ -53,11 +53,12 @@ function labelsCard({ labels, status }) {
 function gatesCard({ requireAny, taints, availability, status }) {
   const gate = (/** @type {string[] | undefined} */ values, /** @type {string[] | undefined} */ declared) =>
     Boolean(values?.length) && el("span", {}, literals(values), el("span", { class: "quiet" }, ` set by ${setter(declared)}`));
-  if (!requireAny?.length && !taints?.length && availability === "active") return card("Gates", quiet("None: it admits any workload."));
+  if (!requireAny?.length && !taints?.length && availability === "active" && !status.heldFor) return card("Gates", quiet("None: it admits any workload."));
   return card("Gates", definitions([
     ["Admits only", gate(requireAny, status.declared.requireAny)],
     ["Taints", gate(taints, status.declared.taints)],
     ["Availability", availability !== "active" && (availability === "draining" ? "Draining: its work moves off" : "Cordoned: it takes no new work")],
+    ["Held for", status.heldFor && el("span", {}, workloadLink(status.heldFor), ": until that is placed, it takes no new work of lower priority")],
   ]));
 }
 

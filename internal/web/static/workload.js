@@ -90,10 +90,11 @@ class HostByHost {
 }
 
 /** @param {Workload} workload */
-function reasonsCard({ status: { pending, unreachable = 0, reasons } }) {
+function reasonsCard({ status: { pending, unreachable = 0, reasons, holds } }) {
   const title = pending > 0 ? `Why ${count(pending, "replica")} ${pending === 1 ? "is" : "are"} pending` : `${count(unreachable, "replica")} on lost hosts`;
   return el("section", { class: "card warn" }, el("h2", {}, title),
-    reasonList(reasons) || quiet(pending > 0 ? "There is no host yet, or room has only just appeared." : "A replica stays if it is per-host or pinned, while its moveAfter runs, and while no other host can take it."));
+    reasonList(reasons) || quiet(pending > 0 ? "There is no host yet, or room has only just appeared." : "A replica stays if it is per-host or pinned, while its moveAfter runs, and while no other host can take it."),
+    holds && definitions([["It holds", literals(holds)]]));
 }
 
 /** @param {Workload} workload */
@@ -112,8 +113,9 @@ function movesCard(moves) {
 }
 
 /** @param {Rule} rule */
-function ruleInWords({ host, near, apart, by, soft, weight = 1, ignoreCase }) {
-  return el("div", {}, host ? "on " : near ? "near " : "apart from ", literal(host ?? near ?? apart ?? ""), by && [" by ", literal(by)],
+function ruleInWords({ host, near, apart, spread, maxSkew = 1, minDomains, by, soft, weight = 1, ignoreCase }) {
+  return el("div", {}, host ? "on " : near ? "near " : spread ? "spread with " : "apart from ", literal(host ?? near ?? apart ?? spread ?? ""), by && [" by ", literal(by)],
+    spread && `, with a skew of at most ${maxSkew}`, Boolean(minDomains) && ` over at least ${count(minDomains ?? 0, "domain")}`,
     ignoreCase && ", in any case", soft && el("span", { class: "quiet" }, ` if possible, weight ${weight}`));
 }
 
@@ -121,13 +123,17 @@ function ruleInWords({ host, near, apart, by, soft, weight = 1, ignoreCase }) {
 function specCard(w) {
   return card("As declared", definitions([
     ["Replicas", w.perHost ? "one on each host" : count(w.replicas ?? 1)],
+    ["On a drained host", w.stayOnDrain && "it stays"],
+    ["Team", w.team], ["Group", w.group && `${w.group.name}, of ${count(w.group.size, "workload")}`],
     ["Labels", literals(pairs(w.labels))],
     ["Each needs", literals(pairs(w.resources))],
     ["Ports", literals(w.ports)], ["Automatic ports", literals(w.autoPorts)],
     ["Rules", w.rules && el("div", {}, w.rules.map(ruleInWords))],
     ["At most per", literals(pairs(w.maxPer))],
+    ["Most skew", literals(pairs(w.maxSkew))],
     ["Tolerates", literals(w.tolerations)],
     ["Spread by", literals(w.spreadBy)],
-    ["Strategy", w.strategy], ["Priority", w.priority], ["Move after", w.moveAfter], ["Handover", w.handover], ["Lease", w.ttl], ["Stack", w.stack],
+    ["Strategy", w.strategy], ["Priority", w.priority], ["When full", w.whenFull],
+    ["Move after", w.moveAfter], ["Handover", w.handover], ["Lease", w.ttl], ["Stack", w.stack],
   ]));
 }
