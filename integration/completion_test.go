@@ -37,10 +37,11 @@ func TestCompletionOffersWhatTheClusterHas(t *testing.T) {
 	c := startSecure(t, 1)
 	c.declare("db-1", "web-1", "web-2")
 	c.berth("place", "shop", "--replicas", "2")
+	must(c.api.PutTeam(c.ctx, api.Team{Name: "ml"}))(t)
 	viewer := filepath.Join(t.TempDir(), "viewer")
 	c.berth("token", "create", "ci", "--role", "viewer", "--out", viewer)
 	for line, want := range map[string]string{
-		"get ":                             "hosts placements workloads",
+		"get ":                             "hosts placements teams workloads",
 		"get hosts web-1 ":                 "db-1 web-2",
 		"get placements --host w":          "web-1 web-2",
 		"events --workload ":               "shop",
@@ -58,6 +59,13 @@ func TestCompletionOffersWhatTheClusterHas(t *testing.T) {
 		"report ready 1 ":                  "2",
 		"report stopped ":                  "",
 		"place --order ":                   "start-first stop-first",
+		"place --when-full ":               "hold preempt wait",
+		"place --team ":                    "ml",
+		"get workloads --team ":            "ml",
+		"delete team ":                     "ml",
+		"describe t":                       "team",
+		"token create x --team m":          "ml",
+		"token create x --role o":          "operator orchestrator",
 		"peer remove ":                     "s1",
 		"token revoke c":                   "ci",
 		"token create x --role a":          "admin agent",

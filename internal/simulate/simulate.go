@@ -28,8 +28,10 @@ type Result struct {
 	Fits      bool       `json:"fits"`
 	HostCount int        `json:"hostCount"`
 	Workloads []Workload `json:"workloads"`
-	Loss      *Loss      `json:"loss,omitzero"`
-	Warnings  []string   `json:"warnings"`
+	// Teams says what each uses before any loss.
+	Teams    []api.Team `json:"teams,omitzero"`
+	Loss     *Loss      `json:"loss,omitzero"`
+	Warnings []string   `json:"warnings"`
 }
 
 // Loss is what is left once some hosts are lost and every moveAfter has run out.
@@ -52,6 +54,10 @@ type Workload struct {
 	// Pinned is set if the replicas never leave a lost host.
 	Pinned  bool         `json:"pinned,omitzero"`
 	Reasons []api.Reason `json:"reasons,omitzero"`
+	// Holds has the hosts that the workload keeps new work of lower priority off.
+	Holds []string `json:"holds,omitzero"`
+	// Preempted says who took its replicas' room, and where.
+	Preempted []string `json:"preempted,omitzero"`
 }
 
 // Run applies a request to an empty cluster in which each of its hosts is ready.
@@ -61,7 +67,7 @@ func Run(apply api.Apply, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{HostCount: len(apply.Hosts), Workloads: c.workloads(), Warnings: append([]string{}, warnings...)}
+	result := &Result{HostCount: len(apply.Hosts), Workloads: c.workloads(), Teams: c.teams(), Warnings: append([]string{}, warnings...)}
 	result.Fits = allFit(result.Workloads)
 	if len(opts.Lose) == 0 {
 		return result, nil
@@ -192,11 +198,32 @@ func (c *cluster) workloads() []Workload {
 			}
 		}
 		slices.Sort(out.Hosts)
+		out.Holds, out.Preempted = slices.Collect(c.state().HeldBy(w.Name)), c.preemptions(w.Name)
 		wantsHost := out.Pending > 0 || out.Unreachable > 0 && !out.Pinned || w.Spec.PerHost && len(out.Hosts) == 0
 		if out.Fits = !wantsHost && out.Unreachable == 0; wantsHost {
 			out.Reasons = c.engine.Scheduler().Reasons(w)
 		}
 		all = append(all, out)
+	}
+	return all
+}
+
+// preemptions returns each different message with which a workload's replicas were preempted.
+func (c *cluster) preemptions(workload string) (messages []string) {
+	for _, m := range c.state().History(workload) {
+		if m.Event.Cause == state.Preempted && !slices.Contains(messages, m.Event.Message) {
+			messages = append(messages, m.Event.Message)
+		}
+	}
+	return messages
+}
+
+func (c *cluster) teams() (all []api.Team) {
+	v := view.Through(c.engine.Scheduler())
+	for t := range c.state().Teams() {
+		team := v.Team(t)
+		team.Revision = 0 // it would be a revision of no real cluster
+		all = append(all, team)
 	}
 	return all
 }

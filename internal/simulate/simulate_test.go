@@ -17,7 +17,7 @@ func run(t *testing.T, text string, opts simulate.Options) *simulate.Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := simulate.Run(api.Apply{Hosts: m.Hosts, Workloads: m.Workloads}, opts)
+	result, err := simulate.Run(api.Apply{Hosts: m.Hosts, Workloads: m.Workloads, Teams: m.Teams}, opts)
 	if err != nil {
 		t.Fatal(err)
 	}

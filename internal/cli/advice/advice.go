@@ -23,6 +23,7 @@ var byCode = map[api.Code][]string{
 	api.CodeUnauthorized: {"Give a token with --token-file, BERTH_TOKEN_FILE or BERTH_TOKEN.", "'berth token create' makes one."},
 	api.CodeLastAdmin:    {"Nothing was changed.", "After --force, only a server's certificate gets you in: see --as-server."},
 	api.CodeOldServers:   {"Nothing was changed.", "'berth format' shows what each server reads."},
+	api.CodeOverQuota:    {"Nothing was changed.", "'berth get teams' shows each team's use and quota."},
 	api.CodeNotFound:     {"Run 'berth get hosts', 'berth get workloads' or 'berth get placements' to see what there is."},
 }
 
@@ -50,6 +51,8 @@ func sentences(cmd *cobra.Command, problem *api.Problem) []string {
 	switch detail := problem.Detail; {
 	case problem.Code == api.CodeNotFound && strings.HasPrefix(detail, "there is no route"):
 		return []string{"The server may be too old for this command.", "'berth status' shows each server's version."}
+	case problem.Code == api.CodeNotFound && strings.HasPrefix(detail, "there is no team"):
+		return []string{"Run 'berth get teams' to see those that there are."}
 	case problem.Code != api.CodeUnreachable:
 	case strings.HasSuffix(detail, "timed out") && cmd.CommandPath() == "berth status":
 		return []string{"If that server is running, it may be overloaded: ask another with --server, or allow a longer --timeout."}

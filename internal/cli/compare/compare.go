@@ -1,4 +1,4 @@
-// Package compare lists the fields in which two hosts, workloads or versions differ.
+// Package compare lists the fields in which two hosts, workloads, teams or versions differ.
 package compare
 
 import (
@@ -29,6 +29,9 @@ func Hosts(before, after *api.Host) Change { return between(hostFields(before), 
 func Workloads(before, after *api.Workload) Change {
 	return between(workloadFields(before), workloadFields(after))
 }
+
+// Teams compares two teams. The first may be nil.
+func Teams(before, after *api.Team) Change { return between(teamFields(before), teamFields(after)) }
 
 // Versions compares two versions of a workload. The first may be nil.
 func Versions(before, after *api.Version) Change {
@@ -96,9 +99,7 @@ func hostFields(h *api.Host) (l fieldList) {
 	l.add("address", h.Address)
 	l.addPorts("reservedPorts", h.ReservedPorts)
 	l.add("availability", string(h.Availability))
-	if h.Agentless {
-		l.add("agentless", "true")
-	}
+	l.add("agentless", render.Flag(h.Agentless))
 	l.add("stack", h.Stack)
 	return l
 }
@@ -108,11 +109,15 @@ func workloadFields(w *api.Workload) (l fieldList) {
 		return nil
 	}
 	l.add("labels", render.Pairs(w.Labels)...)
+	l.add("team", w.Team)
+	l.add("group", render.Group(w))
 	l.add("replicas", render.Replicas(w))
+	l.add("stayOnDrain", render.Flag(w.StayOnDrain))
 	l.add("resources", render.Pairs(w.Resources)...)
 	l.addPorts("ports", w.Ports)
 	l.add("autoPorts", w.AutoPorts...)
 	l.add("maxPer", render.Pairs(w.MaxPer)...)
+	l.add("maxSkew", render.Pairs(w.MaxSkew)...)
 	l.add("rules", render.RuleTexts(w)...)
 	l.add("tolerations", w.Tolerations...)
 	l.add("spreadBy", strings.Join(w.SpreadBy, ", "))
@@ -120,18 +125,29 @@ func workloadFields(w *api.Workload) (l fieldList) {
 	if w.Priority != 0 {
 		l.add("priority", strconv.Itoa(w.Priority))
 	}
+	l.add("whenFull", string(w.WhenFull))
 	l.add("moveAfter", w.MoveAfter)
 	l.add("handover", w.Handover)
 	l.add("update", render.UpdateSettings(w.Update)...)
-	if w.MaxUnavailable != nil {
-		l.add("maxUnavailable", strconv.Itoa(*w.MaxUnavailable))
-	}
+	l.add("maxUnavailable", render.Optional(w.MaxUnavailable))
 	l.add("stopTimeout", w.StopTimeout)
 	l.add("stopIfCutOff", w.StopIfCutOff)
 	l.add("job", render.JobSettings(w.Job)...)
 	l.add("ttl", w.TTL)
 	l.add("data", string(w.Data))
 	l.add("stack", w.Stack)
+	return l
+}
+
+func teamFields(t *api.Team) (l fieldList) {
+	if t == nil {
+		return nil
+	}
+	l.add("quota", render.Pairs(t.Quota)...)
+	l.add("maxReplicas", render.Optional(t.MaxReplicas))
+	l.add("maxPriority", render.Optional(t.MaxPriority))
+	l.add("trusted", render.Flag(t.Trusted))
+	l.add("stack", t.Stack)
 	return l
 }
 

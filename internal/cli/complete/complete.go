@@ -24,7 +24,7 @@ type Candidate struct{ word, description string }
 type Source func(cmd *cobra.Command, typed string) []Candidate
 
 // Install adds the completion command, and must be called once the root has all the others. It also completes each
-// flag whose help names its value `host`, `workload`, `file`, `path` or `directory`.
+// flag whose help names its value `host`, `workload`, `team`, `file`, `path` or `directory`.
 func Install(root *cobra.Command) {
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.InitDefaultCompletionCmd()
@@ -45,6 +45,8 @@ func completeByPlaceholder(cmd *cobra.Command) {
 			Flag(cmd, f.Name, Hosts)
 		case "workload":
 			Flag(cmd, f.Name, Workloads)
+		case "team":
+			Flag(cmd, f.Name, Teams)
 		}
 	})
 	for _, child := range cmd.Commands() {
@@ -104,7 +106,7 @@ func Kind(ending string, names func(Source) cobra.CompletionFunc) cobra.Completi
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		from := map[kind.Kind]Source{kind.Host: Hosts, kind.Workload: Workloads, kind.Placement: Placements}[k]
+		from := map[kind.Kind]Source{kind.Host: Hosts, kind.Workload: Workloads, kind.Placement: Placements, kind.Team: Teams}[k]
 		return names(from)(cmd, args[1:], typed)
 	}
 }

@@ -54,6 +54,11 @@ func Workloads(cmd *cobra.Command, _ string) []Candidate {
 	return fromCluster(cmd, (*client.Client).Workloads, func(w *api.Workload) Candidate { return Candidate{word: w.Name} })
 }
 
+// Teams is a Source of the cluster's team names.
+func Teams(cmd *cobra.Command, _ string) []Candidate {
+	return fromCluster(cmd, (*client.Client).Teams, func(t *api.Team) Candidate { return Candidate{word: t.Name} })
+}
+
 // Placements is a Source of placement ids or, once the typed prefix is not a number, of replicas such as web/0.
 func Placements(cmd *cobra.Command, typed string) []Candidate {
 	var options []client.Option

@@ -18,7 +18,7 @@ type ApplyFlags struct {
 // AddForApply adds the file flags, the host flags and --prune.
 func AddForApply(cmd *cobra.Command) *ApplyFlags {
 	f := &ApplyFlags{Files: Add(cmd).AddHostFlags(cmd)}
-	cmd.Flags().BoolVar(&f.prune, "prune", false, "delete the hosts and workloads of --stack that are not in the files")
+	cmd.Flags().BoolVar(&f.prune, "prune", false, "delete the hosts, workloads and teams of --stack that are not in the files")
 	return f
 }
 

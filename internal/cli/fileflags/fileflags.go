@@ -68,7 +68,7 @@ func (f *Flags) Read(cmd *cobra.Command) (apply api.Apply, err error) {
 	if err != nil {
 		return apply, err
 	}
-	apply = api.Apply{Hosts: m.Hosts, Workloads: m.Workloads, Stack: options.Stack}
+	apply = api.Apply{Hosts: m.Hosts, Workloads: m.Workloads, Teams: m.Teams, Stack: options.Stack}
 	for _, o := range Objects(&apply) {
 		if apply.Stack != "" && *o.Stack != "" && *o.Stack != apply.Stack {
 			return apply, fmt.Errorf("the %s %s has the stack %s, but --stack is %s; leave out one of them", o.kind, o.name, *o.Stack, apply.Stack)

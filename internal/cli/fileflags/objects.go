@@ -11,20 +11,25 @@ import (
 // ErrNothingDeclared is the error for files that hold no objects.
 var ErrNothingDeclared = errors.New("the files declare no hosts and no workloads")
 
-// DeclaresNothing reports whether a request has neither hosts nor workloads.
-func DeclaresNothing(apply *api.Apply) bool { return len(apply.Hosts)+len(apply.Workloads) == 0 }
+// DeclaresNothing reports whether a request has no host, workload or team.
+func DeclaresNothing(apply *api.Apply) bool {
+	return len(apply.Hosts)+len(apply.Workloads)+len(apply.Teams) == 0
+}
 
-// Object is a host or a workload in a request. Stack points into the request, so that it can be set.
+// Object is a host, workload or team in a request. Stack points into the request, so that it can be set.
 type Object struct {
 	kind  kind.Kind
 	name  string
 	Stack *string
 }
 
-// Objects lists a request's hosts, and then its workloads.
+// Objects lists a request's hosts, then its teams, and then its workloads.
 func Objects(apply *api.Apply) (objects []Object) {
 	for i := range apply.Hosts {
 		objects = append(objects, Object{kind.Host, apply.Hosts[i].Name, &apply.Hosts[i].Stack})
+	}
+	for i := range apply.Teams {
+		objects = append(objects, Object{kind.Team, apply.Teams[i].Name, &apply.Teams[i].Stack})
 	}
 	for i := range apply.Workloads {
 		objects = append(objects, Object{kind.Workload, apply.Workloads[i].Name, &apply.Workloads[i].Stack})
@@ -44,5 +49,9 @@ func Names(apply *api.Apply, of kind.Kind) (names []string) {
 
 // Summary counts what a request declares, as in "2 hosts and 1 workload".
 func Summary(apply *api.Apply) string {
-	return render.Count(len(apply.Hosts), "host") + " and " + render.Count(len(apply.Workloads), "workload")
+	hosts, workloads := render.Count(len(apply.Hosts), "host"), render.Count(len(apply.Workloads), "workload")
+	if len(apply.Teams) == 0 {
+		return hosts + " and " + workloads
+	}
+	return hosts + ", " + workloads + " and " + render.Count(len(apply.Teams), "team")
 }

@@ -17,10 +17,11 @@ const (
 	Host      Kind = "host"
 	Workload  Kind = "workload"
 	Placement Kind = "placement"
+	Team      Kind = "team"
 )
 
 // All lists every kind.
-var All = []Kind{Host, Workload, Placement}
+var All = []Kind{Host, Workload, Placement, Team}
 
 // MarshalText capitalises the kind, to match the kind field of an API object.
 func (k Kind) MarshalText() ([]byte, error) {

@@ -75,5 +75,5 @@ func EventColor(e *api.Event) Color {
 	case e.Reason == api.CauseRollout && e.Workload != nil && e.Workload.Status != nil:
 		return Caution.When(RolloutColor(e.Workload.Status.Rollout) == Caution)
 	}
-	return Caution.When(e.Reason == api.CauseHostLost || e.Reason == api.CauseRuleBroken || e.Reason == api.CauseFailed)
+	return Caution.When(e.Reason == api.CauseHostLost || e.Reason == api.CauseRuleBroken || e.Reason == api.CauseFailed || e.Reason == api.CausePreempted)
 }

@@ -15,12 +15,26 @@ func EventText(e *api.Event) string {
 		return "workload " + e.Workload.Name + ": " + e.Message
 	case e.Type == api.EventWorkloadChanged && Known(e) && e.Reason == api.CauseRollout:
 		return "workload " + e.Workload.Name + ": the rollout goes on"
+	case IsHold(e):
+		return holdChange(e.Host)
 	case usual:
 		return withMessage(text, e.Message)
 	case e.Message == "":
 		return text + ": " + string(e.Reason)
 	}
 	return fmt.Sprintf("%s: %s, %s", text, e.Reason, e.Message)
+}
+
+// IsHold reports whether an event says that a hold on a host has begun or ended.
+func IsHold(e *api.Event) bool {
+	return e.Type == api.EventHostChanged && Known(e) && e.Reason == api.CauseHeld
+}
+
+func holdChange(h *api.Host) string {
+	if h.Status.HeldFor == "" {
+		return "host " + h.Name + " is no longer held"
+	}
+	return "host " + h.Name + " is held for " + h.Status.HeldFor
 }
 
 // placementChange words an event that is Known, and is about a placement.
@@ -80,7 +94,14 @@ func whatHappened(e *api.Event) string {
 		return fmt.Sprintf("workload %s set, with replicas: %s", e.Workload.Name, Replicas(e.Workload))
 	case api.EventWorkloadDeleted:
 		return fmt.Sprintf("workload %s deleted", e.Workload.Name)
+	case api.EventTeamChanged:
+		return fmt.Sprintf("team %s set, with %s", e.Team.Name, limits(e.Team))
+	case api.EventTeamDeleted:
+		return fmt.Sprintf("team %s deleted", e.Team.Name)
 	case api.EventTokenCreated:
+		if e.Token.Team != "" {
+			return fmt.Sprintf("token %s created, with the role %s in the team %s", e.Token.Name, e.Token.Role, e.Token.Team)
+		}
 		return fmt.Sprintf("token %s created, with the role %s", e.Token.Name, e.Token.Role)
 	case api.EventTokenRevoked:
 		return fmt.Sprintf("token %s revoked", e.Token.Name)
@@ -102,6 +123,8 @@ func Known(e *api.Event) bool {
 		return e.Host != nil
 	case api.EventWorkloadChanged, api.EventWorkloadDeleted:
 		return e.Workload != nil
+	case api.EventTeamChanged, api.EventTeamDeleted:
+		return e.Team != nil
 	case api.EventTokenCreated, api.EventTokenRevoked:
 		return e.Token != nil
 	}
@@ -117,6 +140,8 @@ func subjectOf(e *api.Event) string {
 		return " " + e.Host.Name
 	case e.Workload != nil:
 		return " " + e.Workload.Name
+	case e.Team != nil:
+		return " " + e.Team.Name
 	case e.Token != nil:
 		return " " + e.Token.Name
 	}

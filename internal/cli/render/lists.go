@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/api"
 )
@@ -59,6 +60,7 @@ func (p Printer) Hosts(hosts []api.Host, wide bool) {
 		{"STATE", true, HostState, HostColor},
 		{"PLACEMENTS", true, func(h *host) string { return strconv.Itoa(h.Status.Placements) }, nil},
 		ifAny(true, hosts, "STOPPING", func(h *host) string { return countIf(len(h.Status.Stopping) > 0, len(h.Status.Stopping)) }),
+		ifAny(true, hosts, "HELD-FOR", func(h *host) string { return h.Status.HeldFor }),
 		{"CPU", true, func(h *host) string { return UsedOf(h, "cpu") }, nil},
 		{"MEMORY", true, func(h *host) string { return UsedOf(h, "memory") }, nil},
 		{"LABELS", true, func(h *host) string { return CommaList(Pairs(h.Labels)) }, nil},
@@ -83,6 +85,8 @@ func (p Printer) Workloads(workloads []api.Workload, wide bool) {
 	failed.color = func(w *workload) Color { return Bad.When(w.Status.Failed > 0) }
 	printTable(p, workloads, []column[workload]{
 		{"NAME", true, func(w *workload) string { return w.Name }, nil},
+		ifAny(true, workloads, "TEAM", func(w *workload) string { return w.Team }),
+		ifAny(true, workloads, "GROUP", groupCell),
 		{"REPLICAS", true, Replicas, nil},
 		{"PLACED", true, placedCell, func(w *workload) Color { return Bad.When(w.Status.Unreachable > 0) }},
 		{"PENDING", true, func(w *workload) string { return strconv.Itoa(w.Status.Pending) }, func(w *workload) Color { return Caution.When(w.Status.Pending > 0) }},
@@ -96,8 +100,16 @@ func (p Printer) Workloads(workloads []api.Workload, wide bool) {
 		{"RESOURCES", wide, func(w *workload) string { return CommaList(Pairs(w.Resources)) }, nil},
 		{"PORTS", wide, WorkloadPorts, nil},
 		{"PRIORITY", wide, func(w *workload) string { return strconv.Itoa(w.Priority) }, nil},
+		ifAny(wide, workloads, "WHEN-FULL", func(w *workload) string { return string(w.WhenFull) }),
 		{"STACK", wide, func(w *workload) string { return w.Stack }, nil},
 	})
+}
+
+func groupCell(w *api.Workload) string {
+	if w.Group == nil {
+		return ""
+	}
+	return w.Group.Name
 }
 
 func placedCell(w *api.Workload) string {
@@ -146,4 +158,27 @@ func currentHealth(p *api.Placement) api.Health {
 		return ""
 	}
 	return p.Health
+}
+
+// Tokens prints a table of tokens.
+func (p Printer) Tokens(tokens []api.Token) {
+	type token = api.Token
+	printTable(p, tokens, []column[token]{
+		{"NAME", true, func(t *token) string { return t.Name }, nil},
+		{"ROLE", true, func(t *token) string { return string(t.Role) }, nil},
+		ifAny(true, tokens, "TEAM", func(t *token) string { return t.Team }),
+		{"HOST", true, func(t *token) string { return t.Host }, nil},
+		{"CREATED", true, func(t *token) string { return Timestamp(t.Created) }, nil},
+		{"EXPIRES", true, func(t *token) string { return expiry(t.Expires) }, nil},
+	})
+}
+
+func expiry(at time.Time) string {
+	switch {
+	case at.IsZero():
+		return "never"
+	case at.Before(time.Now()):
+		return Timestamp(at) + " (expired)"
+	}
+	return Timestamp(at)
 }

@@ -51,6 +51,22 @@ func Count(n int, noun string) string {
 // Number writes an id or a revision.
 func Number(n uint64) string { return strconv.FormatUint(n, 10) }
 
+// Optional writes a number, or "" if it is left out.
+func Optional(n *int) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(*n)
+}
+
+// Flag writes "true" for a field that is set, and otherwise "".
+func Flag(set bool) string {
+	if set {
+		return "true"
+	}
+	return ""
+}
+
 // Timestamp writes a time in UTC, to the second.
 func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
@@ -147,16 +163,30 @@ func Devices(devices map[string][]string) (lines []string) {
 	return lines
 }
 
-// CardsInUse writes how much of each of a host's cards is reserved, as in "gpu 0: 600m used".
-func CardsInUse(h *api.Host) (lines []string) {
+// CardsInUse writes how much of each of a host's cards is reserved and by which of its placements, as in
+// "gpu 0: 600m used by web/0".
+func CardsInUse(h *api.Host, placements []api.Placement) (lines []string) {
 	for _, resource := range slices.Sorted(maps.Keys(h.Devices)) {
 		for _, id := range h.Devices[resource] {
 			use := "empty"
 			if used, found := h.Status.CardsUsed[resource][id]; found {
 				use = string(used) + " used"
 			}
+			if users := onCard(placements, resource, id); len(users) > 0 {
+				use += " by " + strings.Join(users, ", ")
+			}
 			lines = append(lines, resource+" "+id+": "+use)
 		}
 	}
 	return lines
+}
+
+// onCard names the replicas that reserve part of a card. One that is stopping reserves nothing.
+func onCard(placements []api.Placement, resource, id string) (replicas []string) {
+	for _, p := range placements {
+		if p.State != api.PlacementStopping && slices.Contains(p.Devices[resource], id) {
+			replicas = append(replicas, ReplicaName(&p))
+		}
+	}
+	return replicas
 }

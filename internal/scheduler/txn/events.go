@@ -13,8 +13,7 @@ func (t *Txn) Result(actor string) (r *state.Revision, stranded []*state.Placeme
 	puts, deletes, relabelled := t.objectEvents()
 	placements, evicted := t.placementEvents()
 	// In this order, each event finds the records it depends on.
-	teams, others, formerTeams := t.otherEvents()
-	events := slices.Concat(teams, puts, others, placements, deletes, formerTeams)
+	events := slices.Concat(puts, t.otherEvents(), placements, deletes)
 	if len(events) == 0 {
 		return nil, nil
 	}

@@ -12,20 +12,13 @@ func (t *Txn) recordOther(event *state.Event, undo func()) {
 	t.record(step{kind: otherChanged, other: &otherChange{undo, event}})
 }
 
-// otherEvents keeps the teams' apart, so that a watcher hears of a team before its workloads, and of its end after theirs.
-func (t *Txn) otherEvents() (teams, others, formerTeams []state.Event) {
+func (t *Txn) otherEvents() (events []state.Event) {
 	for i := range t.journal {
-		switch other := t.journal[i].other; {
-		case other == nil || other.event == nil:
-		case other.event.Type == state.TeamChanged:
-			teams = append(teams, *other.event)
-		case other.event.Type == state.TeamDeleted:
-			formerTeams = append(formerTeams, *other.event)
-		default:
-			others = append(others, *other.event)
+		if other := t.journal[i].other; other != nil && other.event != nil {
+			events = append(events, *other.event)
 		}
 	}
-	return teams, others, formerTeams
+	return events
 }
 
 // AddStopping has a placement that the revision has ended go on as a stopping one. The event that ends it says so.

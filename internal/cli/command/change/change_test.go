@@ -34,3 +34,27 @@ func TestWhatDoesNotFitExitsWithOne(t *testing.T) {
 func TestPlaceDoesNotAdviseFlagsThatItLacks(t *testing.T) {
 	clitest.Check(t, nil, clitest.Case{Line: "place -f -", Stdin: "unheard: of", Code: 2, Stderr: "'berth place' has no --format, but 'berth apply' has"})
 }
+
+func TestPlaceNamesItsVictims(t *testing.T) {
+	const victim = `{"type":"removed","reason":"preempted","message":"urgent took its room on h1","placement":{"id":3,"workload":"batch","host":"h1"}}`
+	const line, told = "place urgent --team ml --max-skew zone=1 --when-full preempt", "batch/0 removed from h1 (id 3): preempted, urgent took its room on h1\n"
+	clitest.Check(t, clitest.Answers{"POST /v1/placements": `{"events":[` + victim + `]}`}, clitest.Case{
+		Line: line + " --dry-run", Stdout: told, Stderr: "dry run",
+		Request: `POST /v1/placements?dryRun=true {"name":"urgent","team":"ml","maxSkew":{"zone":1},"whenFull":"preempt"}`,
+	})
+	answers := clitest.Answers{"POST /v1/placements": `{"revision":7}`}
+	clitest.Check(t, answers, clitest.Case{Line: line, Stdout: "WORKLOAD", Stderr: "it is placed, but what it preempted could not be read"})
+	answers["GET /v1/events"] = `{"revision":7,"events":[` + victim + `]}`
+	clitest.Check(t, answers,
+		clitest.Case{Line: line, Stdout: told, Request: "GET /v1/events?after=6"},
+		clitest.Case{Line: "place web --max-skew zone=few", Code: 2, Stderr: `--max-skew zone: "few" is not a whole number`},
+		clitest.Case{Line: "place -f -", Stdin: "{teams: [{name: ml}], workloads: [{name: w}]}", Code: 2, Stderr: "1 workload and 1 team; a placement request is one workload"})
+}
+
+func TestDeletingTeams(t *testing.T) {
+	const nothing = "Nothing changed."
+	clitest.Check(t, clitest.Answers{"DELETE /v1/teams/a": `{}`, "GET /v1/teams/a": `{"stack":"org"}`, "GET /v1/teams/b": `{}`, "POST /v1/apply": `{}`},
+		clitest.Case{Line: "delete team a", Stdout: nothing, Request: "DELETE /v1/teams/a"},
+		clitest.Case{Line: "delete teams a b", Stdout: nothing, Request: `POST /v1/apply {"stack":"org","delete":{"teams":["a","b"]}}`},
+		clitest.Case{Line: "delete -f -", Stdin: "{kind: Team, name: a}", Stdout: nothing, Request: `POST /v1/apply {"delete":{"teams":["a"]}}`})
+}

@@ -1,4 +1,4 @@
-// Package change holds the commands that create, edit or delete hosts and workloads.
+// Package change holds the commands that create, edit or delete hosts, workloads and teams.
 package change
 
 import "github.com/spf13/cobra"

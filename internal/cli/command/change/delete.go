@@ -20,13 +20,15 @@ import (
 
 func deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "delete host|workload NAME... | placement ID|WORKLOAD/REPLICA | -f PATH",
-		Short: "Delete hosts or workloads, by name or as files declare them, or release a placement",
-		Long: `Delete hosts or workloads, in one revision: all of them or none. With -f, all that the files
-declare goes; give the flags that they were applied with.
+		Use:   "delete host|workload|team NAME... | placement ID|WORKLOAD/REPLICA | -f PATH",
+		Short: "Delete hosts, workloads or teams, by name or as files declare them, or release a placement",
+		Long: `Delete hosts, workloads or teams, in one revision: all of them or none. With -f, all that the
+files declare goes; give the flags that they were applied with.
 
 A deleted host's replicas move in the same revision. A host whose agent is alive is kept, cordoned,
 so that it cannot come back without its gates.
+
+A team can be deleted only with or after its workloads, and once its tokens are revoked.
 
 Deleting a placement releases its replica: the workload shrinks by one, and goes with its last.`,
 		Example:           "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete placement web/2\n  berth delete -f shop/ --stack shop",
@@ -34,7 +36,7 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 	}
 	declared := fileflags.AddForApply(cmd)
 	files := declared.Files
-	cmd.Flags().Lookup("prune").Usage = "also delete the hosts and workloads of --stack that are not in the files"
+	cmd.Flags().Lookup("prune").Usage = "also delete the hosts, workloads and teams of --stack that are not in the files"
 	var fileOnly []*pflag.Flag
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { fileOnly = append(fileOnly, f) })
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -61,6 +63,8 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 			return s.WritePlacement(args[1], s.Client.Release)
 		case k == kind.Host:
 			return deleteNamed(s, api.Deletions{Hosts: args[1:]}, s.Client.DeleteHost, s.Client.Host, func(h *api.Host) string { return h.Stack })
+		case k == kind.Team:
+			return deleteNamed(s, api.Deletions{Teams: args[1:]}, s.Client.DeleteTeam, s.Client.Team, func(t *api.Team) string { return t.Stack })
 		default:
 			return deleteNamed(s, api.Deletions{Workloads: args[1:]}, s.Client.DeleteWorkload, s.Client.Workload, func(w *api.Workload) string { return w.Stack })
 		}
@@ -75,7 +79,7 @@ func deleteNamed[T any](s *session.Session, deletions api.Deletions,
 	deleteOne func(context.Context, string, ...client.Option) (*api.Result, error),
 	read func(context.Context, string, ...client.Option) (*T, error), stackOf func(*T) string,
 ) error {
-	ctx, names := s.Cmd.Context(), slices.Concat(deletions.Hosts, deletions.Workloads)
+	ctx, names := s.Cmd.Context(), slices.Concat(deletions.Hosts, deletions.Workloads, deletions.Teams)
 	if len(names) == 1 {
 		return s.ShowResult(deleteOne(ctx, names[0], s.Options...))
 	}
@@ -99,7 +103,9 @@ func deleteDeclared(s *session.Session, declared *fileflags.ApplyFlags) error {
 	if err != nil {
 		return err
 	}
-	request := api.Apply{Stack: in.Stack, Prune: in.Prune, Delete: api.Deletions{Hosts: fileflags.Names(&in, kind.Host), Workloads: fileflags.Names(&in, kind.Workload)}}
+	request := api.Apply{Stack: in.Stack, Prune: in.Prune, Delete: api.Deletions{
+		Hosts: fileflags.Names(&in, kind.Host), Workloads: fileflags.Names(&in, kind.Workload), Teams: fileflags.Names(&in, kind.Team),
+	}}
 	// A request speaks for one stack, so the server refuses files that name several.
 	for _, o := range fileflags.Objects(&in) {
 		request.Stack = cmp.Or(request.Stack, *o.Stack)

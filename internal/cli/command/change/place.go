@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/cli/complete"
 	"github.com/berth/berth/internal/cli/fileflags"
 	"github.com/berth/berth/internal/cli/render"
@@ -27,6 +28,7 @@ placed, the reasons are printed, and the exit code is 1.`,
   berth place logs --per-host --tolerate '*'
   berth place api --replicas 3 --auto-port http --order start-first --max-unavailable 0
   berth place migrate --job --retries 2
+  berth place urgent --team ml --priority 10 --when-full preempt --cpu 4 --dry-run
   berth place -f job.yaml --dry-run`,
 		Args: usage.Args(0, 1),
 	}
@@ -34,6 +36,7 @@ placed, the reasons are printed, and the exit code is 1.`,
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(f.set)
 	complete.Flag(cmd, "strategy", complete.OneOf(api.StrategySpread, api.StrategyPack, api.StrategyTight))
+	complete.Flag(cmd, "when-full", complete.OneOf(api.WhenFullWait, api.WhenFullHold, api.WhenFullPreempt))
 	complete.Flag(cmd, "order", complete.OneOf(api.OrderStopFirst, api.OrderStartFirst))
 	file := cmd.Flags().StringP("file", "f", "", "read the workload from this `file`, or - for stdin, in place of the flags above")
 	return session.Forcible(cmd, session.DefaultTimeout, func(s *session.Session, args []string) (err error) {
@@ -66,8 +69,32 @@ func requestPlacement(s *session.Session, w api.Workload) error {
 	s.ErrOut.Warn(result.Warnings...)
 	return s.Show(result, func() {
 		s.Out.Placements(result.Placements, s.Format == render.Wide)
+		if w.WhenFull == api.WhenFullPreempt {
+			showVictims(s, result)
+		}
 		s.RemindOfDryRun()
 	})
+}
+
+// showVictims prints the replicas that a request preempted. Only a dry run's answer has events, so those of a real run are
+// read. The workload is placed by then, so a failure to read them is only a warning.
+func showVictims(s *session.Session, result *api.PlaceResult) {
+	events := result.Events
+	if !s.DryRun {
+		for revision, err := range s.Client.Events(s.Cmd.Context(), client.After(result.Revision-1)) {
+			if err != nil {
+				s.ErrOut.Warn("it is placed, but what it preempted could not be read: " + err.Error())
+			} else if revision.Revision == result.Revision {
+				events = revision.Events
+			}
+			break
+		}
+	}
+	for _, e := range events {
+		if e.Reason == api.CausePreempted && e.Placement != nil {
+			s.Out.Event(&e)
+		}
+	}
 }
 
 func readOneWorkload(s *session.Session, file string) (api.Workload, error) {
@@ -75,8 +102,8 @@ func readOneWorkload(s *session.Session, file string) (api.Workload, error) {
 	if err != nil {
 		return api.Workload{}, err
 	}
-	if len(m.Workloads) != 1 || len(m.Hosts) > 0 {
-		return api.Workload{}, fmt.Errorf("%s has %s and %s; a placement request is one workload", file, render.Count(len(m.Workloads), "workload"), render.Count(len(m.Hosts), "host"))
+	if len(m.Workloads) != 1 || len(m.Hosts)+len(m.Teams) > 0 {
+		return api.Workload{}, fmt.Errorf("%s has %s; a placement request is one workload", file, fileflags.Summary(&api.Apply{Hosts: m.Hosts, Workloads: m.Workloads, Teams: m.Teams}))
 	}
 	return m.Workloads[0], nil
 }

@@ -22,6 +22,7 @@ type workloadFlags struct {
 	cpu, memory, by, strategy, data  string
 	labels, resources, ports, maxPer []string
 	host, prefer, near, apart        []string
+	maxSkew                          []string
 
 	update, job              bool
 	parallel, maxUnavailable int
@@ -34,6 +35,8 @@ func newWorkloadFlags() *workloadFlags {
 	f.set.SortFlags = false
 	f.set.IntVar(&f.replicas, "replicas", 1, "how many replicas")
 	f.set.BoolVar(&f.w.PerHost, "per-host", false, "one replica on each host that admits it")
+	f.set.BoolVar(&f.w.StayOnDrain, "stay-on-drain", false, "with --per-host, keep the replica on a host that is drained")
+	f.set.StringVar(&f.w.Team, "team", "", "the `team` that owns it, and whose quota it uses (default: the token's)")
 	f.set.StringArrayVar(&f.labels, "label", nil, "a label, as `KEY=VALUE`")
 	f.set.StringVar(&f.cpu, "cpu", "", "cores for each replica, an `amount` such as 2 or 500m")
 	f.set.StringVar(&f.memory, "memory", "", "memory for each replica, an `amount` such as 256Mi")
@@ -46,10 +49,12 @@ func newWorkloadFlags() *workloadFlags {
 	f.set.StringArrayVar(&f.apart, "apart", nil, "never beside workloads that match this `selector`")
 	f.set.StringVar(&f.by, "by", "", "the host `label` whose domains --near and --apart mean (default host)")
 	f.set.StringSliceVar(&f.maxPer, "max-per", nil, "a cap on replicas, as `LABEL=COUNT` or host=COUNT")
+	f.set.StringSliceVar(&f.maxSkew, "max-skew", nil, "how far a domain may be above the emptiest, as `LABEL=COUNT`")
 	f.set.StringSliceVar(&f.w.SpreadBy, "spread-by", nil, "host `labels` to spread over, outermost first")
 	f.set.StringArrayVar(&f.w.Tolerations, "tolerate", nil, "a taint to tolerate, as `KEY[=VALUE][:EFFECT]` or *")
 	f.set.StringVar(&f.strategy, "strategy", "", "spread (the default), pack, or tight for work on cards")
 	f.set.IntVar(&f.w.Priority, "priority", 0, "higher goes first when room appears")
+	f.set.StringVar((*string)(&f.w.WhenFull), "when-full", "", "with no room: wait (the default), hold hosts, or preempt work of lower priority")
 	f.set.StringVar(&f.w.MoveAfter, "move-after", "", "how long to wait for a lost host, a `duration` or never")
 	f.set.StringVar(&f.w.Handover, "handover", "", "start a successor before a planned move, and wait this `duration` for it")
 	f.set.BoolVar(&f.update, "update", false, "roll later changes out a few replicas at a time")
@@ -109,22 +114,25 @@ func (f *workloadFlags) workload() (w api.Workload, err error) {
 	if w.Resources, err = usage.ParsePairs[api.Quantity]("--resource", f.resources); err != nil {
 		return w, err
 	}
-	if w.MaxPer, err = f.caps(); err != nil {
+	if w.MaxPer, err = parseCaps("--max-per", f.maxPer); err != nil {
+		return w, err
+	}
+	if w.MaxSkew, err = parseCaps("--max-skew", f.maxSkew); err != nil {
 		return w, err
 	}
 	w.Rules, err = f.rules()
 	return w, err
 }
 
-func (f *workloadFlags) caps() (map[string]int, error) {
-	written, err := usage.ParsePairs[string]("--max-per", f.maxPer)
+func parseCaps(flag string, pairs []string) (map[string]int, error) {
+	written, err := usage.ParsePairs[string](flag, pairs)
 	if len(written) == 0 {
 		return nil, err
 	}
 	caps := map[string]int{}
 	for by, limit := range written {
 		if caps[by], err = strconv.Atoi(limit); err != nil {
-			return nil, fmt.Errorf("--max-per %s: %q is not a whole number", by, limit)
+			return nil, fmt.Errorf("%s %s: %q is not a whole number", flag, by, limit)
 		}
 	}
 	return caps, nil

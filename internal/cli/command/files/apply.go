@@ -1,8 +1,6 @@
 package files
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
@@ -27,9 +25,9 @@ type applied struct {
 func applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply -f PATH",
-		Short: "Declare the hosts and workloads in files, as one revision",
-		Long: `Declare the hosts and workloads in files, as one revision: all of them or none. The files may be
-Berth's own, Rancher, Compose or Swarm stacks, Kubernetes Nodes, or Ansible inventories.
+		Short: "Declare the hosts, workloads and teams in files, as one revision",
+		Long: `Declare the hosts, workloads and teams in files, as one revision: all of them or none. The files may
+be Berth's own, Rancher, Compose or Swarm stacks, Kubernetes Nodes, or Ansible inventories.
 
 Replicas that do not fit are pending until there is room. The exit code is 0 if the files were applied.
 Long lists are cut short, except with -o wide.
@@ -92,7 +90,7 @@ func showApplied(s *session.Session, a *applied) {
 			printChangedFields(s.Out, &c)
 		}
 	})
-	listSome(s.Out, placementEvents(a.Events), wide, func(e api.Event) { s.Out.Event(&e) })
+	listSome(s.Out, effects(a.Events), wide, func(e api.Event) { s.Out.Event(&e) })
 	listSome(s.Out, a.Pending, wide, func(w *api.Workload) { printShortOfHosts(s.Out, w) })
 	switch {
 	case len(a.Changes) == 0:
@@ -119,8 +117,19 @@ func listSome[T any](p render.Printer, items []T, all bool, show func(T)) {
 	}
 }
 
-func placementEvents(events []api.Event) []api.Event {
-	return slices.DeleteFunc(slices.Clone(events), func(e api.Event) bool { return e.Placement == nil })
+// effects returns the events that follow from the changes: those of placements, and of holds. Preemptions come first, so that
+// a list which is cut short still shows what others lose.
+func effects(events []api.Event) []api.Event {
+	var preemptions, others []api.Event
+	for _, e := range events {
+		switch {
+		case e.Placement != nil && e.Reason == api.CausePreempted:
+			preemptions = append(preemptions, e)
+		case e.Placement != nil, render.IsHold(&e):
+			others = append(others, e)
+		}
+	}
+	return append(preemptions, others...)
 }
 
 func awaitingAgents(events []api.Event) (hosts int) {

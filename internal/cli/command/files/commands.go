@@ -1,4 +1,4 @@
-// Package files holds the commands that work on files of hosts and workloads.
+// Package files holds the commands that work on files of hosts, workloads and teams.
 package files
 
 import "github.com/spf13/cobra"

@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/internal/cli/render"
 )
 
-// objectChange is what a revision does to one host or workload.
+// objectChange is what a revision does to one host, workload or team.
 type objectChange struct {
 	Kind   kind.Kind `json:"kind"`
 	Name   string    `json:"name"`
@@ -42,14 +42,22 @@ func (before objects) changesBy(events []api.Event) []objectChange {
 			changes = append(changes, objectChange{Kind: kind.Host, Name: e.Host.Name, Action: deleted})
 		case e.Type == api.EventHostChanged && e.Reason == api.CauseHostDeleted:
 			changes = append(changes, objectChange{Kind: kind.Host, Name: e.Host.Name, Action: deleted, Notes: []string{"kept, cordoned, while its agent is alive"}})
-		case e.Type == api.EventHostChanged:
+		case e.Type == api.EventHostChanged && before.declared[objectName{kind.Host, e.Host.Name}]:
 			old := before.hosts[e.Host.Name]
-			changes = append(changes, changeOf(kind.Host, e.Host.Name, old == nil, compare.Hosts(old, e.Host), sourceNotes(old, e.Host)))
+			// A hold that begins or ends has an event too.
+			if fields, notes := compare.Hosts(old, e.Host), sourceNotes(old, e.Host); !render.IsHold(&e) || !fields.IsEmpty() || len(notes) > 0 {
+				changes = append(changes, changeOf(kind.Host, e.Host.Name, old == nil, fields, notes))
+			}
+		case e.Type == api.EventTeamDeleted:
+			changes = append(changes, objectChange{Kind: kind.Team, Name: e.Team.Name, Action: deleted})
+		case e.Type == api.EventTeamChanged:
+			old := before.teams[e.Team.Name]
+			changes = append(changes, changeOf(kind.Team, e.Team.Name, old == nil, compare.Teams(old, e.Team), nil))
 		case e.Type == api.EventWorkloadDeleted:
 			changes = append(changes, objectChange{Kind: kind.Workload, Name: e.Workload.Name, Action: deleted})
-		case e.Type == api.EventWorkloadChanged && before.declared[e.Workload.Name]:
+		case e.Type == api.EventWorkloadChanged && before.declared[objectName{kind.Workload, e.Workload.Name}]:
 			old := before.workloads[e.Workload.Name]
-			// A rollout that goes on, or is blocked, has an event too.
+			// A rollout that goes on or is blocked, and a group that starts, have events too.
 			if fields := compare.Workloads(old, e.Workload); e.Reason == api.CauseRequested || !fields.IsEmpty() {
 				c := changeOf(kind.Workload, e.Workload.Name, old == nil, fields, nil)
 				c.Notes = append(c.Notes, rolloutNotes(old, e.Workload)...)

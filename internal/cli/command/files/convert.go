@@ -38,6 +38,6 @@ It needs no server.`,
 		for _, o := range fileflags.Objects(&apply) {
 			*o.Stack = cmp.Or(*o.Stack, apply.Stack)
 		}
-		return s.Out.YAML(slices.Concat(render.Documents(apply.Hosts), render.Documents(apply.Workloads))...)
+		return s.Out.YAML(slices.Concat(render.Documents(apply.Hosts), render.Documents(apply.Teams), render.Documents(apply.Workloads))...)
 	})
 }

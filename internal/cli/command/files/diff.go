@@ -28,8 +28,9 @@ func diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff -f PATH",
 		Short: "Show what applying files would change",
-		Long: `Show the fields that applying files would change, and the replicas that would be placed, move or
-be stranded. It changes nothing. The exit code is 1 if anything differs, and 0 if nothing does.`,
+		Long: `Show the fields that applying files would change, and the replicas that would be placed, move, be
+preempted or be stranded. It changes nothing, so a reviewer's token is enough. The exit code is 1 if
+anything differs, and 0 if nothing does.`,
 		Example: "  berth diff -f nodes.yaml\n  berth diff -f shop/ --stack shop --prune",
 		Args:    fileflags.NoArgs,
 	}
@@ -87,8 +88,15 @@ func showDifference(s *session.Session, d *difference) {
 	for _, p := range d.Stranded {
 		stranded[p.ID] = true
 	}
-	for _, e := range placementEvents(d.Events) {
-		s.Out.Colored(render.Bad.When(stranded[e.Placement.ID]), "%s", predictedEvent(&e, stranded[e.Placement.ID]))
+	for _, e := range effects(d.Events) {
+		switch {
+		case e.Placement == nil:
+			s.Out.Line("%s", predictedHold(e.Host))
+		case stranded[e.Placement.ID]:
+			s.Out.Colored(render.Bad, "%s", predictedEvent(&e, true))
+		default:
+			s.Out.Colored(render.Caution.When(e.Reason == api.CausePreempted), "%s", predictedEvent(&e, false))
+		}
 	}
 	for _, w := range d.Pending {
 		if total := w.Status.Placed + w.Status.Pending; total > 0 {
@@ -102,6 +110,13 @@ func showDifference(s *session.Session, d *difference) {
 	}
 }
 
+func predictedHold(h *api.Host) string {
+	if h.Status.HeldFor == "" {
+		return "host " + h.Name + " would no longer be held"
+	}
+	return "host " + h.Name + " would be held for " + h.Status.HeldFor
+}
+
 // predictedEvent words a dry run's event. It leaves out placement ids, since the real run may issue others.
 func predictedEvent(e *api.Event, stranded bool) string {
 	var what string
@@ -113,6 +128,10 @@ func predictedEvent(e *api.Event, stranded bool) string {
 		what = fmt.Sprintf("get the event %s, on %s", e.Type, p.Host)
 	case e.Type == api.EventPlaced:
 		what = "be placed on " + p.Host
+	case e.Type == api.EventMoved && e.Reason == api.CausePreempted:
+		what = fmt.Sprintf("be preempted, and move from %s to %s", e.From.Host, p.Host)
+	case e.Type == api.EventRemoved && e.Reason == api.CausePreempted:
+		what = "be preempted, and be left pending"
 	case e.Type == api.EventMoved:
 		what = fmt.Sprintf("move from %s to %s", e.From.Host, p.Host)
 	case e.Type == api.EventRemoved:
@@ -126,6 +145,8 @@ func predictedEvent(e *api.Event, stranded bool) string {
 	// A dry run's version has a number that the real run may not get.
 	if e.Reason == api.CauseRollout && strings.HasPrefix(e.Message, "it takes version") {
 		what += ": it takes the new version"
+	} else if e.Reason == api.CausePreempted && e.Message != "" {
+		what += ": " + strings.Replace(e.Message, " took ", " takes ", 1)
 	} else if e.Message != "" {
 		what += ": " + e.Message
 	}

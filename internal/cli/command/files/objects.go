@@ -14,24 +14,35 @@ import (
 // maxReadOneByOne is how many objects are worth a request each, in place of one for the list.
 const maxReadOneByOne = 16
 
-// objects holds hosts and workloads by name.
+// objects holds hosts, workloads and teams by name.
 type objects struct {
 	hosts     map[string]*api.Host
 	workloads map[string]*api.Workload
-	// declared has the workloads that the request declares. It may cause events of others.
-	declared map[string]bool
+	teams     map[string]*api.Team
+	// declared has the objects that the request declares. It may cause events of others.
+	declared map[objectName]bool
+}
+
+type objectName struct {
+	kind kind.Kind
+	name string
 }
 
 // currentObjects reads what the cluster has of the objects in a request.
 func currentObjects(s *session.Session, apply *api.Apply) (current objects, err error) {
 	ctx := s.Cmd.Context()
-	current.declared = map[string]bool{}
-	for _, w := range apply.Workloads {
-		current.declared[w.Name] = true
+	current.declared = map[objectName]bool{}
+	for _, k := range kind.All {
+		for _, name := range fileflags.Names(apply, k) {
+			current.declared[objectName{k, name}] = true
+		}
 	}
 	current.hosts, err = readNamed(ctx, fileflags.Names(apply, kind.Host), s.Client.Hosts, s.Client.Host, func(h *api.Host) string { return h.Name })
 	if err == nil {
 		current.workloads, err = workloadsNamed(s, fileflags.Names(apply, kind.Workload))
+	}
+	if err == nil {
+		current.teams, err = readNamed(ctx, fileflags.Names(apply, kind.Team), s.Client.Teams, s.Client.Team, func(t *api.Team) string { return t.Name })
 	}
 	return current, err
 }

@@ -26,7 +26,8 @@ func simulateCommand() *cobra.Command {
 ready. It needs no server. The exit code is 1 if something does not fit, or does not survive --lose.
 
 A host has only what the files declare. Give what its agent would report with --resource and --fact.
-A job's replicas count as running all at once.`,
+A job's replicas count as running all at once. The files are placed together, by priority, so work is
+preempted only after --lose.`,
 		Example: `  berth simulate -f hosts.yaml -f workloads/
   berth simulate -f cluster/ --lose zone=a
   berth simulate -f inventory.ini -f stack.yml --resource cpu=8 --resource memory=32Gi --fact os=linux`,
@@ -70,6 +71,11 @@ A job's replicas count as running all at once.`,
 
 func printSimulation(p render.Printer, result *simulate.Result, wide bool) {
 	printWorkloads(p, result.Workloads, result.HostCount, wide)
+	if len(result.Teams) > 0 {
+		p.Line("")
+		p.Line("What each team uses:")
+		p.Teams(result.Teams, wide)
+	}
 	if loss := result.Loss; loss != nil {
 		p.Line("")
 		p.Line("After losing %s (%s):", render.Count(len(loss.Hosts), "host"), hostList(loss.Hosts, wide))
@@ -97,6 +103,14 @@ func printWorkloads(p render.Printer, workloads []simulate.Workload, hosts int, 
 	for _, w := range misfits {
 		p.Line("%s: %s", w.Name, shortfall(&w))
 		p.Reasons(w.Reasons)
+	}
+	for _, w := range workloads {
+		if len(w.Holds) > 0 {
+			p.Line("%s", render.HoldLine(w.Name, w.Holds, wide))
+		}
+		if len(w.Preempted) > 0 {
+			p.Colored(render.Caution, "%s was preempted: %s", w.Name, render.Some(w.Preempted, wide))
+		}
 	}
 	if len(misfits) == 0 {
 		p.Colored(render.Good, "Everything fits: %s on %s.", render.Count(replicas, "replica"), render.Count(hosts, "host"))

@@ -22,9 +22,9 @@ import (
 
 func describeCommand() *cobra.Command {
 	return session.Reading(&cobra.Command{
-		Use:               "describe host|workload|placement NAME",
-		Short:             "Show all about one host, workload or placement",
-		Example:           "  berth describe host web-a1\n  berth describe workload web\n  berth describe placement 17",
+		Use:               "describe host|workload|placement|team NAME",
+		Short:             "Show all about one host, workload, placement or team",
+		Example:           "  berth describe host web-a1\n  berth describe workload web\n  berth describe placement 17\n  berth describe team ml",
 		Args:              usage.Args(2, 2),
 		ValidArgsFunction: complete.Kind("", complete.First),
 	}, func(s *session.Session, args []string) error {
@@ -35,6 +35,8 @@ func describeCommand() *cobra.Command {
 			return describeHost(s, args[1])
 		case k == kind.Workload:
 			return describeWorkload(s, args[1])
+		case k == kind.Team:
+			return describeTeam(s, args[1])
 		default:
 			return describePlacement(s, args[1])
 		}
@@ -64,6 +66,12 @@ func describeHost(s *session.Session, name string) error {
 		t.ColoredField("State", render.HostColor(h), state)
 		t.Field("Availability", string(h.Availability))
 		t.Field("Drain deadline", timeOrNothing(h.Status.DrainDeadline))
+		if n := h.Status.Staying; n > 0 {
+			t.Field("Staying", render.Count(n, "placement")+" with stayOnDrain")
+		}
+		if holder := h.Status.HeldFor; holder != "" {
+			t.ColoredField("Held for", render.Caution, holder+"; until that is placed, the host takes no new work of lower priority")
+		}
 		t.Field("Address", h.Address)
 		t.Field("Stack", h.Stack)
 		t.Field("Revision", render.Number(h.Revision))
@@ -72,9 +80,7 @@ func describeHost(s *session.Session, name string) error {
 		t.Field("Admits only", strings.Join(h.RequireAny, " or "))
 		t.Field("Taints", h.Taints...)
 		t.Field("Used", resources...)
-		if len(h.Devices) > 0 {
-			t.Field("Cards", render.CardsInUse(h)...)
-		}
+		t.Field("Cards", render.CardsInUse(h, everyItem(placements))...)
 		if len(h.ReservedPorts) > 0 {
 			t.Field("Reserved ports", render.CommaList(h.ReservedPorts))
 		}
@@ -125,8 +131,11 @@ func describeWorkload(s *session.Session, name string) error {
 		return err
 	}
 	return s.Show(w, func() {
+		wide := s.Format == render.Wide
 		t := s.Out.Table("")
 		t.Field("Name", w.Name)
+		t.Field("Team", w.Team)
+		t.Field("Group", render.Group(w))
 		t.ColoredField("Replicas", render.Caution.When(w.Status.Pending+w.Status.Failed > 0), replicaCounts(w))
 		if r := w.Status.Rollout; r != nil {
 			t.ColoredField("Rollout", render.RolloutColor(r), render.RolloutSummary(w))
@@ -141,17 +150,20 @@ func describeWorkload(s *session.Session, name string) error {
 			t.Field("Ports", render.WorkloadPorts(w))
 		}
 		t.Field("Max per", render.Pairs(w.MaxPer)...)
+		t.Field("Max skew", render.Pairs(w.MaxSkew)...)
 		t.Field("Rules", render.RuleTexts(w)...)
 		t.Field("Tolerations", w.Tolerations...)
 		t.Field("Spread by", strings.Join(w.SpreadBy, ", "))
+		t.Field("Replicas by", render.DomainLines(w, wide)...)
 		t.Field("Strategy", string(cmp.Or(w.Strategy, api.StrategySpread)))
 		t.Field("Priority", strconv.Itoa(w.Priority))
+		t.Field("When full", string(w.WhenFull))
+		t.Field("Holds", render.Some(w.Status.Holds, wide))
+		t.Field("Stay on drain", render.Flag(w.StayOnDrain))
 		t.Field("Move after", w.MoveAfter)
 		t.Field("Handover", w.Handover)
 		t.Field("Update", strings.Join(render.UpdateSettings(w.Update), " "))
-		if w.MaxUnavailable != nil {
-			t.Field("Max unavailable", strconv.Itoa(*w.MaxUnavailable))
-		}
+		t.Field("Max unavailable", render.Optional(w.MaxUnavailable))
 		t.Field("Stop timeout", w.StopTimeout)
 		t.Field("Stop if cut off", w.StopIfCutOff)
 		t.Field("Job", strings.Join(render.JobSettings(w.Job), " "))
@@ -243,6 +255,7 @@ func describePlacement(s *session.Session, id string) error {
 		t.Field("Since", render.Timestamp(p.Since))
 		t.Field("Address", p.Address)
 		t.Field("Ports", render.PlacementPorts(p))
+		t.Field("Cards", render.Devices(p.Devices)...)
 		t.Field("Version", render.Version(p))
 		t.Field("Stop if cut off", p.StopIfCutOff)
 		t.Field("Spec revision", render.Number(p.SpecRevision))

@@ -8,13 +8,14 @@ import (
 )
 
 // filters are the flags that narrow a list or a stream.
-type filters struct{ selector, host, workload string }
+type filters struct{ selector, host, workload, team string }
 
 func filterFlags(cmd *cobra.Command, of string) *filters {
 	f := new(filters)
 	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "only those whose labels match this `selector`")
 	cmd.Flags().StringVar(&f.host, "host", "", "only the "+of+" on this `host`")
 	cmd.Flags().StringVar(&f.workload, "workload", "", "only the "+of+" of this `workload`")
+	cmd.Flags().StringVar(&f.team, "team", "", "only those of this `team`")
 	return f
 }
 
@@ -22,4 +23,5 @@ func (f *filters) applyTo(s *session.Session) {
 	s.Include(f.selector != "", client.Selector(f.selector))
 	s.Include(f.host != "", client.OnHost(f.host))
 	s.Include(f.workload != "", client.OfWorkload(f.workload))
+	s.Include(f.team != "", client.OfTeam(f.team))
 }

@@ -17,13 +17,15 @@ import (
 
 func getCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "get hosts|workloads|placements [NAME...]",
-		Short: "List hosts, workloads or placements",
+		Use:   "get hosts|workloads|placements|teams [NAME...]",
+		Short: "List hosts, workloads, placements or teams",
 		Example: `  berth get hosts -l zone=a
   berth get workloads web -o yaml
   berth get workloads --pending
+  berth get workloads --team ml
   berth get placements --host web-a1
-  berth get placements --workload web --serving -o wide`,
+  berth get placements --workload web --serving -o wide
+  berth get teams                       what each uses, against its quota`,
 		Args:              usage.Args(1, usage.Many),
 		ValidArgsFunction: complete.Kind("s", complete.Each),
 	}
@@ -38,6 +40,10 @@ func getCommand() *cobra.Command {
 			return err
 		case len(names) > 0 && (*f != filters{} || *pending || *serving):
 			return usage.Errorf(cmd, "give names or filters, not both")
+		case k == kind.Team && *f != filters{}:
+			return usage.Errorf(cmd, "teams take no filters; give names, or nothing for all")
+		case k == kind.Host && f.team != "":
+			return usage.Errorf(cmd, "--team narrows workloads and placements, as in 'berth get workloads --team ml'")
 		case k != kind.Placement && f.host+f.workload != "":
 			return usage.Errorf(cmd, "--host and --workload narrow placements; for %ss give names or --selector", k)
 		case k != kind.Workload && *pending:
@@ -60,6 +66,8 @@ func getCommand() *cobra.Command {
 			return get(s, noun, names, s.Client.Hosts, s.Client.Host, render.Printer.Hosts)
 		case kind.Workload:
 			return get(s, noun, names, s.Client.Workloads, s.Client.Workload, render.Printer.Workloads)
+		case kind.Team:
+			return get(s, noun, names, s.Client.Teams, s.Client.Team, render.Printer.Teams)
 		default:
 			return get(s, noun, names, s.Client.Placements, s.Placement, render.Printer.Placements)
 		}

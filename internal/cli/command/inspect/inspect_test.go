@@ -30,8 +30,8 @@ func TestReads(t *testing.T) {
 }
 
 func TestEventsFromANewerServerArePrinted(t *testing.T) {
-	clitest.Check(t, clitest.Answers{"GET /v1/events": `{"revision":1,"events":[{"type":"team-changed","team":{},"reason":"requested","message":"more"},{"type":"moved"},{"type":"host-changed","host":{"name":"h1"}}]}`},
-		clitest.Case{Line: "events", Stdout: "team-changed: more\n"})
+	clitest.Check(t, clitest.Answers{"GET /v1/events": `{"revision":1,"events":[{"type":"pool-changed","pool":{},"reason":"requested","message":"more"},{"type":"moved"},{"type":"host-changed","host":{"name":"h1"}}]}`},
+		clitest.Case{Line: "events", Stdout: "pool-changed: more\n"})
 }
 
 func TestEventsFailsOnALineThatItCannotDecode(t *testing.T) {

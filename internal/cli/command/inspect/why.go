@@ -57,6 +57,7 @@ func whyCommand() *cobra.Command {
 func printExplanation(p render.Printer, a explanation, wide bool) {
 	w := a.Workload
 	p.WorkloadSummary(w)
+	printSharing(p, a, wide)
 	if r := w.Status.Rollout; r != nil {
 		p.Colored(render.RolloutColor(r), "%s: %s", w.Name, render.RolloutSummary(w))
 	}
@@ -80,7 +81,7 @@ func printExplanation(p render.Printer, a explanation, wide bool) {
 	for _, backoff := range backoffs(w) {
 		p.Line("It is backed off %s.", backoff)
 	}
-	stuck := len(w.Status.Reasons) > 0 || w.Status.Unreachable > 0
+	stuck := slices.ContainsFunc(w.Status.Reasons, func(r api.Reason) bool { return aboutHosts(r.Code) }) || w.Status.Unreachable > 0
 	switch {
 	case len(a.Hosts) == 0:
 	case wide || stuck && len(a.Hosts) <= maxHostsShown:
@@ -101,6 +102,26 @@ func printExplanation(p render.Printer, a explanation, wide bool) {
 		t.Row(render.Timestamp(m.Time), "revision "+render.Number(m.Revision), "by "+m.Actor, render.EventText(&m.Event)).Paint(3, render.EventColor(&m.Event))
 	}
 	t.End()
+}
+
+// printSharing says who took a workload's room, which hosts it holds, and how evenly it is spread.
+func printSharing(p render.Printer, a explanation, wide bool) {
+	w := a.Workload
+	for _, line := range render.PreemptionLines(w, a.Moves) {
+		p.Colored(render.Caution, "%s", line)
+	}
+	if len(w.Status.Holds) > 0 {
+		p.Line("%s", render.HoldLine(w.Name, w.Status.Holds, wide))
+	}
+	for _, line := range render.DomainLines(w, wide) {
+		p.Line("Replicas by %s", line)
+	}
+}
+
+// aboutHosts reports whether an obstacle differs from host to host. A quota or a group keeps a replica off all of them
+// alike, so a list of hosts would only repeat its one line.
+func aboutHosts(code api.Obstacle) bool {
+	return code != api.ObstacleQuota && code != api.ObstacleGroup
 }
 
 // heldByBrake counts the placements on hosts that are silent, and that the brake keeps from being lost.

@@ -25,18 +25,18 @@ func drainCommand() *cobra.Command {
 		Use:   "drain HOST... | -l SELECTOR",
 		Short: "Move the work off hosts, as room appears",
 		Long: `Move the work off hosts. A replica moves only to a host that has been chosen for it, and otherwise
-stays; the drain goes on as room appears, and ends by removing the per-host replicas. The hosts take
-no new work until 'berth uncordon', which also cancels a drain.
+stays; the drain goes on as room appears, and ends by removing the per-host replicas, except those
+with stayOnDrain. The hosts take no new work until 'berth uncordon', which also cancels a drain.
 
 A drain leaves a job's replicas to finish, and keeps to each workload's maxUnavailable. After --deadline
 it does neither.
 
-With --wait it shows progress until the hosts are empty and nothing is stopping there. If --timeout
-is given and runs out first, the exit code is 1, and the drain goes on.`,
+With --wait it shows progress until the hosts have only what stays, and nothing is stopping there. If
+--timeout is given and runs out first, the exit code is 1, and the drain goes on.`,
 		Example:           "  berth drain web-a1 --wait --timeout 10m\n  berth drain web-a1 --deadline 1h\n  berth drain -l zone=a --dry-run",
 		ValidArgsFunction: complete.Each(complete.Hosts),
 	}
-	wait := session.AddWaitFlag(cmd, "show progress until the hosts are empty, and nothing is stopping there")
+	wait := session.AddWaitFlag(cmd, "show progress until the hosts have only what stays, and nothing is stopping there")
 	deadline := cmd.Flags().String("deadline", "", "after this `duration`, wait neither for jobs nor for maxUnavailable")
 	return hostSetCommand(cmd, func(s *session.Session, hosts api.HostSet) error {
 		hosts.Deadline = *deadline
@@ -66,7 +66,7 @@ type drain struct {
 	movesUnreadable bool
 }
 
-// await reports until the hosts are empty, through any outage, or until a --timeout that was given runs out.
+// await reports until the hosts are drained, through any outage, or until a --timeout that was given runs out.
 func (d *drain) await() error {
 	defer d.Progress.Follow(func() string { return "draining, " + render.Count(int(d.left.Load()), "placement") + " left" })()
 	err := d.Poll(d.report)
@@ -83,13 +83,14 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	d.showMoves(ctx, hosts)
-	left, stopping, explained, lines := 0, 0, 0, []string{""}
+	left, stopping, staying, explained, lines := 0, 0, 0, 0, []string{""}
 	for _, h := range hosts {
 		if h.Availability != api.AvailabilityDraining {
 			return false, fmt.Errorf("%s is %s, so its drain was cancelled", h.Name, h.Availability)
 		}
-		left, stopping = left+h.Status.Placements, stopping+len(h.Status.Stopping)
-		if h.Status.Placements+len(h.Status.Stopping) == 0 || explained == maxHostsExplained {
+		leaving := h.Status.Placements - h.Status.Staying
+		left, stopping, staying = left+leaving, stopping+len(h.Status.Stopping), staying+h.Status.Staying
+		if leaving+len(h.Status.Stopping) == 0 || explained == maxHostsExplained {
 			continue
 		}
 		whole := &h
@@ -100,7 +101,7 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 		}
 		explained, lines = explained+1, append(lines, render.BlockerLines(whole)...)
 	}
-	lines[0] = drainHeadline(len(hosts), left, stopping)
+	lines[0] = drainHeadline(len(hosts), left, stopping, staying)
 	for i := 0; i < len(lines) && !slices.Equal(lines, d.shown); i++ {
 		d.ErrOut.Line("%s", lines[i])
 	}
@@ -109,8 +110,10 @@ func (d *drain) report(ctx context.Context) (done bool, err error) {
 	return left+stopping == 0, nil
 }
 
-func drainHeadline(hosts, left, stopping int) string {
+func drainHeadline(hosts, left, stopping, staying int) string {
 	switch {
+	case left+stopping == 0 && staying > 0:
+		return fmt.Sprintf("Drained %s, but for %s with stayOnDrain.", render.Count(hosts, "host"), render.Count(staying, "placement"))
 	case left+stopping == 0:
 		return fmt.Sprintf("Drained %s.", render.Count(hosts, "host"))
 	case stopping == 0:

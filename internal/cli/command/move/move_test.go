@@ -36,3 +36,11 @@ func TestADrainIsFollowedWithoutEventsThatCannotBeDecoded(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestADrainDoesNotWaitForWhatStays(t *testing.T) {
+	answers := draining("draining", 0)
+	answers["GET /v1/hosts/h1"] = `{"name":"h1","availability":"draining","status":{"placements":2,"staying":2}}`
+	clitest.Check(t, answers, clitest.Case{Line: "drain h1 --wait --timeout 10s", Stdout: "Nothing changed.", Stderr: "Drained 1 host, but for 2 placements with stayOnDrain."})
+	answers["GET /v1/hosts/h1"] = `{"name":"h1","availability":"draining","status":{"placements":3,"staying":2}}`
+	clitest.Check(t, answers, clitest.Case{Line: "drain h1", Stdout: "Nothing changed.", Stderr: "Draining 1 host: 1 placement left."})
+}

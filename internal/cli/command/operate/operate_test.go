@@ -38,3 +38,12 @@ func TestPeers(t *testing.T) {
 		clitest.Case{Line: "peer remove s3 --dry-run", Stdout: "The checks pass.", Stderr: "dry run", Request: "DELETE /v1/peers/s3?dryRun=true"},
 		clitest.Case{Line: "peer drop s3", Code: 2, Stderr: "unexpected argument"})
 }
+
+func TestATokensTeam(t *testing.T) {
+	clitest.Check(t, clitest.Answers{"GET /v1/tokens": `{"items":[{"name":"ci","role":"reviewer","team":"ml"},{"name":"root","role":"admin"}]}`},
+		clitest.Case{Line: "token list", Stdout: "NAME  ROLE      TEAM  HOST"},
+		clitest.Case{Line: "token create ci --role orchestrator --team=", Code: 2, Stderr: "--team is empty"},
+		clitest.Case{Line: "token create ci", Code: 2, Stderr: "viewer, reviewer, operator, agent, orchestrator or admin"})
+	clitest.Check(t, clitest.Answers{"GET /v1/tokens": `{"items":[{"name":"root","role":"admin"}]}`},
+		clitest.Case{Line: "token list", Stdout: "NAME  ROLE   HOST  CREATED"})
+}

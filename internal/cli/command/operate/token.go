@@ -1,11 +1,9 @@
 package operate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +22,8 @@ func tokenCommand() *cobra.Command {
 	}, tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
 }
 
+var roles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin}
+
 func tokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create NAME --role ROLE",
@@ -31,26 +31,35 @@ func tokenCreateCommand() *cobra.Command {
 		Long: `Create a token, and show its secret this once.
 
   viewer        reads everything but tokens and backups
+  reviewer      a viewer that may also make dry runs, as 'berth diff' does
+  operator      a viewer that may also cordon, drain, move, rebalance and release the brake
   agent         registers a host, and reads that host, its placements and its events
   orchestrator  a viewer that also changes workloads and placements
   admin         anything
 
+A token with --team writes only that team's workloads, and reads no other workload's data.
+
 If every admin token is lost, run this on a server with --as-server.`,
 		Example: `  berth token create deploy --role orchestrator --ttl 720h
+  berth token create ml-ci --role orchestrator --team ml
   berth token create web-1 --role agent --host web-1 --out web-1.token
   berth token create rescue --role admin --as-server /etc/berth/server/server.yaml`,
 		Args: usage.Args(1, 1),
 	}
 	var token api.NewToken
-	cmd.Flags().StringVar((*string)(&token.Role), "role", "", "viewer, agent, orchestrator or admin")
-	complete.Flag(cmd, "role", complete.OneOf(api.TokenViewer, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin))
+	cmd.Flags().StringVar((*string)(&token.Role), "role", "", render.Alternatives(roles))
+	complete.Flag(cmd, "role", complete.OneOf(roles...))
 	cmd.Flags().StringVar(&token.Host, "host", "", "the one `host` that an agent's token may speak for (default: any)")
+	cmd.Flags().StringVar(&token.Team, "team", "", "the one `team` that the token acts for (default: none, so it is not limited)")
 	cmd.Flags().StringVar(&token.TTL, "ttl", "", "`duration` after which it expires, such as 720h (default: never)")
 	out := cmd.Flags().String("out", "", "write the secret to this new `file`, which only you can read, and not to stdout")
 	return session.Writing(cmd, session.DefaultTimeout, func(s *session.Session, args []string) error {
 		token.Name = args[0]
 		if token.Role == "" {
-			return usage.Errorf(cmd, "--role is needed: viewer, agent, orchestrator or admin")
+			return usage.Errorf(cmd, "--role is needed: %s", render.Alternatives(roles))
+		}
+		if cmd.Flags().Changed("team") && token.Team == "" { // an unset variable in a script must not widen the token
+			return usage.Errorf(cmd, "--team is empty; name a team, or leave it out for a token that is limited to none")
 		}
 		result, err := createToken(s, token, *out)
 		if err != nil {
@@ -108,24 +117,8 @@ func tokenListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.Show(tokens, func() {
-			table := s.Out.Table("", "NAME", "ROLE", "HOST", "CREATED", "EXPIRES")
-			for _, t := range tokens.Items {
-				table.Row(t.Name, string(t.Role), cmp.Or(t.Host, "-"), render.Timestamp(t.Created), expiry(t.Expires))
-			}
-			table.End()
-		})
+		return s.Show(tokens, func() { s.Out.Tokens(tokens.Items) })
 	})
-}
-
-func expiry(at time.Time) string {
-	switch {
-	case at.IsZero():
-		return "never"
-	case at.Before(time.Now()):
-		return render.Timestamp(at) + " (expired)"
-	}
-	return render.Timestamp(at)
 }
 
 func tokenRevokeCommand() *cobra.Command {
