@@ -137,6 +137,8 @@ func parseSide(written api.HostSide) (side Side, err error) {
 		return Side{}, err
 	}
 	side.Devices, err = parseDevices(written.Devices, side.Resources)
+	// A host is read with the amount that its cards come to. Keeping that would make writing it back a change.
+	side.Resources = OrNil(slices.DeleteFunc(side.Resources, func(r Resource) bool { return side.Devices.Lists(r.Name) }))
 	return side, err
 }
 
