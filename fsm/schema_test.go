@@ -331,6 +331,8 @@ func TestEveryEnumValueOutsideFormat1NeedsFormat2(t *testing.T) {
 			want := 2
 			if s.pinned[valueLine(value)] {
 				want = 1
+			} else if kind := value.Interface(); kind == state.TeamChanged || kind == state.TeamDeleted {
+				want = state.MaxFormat + 1 // it needs a record that format 1 lacks, and is refused without one
 			}
 			p.with(value, func() {
 				if got := neededFormat(t, p.root); got != want {

@@ -174,6 +174,7 @@ func (n *need) event(e *Event) {
 		n.raise(2, "a job")
 	case TeamChanged, TeamDeleted:
 		complete = e.Team != nil
+		n.raise(2, "a team")
 	default:
 		n.unknownNumber("event type", int(e.Type))
 	}

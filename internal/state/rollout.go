@@ -36,6 +36,8 @@ type Version struct {
 	Time      int64  `cbor:"2,keyasint,omitempty"`
 	Completed bool   `cbor:"3,keyasint,omitempty"`
 	Failed    bool   `cbor:"4,keyasint,omitempty"` // and has never completed
+	// Team owned the workload when the version was last its declared one. No other team may read the version's data.
+	Team string `cbor:"5,keyasint,omitempty"`
 }
 
 // Phase is the stage of a Rollout.
@@ -118,6 +120,14 @@ func (w *Workload) Template(version uint64) *spec.Template {
 		return w.Templates[i]
 	}
 	return w.Spec.Template()
+}
+
+// TeamOf returns the team that a version's data belongs to. For an unknown one, such as zero, that is the Spec's.
+func (w *Workload) TeamOf(version uint64) string {
+	if i := w.Rollout.Index(version); i >= 0 {
+		return w.Rollout.Versions[i].Team
+	}
+	return w.Spec.Team
 }
 
 // Reservation is a part of Template, and allocates nothing.

@@ -23,6 +23,8 @@ type Stop struct {
 	// a clock that cannot jump, in place of Until. Instance is the machine that ran it.
 	CutOff   time.Duration `cbor:"4,keyasint,omitempty"`
 	Instance string        `cbor:"5,keyasint,omitempty"`
+	// Team is that of its workload, which may since have gone or given its name to another team's.
+	Team string `cbor:"6,keyasint,omitempty"`
 }
 
 // RunsOn reports whether a host's agent can vouch for the placement. One that has taken over the host's name cannot.

@@ -17,6 +17,8 @@ import (
 type contender struct {
 	*state.Placement
 	priority     int
+	team         string
+	yields       bool // the revision writes a workload of its team, which must not displace another team's work
 	hasNeighbour bool // or else it is probably going anyway, and no other should yield to it
 	grew         bool // its workload's change in this revision is a cause of the conflict
 	protected    bool // it is pinned, and another workload's change is a cause
@@ -25,6 +27,7 @@ type contender struct {
 // compareClaims is negative if a has the better claim to stay.
 func compareClaims(a, b contender) int {
 	return cmp.Or(
+		rank.TrueFirst(!a.yields, !b.yields),
 		rank.TrueFirst(a.hasNeighbour, b.hasNeighbour),
 		rank.TrueFirst(a.protected, b.protected),
 		rank.TrueFirst(a.protected && !a.grew, b.protected && !b.grew),
@@ -42,7 +45,7 @@ func Conflicts(tx *txn.Txn, overflowed bool) {
 	if tx.Todo.Unchecked.Empty() {
 		return
 	}
-	s := search{tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, rivalsQueued: map[fleet.Cell]bool{}, growers: map[fleet.Cell][]string{}, protected: map[uint64]bool{}}
+	s := search{tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, rivalsQueued: map[fleet.Cell]bool{}, growers: map[fleet.Cell][]string{}, protected: map[uint64]bool{}, writers: map[string]bool{}}
 	for !tx.Todo.Unchecked.Empty() {
 		for _, p := range takeByWorkload(tx, &tx.Todo.Unchecked) {
 			s.check(p)
@@ -50,6 +53,7 @@ func Conflicts(tx *txn.Txn, overflowed bool) {
 	}
 	for i := range s.contenders {
 		s.contenders[i].protected = s.protected[s.contenders[i].ID]
+		s.contenders[i].yields = s.writers[s.contenders[i].team]
 	}
 	slices.SortFunc(s.contenders, compareClaims)
 	for _, p := range s.contenders {
@@ -87,6 +91,8 @@ type search struct {
 	// rival has one that is not its own.
 	growers   map[fleet.Cell][]string
 	protected map[uint64]bool
+	// writers has the teams whose workloads the revision changes and are in a conflict.
+	writers map[string]bool
 }
 
 func (s *search) check(p *state.Placement) {
@@ -104,8 +110,11 @@ func (s *search) check(p *state.Placement) {
 	if len(failures) == 0 && !s.overflowed {
 		return
 	}
-	found := contender{Placement: p, priority: c.Workload.Spec.Priority, hasNeighbour: !orphaned}
+	found := contender{Placement: p, priority: c.Workload.Spec.Priority, team: c.Workload.Spec.Team, hasNeighbour: !orphaned}
 	old, _ := s.tx.Requested(p.Workload)
+	if old != nil && found.team != "" {
+		s.writers[found.team] = true
+	}
 	for _, f := range failures {
 		cell, rivals := f.Rivals()
 		s.queueRivals(cell, rivals)

@@ -31,7 +31,7 @@ func (r *Roller) Declare(w, old *state.Workload, intent Intent) {
 	case old == nil:
 	case old.Rollout == nil: // what it runs already is its first version
 		first := old.SpecRevision
-		next = state.Rollout{Versions: []state.Version{{Number: first, Time: r.tx.Now, Completed: true}}, Phase: state.Complete, Target: first, Since: first, Good: first}
+		next = state.Rollout{Versions: []state.Version{{Number: first, Time: r.tx.Now, Completed: true, Team: old.Spec.Team}}, Phase: state.Complete, Target: first, Since: first, Good: first}
 	default:
 		next = *old.Rollout
 	}
@@ -46,6 +46,10 @@ func (r *Roller) Declare(w, old *state.Workload, intent Intent) {
 		next.Versions = append(r.stillNeeded(w.Name, &next, version.Number), version)
 		next.Target, next.Since, next.Placed = version.Number, r.tx.Number, r.tx.State().Progress(w.Name).Placed
 		next.Failure, next.Obstacle, next.ObstacleKey = "", "", ""
+	}
+	if last := len(next.Versions) - 1; next.Versions[last].Team != w.Spec.Team {
+		next.Versions = slices.Clone(next.Versions)
+		next.Versions[last].Team = w.Spec.Team
 	}
 	w.Rollout = &next
 	w.Inherit(old)

@@ -81,7 +81,7 @@ func begin(tx *txn.Txn, past *txn.Past, p *state.Placement) {
 		return
 	}
 	reserved, wait := was.Reservation(p.Version), w.Spec.StopTimeout
-	stop := &state.Stop{Resources: reserved.Resources, Ports: reserved.Ports}
+	stop := &state.Stop{Resources: reserved.Resources, Ports: reserved.Ports, Team: w.Spec.Team}
 	if told := cmp.Or(p.Grant, new(state.Grant)); w.Spec.StopIfCutOff+told.StopIfCutOff > 0 {
 		wait = max(w.Spec.StopIfCutOff, told.StopIfCutOff) + max(wait, told.StopTimeout)
 		stop.CutOff, stop.Instance = wait, past.Host(p.Host).Instance()

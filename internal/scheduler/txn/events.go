@@ -13,7 +13,8 @@ func (t *Txn) Result(actor string) (r *state.Revision, stranded []*state.Placeme
 	puts, deletes, relabelled := t.objectEvents()
 	placements, evicted := t.placementEvents()
 	// In this order, each event finds the records it depends on.
-	events := slices.Concat(puts, t.otherEvents(), placements, deletes)
+	teams, others, formerTeams := t.otherEvents()
+	events := slices.Concat(teams, puts, others, placements, deletes, formerTeams)
 	if len(events) == 0 {
 		return nil, nil
 	}

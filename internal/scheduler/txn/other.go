@@ -12,13 +12,20 @@ func (t *Txn) recordOther(event *state.Event, undo func()) {
 	t.record(step{kind: otherChanged, other: &otherChange{undo, event}})
 }
 
-func (t *Txn) otherEvents() (events []state.Event) {
+// otherEvents keeps the teams' apart, so that a watcher hears of a team before its workloads, and of its end after theirs.
+func (t *Txn) otherEvents() (teams, others, formerTeams []state.Event) {
 	for i := range t.journal {
-		if other := t.journal[i].other; other != nil && other.event != nil {
-			events = append(events, *other.event)
+		switch other := t.journal[i].other; {
+		case other == nil || other.event == nil:
+		case other.event.Type == state.TeamChanged:
+			teams = append(teams, *other.event)
+		case other.event.Type == state.TeamDeleted:
+			formerTeams = append(formerTeams, *other.event)
+		default:
+			others = append(others, *other.event)
 		}
 	}
-	return events
+	return teams, others, formerTeams
 }
 
 // AddStopping has a placement that the revision has ended go on as a stopping one. The event that ends it says so.
