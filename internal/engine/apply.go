@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
@@ -48,13 +49,28 @@ func ParseApply(in *api.Apply) (*Apply, error) {
 // state, so that is refused when it is decided.
 func (op *Apply) LimitToWorkloads() error {
 	op.workloadsOnly = true
-	if len(op.hosts)+len(op.deletions.Hosts) > 0 {
-		return problem.New(api.CodeForbidden, "only an admin may declare or delete hosts; leave them out, or use an admin token")
+	field := op.beyondWorkloads()
+	if field == "" {
+		return nil
 	}
-	if len(op.teams)+len(op.deletions.Teams) > 0 {
-		return problem.New(api.CodeForbidden, "only an admin may declare or delete teams; leave them out, or use an admin token")
+	p := problem.New(api.CodeForbidden, "only an admin may declare or delete %s; leave them out, or use an admin token", strings.TrimPrefix(field, "delete."))
+	p.Field = field
+	return p
+}
+
+// beyondWorkloads returns the first field that names a host or a team, if any does.
+func (op *Apply) beyondWorkloads() (field string) {
+	switch {
+	case len(op.hosts) > 0:
+		return "hosts"
+	case len(op.teams) > 0:
+		return "teams"
+	case len(op.deletions.Hosts) > 0:
+		return "delete.hosts"
+	case len(op.deletions.Teams) > 0:
+		return "delete.teams"
 	}
-	return nil
+	return ""
 }
 
 func eachItem[T any](field string, items []T, add func(*T) error) error {
@@ -152,10 +168,12 @@ func (op *Apply) remove(t *transaction) error {
 	workloads, hosts := op.deletions.Workloads, op.deletions.Hosts
 	if op.prune {
 		for w := range t.st.Workloads() {
-			if w.Stack == op.stack && !op.named[subject{workload: w.Name}] {
+			if w.Stack == op.stack && !op.named[subject{workload: w.Name}] && t.mayWrite(w.Spec.Team) {
 				workloads = append(workloads, w.Name)
 			}
 		}
+	}
+	if op.prune && t.tokenTeam() == "" {
 		for h := range t.st.Hosts() {
 			if h.Stack == op.stack && !op.named[subject{host: h.Name}] {
 				hosts = append(hosts, h.Name)
@@ -185,7 +203,7 @@ func (op *Apply) remove(t *transaction) error {
 // removeTeams comes last, so that the same request may first delete a team's workloads or give them to another.
 func (op *Apply) removeTeams(t *transaction) error {
 	teams := op.deletions.Teams
-	if op.prune {
+	if op.prune && t.tokenTeam() == "" {
 		for team := range t.st.Teams() {
 			if team.Stack == op.stack && !op.named[subject{team: team.Name}] {
 				teams = append(teams, team.Name)

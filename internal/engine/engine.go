@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
 )
 
 // Engine decides on a working state. It belongs to one goroutine.
@@ -130,7 +131,7 @@ func (e *Engine) DryRunUntil(done <-chan struct{}, now time.Time, req *Request) 
 // decide carries out a request, which may be the engine's own for some work.
 func (e *Engine) decide(now time.Time, req *Request, work Work) *Outcome {
 	st := e.scheduler.State()
-	out := &Outcome{Revision: st.Revision, dryRun: req.DryRun}
+	out := &Outcome{Revision: st.Revision, dryRun: req.DryRun, reader: view.ReaderOf(req.Token)}
 	t := &transaction{Plan: e.begin(now.UnixMilli(), work), explainer: e.scheduler, st: st, options: e.options, now: now, force: req.Force, token: req.Token, flaps: &e.flaps, out: out}
 	if err := t.run(req); err != nil {
 		e.rollback()

@@ -23,6 +23,7 @@ type Outcome struct {
 
 	change   *state.Revision
 	replayed *state.Receipt
+	reader   view.Reader
 	dryRun   bool
 	warnings []string
 	host     *api.Host
@@ -56,13 +57,17 @@ func (o *Outcome) revision(committed *state.State) (change *state.Revision, kept
 	return change, change != nil
 }
 
+func (o *Outcome) events(change *state.Revision) []api.Event {
+	return o.reader.RedactEvents(view.Revision(change, view.Filter{}).Events)
+}
+
 const forgottenWarning = "this repeats an earlier request, whose events are no longer kept"
 
 // Result renders the answer to a write. If ctx ends, the answer is incomplete and must be discarded.
 func (o *Outcome) Result(ctx context.Context, committed *state.State) api.Result {
 	var events []api.Event
 	if change, kept := o.revision(committed); change != nil {
-		events = view.Revision(change, view.Filter{}).Events
+		events = o.events(change)
 	} else if !kept {
 		o.warn(forgottenWarning)
 	}
@@ -78,7 +83,7 @@ func (o *Outcome) PlaceResult(committed *state.State) api.PlaceResult {
 		result.Placements = view.PlacedBy(change, o.name, committed)
 	}
 	if o.dryRun {
-		result.Events = view.Revision(change, view.Filter{}).Events
+		result.Events = o.events(change)
 	}
 	if !kept {
 		o.warn(forgottenWarning + "; a placement that has since ended is listed without its host")

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
 )
 
 const (
@@ -74,7 +75,7 @@ func encodeRefusal(p api.Problem) []byte {
 }
 
 func (e *Engine) replay(r *state.Receipt, req *Request) *Outcome {
-	out := &Outcome{Revision: r.Revision}
+	out := &Outcome{Revision: r.Revision, reader: view.ReaderOf(req.Token)}
 	switch {
 	case r.Request != req.Fingerprint:
 		out.Refusal = problem.New(api.CodeKeyReused, "this Idempotency-Key was used for another request; use a new key for each")

@@ -16,7 +16,7 @@ const maxPlacementsRendered = 64
 // describeSubject gives an outcome its host, workload or team as the request left it. It reports whether the
 // outcome needs the state itself.
 func (e *Engine) describeSubject(req *Request, out *Outcome) (needsState bool) {
-	st, v, of := e.scheduler.State(), view.Through(e.scheduler), req.Op.subject()
+	st, v, of := e.scheduler.State(), view.Through(e.scheduler, out.reader), req.Op.subject()
 	if h := st.Host(of.host); h != nil {
 		render := v.HostSummary // the blockers are found later, off the writer
 		if e.previewing {
@@ -48,7 +48,7 @@ func (e *Engine) freeze(out *Outcome) {
 // finishRendering does what describeSubject left for the caller's goroutine.
 func (o *Outcome) finishRendering(ctx context.Context, committed *state.State) {
 	if o.unrendered != nil {
-		o.workload, o.unrendered = new(view.For(ctx, o.after).Workload(o.unrendered)), nil
+		o.workload, o.unrendered = new(view.For(ctx, o.after, o.reader).Workload(o.unrendered)), nil
 	}
 	if len(o.drained) > 0 {
 		for _, warning := range scheduler.ForecastDrain(ctx.Done(), o.after, o.drained) {
@@ -58,7 +58,7 @@ func (o *Outcome) finishRendering(ctx context.Context, committed *state.State) {
 	}
 	if o.host != nil && o.host.Status.Blockers == nil && !o.dryRun && committed != nil {
 		if h := committed.Host(o.host.Name); h != nil {
-			o.host.Status.Blockers = view.For(ctx, committed).Host(h).Status.Blockers
+			o.host.Status.Blockers = view.For(ctx, committed, o.reader).Host(h).Status.Blockers
 		}
 	}
 }

@@ -132,8 +132,13 @@ func (op UndoRollout) edit(t *transaction) error {
 		return problem.New(api.CodeBlocked, "%s has no earlier version to go back to, or only ones that failed", op.Name)
 	case w.Rollout.Index(to) < 0:
 		return problem.New(api.CodeNotFound, "%s has no version %d; only its last ten are kept", op.Name, to)
+	case !t.mayWrite(w.TeamOf(to)): // declaring it would show its data
+		return t.forbid("to", "version %d dates from before %s was that team's", to, op.Name)
 	}
 	wanted := w.Spec.With(w.Template(to))
+	if _, err := t.admit(&wanted); err != nil {
+		return err
+	}
 	if len(wanted.Rules) > spec.MaxRules {
 		return spec.Invalid("to", "with the host rules of version %d, %s would have more than %d rules", to, op.Name, spec.MaxRules)
 	}

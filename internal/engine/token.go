@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -23,7 +24,7 @@ const (
 // CheckToken says why a state does not honour a token that a request came with.
 func CheckToken(st *state.State, t *state.Token, now time.Time) *api.Problem {
 	switch current := st.TokenByHash(t.Hash); {
-	case current == nil, current.Name != t.Name, current.Role != t.Role, current.Host != t.Host:
+	case current == nil, current.Name != t.Name, current.Role != t.Role, current.Host != t.Host, current.Team != t.Team:
 		return problem.New(api.CodeUnauthorized, "the token %s has been revoked", t.Name)
 	case current.Expired(now.UnixMilli()):
 		return problem.New(api.CodeUnauthorized, "the token %s expired at %s", t.Name, view.Token(current).Expires.Format(time.RFC3339))
@@ -39,7 +40,7 @@ type CreateToken struct {
 
 // ParseToken validates a request for a token, apart from its secret.
 func ParseToken(in *api.NewToken, hash state.SecretHash) (CreateToken, error) {
-	op := CreateToken{token: state.Token{Name: in.Name, Role: in.Role, Host: in.Host, Hash: hash}}
+	op := CreateToken{token: state.Token{Name: in.Name, Role: in.Role, Host: in.Host, Team: in.Team, Hash: hash}}
 	if err := checkTokenFields(&op.token); err != nil || in.TTL == "" {
 		return op, err
 	}
@@ -50,16 +51,26 @@ func ParseToken(in *api.NewToken, hash state.SecretHash) (CreateToken, error) {
 	return op, nil
 }
 
-// checkTokenFields says why a name, a role and a host make no token.
+var (
+	roles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin}
+	// teamRoles leaves out the roles that act on hosts, since those affect every team.
+	teamRoles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOrchestrator}
+)
+
+// checkTokenFields says why a name, a role, a host and a team make no token.
 func checkTokenFields(t *state.Token) error {
 	var err error
 	switch {
-	case t.Role != api.TokenViewer && t.Role != api.TokenAgent && t.Role != api.TokenOrchestrator && t.Role != api.TokenAdmin:
-		err = spec.Invalid("role", "must be viewer, agent, orchestrator or admin, not %.64q", t.Role)
+	case !slices.Contains(roles, t.Role):
+		err = spec.Invalid("role", "must be viewer, reviewer, operator, agent, orchestrator or admin, not %.64q", t.Role)
+	case t.Team != "" && !slices.Contains(teamRoles, t.Role):
+		err = spec.Invalid("team", "only a viewer, a reviewer or an orchestrator can be bound to a team; an %s acts on hosts, which all teams share", t.Role)
 	case t.Host != "" && t.Role != api.TokenAgent:
 		err = spec.Invalid("host", "only an agent's token can be bound to a host")
 	case t.Host != "":
 		err = spec.Within("host", spec.CheckName(t.Host))
+	case t.Team != "":
+		err = spec.Within("team", spec.CheckTeamName(t.Team))
 	}
 	return cmp.Or(spec.Within("name", spec.CheckName(t.Name)), err)
 }
@@ -74,6 +85,9 @@ func (op CreateToken) edit(t *transaction) error {
 		return spec.Invalid("secret", "is another token's; draw a new one for each")
 	case t.st.TokenCount() >= maxTokens:
 		return problem.New(api.CodeClusterFull, "a cluster holds at most %d tokens, expired ones included; revoke some first", maxTokens)
+	}
+	if err := t.checkTeamExists(op.token.Team); err != nil {
+		return err
 	}
 	op.token.Created = t.now.UnixMilli()
 	if op.ttl > 0 {
@@ -143,7 +157,7 @@ func (o *Outcome) TokenResult(committed *state.State, op CreateToken, secret str
 	if change, _ := o.revision(committed); change != nil {
 		token = change.Events[0].Token
 	}
-	result := api.TokenResult{Revision: o.Revision, Token: api.Token{Name: op.token.Name, Role: op.token.Role, Host: op.token.Host}}
+	result := api.TokenResult{Revision: o.Revision, Token: api.Token{Name: op.token.Name, Role: op.token.Role, Host: op.token.Host, Team: op.token.Team}}
 	if token != nil {
 		result.Token = view.Token(token)
 	}

@@ -49,6 +49,9 @@ func (t *transaction) run(req *Request) error {
 }
 
 func (t *transaction) edit(req *Request) error {
+	if err := t.confine(req.Op); err != nil {
+		return err
+	}
 	if err := t.checkRevision(req.Op.subject(), req.IfMatch); err != nil {
 		return err
 	}
@@ -75,7 +78,7 @@ func (t *transaction) edit(req *Request) error {
 	var stranded []*state.Placement
 	t.out.change, stranded = t.Result(req.Actor)
 	switch {
-	case t.force || t.mayStrand:
+	case t.force && t.ownsAll(stranded) || t.mayStrand:
 		return nil
 	case len(stranded) > 0:
 		return t.wouldStrand("leave placed replicas with no host", "make room first", stranded)

@@ -40,8 +40,8 @@ func (op PutWorkload) edit(t *transaction) error {
 	return t.putWorkload(op)
 }
 
-func (t *transaction) putWorkload(op PutWorkload) error {
-	if err := t.checkTeamExists(op.Spec.Team); err != nil {
+func (t *transaction) putWorkload(op PutWorkload) (err error) {
+	if op.Spec, err = t.admit(op.Spec); err != nil {
 		return err
 	}
 	old := t.st.Workload(op.Name)
@@ -104,13 +104,13 @@ func ParsePlace(w *api.Workload) (Place, error) {
 
 func (Place) subject() subject { return subject{} }
 
-func (op Place) edit(t *transaction) error {
+func (op Place) edit(t *transaction) (err error) {
 	if op.Name == "" {
 		op.Name = t.unusedName()
 	} else if t.st.Workload(op.Name) != nil {
 		return problem.New(api.CodeExists, "the workload %s exists; choose another name, or scale or delete that one", op.Name)
 	}
-	if err := t.checkTeamExists(op.Spec.Team); err != nil {
+	if op.Spec, err = t.admit(op.Spec); err != nil {
 		return err
 	}
 	t.PutWorkload(op.Name, op.Stack, op.Spec)

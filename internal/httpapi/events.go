@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/view"
 	"github.com/berth/berth/internal/watch"
 )
 
@@ -23,7 +24,7 @@ func (a *API) events(c *call) error {
 		return problem.New(api.CodeGone, "only the events after revisions %d to %d are kept; list again, and watch from the list's revision", st.Horizon(), st.Revision)
 	}
 	c.begin(http.StatusOK, streamType)
-	stream := a.watchers.Stream(c, c.filter, after)
+	stream := a.watchers.Stream(c, view.ReaderOf(c.caller.Token), c.filter, after)
 	switch err := stream.CatchUp(c.r.Context(), st); {
 	case err == nil && c.follow:
 		stream.Follow(c.r.Context(), a.streamConditions(c))

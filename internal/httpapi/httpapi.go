@@ -114,6 +114,11 @@ func (a *API) serve(c *call, route route, limit *admission.Limit) (err error) {
 	if err := c.parse(route.parameters); err != nil {
 		return err
 	}
+	if c.r.Method != http.MethodGet {
+		if err := c.caller.CheckWrite(c.dryRun); err != nil {
+			return err
+		}
+	}
 	if err := a.checkAgentHost(c, route.policy); err != nil {
 		return err
 	}

@@ -24,7 +24,11 @@ info:
     ## Who may call
 
     A cluster with TLS needs a bearer token that has one of the roles named by the operation. An `agent` token that
-    is bound to a host is good for that host and its placements only. A cluster without TLS asks for no token.
+    is bound to a host is good for that host and its placements only. A `reviewer` may make a write only as a dry run.
+    A cluster without TLS asks for no token.
+
+    A token that is bound to a team writes only that team's workloads and their placements, and no host or team. Every
+    answer and event that it gets leaves out the `data` of all other workloads.
 
     ## Writes
 
@@ -52,6 +56,7 @@ tags:
   - {name: placements, description: "Ask for replicas to be placed now, and act on single ones."}
   - {name: workloads, description: "What should run. Berth keeps it placed, and what does not fit is pending."}
   - {name: hosts, description: "The machines that take work, as an operator declares them."}
+  - {name: teams, description: "Who owns workloads, and how much they may take."}
   - {name: agents, description: What a host's agent sends.}
   - {name: fleet, description: "Changes to many objects at once, and the record of all changes."}
   - {name: cluster, description: "The servers: their status, their membership and backups."}
@@ -68,7 +73,7 @@ paths:
         Creates a workload if all of its replicas, at least one, fit now. A refusal leaves nothing behind.
         Berth makes up a `name` if there is none.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -122,10 +127,11 @@ paths:
         placements carry their `data` and the list names the `cluster`. Its `items` are then what the host should
         run, and those that are `waiting` or `stopping` come in lists of their own.
 
-        Roles: viewer, orchestrator, admin, agent.
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent.
       parameters:
         - $ref: "#/components/parameters/OnHost"
         - $ref: "#/components/parameters/OfWorkload"
+        - $ref: "#/components/parameters/OfTeam"
         - $ref: "#/components/parameters/Selector"
         - name: serving
           in: query
@@ -150,7 +156,7 @@ paths:
       description: |
         A placement that has moved or been removed is not found.
 
-        Roles: viewer, orchestrator, admin, agent.
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -168,7 +174,7 @@ paths:
       description: |
         Its workload shrinks by one, and is deleted with its last replica.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -198,7 +204,7 @@ paths:
         The replica gets a new placement, and those tied to it by `near` go along. If the workload has a
         `handover`, the new placement is `starting`, and this one `leaving`, until the new one is reported ready.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -234,7 +240,7 @@ paths:
         A `starting` placement becomes `active`, and any that it replaces is removed. If its workload has an `update`
         or a `maxUnavailable`, its `health` becomes `ready`. For any other placement nothing changes: see `/v1/reports`.
 
-        Roles: orchestrator, admin, agent.
+        Roles: orchestrator, admin, reviewer, agent.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -261,7 +267,7 @@ paths:
         Berth tries another host, and keeps the workload off this one for a while: see `status.backoffs`. If the
         placement's version is being rolled out, that fails the rollout instead. A job's replica uses a retry.
 
-        Roles: orchestrator, admin, agent.
+        Roles: orchestrator, admin, reviewer, agent.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -296,7 +302,7 @@ paths:
         The `ready` of a replica that flaps is held back for up to 32 s, and a new leader forgets it. So report again
         whenever a list disagrees with what you see. At format 1, `ready` and `unready` are accepted and not stored.
 
-        Roles: orchestrator, admin, agent.
+        Roles: orchestrator, admin, reviewer, agent.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -318,10 +324,11 @@ paths:
       tags: [workloads]
       summary: List workloads
       description: |
-        Each `status` leaves out `placements`, `stopping`, `failures` and `reasons`.
+        Each `status` leaves out `placements`, `stopping`, `failures`, `reasons`, `holds` and `domains`.
 
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       parameters:
+        - $ref: "#/components/parameters/OfTeam"
         - $ref: "#/components/parameters/Selector"
         - name: pending
           in: query
@@ -346,7 +353,7 @@ paths:
       description: |
         Its `status` has its placements, and the reasons for any replica that is pending.
 
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -367,7 +374,7 @@ paths:
         Creates the workload or replaces it whole. What does not fit is pending, and is placed when room
         appears. Placements that are still legal stay where they are.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -400,7 +407,7 @@ paths:
       tags: [workloads]
       summary: Change part of a workload
       description: |
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -424,7 +431,7 @@ paths:
       tags: [workloads]
       summary: Delete a workload and its placements
       description: |
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -446,7 +453,7 @@ paths:
       tags: [workloads]
       summary: Ask how every host would treat one more replica
       description: |
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -468,7 +475,7 @@ paths:
       description: |
         A workload keeps its last 50 for as long as it exists, however old they are.
 
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -490,7 +497,7 @@ paths:
       description: |
         A workload with no `update` has none.
 
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -513,7 +520,7 @@ paths:
         No more replicas are replaced until it is resumed, even if the workload changes. With no rollout under way,
         nothing changes and a warning says so.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -543,7 +550,7 @@ paths:
         A paused rollout goes on, and the replicas that failed it start again. After a rollback, the declared version
         is tried again. In any other state nothing changes, and a warning says so.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -572,7 +579,7 @@ paths:
       description: |
         Every replica restarts, at the pace of the `update`.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -601,7 +608,7 @@ paths:
       description: |
         What that version ran and reserved becomes a new version. The workload's other fields stay.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -636,7 +643,7 @@ paths:
         It makes no revision, and is safe to repeat without a key. A repeat under the same key renews nothing.
         With the header `Prefer: return=minimal`, the answer's workload has only `name`, `revision` and `ttl`.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -662,7 +669,7 @@ paths:
       description: |
         A draining host's `status` leaves out its `blockers`.
 
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       parameters:
         - $ref: "#/components/parameters/Selector"
         - $ref: "#/components/parameters/Stale"
@@ -682,7 +689,7 @@ paths:
       tags: [hosts]
       summary: Read a host
       description: |
-        Roles: viewer, orchestrator, admin, agent.
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -703,7 +710,7 @@ paths:
         Replaces the operator's declaration whole. A host can be declared before its agent exists. Placements
         that it makes illegal move in the same revision.
 
-        Roles: admin.
+        Roles: admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -731,7 +738,9 @@ paths:
       tags: [hosts]
       summary: Change part of a host
       description: |
-        Roles: admin.
+        An operator may change only `availability`.
+
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -757,7 +766,7 @@ paths:
       description: |
         A host whose agent is alive stays, empty and cordoned, and the answer has a warning that says so.
 
-        Roles: admin.
+        Roles: admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -781,7 +790,7 @@ paths:
       description: |
         What is on it stays.
 
-        Roles: admin.
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -804,7 +813,7 @@ paths:
       description: |
         This also ends a drain.
 
-        Roles: admin.
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -826,10 +835,10 @@ paths:
       summary: Move a host's work off it
       description: |
         A replica moves only when it has somewhere to go, so the drain may go on after the answer. It is over
-        when the host's `status.placements` is 0 and it has no `status.stopping`; until then `status.blockers` says what
+        when the host's `status.placements` is down to its `status.staying` and it has no `status.stopping`; until then `status.blockers` says what
         is in the way.
 
-        Roles: admin.
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -858,7 +867,7 @@ paths:
         Replaces the agent's last report whole and makes the host ready, in one revision. A report is a fact, so
         it is applied even if that strands replicas. An unchanged one writes nothing.
 
-        Roles: admin, agent.
+        Roles: admin, reviewer, agent.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -922,6 +931,100 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/teams:
+    get:
+      operationId: listTeams
+      tags: [teams]
+      summary: List teams
+      description: |
+        Roles: viewer, reviewer, operator, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: Every team, with what it has taken.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TeamList"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/teams/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getTeam
+      tags: [teams]
+      summary: Read a team
+      description: |
+        Roles: viewer, reviewer, operator, orchestrator, admin.
+      parameters:
+        - $ref: "#/components/parameters/Stale"
+      responses:
+        "200":
+          description: The team, with what it has taken.
+          headers:
+            ETag: {$ref: "#/components/headers/ETag"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Team"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putTeam
+      tags: [teams]
+      summary: Declare a team
+      description: |
+        Creates the team or replaces it whole. Raising its quota places what was waiting for that. Lowering it evicts nothing.
+
+        Roles: admin, reviewer.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Team"}
+            example: {quota: {cpu: 64, gpu: 8}, maxReplicas: 500, maxPriority: 10}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "201": {$ref: "#/components/responses/Created"}
+        "409":
+          description: |
+            - `exists`: the team belongs to another stack. `force` takes it.
+            - `old-servers`: teams need format 2, and some servers are not known to read it.
+            - `cluster-full`: there are 10,000 teams.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteTeam
+      tags: [teams]
+      summary: Delete a team
+      description: |
+        Roles: admin, reviewer.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: "`blocked`: it still has workloads or tokens. `force` does not override this."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/apply:
     post:
       operationId: apply
@@ -929,9 +1032,10 @@ paths:
       summary: Declare and delete many objects as one revision
       description: |
         The body may be 32 MiB. One that names nothing is refused (400) unless forced. Only an admin may
-        declare, delete or prune a host.
+        declare, delete or prune a host or a team, and a reviewer may try it. Teams are declared first and deleted last.
+        A team's token prunes only that team's workloads.
 
-        Roles: orchestrator, admin.
+        Roles: orchestrator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -958,7 +1062,7 @@ paths:
       tags: [fleet]
       summary: Cordon many hosts
       description: |
-        Roles: admin.
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -976,7 +1080,7 @@ paths:
       tags: [fleet]
       summary: Uncordon many hosts
       description: |
-        Roles: admin.
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -996,7 +1100,7 @@ paths:
       description: |
         They start draining in one revision, so no replica moves from one of them to another.
 
-        Roles: admin.
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -1016,7 +1120,7 @@ paths:
       description: |
         A replica moves at most once, and only to meet more soft rules or to spread its workload more evenly.
 
-        Roles: admin.
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -1040,7 +1144,7 @@ paths:
         for its own and marks none lost: see `brake` in the status. This says that they really are gone. With
         the brake off, nothing changes.
 
-        Roles: admin.
+        Roles: operator, admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -1059,7 +1163,7 @@ paths:
         The cluster cannot then go back to a release that does not read that format. If it is there already,
         nothing changes.
 
-        Roles: admin.
+        Roles: admin, reviewer.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -1082,8 +1186,9 @@ paths:
       description: |
         Sends one line of JSON for each revision that has an event which passes the filters. `host`, which an
         agent must give, also matches the host that a replica moved from. `selector` is matched against the host
-        of a host event, and otherwise against the workload. An event that is about no host, workload or
-        placement passes no filter.
+        of a host event, and otherwise against the workload. `team` passes the events of a team, its workloads and
+        their placements; to `selector`, a team has the one label `berth/team`. An event about a token or the
+        cluster passes no filter.
 
         When a revision changes an object's labels, `selector` also passes its `host-changed`, `workload-changed`,
         `removed` and `moved` events by the old labels, so that a watcher learns that the object has left.
@@ -1091,7 +1196,7 @@ paths:
         A quiet stream sends `{"revision": N}` every 5 s. A stream closes when its server has no leader: ask any
         server again, after the last revision seen. About the last 32 MiB of events are kept.
 
-        Roles: viewer, orchestrator, admin, agent.
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent.
       parameters:
         - name: after
           in: query
@@ -1103,6 +1208,7 @@ paths:
           schema: {type: boolean, default: false}
         - $ref: "#/components/parameters/OnHost"
         - $ref: "#/components/parameters/OfWorkload"
+        - $ref: "#/components/parameters/OfTeam"
         - $ref: "#/components/parameters/Selector"
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -1136,7 +1242,7 @@ paths:
       description: |
         The server asked always answers for itself, with or without a quorum, so `stale` makes no difference.
 
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -1156,7 +1262,7 @@ paths:
         The server asked answers, with or without a quorum. Unless `stale` is given, it first tries for a second
         to catch up with the leader.
 
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -1354,6 +1460,7 @@ paths:
         "409":
           description: |
             - `exists`: a token has that name.
+            - `old-servers`: a `team` and the roles `reviewer` and `operator` need format 2, and some servers are not known to read it.
             - `cluster-full`: there are 101,000 tokens.
           content:
             application/problem+json:
@@ -1416,7 +1523,7 @@ paths:
       description: |
         The server asked answers for itself, with or without a quorum.
 
-        Roles: viewer, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin.
       responses:
         "200":
           description: Metrics in Prometheus's text format.
@@ -1503,7 +1610,7 @@ components:
       name: If-Match
       in: header
       description: |
-        Write only if the host or workload is at this revision, as its `ETag` gave it. `"0"` means that it must not
+        Write only if the host, workload or team is at this revision, as its `ETag` gave it. `"0"` means that it must not
         exist. The other writes that take a key refuse this header.
       schema: {type: string, pattern: '^"?[0-9]+"?$'}
       example: '"42"'
@@ -1543,10 +1650,15 @@ components:
       in: query
       description: Only what concerns this workload.
       schema: {$ref: "#/components/schemas/Name"}
+    OfTeam:
+      name: team
+      in: query
+      description: Only what concerns this team's workloads.
+      schema: {$ref: "#/components/schemas/TeamName"}
 
   headers:
     ETag:
-      description: The revision of the host or workload in the answer, in quotes, for `If-Match`. A dry run has none.
+      description: The revision of the host, workload or team in the answer, in quotes, for `If-Match`. A dry run has none.
       schema: {type: string, pattern: '^"[0-9]+"$'}
     Leader:
       description: The leader's address, if the request was forwarded to it. Asking there next saves a hop. A refusal may have it too.
@@ -1603,9 +1715,11 @@ components:
       description: |
         - `would-strand`: the replicas in `stranded` would be left with no host. `force` makes them pending.
         - `exists`: an object belongs to another stack. `force` takes it.
-        - `blocked`: a job would change what it runs, or a workload would become a job or stop being one.
+        - `blocked`: a job would change what it runs, or a workload would become a job or stop being one. Or a team
+          to be deleted still has workloads or tokens.
+        - `over-quota`: placements would grow past their team's quota.
         - `old-servers`: a field needs format 2, and some servers are not known to read it.
-        - `cluster-full`: a cluster holds 50,000 hosts, 500,000 workloads and 5,000,000 replicas.
+        - `cluster-full`: a cluster holds 10,000 teams, 50,000 hosts, 500,000 workloads and 5,000,000 replicas.
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -1625,7 +1739,7 @@ components:
 
         - 400 `invalid`: `field` names the bad input.
         - 401 `unauthorized`: there is no token, or it is unknown, revoked or expired.
-        - 403 `forbidden`: the token's role or host does not allow this, or a web page on another site sent it.
+        - 403 `forbidden`: the token's role, host or team does not allow this, or a web page on another site sent it.
         - 413 `too-large`: the body is over its limit, or the request would add over 500,000 replicas.
         - 429 `busy`: nothing was done. Try again after `Retry-After`.
         - 500 `internal`: a fault in Berth, which the server logs.
@@ -1651,6 +1765,11 @@ components:
       type: string
       maxLength: 253
       pattern: "^[A-Za-z0-9][A-Za-z0-9._-]*$"
+    TeamName:
+      description: The name of a team, which is in lower case.
+      type: string
+      maxLength: 253
+      pattern: "^[a-z0-9][a-z0-9._-]*$"
     Labels:
       description: A request may give 256, with keys of 512 bytes and values of 4 KiB. Keys under `berth/` are set by Berth.
       type: object
@@ -1659,7 +1778,7 @@ components:
       description: |
         Picks by labels: `k=v`, `k==v`, `k!=v`, `k in (a,b)`, `k notin (a,b)`, `k`, `!k`, `k>4` or `k<4`, joined by
         `,` (and) or `||` (or, which binds looser). Keys and values may be in double quotes. A missing label passes
-        `!=` and `notin`. It also sees a host's facts, and a workload's `berth/workload`. At most 64 terms.
+        `!=` and `notin`. It also sees a host's facts, and a workload's `berth/workload` and `berth/team`. At most 64 terms.
       type: string
       maxLength: 8192
       example: zone in (a,b), !gpu
@@ -1702,7 +1821,7 @@ components:
       maxItems: 256
       items: {$ref: "#/components/schemas/Port"}
     Data:
-      description: Any JSON, of at most 64 KiB and 64 deep. Berth hands it, unread, to whoever runs the placements.
+      description: Any JSON, of at most 64 KiB and 64 deep. Berth hands it, unread, to whoever runs the placements. A team's token sees only that team's.
       nullable: true
       x-omitempty: true
 
@@ -1713,8 +1832,14 @@ components:
         kind: {type: string, enum: [Workload]}
         name: {$ref: "#/components/schemas/Name"}
         labels: {$ref: "#/components/schemas/Labels"}
+        team:
+          description: The team that owns it, which must exist. Left out, it is that of the caller's token, or none.
+          type: string
+          maxLength: 253
+        group: {$ref: "#/components/schemas/Group"}
         replicas: {type: integer, minimum: 0, maximum: 10000, description: "1 when left out. It cannot be given with `perHost`."}
         perHost: {type: boolean, description: One replica on each host that admits the workload.}
+        stayOnDrain: {type: boolean, description: "With `perHost`, a replica stays on a host that is drained."}
         resources: {$ref: "#/components/schemas/Resources"}
         ports:
           description: Reserved for each replica, as its `resources` are.
@@ -1728,6 +1853,11 @@ components:
           items: {type: string}
         maxPer:
           description: The most replicas in one domain. A key is `host`, or a host label; the hosts that share its value are a domain.
+          type: object
+          maxProperties: 8
+          additionalProperties: {type: integer, minimum: 1}
+        maxSkew:
+          description: How many replicas a new one may put its domain above the emptiest. Its keys are as in `maxPer`. It never evicts. Not with `perHost`.
           type: object
           maxProperties: 8
           additionalProperties: {type: integer, minimum: 1}
@@ -1751,6 +1881,7 @@ components:
           type: integer
           minimum: -2000000000
           maximum: 2000000000
+        whenFull: {$ref: "#/components/schemas/WhenFull"}
         moveAfter:
           description: How much longer to wait once a host is lost, such as `5m`. `never` rules out moves for host loss, drain and rebalance.
           type: string
@@ -1793,6 +1924,11 @@ components:
         labels: {type: object, nullable: true, x-omitempty: true, additionalProperties: {type: string, nullable: true}}
         replicas: {type: integer, nullable: true, x-omitempty: true}
         perHost: {type: boolean, nullable: true, x-omitempty: true}
+        stayOnDrain: {type: boolean, nullable: true, x-omitempty: true}
+        team: {type: string, nullable: true, x-omitempty: true}
+        group: {$ref: "#/components/schemas/GroupPatch"}
+        whenFull: {type: string, nullable: true, x-omitempty: true}
+        maxSkew: {type: object, nullable: true, x-omitempty: true, additionalProperties: {type: integer, nullable: true}}
         resources: {$ref: "#/components/schemas/ResourcesPatch"}
         ports: {type: array, nullable: true, x-omitempty: true, items: {$ref: "#/components/schemas/Port"}}
         autoPorts: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
@@ -1825,6 +1961,14 @@ components:
         timeout: {type: string, nullable: true, x-omitempty: true}
         settle: {type: string, nullable: true, x-omitempty: true}
         onFailure: {type: string, nullable: true, x-omitempty: true}
+    GroupPatch:
+      description: A merge patch of a `Group`, or `null` to leave it.
+      type: object
+      nullable: true
+      x-omitempty: true
+      properties:
+        name: {type: string}
+        size: {type: integer}
     JobPatch:
       description: A merge patch of a `Job`.
       type: object
@@ -1849,19 +1993,40 @@ components:
       description: Among hosts that the rules rank alike, `spread` (the default) takes the least loaded, `pack` the most, and `tight` the one where it wastes least of the cards.
       type: string
       x-extensible-enum: [spread, pack, tight]
+    Group:
+      description: Workloads of one team that start together. None is placed until `size` of them exist and all their replicas fit.
+      type: object
+      required: [name, size]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        size: {type: integer, minimum: 1, maximum: 1000, description: "The number of workloads, whatever their replicas."}
+    WhenFull:
+      description: |
+        What a replica with nowhere to go may do about work of lower priority:
+
+        - `wait`: nothing. This is the default.
+        - `hold`: the hosts that are closest to fitting it take no new work of lower priority until it is placed.
+        - `preempt`: it takes their room. They are placed elsewhere if they fit, and are otherwise pending.
+      type: string
+      x-extensible-enum: [wait, hold, preempt]
     Rule:
-      description: Constrains where replicas go. Exactly one of `host`, `near` and `apart` holds a `Selector`.
+      description: |
+        Constrains where replicas go. Exactly one of `host`, `near`, `apart` and `spread` holds a `Selector`. The last
+        three see only the workloads of the same team, and those with no team are one more team.
       type: object
       properties:
         host: {type: string, maxLength: 8192, description: The hosts to be on.}
         near: {type: string, maxLength: 8192, description: "The workloads to share a domain with. If it picks this one, all its replicas share one domain."}
         apart: {type: string, maxLength: 8192, description: The workloads never to share a domain with. It binds both ways.}
-        by: {type: string, description: "The domain of `near` or `apart`: a host label, or `host` (the default)."}
-        soft: {type: boolean, description: Met if possible. Any other rule holds at every revision.}
+        spread: {type: string, maxLength: 8192, description: The workloads whose placements are to be even over the domains. It is checked only when a replica is placed.}
+        maxSkew: {type: integer, minimum: 1, description: "With `spread`, how far a new placement may put its domain above the emptiest; 1 when left out."}
+        minDomains: {type: integer, minimum: 0, maximum: 50000, description: "With `spread`, the emptiest domain counts as empty while there are fewer domains than this."}
+        by: {type: string, description: "The domain of `near`, `apart` or `spread`: a host label, or `host` (the default)."}
+        soft: {type: boolean, description: Met if possible. Any other rule but `spread` holds at every revision.}
         weight: {type: integer, minimum: 1, maximum: 1000000, description: What a soft rule counts for; 1 when left out.}
         ignoreCase: {type: boolean, description: For both keys and values.}
     WorkloadStatus:
-      description: How much of a workload is placed. Lists and events leave out `placements`, `stopping`, `failures` and `reasons`.
+      description: How much of a workload is placed. Lists and events leave out `placements`, `stopping`, `failures`, `reasons`, `holds` and `domains`.
       type: object
       readOnly: true
       required: [placed, pending]
@@ -1879,6 +2044,11 @@ components:
         stopping: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: "Those that have ended and may still run."}
         reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
         backoffs: {type: array, items: {$ref: "#/components/schemas/Backoff"}}
+        holds: {type: array, items: {type: string}, description: The hosts that take no new work of lower priority until its pending replicas are placed.}
+        domains:
+          description: The replicas in each domain of each label in `spreadBy` and `maxSkew`, by label and then by value. The answer to a write leaves it out.
+          type: object
+          additionalProperties: {type: object, additionalProperties: {type: integer}}
     Backoff:
       description: A host that takes no new placement of the workload for now, because one failed there.
       type: object
@@ -1893,6 +2063,39 @@ components:
       properties:
         revision: {type: integer, format: int64}
         items: {type: array, items: {$ref: "#/components/schemas/Workload"}}
+
+    Team:
+      description: Owns workloads, and bounds what they may take together. A resource that `quota` leaves out has no limit.
+      type: object
+      properties:
+        kind: {type: string, enum: [Team]}
+        name: {$ref: "#/components/schemas/TeamName"}
+        quota: {$ref: "#/components/schemas/Resources"}
+        maxReplicas: {type: integer, minimum: 0, description: "The most replicas that may be placed. Left out, there is no limit."}
+        maxPriority:
+          description: The highest `priority` that the team's tokens may write. Left out, there is no limit.
+          type: integer
+          minimum: -2000000000
+          maximum: 2000000000
+        trusted: {type: boolean, description: "Its tokens may write `perHost`, `moveAfter: never`, and a `stopTimeout` or `stopIfCutOff` above 10 minutes."}
+        stack: {$ref: "#/components/schemas/Stack"}
+        revision: {type: integer, format: int64, readOnly: true, description: When it last changed.}
+        status: {$ref: "#/components/schemas/TeamStatus"}
+    TeamStatus:
+      description: What a team's placements reserve. A replica that is being handed over counts once. Events leave it out.
+      type: object
+      readOnly: true
+      required: [used, replicas, workloads]
+      properties:
+        used: {$ref: "#/components/schemas/Resources"}
+        replicas: {type: integer, description: How many are placed.}
+        workloads: {type: integer}
+    TeamList:
+      type: object
+      required: [revision, items]
+      properties:
+        revision: {type: integer, format: int64}
+        items: {type: array, items: {$ref: "#/components/schemas/Team"}}
 
     Update:
       description: |
@@ -2076,16 +2279,20 @@ components:
       description: |
         What keeps a replica off a host, in the order checked:
 
+        - `quota`: it would pass its team's quota.
+        - `group`: its group lacks a member, or does not fit whole.
         - `not-ready`: the host has no agent yet, or is suspect or lost.
         - `cordoned`: it is cordoned or draining.
         - `require-any`, `taint`: it does not admit the workload.
         - `host-rule`: a hard `host` rule does not pick it.
         - `self-stop`: it lacks the fact `berth/self-stop`, which `stopIfCutOff` needs.
         - `backed-off`: a placement of the workload failed there lately.
+        - `held`: the host is held for work of higher priority.
         - `near`, `apart`, `max-per`: a hard rule of that kind would be broken.
+        - `skew`: `maxSkew` or a hard `spread` rule would be broken.
         - `port`, `resources`: there is no room.
       type: string
-      x-extensible-enum: [not-ready, cordoned, require-any, taint, host-rule, self-stop, backed-off, near, apart, max-per, port, resources]
+      x-extensible-enum: [quota, group, not-ready, cordoned, require-any, taint, host-rule, self-stop, backed-off, held, near, apart, max-per, skew, port, resources]
     Reason:
       description: Why some hosts cannot take a replica. A host counts under its first obstacle only, and the largest count comes first.
       type: object
@@ -2198,6 +2405,8 @@ components:
         facts: {type: object, additionalProperties: {type: string}, description: "Labels under `berth/`, which rules see and no declaration can set."}
         used: {$ref: "#/components/schemas/Resources"}
         placements: {type: integer}
+        staying: {type: integer, description: "On a draining host, how many of the placements have `stayOnDrain`. Events leave it out."}
+        heldFor: {type: string, description: "The workload that holds the host, which meanwhile takes no new work of lower priority."}
         reported: {$ref: "#/components/schemas/HostSide"}
         declared: {$ref: "#/components/schemas/HostSide"}
         edits:
@@ -2245,10 +2454,11 @@ components:
         - `handover`: its workload's one handover is in flight.
         - `unavailable`: stopping it would pass its `maxUnavailable`.
         - `job`: it is a job's replica, which is left to finish.
+        - `quota`: it would take a larger version, and pass its team's quota.
         - `per-host`: it is removed once the others have gone.
         - `queued`: nothing is in its way, and it is about to move.
       type: string
-      x-extensible-enum: [no-fit, tied, pinned, handover, unavailable, job, per-host, queued]
+      x-extensible-enum: [no-fit, tied, pinned, handover, unavailable, job, quota, per-host, queued]
     HostList:
       type: object
       required: [revision, items]
@@ -2285,9 +2495,10 @@ components:
         format: {type: integer, description: "The cluster's; 1 when left out. When it rises, send the address and the health reports again."}
 
     Apply:
-      description: Every host and workload needs a `name`, and may be named once.
+      description: Every team, host and workload needs a `name`, and may be named once.
       type: object
       properties:
+        teams: {type: array, items: {$ref: "#/components/schemas/Team"}}
         hosts: {type: array, items: {$ref: "#/components/schemas/Host"}}
         workloads: {type: array, items: {$ref: "#/components/schemas/Workload"}}
         stack: {$ref: "#/components/schemas/Stack"}
@@ -2299,6 +2510,7 @@ components:
       properties:
         hosts: {type: array, items: {$ref: "#/components/schemas/Name"}}
         workloads: {type: array, items: {$ref: "#/components/schemas/Name"}}
+        teams: {type: array, items: {$ref: "#/components/schemas/TeamName"}}
     HostSet:
       description: The hosts that are named, and those that the selector picks. At least one of the two is needed.
       type: object
@@ -2321,7 +2533,7 @@ components:
         selector: {$ref: "#/components/schemas/Selector"}
         maxMoves: {type: integer, minimum: 1, maximum: 2000, default: 100}
     Result:
-      description: The answer to a write, with the `host` or `workload` that its path names if that still exists.
+      description: The answer to a write, with the `host`, `workload` or `team` that its path names if that still exists.
       type: object
       required: [revision, events, warnings]
       properties:
@@ -2330,6 +2542,7 @@ components:
         warnings: {type: array, items: {type: string}}
         host: {$ref: "#/components/schemas/Host"}
         workload: {$ref: "#/components/schemas/Workload"}
+        team: {$ref: "#/components/schemas/Team"}
 
     Revision:
       description: One atomic change. With no `events`, it says only that the stream has reached this number.
@@ -2345,7 +2558,7 @@ components:
       type: string
     Event:
       description: |
-        A change to one `placement`, `host`, `workload` or `token`. It carries the object as the revision left it,
+        A change to one `placement`, `host`, `workload`, `team` or `token`. It carries the object as the revision left it,
         or as it was when removed. `from` is the placement that a move replaced.
       type: object
       required: [type, reason]
@@ -2356,6 +2569,7 @@ components:
         host: {$ref: "#/components/schemas/Host"}
         workload: {$ref: "#/components/schemas/Workload"}
         token: {$ref: "#/components/schemas/Token"}
+        team: {$ref: "#/components/schemas/Team"}
         reason: {$ref: "#/components/schemas/Cause"}
         message: {type: string}
     EventType:
@@ -2364,13 +2578,13 @@ components:
         (`placement-changed`). `stopped` says that one which was stopping no longer holds anything. `run-ended` says
         that one of a job is done or has failed, and another event removes or replaces it.
 
-        The others are `host-changed`, `host-deleted`, `workload-changed`,
-        `workload-deleted`, `token-created` and `token-revoked`. `format-raised` and `restored` are about the
+        The others are `host-changed`, `host-deleted`, `workload-changed`, `workload-deleted`,
+        `team-changed`, `team-deleted`, `token-created` and `token-revoked`. `format-raised` and `restored` are about the
         whole cluster, and carry only a message.
       type: string
       x-extensible-enum:
         [placed, moved, removed, placement-changed, host-changed, host-deleted, workload-changed, workload-deleted, token-created, token-revoked,
-         stopped, run-ended, format-raised, restored]
+         stopped, run-ended, format-raised, restored, team-changed, team-deleted]
     Cause:
       description: |
         Why it happened:
@@ -2384,10 +2598,12 @@ components:
         - `reported`: a report said how it fares.
         - `rollout`: a rollout took a step.
         - `done`: a job, or one of its replicas, finished.
+        - `preempted`: work of higher priority took its room.
+        - `held`: a host began or ceased to be held for a pending workload.
       type: string
       x-extensible-enum:
         [requested, room-appeared, scaled-down, released, rule-broken, host-silent, host-lost, host-returned, host-deleted, expired, drained, rebalanced, failed,
-         reported, rollout, done]
+         reported, rollout, done, preempted, held]
     Move:
       description: An `Event` in which a replica changed host or lost the one it had, with the revision that it was part of.
       type: object
@@ -2402,6 +2618,7 @@ components:
         host: {$ref: "#/components/schemas/Host"}
         workload: {$ref: "#/components/schemas/Workload"}
         token: {$ref: "#/components/schemas/Token"}
+        team: {$ref: "#/components/schemas/Team"}
         reason: {$ref: "#/components/schemas/Cause"}
         message: {type: string}
     MoveList:
@@ -2495,11 +2712,13 @@ components:
     TokenRole:
       description: |
         - `viewer` reads everything but tokens and backups.
+        - `reviewer` is a viewer that may also make dry runs, but not of changes to tokens, backups or servers.
+        - `operator` is a viewer that may also cordon, uncordon, drain, move, rebalance and release the brake.
         - `agent` registers a host, reads it, its placements and its events, and reports on its placements.
         - `orchestrator` is a viewer that also changes workloads and placements.
         - `admin` may do anything.
       type: string
-      x-extensible-enum: [viewer, agent, orchestrator, admin]
+      x-extensible-enum: [viewer, reviewer, operator, agent, orchestrator, admin]
     Token:
       type: object
       required: [name, role, created]
@@ -2507,6 +2726,7 @@ components:
         name: {type: string}
         role: {$ref: "#/components/schemas/TokenRole"}
         host: {type: string, description: "The one host that an agent's token may speak for. Left out, it is any."}
+        team: {type: string, description: "The one team whose workloads it may write, and whose `data` it may read."}
         created: {type: string, format: date-time}
         expires: {type: string, format: date-time}
     NewToken:
@@ -2516,6 +2736,7 @@ components:
         name: {$ref: "#/components/schemas/Name"}
         role: {$ref: "#/components/schemas/TokenRole"}
         host: {type: string, description: Binds an agent's token to one host.}
+        team: {type: string, description: "Binds the token of a viewer, a reviewer or an orchestrator to one team, which must exist."}
         ttl: {type: string, description: "How long it lasts, from `1s`. Left out, it lasts until it is revoked."}
         secret:
           description: Draw the secret yourself, at random, and a lost answer loses nothing.
@@ -2554,6 +2775,6 @@ components:
       description: The stable name of a kind of problem. Each operation says what its own mean. For one that you do not know, go by `status`.
       type: string
       x-extensible-enum:
-        [invalid, unauthorized, forbidden, not-found, method-not-allowed, no-fit, would-strand, exists, moved, blocked, name-taken,
+        [invalid, unauthorized, forbidden, not-found, method-not-allowed, no-fit, would-strand, exists, moved, blocked, over-quota, name-taken,
          cluster-full, would-lose-quorum, peer-unfit, old-servers, last-admin, gone, precondition-failed, too-large, key-reused, busy, internal,
          no-quorum, unknown]

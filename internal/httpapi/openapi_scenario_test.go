@@ -16,7 +16,7 @@ func TestRealAnswersMatchTheDocument(t *testing.T) {
 	t.Parallel()
 	r := newReferee(t)
 	s1 := startFounder(r, time.Hour)
-	for _, tour := range []func(*member){tourPages, tourHosts, tourWorkloads, tourPlacements, tourFleet, tourRollouts, tourStopping, tourJobs, tourTokens, tourEvents, tourBackup, tourMembership} {
+	for _, tour := range []func(*member){tourPages, tourHosts, tourWorkloads, tourPlacements, tourFleet, tourRollouts, tourStopping, tourJobs, tourTeams, tourTokens, tourEvents, tourBackup, tourMembership} {
 		tour(s1)
 	}
 	tourLostHost(startFounder(r, 200*time.Millisecond))

@@ -37,6 +37,7 @@ var wireTypes = map[string]any{
 	"HostList": api.List[api.Host]{}, "WorkloadList": api.List[api.Workload]{}, "PlacementList": api.List[api.Placement]{},
 	"Update": api.Update{}, "UpdatePatch": api.Update{}, "Rollout": api.Rollout{}, "Version": api.Version{}, "Undo": api.Undo{},
 	"Job": api.Job{}, "JobPatch": api.Job{}, "JobFailure": api.JobFailure{}, "HealthReport": api.HealthReport{}, "HealthReports": api.HealthReports{},
+	"Team": api.Team{}, "TeamStatus": api.TeamStatus{}, "TeamList": api.List[api.Team]{}, "Group": api.Group{}, "GroupPatch": api.Group{},
 	"Drain": struct {
 		Deadline string `json:"deadline,omitzero"`
 	}{},
@@ -90,7 +91,7 @@ func TestSchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 				continue // only one host's placements come with these
 			}
 			fields = append(fields, key)
-			if omitted == "" && !slices.Contains(addedSinceFirstRelease, name+"."+key) {
+			if omitted == "" && !strings.HasSuffix(name, "Patch") && !slices.Contains(addedSinceFirstRelease, name+"."+key) {
 				alwaysSent = append(alwaysSent, key)
 			}
 			if property := ref.Value.Properties[key]; property != nil && !describes(property, field.Type, constants) {

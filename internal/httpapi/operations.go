@@ -1,8 +1,15 @@
 package httpapi
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/strictjson"
 )
@@ -18,7 +25,29 @@ func declareHost(c *call) (engine.Op, error) {
 	return engine.DeclareHost{Declaration: declaration}, err
 }
 
-func patchHost(c *call) (engine.Op, error) { return engine.ParseHostPatch(c.name, c.body) }
+func patchHost(c *call) (engine.Op, error) {
+	op, err := engine.ParseHostPatch(c.name, c.body)
+	if err == nil && c.caller.Has(api.TokenOperator) {
+		err = checkOnlyAvailability(c)
+	}
+	return op, err
+}
+
+// checkOnlyAvailability holds an operator's patch to what the routes that cordon and drain could do.
+func checkOnlyAvailability(c *call) error {
+	var fields map[string]jsontext.Value
+	if err := json.Unmarshal(c.body, &fields); err != nil {
+		return spec.Within("body", err)
+	}
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		if field != "availability" && field != "kind" && field != "name" {
+			p := problem.New(api.CodeForbidden, "%s: the token %s has the role operator, so it may change only a host's availability", field, c.caller.Token.Name)
+			p.Field = field
+			return p
+		}
+	}
+	return nil
+}
 
 func deleteHost(c *call) (engine.Op, error) {
 	return engine.DeleteHost{Name: c.name}, c.expectNoFields()
@@ -132,7 +161,7 @@ func apply(c *call) (engine.Op, error) {
 		return nil, err
 	}
 	op, err := engine.ParseApply(&body)
-	if err == nil && c.caller.Token != nil && c.caller.Token.Role != api.TokenAdmin {
+	if err == nil && c.caller.Token != nil && !c.caller.Has(api.TokenAdmin) && !c.caller.Has(api.TokenReviewer) {
 		err = op.LimitToWorkloads()
 	}
 	return op, err

@@ -18,7 +18,8 @@ import (
 const (
 	admins        = "admin certificate"
 	orchestrators = "orchestrator " + admins
-	viewers       = "viewer " + orchestrators
+	operators     = "operator " + admins
+	viewers       = "viewer reviewer operator " + orchestrators
 	itsAgents     = " agent-of-h1 agent-of-any"
 	peers         = "peer certificate"
 	everyone      = "nobody unknown revoked pretender outsider peer agent-of-h2 " + viewers + itsAgents
@@ -45,6 +46,8 @@ var admitted = map[string]string{
 	"GET /v1/workloads/{name}/explain":  viewers,
 	"GET /v1/workloads/{name}/history":  viewers,
 	"GET /v1/workloads/{name}/versions": viewers,
+	"GET /v1/teams":                     viewers,
+	"GET /v1/teams/{name}":              viewers,
 	"GET /v1/status":                    viewers,
 	"GET /metrics":                      viewers,
 	"GET /v1/audit":                     viewers,
@@ -55,7 +58,7 @@ var admitted = map[string]string{
 	"DELETE /v1/workloads/{name}":     orchestrators,
 	"POST /v1/workloads/{name}/renew": orchestrators,
 	"DELETE /v1/placements/{id}":      orchestrators,
-	"POST /v1/placements/{id}/move":   orchestrators,
+	"POST /v1/placements/{id}/move":   orchestrators + " operator",
 	"POST /v1/placements/{id}/ready":  orchestrators + itsAgents,
 	"POST /v1/placements/{id}/fail":   orchestrators + itsAgents,
 	"POST /v1/apply":                  orchestrators,
@@ -68,17 +71,19 @@ var admitted = map[string]string{
 	"POST /v1/reports": orchestrators + itsAgents + " agent-of-h2",
 
 	"PUT /v1/hosts/{name}":           admins,
-	"PATCH /v1/hosts/{name}":         admins,
+	"PATCH /v1/hosts/{name}":         operators,
 	"DELETE /v1/hosts/{name}":        admins,
-	"POST /v1/hosts/{name}/cordon":   admins,
-	"POST /v1/hosts/{name}/uncordon": admins,
-	"POST /v1/hosts/{name}/drain":    admins,
-	"POST /v1/cordon":                admins,
-	"POST /v1/uncordon":              admins,
-	"POST /v1/drain":                 admins,
-	"POST /v1/rebalance":             admins,
+	"POST /v1/hosts/{name}/cordon":   operators,
+	"POST /v1/hosts/{name}/uncordon": operators,
+	"POST /v1/hosts/{name}/drain":    operators,
+	"POST /v1/cordon":                operators,
+	"POST /v1/uncordon":              operators,
+	"POST /v1/drain":                 operators,
+	"POST /v1/rebalance":             operators,
+	"PUT /v1/teams/{name}":           admins,
+	"DELETE /v1/teams/{name}":        admins,
 	"POST /v1/format/raise":          admins,
-	"POST /v1/brake/release":         admins,
+	"POST /v1/brake/release":         operators,
 	"POST /v1/peers":                 admins,
 	"DELETE /v1/peers/{name}":        admins,
 	"POST /v1/leader/transfer":       admins,
@@ -117,6 +122,8 @@ func startWithCallers(t *testing.T) map[string]*caller {
 		"peer":         r.caller(security.PeerTLS, ""),
 		"certificate":  r.caller(security.PeerTLS, secret.Certificate),
 		"viewer":       r.caller(security.TLS, r.token("viewer", api.TokenViewer, "")),
+		"reviewer":     r.caller(security.TLS, r.token("reviewer", api.TokenReviewer, "")),
+		"operator":     r.caller(security.TLS, r.token("operator", api.TokenOperator, "")),
 		"agent-of-h1":  r.caller(security.TLS, r.token("agent-of-h1", api.TokenAgent, "h1")),
 		"agent-of-h2":  r.caller(security.TLS, r.token("agent-of-h2", api.TokenAgent, "h2")),
 		"agent-of-any": r.caller(security.TLS, r.token("agent-of-any", api.TokenAgent, "")),
@@ -181,6 +188,10 @@ func TestPoliciesThatGoByContent(t *testing.T) {
 	callers["orchestrator"].want(200, "POST /v1/apply", `{"stack": "s", "workloads": [{"name": "w"}]}`)
 	callers["orchestrator"].want(403, "POST /v1/apply", `{"hosts": [{"name": "h4"}]}`)
 	callers["orchestrator"].want(403, "POST /v1/apply?force=true", `{"stack": "s", "prune": true}`)
+
+	callers["admin"].want(200, "POST /v1/apply", `{"stack": "t", "teams": [{"name": "ml"}]}`)
+	callers["orchestrator"].want(403, "POST /v1/apply", `{"teams": [{"name": "ml"}]}`)
+	callers["orchestrator"].want(403, "POST /v1/apply?force=true", `{"stack": "t", "prune": true}`)
 
 	cluster := must(callers["admin"].admin.Status(t.Context())).Cluster
 	callers["admin"].want(403, "PUT /v1/hosts/h5", "{}", "Berth-Forwarded", cluster)

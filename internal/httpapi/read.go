@@ -11,7 +11,9 @@ import (
 )
 
 // view renders a state for as long as the caller waits.
-func (c *call) view(st *state.State) *view.View { return view.For(c.r.Context(), st) }
+func (c *call) view(st *state.State) *view.View {
+	return view.For(c.r.Context(), st, view.ReaderOf(c.caller.Token))
+}
 
 // respondWithRendered sends what the call's view rendered, unless the view may have stopped early.
 func (c *call) respondWithRendered(value any) error {

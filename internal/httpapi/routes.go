@@ -14,10 +14,15 @@ type route struct {
 
 // The policies that routes share.
 var (
-	anyone       = auth.Policy{Public: true}
-	peer         = auth.Policy{PeersOnly: true}
-	viewer       = auth.Policy{Roles: []api.TokenRole{api.TokenViewer, api.TokenOrchestrator, api.TokenAdmin}}
-	orchestrator = auth.Policy{Roles: []api.TokenRole{api.TokenOrchestrator, api.TokenAdmin}}
+	anyone = auth.Policy{Public: true}
+	peer   = auth.Policy{PeersOnly: true}
+	viewer = auth.Policy{Roles: []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenOrchestrator, api.TokenAdmin}}
+	// A reviewer may try the writes to hosts, workloads, placements and teams, as dry runs. Tokens, backups and
+	// membership are closed to it, since their dry runs tell what a viewer may not read, or call other servers.
+	orchestrator = auth.Policy{Roles: []api.TokenRole{api.TokenOrchestrator, api.TokenAdmin, api.TokenReviewer}}
+	mover        = auth.Policy{Roles: []api.TokenRole{api.TokenOrchestrator, api.TokenOperator, api.TokenAdmin, api.TokenReviewer}}
+	operator     = auth.Policy{Roles: []api.TokenRole{api.TokenOperator, api.TokenAdmin, api.TokenReviewer}}
+	declarer     = auth.Policy{Roles: []api.TokenRole{api.TokenAdmin, api.TokenReviewer}}
 	admin        = auth.Policy{Roles: []api.TokenRole{api.TokenAdmin}}
 )
 
@@ -51,35 +56,35 @@ func (a *API) routes() []route {
 		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "serving"}, a.listPlacements},
 		{"GET", "/v1/placements/{id}", viewer.OrAgentOf(auth.HostOfPlacement), readParameters, a.getPlacement},
 		{"DELETE", "/v1/placements/{id}", orchestrator, writeParameters, a.write(release)},
-		{"POST", "/v1/placements/{id}/move", orchestrator, writeParameters, a.write(move)},
+		{"POST", "/v1/placements/{id}/move", mover, writeParameters, a.write(move)},
 		{"POST", "/v1/placements/{id}/ready", orchestrator.OrAgentOf(auth.HostOfPlacement), writeParameters, a.write(ready)},
 		{"POST", "/v1/placements/{id}/fail", orchestrator.OrAgentOf(auth.HostOfPlacement), writeParameters, a.write(fail)},
 
-		{"POST", "/v1/hosts/{name}/register", admin.OrAgentOf(auth.HostInPath), writeParameters, a.register},
-		{"POST", "/v1/hosts/{name}/cordon", admin, writeParameters, a.write(setAvailability(api.AvailabilityCordoned))},
-		{"POST", "/v1/hosts/{name}/uncordon", admin, writeParameters, a.write(setAvailability(api.AvailabilityActive))},
-		{"POST", "/v1/hosts/{name}/drain", admin, writeParameters, a.write(setAvailability(api.AvailabilityDraining))},
-		{"PUT", "/v1/hosts/{name}", admin, writeParameters, a.write(declareHost)},
-		{"PATCH", "/v1/hosts/{name}", admin, writeParameters, a.write(patchHost)},
-		{"DELETE", "/v1/hosts/{name}", admin, writeParameters, a.write(deleteHost)},
+		{"POST", "/v1/hosts/{name}/register", declarer.OrAgentOf(auth.HostInPath), writeParameters, a.register},
+		{"POST", "/v1/hosts/{name}/cordon", operator, writeParameters, a.write(setAvailability(api.AvailabilityCordoned))},
+		{"POST", "/v1/hosts/{name}/uncordon", operator, writeParameters, a.write(setAvailability(api.AvailabilityActive))},
+		{"POST", "/v1/hosts/{name}/drain", operator, writeParameters, a.write(setAvailability(api.AvailabilityDraining))},
+		{"PUT", "/v1/hosts/{name}", declarer, writeParameters, a.write(declareHost)},
+		{"PATCH", "/v1/hosts/{name}", operator, writeParameters, a.write(patchHost)},
+		{"DELETE", "/v1/hosts/{name}", declarer, writeParameters, a.write(deleteHost)},
 		{"GET", "/v1/hosts/{name}", viewer.OrAgentOf(auth.HostInPath), readParameters, a.getHost},
 		{"GET", "/v1/hosts", viewer, []string{"stale", "selector"}, a.listHosts},
-		{"PUT", "/v1/teams/{name}", admin, writeParameters, a.write(putTeam)},
-		{"DELETE", "/v1/teams/{name}", admin, writeParameters, a.write(deleteTeam)},
+		{"PUT", "/v1/teams/{name}", declarer, writeParameters, a.write(putTeam)},
+		{"DELETE", "/v1/teams/{name}", declarer, writeParameters, a.write(deleteTeam)},
 		{"GET", "/v1/teams/{name}", viewer, readParameters, a.getTeam},
 		{"GET", "/v1/teams", viewer, readParameters, a.listTeams},
 
-		{"POST", "/v1/cordon", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityCordoned))},
-		{"POST", "/v1/uncordon", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityActive))},
-		{"POST", "/v1/drain", admin, writeParameters, a.write(setAvailabilities(api.AvailabilityDraining))},
-		{"POST", "/v1/rebalance", admin, writeParameters, a.write(rebalance)},
-		{"POST", "/v1/brake/release", admin, writeParameters, a.write(releaseBrake)},
+		{"POST", "/v1/cordon", operator, writeParameters, a.write(setAvailabilities(api.AvailabilityCordoned))},
+		{"POST", "/v1/uncordon", operator, writeParameters, a.write(setAvailabilities(api.AvailabilityActive))},
+		{"POST", "/v1/drain", operator, writeParameters, a.write(setAvailabilities(api.AvailabilityDraining))},
+		{"POST", "/v1/rebalance", operator, writeParameters, a.write(rebalance)},
+		{"POST", "/v1/brake/release", operator, writeParameters, a.write(releaseBrake)},
 
 		{"POST", applyPath, orchestrator, writeParameters, a.write(apply)},
 		{"GET", "/v1/events", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "after", "follow"}, a.events},
 		{"GET", "/v1/status", viewer, readParameters, a.status},
 		{"GET", "/v1/audit", viewer, readParameters, a.audit},
-		{"POST", "/v1/format/raise", admin, writeParameters, a.write(raiseFormat)},
+		{"POST", "/v1/format/raise", declarer, writeParameters, a.write(raiseFormat)},
 		{"POST", "/v1/peers", admin, writeParameters, a.addPeer},
 		{"DELETE", "/v1/peers/{name}", admin, writeParameters, a.removePeer},
 		{"POST", "/v1/leader/transfer", admin, writeParameters, a.transfer},

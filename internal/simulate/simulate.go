@@ -186,7 +186,7 @@ func (c *cluster) lose(names []string) {
 }
 
 func (c *cluster) workloads() []Workload {
-	all, v := []Workload{}, view.Through(c.engine.Scheduler())
+	all, v := []Workload{}, view.Through(c.engine.Scheduler(), view.Reader{})
 	for w := range c.state().Workloads() {
 		status := v.WorkloadSummary(w).Status
 		out := Workload{Name: w.Name, Hosts: []string{}, Pending: status.Pending, Pinned: w.Spec.MoveAfter == spec.Never}
@@ -219,7 +219,7 @@ func (c *cluster) preemptions(workload string) (messages []string) {
 }
 
 func (c *cluster) teams() (all []api.Team) {
-	v := view.Through(c.engine.Scheduler())
+	v := view.Through(c.engine.Scheduler(), view.Reader{})
 	for t := range c.state().Teams() {
 		team := v.Team(t)
 		team.Revision = 0 // it would be a revision of no real cluster

@@ -84,6 +84,12 @@ func (es *Events) Header() api.Revision {
 // Render renders one event.
 func (es *Events) Render(i int) api.Event { return event(&es.revision.Events[i], es.portsOf) }
 
+// Hides reports whether an event has data that a reader may not see.
+func (es *Events) Hides(i int, reader Reader) bool {
+	w := es.revision.Events[i].Workload
+	return w != nil && w.Spec.Data != nil && !reader.sees(w.Spec.Team)
+}
+
 func (es *Events) portsOf(p *state.Placement) []api.Port {
 	if ports, own := es.versionPorts[version{p.Workload, p.Version}]; own {
 		return ports

@@ -72,7 +72,7 @@ func (v *View) list(placements iter.Seq[*state.Placement], filter Filter, keep f
 		var picked bool
 		for p := range untilCancelled(v.ctx, placements) {
 			if r.workload == nil || r.workload.Name != p.Workload {
-				r = renderer{st: v.st, workload: v.st.Workload(p.Workload), withData: filter.Host != ""}
+				r = renderer{st: v.st, workload: v.st.Workload(p.Workload), withData: filter.Host != "", reader: v.reader}
 				picked = (filter.Workload == "" || filter.Workload == p.Workload) && filter.picks(r.workload.Visible)
 			}
 			if picked && keep(p) && !yield(r.render(p)) {
@@ -89,6 +89,8 @@ func (v *View) Stopping(filter Filter) (placements []api.Placement) {
 		labels := spec.Labels{{Key: spec.WorkloadLabel, Value: s.Placement.Workload}}
 		if w := v.st.Workload(s.Placement.Workload); w != nil {
 			labels = w.Visible
+		} else if s.Stop.Team != "" {
+			labels = labels.With(spec.TeamLabel, s.Stop.Team)
 		}
 		if s.RunsOn(v.st.Host(filter.Host)) && filter.Matches(Subject{Host: filter.Host, Workload: s.Placement.Workload, Labels: labels}) {
 			placements = append(placements, v.stopping(s))
@@ -99,6 +101,6 @@ func (v *View) Stopping(filter Filter) (placements []api.Placement) {
 
 // PlacementWithData renders one placement with its data.
 func (v *View) PlacementWithData(p *state.Placement) api.Placement {
-	r := renderer{st: v.st, workload: v.st.Workload(p.Workload), withData: true}
+	r := renderer{st: v.st, workload: v.st.Workload(p.Workload), withData: true, reader: v.reader}
 	return r.render(p)
 }

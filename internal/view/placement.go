@@ -58,6 +58,7 @@ type renderer struct {
 	st       *state.State
 	workload *state.Workload
 	withData bool
+	reader   Reader
 
 	at    *state.Workload // the workload at the last version that was rendered
 	ports []api.Port
@@ -70,7 +71,7 @@ func (r *renderer) render(p *state.Placement) api.Placement {
 	}
 	out := Placement(p, r.ports)
 	out.Address, out.Job = addressOf(r.st, p.Host), r.at.Spec.Job != nil
-	if r.withData {
+	if r.withData && r.reader.seesVersion(r.workload, p.Version) {
 		out.Data = r.at.Spec.Data
 	}
 	return out

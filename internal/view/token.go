@@ -9,7 +9,7 @@ import (
 
 // Token renders a token, without its hash.
 func Token(t *state.Token) api.Token {
-	out := api.Token{Name: t.Name, Role: t.Role, Host: t.Host, Created: instant(t.Created)}
+	out := api.Token{Name: t.Name, Role: t.Role, Host: t.Host, Team: t.Team, Created: instant(t.Created)}
 	if t.Expires != 0 {
 		out.Expires = instant(t.Expires)
 	}

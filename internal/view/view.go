@@ -15,19 +15,22 @@ import (
 type View struct {
 	ctx       context.Context //nolint:containedctx // A View lasts for one request.
 	st        *state.State
+	reader    Reader
 	scheduler *scheduler.Scheduler
 }
 
 // Of returns a View of a state that no longer changes.
-func Of(st *state.State) *View { return For(context.Background(), st) }
+func Of(st *state.State) *View { return For(context.Background(), st, Reader{}) }
 
-// For is Of for a request that may be cancelled. Once ctx ends the View stops early, and its results
+// For is Of for a reader's request, which may be cancelled. Once ctx ends the View stops early, and its results
 // may be incomplete. So the caller must check ctx after rendering, and then discard them.
-func For(ctx context.Context, st *state.State) *View { return &View{ctx: ctx, st: st} }
+func For(ctx context.Context, st *state.State, reader Reader) *View {
+	return &View{ctx: ctx, st: st, reader: reader}
+}
 
 // Through returns a View of a scheduler's working state.
-func Through(s *scheduler.Scheduler) *View {
-	return &View{ctx: context.Background(), st: s.State(), scheduler: s}
+func Through(s *scheduler.Scheduler, reader Reader) *View {
+	return &View{ctx: context.Background(), st: s.State(), reader: reader, scheduler: s}
 }
 
 // explain runs work with the scheduler that works out reasons and blockers, until the View's context ends.

@@ -142,7 +142,7 @@ func TestOverriddenNamesWhatIsReportedAndNotInForce(t *testing.T) {
 func TestAListStopsWhenItsContextEnds(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	v := view.For(ctx, after(t, declareH1, "put web {replicas: 2, resources: {cpu: 2}}"))
+	v := view.For(ctx, after(t, declareH1, "put web {replicas: 2, resources: {cpu: 2}}"), view.Reader{})
 	for name, length := range map[string]int{
 		"hosts": len(slices.Collect(v.Hosts(nil))), "workloads": len(slices.Collect(v.Workloads(view.Filter{}))),
 		"pending workloads": len(slices.Collect(v.PendingWorkloads(view.Filter{}))), "placements": len(slices.Collect(v.Placements(view.Filter{}, false))),

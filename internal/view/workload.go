@@ -29,7 +29,9 @@ func (v *View) WorkloadSummary(w *state.Workload) api.Workload {
 	if w.Spec.PerHost {
 		v.explain(func(s *scheduler.Scheduler) { totals.Pending = s.Pending(w) })
 	}
-	return workload(w, &totals)
+	out := workload(w, &totals)
+	v.reader.Redact(&out)
+	return out
 }
 
 // Workload renders a workload with its placements, and the reasons for any that are pending or cannot move.
@@ -90,7 +92,10 @@ func (v *View) Versions(w *state.Workload) api.List[api.Version] {
 		out := api.Version{
 			Version: version.Number, Time: instant(version.Time), Completed: version.Completed, Failed: version.Failed,
 			Placed:    v.st.WithVersion(w.Name, version.Number).Placed,
-			Resources: t.Resources.API(), Ports: spec.PortsAPI(t.Ports), AutoPorts: t.AutoPorts, Tolerations: spec.Strings(t.Tolerations), Data: t.Data,
+			Resources: t.Resources.API(), Ports: spec.PortsAPI(t.Ports), AutoPorts: t.AutoPorts, Tolerations: spec.Strings(t.Tolerations),
+		}
+		if v.reader.seesVersion(w, version.Number) {
+			out.Data = t.Data
 		}
 		for _, rule := range t.HostRules {
 			out.Rules = append(out.Rules, rule.API())

@@ -65,8 +65,13 @@ func (r *revision) find(f view.Filter) iter.Seq[int32] {
 	}
 }
 
-// encode returns one event as JSON, which the caller must not change.
-func (r *revision) encode(i int32) ([]byte, error) {
+// encode returns one event as a reader may see it, in JSON which the caller must not change.
+func (r *revision) encode(i int32, reader view.Reader) ([]byte, error) {
+	if r.events.Hides(int(i), reader) { // what is kept is shared with readers who see more
+		event := r.events.Render(int(i))
+		reader.Redact(event.Workload)
+		return json.Marshal(&event, encoding)
+	}
 	if r.isShared() {
 		if kept := r.encoded[i].Load(); kept != nil {
 			return *kept, nil

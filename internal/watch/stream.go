@@ -23,14 +23,15 @@ var errBehind = errors.New("the watcher has fallen behind the revisions that are
 type Stream struct {
 	hub      *Hub
 	filter   view.Filter
+	reader   view.Reader
 	position uint64 // all that concerns the watcher up to this revision has been sent
 	out      output
 	lines    int // how many it has sent
 }
 
 // Stream returns a Stream that starts after a revision.
-func (h *Hub) Stream(conn Conn, filter view.Filter, after uint64) *Stream {
-	return &Stream{hub: h, filter: filter, position: after, out: output{conn: conn, turns: h.turns}}
+func (h *Hub) Stream(conn Conn, reader view.Reader, filter view.Filter, after uint64) *Stream {
+	return &Stream{hub: h, reader: reader, filter: filter, position: after, out: output{conn: conn, turns: h.turns}}
 }
 
 // CatchUp sends what a state has after the stream's position. After an error the stream is over.
@@ -78,7 +79,7 @@ func (s *Stream) sendRevision(ctx context.Context, kept *state.Revision) error {
 	}
 	r, begun := s.hub.history.prepare(kept), false
 	for i := range r.find(s.filter) {
-		event, err := r.encode(i)
+		event, err := r.encode(i, s.reader)
 		if err != nil {
 			return err
 		}

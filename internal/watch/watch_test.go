@@ -119,7 +119,7 @@ func (w *watcher) text() string {
 func (s server) follow(w *watcher, filter view.Filter, after uint64, token string) *watcher {
 	go func() {
 		defer w.ended.Store(true)
-		s.Stream(w, filter, after).Follow(s.t.Context(), Conditions{Token: token, Check: func() (<-chan struct{}, bool) {
+		s.Stream(w, view.Reader{}, filter, after).Follow(s.t.Context(), Conditions{Token: token, Check: func() (<-chan struct{}, bool) {
 			w.wakeUps.Add(1)
 			return nil, true
 		}})
@@ -195,7 +195,7 @@ func TestALargeRevisionIsEncodedOnce(t *testing.T) {
 	w := new(watcher)
 	allocations := testing.AllocsPerRun(5, func() {
 		w.received.Reset()
-		if err := s.Stream(w, view.Filter{}, 0).CatchUp(t.Context(), s.state()); err != nil {
+		if err := s.Stream(w, view.Reader{}, view.Filter{}, 0).CatchUp(t.Context(), s.state()); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -302,7 +302,7 @@ func TestAStreamEndsWhenItsCheckFails(t *testing.T) {
 			{func() (<-chan struct{}, bool) { return nil, time.Now().Before(expires) }, 2 * keepAliveEvery},
 		} {
 			began := time.Now()
-			s.Stream(new(watcher), view.Filter{Host: "h0"}, 0).Follow(t.Context(), Conditions{Check: c.check})
+			s.Stream(new(watcher), view.Reader{}, view.Filter{Host: "h0"}, 0).Follow(t.Context(), Conditions{Check: c.check})
 			if lasted := time.Since(began); lasted != c.lasts {
 				t.Errorf("it lasted %v, not %v", lasted, c.lasts)
 			}
@@ -315,7 +315,7 @@ func TestCatchingUpStopsWhenItsCallerHasGone(t *testing.T) {
 	s.commit(applied(0, 1000))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := s.Stream(w, view.Filter{}, 0).CatchUp(ctx, s.state()); !errors.Is(err, context.Canceled) || w.text() != "" || len(s.turns) > 0 {
+	if err := s.Stream(w, view.Reader{}, view.Filter{}, 0).CatchUp(ctx, s.state()); !errors.Is(err, context.Canceled) || w.text() != "" || len(s.turns) > 0 {
 		t.Errorf("got %v, %d bytes, and %d turns are held", err, len(w.text()), len(s.turns))
 	}
 }
@@ -471,7 +471,7 @@ func BenchmarkApply(b *testing.B) {
 				var following, lines sync.WaitGroup
 				ctx, stop := context.WithCancel(b.Context())
 				for i := range n {
-					stream := s.Stream(lineCounter{&lines}, narrowFilters[kind](i), 0)
+					stream := s.Stream(lineCounter{&lines}, view.Reader{}, narrowFilters[kind](i), 0)
 					following.Go(func() { stream.Follow(ctx, Conditions{Check: func() (<-chan struct{}, bool) { return nil, true }}) })
 				}
 				round := func() {

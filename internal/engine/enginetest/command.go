@@ -2,6 +2,7 @@ package enginetest
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -20,7 +21,7 @@ import (
 
 // Do decides a command, and does not commit it. A command is
 //
-//	[dry] [force] [key=K] [if=REVISION] VERB [NAME...] [BODY]
+//	[dry] [force] [key=K] [if=REVISION] [as=TOKEN] VERB [NAME...] [BODY]
 //
 // where the body is YAML in braces, and a placement is named by its id or as WORKLOAD/REPLICA, which
 // is the newer of two. The verbs suspect, lose and wait are the leader's own doing,
@@ -29,7 +30,7 @@ func (l *Leader) Do(command string) *engine.Outcome {
 	l.T.Helper()
 	request := &engine.Request{Actor: "test", Members: &engine.MemberCheck{Format: state.MaxFormat}}
 	head, body, _ := strings.Cut(command, "{")
-	words := takeModifiers(strings.Fields(head), request)
+	words := l.takeModifiers(strings.Fields(head), request)
 	verb, names := words[0], words[1:]
 	request.Fingerprint = hash(fmt.Sprint(words, body))
 	switch verb {
@@ -89,7 +90,7 @@ func (l *Leader) resolve(name string) string {
 	return id
 }
 
-func takeModifiers(words []string, request *engine.Request) []string {
+func (l *Leader) takeModifiers(words []string, request *engine.Request) []string {
 	for ; ; words = words[1:] {
 		switch modifier, value, _ := strings.Cut(words[0], "="); modifier {
 		case "dry":
@@ -98,6 +99,10 @@ func takeModifiers(words []string, request *engine.Request) []string {
 			request.Force = true
 		case "key":
 			request.Key = hash(value)
+		case "as":
+			if request.Token = l.Engine.Scheduler().State().Token(value); request.Token == nil {
+				l.T.Fatalf("there is no token %s", value)
+			}
 		case "if":
 			revision, _ := strconv.ParseUint(value, 10, 64)
 			request.IfMatch = &revision
@@ -186,6 +191,13 @@ func ParseOp(verb, name string, body []byte) (engine.Op, error) {
 		})
 	case "delete-team":
 		return engine.DeleteTeam{Name: name}, nil
+	case "token":
+		return decode(body, func(t *api.NewToken) (engine.Op, error) {
+			t.Name = name
+			return engine.ParseToken(t, sha256.Sum256([]byte(name)))
+		})
+	case "revoke":
+		return engine.RevokeToken{Name: name}, nil
 	case "apply":
 		return decode(body, func(a *api.Apply) (engine.Op, error) { return engine.ParseApply(a) })
 	}

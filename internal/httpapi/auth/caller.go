@@ -32,8 +32,19 @@ func (c Caller) KeySpace() []byte {
 	return c.Token.Hash[:]
 }
 
+// Has reports whether the caller has a token with a role.
+func (c Caller) Has(role api.TokenRole) bool { return c.Token != nil && c.Token.Role == role }
+
 // IsAgent reports whether the caller has an agent's token, and so must pass CheckHost.
-func (c Caller) IsAgent() bool { return c.Token != nil && c.Token.Role == api.TokenAgent }
+func (c Caller) IsAgent() bool { return c.Has(api.TokenAgent) }
+
+// CheckWrite refuses a reviewer any write that is not a dry run.
+func (c Caller) CheckWrite(dryRun bool) error {
+	if c.Has(api.TokenReviewer) && !dryRun {
+		return problem.New(api.CodeForbidden, "the token %s has the role reviewer, so it may only make dry runs; add dryRun=true", c.Token.Name)
+	}
+	return nil
+}
 
 // CheckHost refuses an agent whose token is for another host.
 func (c Caller) CheckHost(host string) error {

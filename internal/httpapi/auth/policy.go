@@ -11,7 +11,7 @@ import (
 type Policy struct {
 	// Public routes need no credentials, and PeersOnly ones need a server's certificate.
 	Public, PeersOnly bool
-	// Roles starts with the weakest, which a refusal names.
+	// Roles starts with the weakest, which a refusal names. A reviewer must also pass CheckWrite.
 	Roles []api.TokenRole
 	// Agent, unless it is NoAgent, also admits the agent of the host that a request concerns.
 	Agent HostSource
