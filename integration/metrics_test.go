@@ -173,6 +173,7 @@ func TestAlertsAndDocsNameWhatAServerExposes(t *testing.T) {
 	t.Parallel()
 	c := adopt(t, must(localcluster.NewSecure(binary, t.TempDir(), 1))(t))
 	c.startAll()
+	must(c.api.PutTeam(c.ctx, api.Team{Name: "ml", Quota: api.Resources{"cpu": "1"}, MaxReplicas: new(1)}))(t) // a team's series need a team
 	exposition := c.exposition(c.Servers[0])
 	alerts, docs := string(must(os.ReadFile("../deploy/alerts.yaml"))(t)), string(must(os.ReadFile("../docs/monitoring.md"))(t))
 

@@ -13,7 +13,7 @@ import (
 // FuzzRequest wants any body to be refused with its field named, or else to make an entry and a
 // snapshot that a server can read.
 func FuzzRequest(f *testing.F) {
-	verbs := []string{"register", "declare", "patch-host", "put", "place", "patch", "apply", "drain", "move", "fail", "rebalance", "report", "undo"}
+	verbs := []string{"register", "declare", "patch-host", "put", "place", "patch", "apply", "drain", "move", "fail", "rebalance", "report", "undo", "team"}
 	for verb := range verbs {
 		f.Add(uint8(verb), `{"labels": {"a": "é"}, "requireAny": ["a=1"], "taints": ["t=1:NoExecute"], "resources": {"cpu": 2}}`)
 		f.Add(uint8(verb), `{"replicas": 2, "ports": [80], "maxPer": {"z": 1}, "rules": [{"near": "a in (b)", "by": "z", "soft": true}], "data": [null]}`)
@@ -24,6 +24,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(uint8(4), `{"name": "j", "job": {"retries": 1, "keep": "0s"}, "stopTimeout": "1s", "stopIfCutOff": "1s"}`)
 	f.Add(uint8(11), `{"reports": [{"id": 1, "specRevision": 2, "health": "ready"}, {"id": 1, "health": "failed", "message": "m"}]}`)
 	f.Add(uint8(12), `{"to": 2}`)
+	f.Add(uint8(13), `{"quota": {"cpu": 1}, "maxReplicas": 0, "maxPriority": -1, "trusted": true}`)
 	f.Add(uint8(7), `{"hosts": ["x"], "selector": "z", "deadline": "1h"}`)
 	f.Add(uint8(8), `{"to": "y"}`)
 	f.Add(uint8(9), `{"message": "m"}`)

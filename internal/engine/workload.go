@@ -56,6 +56,9 @@ func (t *transaction) putWorkload(op PutWorkload) (err error) {
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
 	t.written = append(t.written, op.Name)
 	t.warnOfRollout(old)
+	if old != nil && old.Spec.Team != "" && op.Spec.Team == "" { // as a program that knows no teams would do unawares
+		t.out.warn("%s names no team, so it leaves %s and that team's quota", op.Name, old.Spec.Team)
+	}
 	if old != nil && t.st.Workload(op.Name).SpecRevision != old.SpecRevision && !sameButForCountAndData(old.Spec, *op.Spec) {
 		if t.redefined == nil {
 			t.redefined = map[string]bool{}

@@ -328,6 +328,23 @@ func TestATeamsOwnWritesShowNoOtherTeamsData(t *testing.T) {
 	}
 }
 
+func TestARestoreKeepsTeamsAndHoldsATokenToATeamThatItLacks(t *testing.T) {
+	t.Parallel()
+	f := startSharedFleet(t)
+	_, backup := f.send("GET /v1/snapshot", "")
+	f.want(201, "PUT /v1/teams/later", "{}")
+	later := f.running.caller(f.transport.TLSClientConfig, must(f.admin.CreateToken(t.Context(), api.NewToken{Name: "later", Role: api.TokenOrchestrator, Team: "later"})).Secret)
+	f.want(200, "PUT /v1/snapshot", backup)
+
+	f.wantUnmarked(200, "GET /v1/workloads/given/versions", "")
+	f.wantUnmarked(200, "PATCH /v1/workloads/ours", `{"replicas": 2}`)
+	later.want(400, "PUT /v1/workloads/new", "{}")
+	later.want(403, "DELETE /v1/workloads/nobodys", "")
+	if _, answer := later.send("GET /v1/workloads", ""); !strings.Contains(answer, `"ours"`) || strings.Contains(answer, `"data"`) {
+		t.Errorf("a token whose team has gone should see workloads without their data: %.300s", answer)
+	}
+}
+
 func TestListsAndEventsAreFilteredByTeam(t *testing.T) {
 	t.Parallel()
 	f := startSharedFleet(t)

@@ -47,11 +47,13 @@ type renderer func(c *call, out *engine.Outcome, committed *state.State) any
 
 func renderResult(c *call, out *engine.Outcome, committed *state.State) any {
 	result := out.Result(c.r.Context(), committed)
-	if result.Host != nil && !c.dryRun {
+	switch {
+	case c.dryRun:
+	case result.Host != nil:
 		c.setETag(result.Host.Revision)
-	} else if result.Workload != nil && !c.dryRun {
+	case result.Workload != nil:
 		c.setETag(result.Workload.Revision)
-	} else if result.Team != nil && !c.dryRun {
+	case result.Team != nil:
 		c.setETag(result.Team.Revision)
 	}
 	return &result

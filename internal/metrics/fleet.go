@@ -22,6 +22,7 @@ var (
 	stoppingPlacements  = newGauge("berth_cluster_stopping_placements", "Placements that have ended and may still run."+alike)
 	rollouts            = newGauge("berth_cluster_rollouts", "Workloads that have an update, by the state of their rollout."+alike, "state")
 	jobReplicas         = newGauge("berth_cluster_job_replicas", "Replicas that have ended, of the jobs that are still kept."+alike, "outcome")
+	heldHosts           = newGauge("berth_cluster_held_hosts", "Hosts that take no new work of lower priority until a pending workload is placed."+alike)
 	brake               = newGauge("berth_cluster_brake", "1 while so many hosts are silent that none is marked lost."+alike)
 )
 
@@ -44,7 +45,7 @@ type census struct {
 
 func (*fleet) Describe(to chan<- *prometheus.Desc) {
 	describe(to, hosts, workloads, placements, pendingReplicas, unreachableReplicas, brake,
-		servingPlacements, unreadyPlacements, waitingPlacements, stoppingPlacements, rollouts, jobReplicas)
+		servingPlacements, unreadyPlacements, waitingPlacements, stoppingPlacements, rollouts, jobReplicas, heldHosts)
 }
 
 func (f *fleet) Collect(to chan<- prometheus.Metric) {
@@ -58,6 +59,7 @@ func (f *fleet) Collect(to chan<- prometheus.Metric) {
 	to <- placements.at(float64(st.PlacementCount()))
 	to <- pendingReplicas.at(float64(counted.pending))
 	to <- unreachableReplicas.at(float64(counted.unreachable))
+	to <- heldHosts.at(float64(st.HoldCount()))
 	to <- brake.at(oneIf(st.Braked()))
 	to <- servingPlacements.at(float64(st.HealthCount().Serving))
 	to <- unreadyPlacements.at(float64(st.HealthCount().Unready))

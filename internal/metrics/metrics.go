@@ -1,7 +1,7 @@
 // Package metrics counts what one server does and sees, and serves that to Prometheus.
 //
 // The names and labels are a promise, and docs/monitoring.md lists them. No label takes a value that a
-// caller chooses.
+// caller chooses, unless that caller is an admin.
 package metrics
 
 import (
@@ -59,7 +59,7 @@ func New(sources Sources, logger hclog.Logger) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		&fleet{committed: sources.Committed}, peers{sources.Status}, writer{sources.Writer},
+		&fleet{committed: sources.Committed}, teams{sources.Committed}, peers{sources.Status}, writer{sources.Writer},
 	)
 	registry.MustRegister(raftCollectors()...)
 	factory := promauto.With(registry)

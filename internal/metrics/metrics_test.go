@@ -147,6 +147,43 @@ func TestHealthRolloutsAndJobsAreCounted(t *testing.T) {
 	wantLines(t, m, "berth_cluster_serving_placements 0", "berth_cluster_unready_placements 0")
 }
 
+func TestTeamsShowUseAgainstQuotaInBoundedSeries(t *testing.T) {
+	l := enginetest.New(t)
+	m := metricsOf(l.FSM.Published)
+	l.Do("register a {resources: {cpu: 4, disk: 4}}")
+	l.Do("team ml {quota: {cpu: 3, gpu: 0}, maxReplicas: 5}")
+	l.Do("put web {team: ml, replicas: 3, resources: {cpu: 500m, disk: 1}}")
+	l.Commit()
+	wantLines(t, m, "berth_cluster_teams 1", `berth_cluster_team_replicas{team="ml"} 3`, `berth_cluster_team_max_replicas{team="ml"} 5`,
+		`berth_cluster_team_used{resource="cpu",team="ml"} 1.5`, `berth_cluster_team_quota{resource="cpu",team="ml"} 3`,
+		`berth_cluster_team_used{resource="gpu",team="ml"} 0`, `berth_cluster_team_quota{resource="gpu",team="ml"} 0`)
+	if strings.Contains(scrape(m), `"disk"`) {
+		t.Error("a resource that is in no quota became a label")
+	}
+	for i := range 6000 {
+		l.Do(fmt.Sprint("team t", i))
+	}
+	l.Commit()
+	wantLines(t, m, "berth_cluster_teams 6001")
+	if series := strings.Count(scrape(m), `team="`); series != 5000 {
+		t.Errorf("%d series name a team", series)
+	}
+}
+
+func TestPreemptionsAndHoldsAreCounted(t *testing.T) {
+	st, committed := state.New(), state.NewPublished()
+	held := &state.Host{Name: "a", Hold: &state.Hold{Workload: "big"}}
+	held.Derive()
+	st.PutHost(held)
+	committed.Publish(st)
+	m, r := metricsOf(committed), new(state.Revision)
+	for _, kind := range []state.EventType{state.Removed, state.Removed, state.Moved, state.Placed} {
+		r.Events = append(r.Events, state.Event{Type: kind, Cause: state.Preempted})
+	}
+	m.Committed(&state.Batch{Revisions: []*state.Revision{r}}, time.Millisecond)
+	wantLines(t, m, "berth_preemptions_total 3", "berth_cluster_held_hosts 1")
+}
+
 func TestRaftsTimesAreInSeconds(t *testing.T) {
 	m := metricsOf(state.NewPublished())
 	sum := func() (seconds float64) {

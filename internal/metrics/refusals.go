@@ -12,7 +12,7 @@ import (
 // codes are those that a server can answer with.
 var codes = []api.Code{
 	api.CodeInvalid, api.CodeUnauthorized, api.CodeForbidden, api.CodeNotFound, api.CodeMethodNotAllowed, api.CodeNoFit,
-	api.CodeWouldStrand, api.CodeExists, api.CodeMoved, api.CodeBlocked, api.CodeNameTaken, api.CodeClusterFull,
+	api.CodeWouldStrand, api.CodeExists, api.CodeMoved, api.CodeBlocked, api.CodeOverQuota, api.CodeNameTaken, api.CodeClusterFull,
 	api.CodeWouldLoseQuorum, api.CodePeerUnfit, api.CodeOldServers, api.CodeLastAdmin, api.CodeGone, api.CodePreconditionFailed, api.CodeTooLarge,
 	api.CodeKeyReused, api.CodeBusy, api.CodeInternal, api.CodeNoQuorum, api.CodeUnknown,
 }
@@ -22,8 +22,9 @@ const noObstacle api.Obstacle = "none"
 
 // obstacles are in the order they are checked.
 var obstacles = []api.Obstacle{
-	noObstacle, api.ObstacleNotReady, api.ObstacleCordoned, api.ObstacleRequireAny, api.ObstacleTaint, api.ObstacleHostRule,
-	api.ObstacleSelfStop, api.ObstacleBackedOff, api.ObstacleNear, api.ObstacleApart, api.ObstacleMaxPer, api.ObstaclePort, api.ObstacleResources,
+	noObstacle, api.ObstacleQuota, api.ObstacleGroup, api.ObstacleNotReady, api.ObstacleCordoned, api.ObstacleRequireAny, api.ObstacleTaint, api.ObstacleHostRule,
+	api.ObstacleSelfStop, api.ObstacleBackedOff, api.ObstacleHeld, api.ObstacleNear, api.ObstacleApart, api.ObstacleMaxPer, api.ObstacleSkew,
+	api.ObstaclePort, api.ObstacleResources,
 }
 
 type refusals struct{ byCode, byObstacle *prometheus.CounterVec }

@@ -13,9 +13,9 @@ import (
 // work counts what a server does while it leads. Counting where entries are proposed, and not where
 // they are applied, keeps out the followers and a replay of the log.
 type work struct {
-	elections          prometheus.Counter
-	decisions, commits prometheus.Histogram
-	events             map[state.EventType]*[len(view.Causes)]prometheus.Counter
+	elections, preemptions prometheus.Counter
+	decisions, commits     prometheus.Histogram
+	events                 map[state.EventType]*[len(view.Causes)]prometheus.Counter
 }
 
 func newWork(factory promauto.Factory) *work {
@@ -28,7 +28,8 @@ func newWork(factory promauto.Factory) *work {
 		return &counters
 	}
 	return &work{
-		elections: factory.NewCounter(prometheus.CounterOpts{Name: "berth_elections_total", Help: "Elections won, transfers of leadership included." + shared}),
+		elections:   factory.NewCounter(prometheus.CounterOpts{Name: "berth_elections_total", Help: "Elections won, transfers of leadership included." + shared}),
+		preemptions: factory.NewCounter(prometheus.CounterOpts{Name: "berth_preemptions_total", Help: "Placements that lost their room to work of higher priority." + shared}),
 		decisions: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "berth_decision_duration_seconds", Help: "Time that the leader's writer spent on one write." + shared, Buckets: cpuBuckets,
 		}),
@@ -61,6 +62,9 @@ func (w *work) Committed(batch *state.Batch, took time.Duration) {
 			}
 			if counters := w.events[first.Type]; counters != nil {
 				counters[first.Cause].Add(float64(run))
+			}
+			if first.Cause == state.Preempted && (first.Type == state.Moved || first.Type == state.Removed) {
+				w.preemptions.Add(float64(run))
 			}
 			events = events[run:]
 		}
