@@ -33,8 +33,8 @@ type auditor struct {
 }
 
 type match struct {
-	rule   string
-	domain domain
+	rule, team string
+	domain     domain
 }
 
 // Check returns the violations in a state. The result is never nil.
@@ -73,7 +73,7 @@ func Check(st *state.State) []api.Violation {
 			a.checkHost(r)
 		}
 		for _, rule := range w.Spec.Rules {
-			if rule.Weight == 0 && rule.Kind != spec.HostRule {
+			if rule.Weight == 0 && (rule.Kind == spec.NearRule || rule.Kind == spec.ApartRule) { // a spread rule only admits
 				a.checkRule(rule, replicas[w.Name])
 			}
 		}
@@ -128,14 +128,14 @@ func (a *auditor) in(d domain) []resolved {
 	return a.grouped[d.by][d.value]
 }
 
-// matching returns up to three placements in a domain that a rule's selector matches. A replica has at
+// matching returns up to three of a team's placements in a domain that a rule's selector matches. A replica has at
 // most two, during a handover, so three are enough to find one of another replica.
-func (a *auditor) matching(rule spec.Rule, d domain) []resolved {
-	key := match{rule.String(), d}
+func (a *auditor) matching(rule spec.Rule, team string, d domain) []resolved {
+	key := match{rule.String(), team, d}
 	found, known := a.matches[key]
 	if !known {
 		for _, r := range a.in(d) {
-			if len(found) < 3 && rule.Matches(r.workload.Visible) {
+			if len(found) < 3 && r.workload.Spec.Team == team && rule.Selector.Matches(r.workload.Visible, rule.IgnoreCase) {
 				found = append(found, r)
 			}
 		}
@@ -243,14 +243,14 @@ func (a *auditor) checkRule(rule spec.Rule, replicas []resolved) {
 		switch {
 		case !holds:
 		case rule.Kind == spec.ApartRule:
-			holds = !slices.ContainsFunc(a.matching(rule, d), func(other resolved) bool {
+			holds = !slices.ContainsFunc(a.matching(rule, r.workload.Spec.Team, d), func(other resolved) bool {
 				return other.Workload != r.Workload || other.identity(rule.By) != r.identity(rule.By)
 			})
 		case rule.Matches(r.workload.Visible):
 			first, _ := replicas[0].domain(rule.By)
 			holds = d == first
 		default:
-			holds = len(a.matching(rule, d)) > 0
+			holds = len(a.matching(rule, r.workload.Spec.Team, d)) > 0
 		}
 		if !holds {
 			a.report(r, "the rule %s is broken", rule)

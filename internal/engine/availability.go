@@ -115,7 +115,7 @@ const maxHostsExplained = 5
 func (t *transaction) warnOfWhatStays() {
 	explained := 0
 	for _, host := range t.out.drained {
-		left := t.st.Usage(host).Placements
+		left := t.st.Usage(host).Placements - t.st.Staying(host)
 		if left == 0 {
 			continue
 		}

@@ -190,6 +190,10 @@ func (s *script) printEvents(events []api.Event) {
 			if e.Message != "" {
 				s.printf("%s (%s)", e.Workload.Name, why)
 			}
+		case api.EventHostChanged:
+			if e.Reason == api.CauseHeld {
+				s.printf("%s (%s)", e.Host.Name, why)
+			}
 		case api.EventHostDeleted:
 			s.printf("deleted %s", e.Host.Name)
 		case api.EventTeamDeleted:

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -33,6 +34,7 @@ type transaction struct {
 	written []string
 	// redefined has the workloads that the request changed in more than their count and their data.
 	redefined map[string]bool
+	sharing   sharing
 	// tokensByTeam is nil until tokensOf has counted them.
 	tokensByTeam map[string]int
 	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.
@@ -63,10 +65,13 @@ func (t *transaction) edit(req *Request) error {
 		t.out.change = &state.Revision{Number: t.st.Revision + 1, Time: t.now.UnixMilli(), Actor: req.Actor, Events: []state.Event{*t.clusterEvent}}
 		return nil
 	}
-	if err := checkGrowth(before, sizeOf(t.st)); err != nil {
+	if err := cmp.Or(checkGrowth(before, sizeOf(t.st)), t.sharing.checkGroups(t.st)); err != nil {
 		return err
 	}
 	t.Settle()
+	if err := t.checkSharingSettled(); err != nil {
+		return err
+	}
 	for _, warning := range t.Warnings() {
 		t.out.warn("%s", warning)
 	}

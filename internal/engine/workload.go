@@ -53,6 +53,7 @@ func (t *transaction) putWorkload(op PutWorkload) (err error) {
 			return err
 		}
 	}
+	t.sharing.note(t.st, old, op.Spec)
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
 	t.written = append(t.written, op.Name)
 	t.warnOfRollout(old)
@@ -116,7 +117,9 @@ func (op Place) edit(t *transaction) (err error) {
 	if op.Spec, err = t.admit(op.Spec); err != nil {
 		return err
 	}
+	t.sharing.note(t.st, nil, op.Spec)
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
+	t.PreemptAtOnce()
 	t.written = append(t.written, op.Name)
 	t.mayStrand, t.out.Created, t.out.name = true, true, op.Name
 	t.adviseWhenSettled(PutWorkload(op))
@@ -150,6 +153,9 @@ func (t *transaction) requireWhole(name string) error {
 		p.Detail = fmt.Sprintf("%s: only %d of %d replicas fit, so none was placed; no host can take another", name, placed, placed+pending)
 	}
 	p.Reasons = t.explainer.Reasons(w)
+	if len(p.Reasons) > 0 && (p.Reasons[0].Code == api.ObstacleQuota || p.Reasons[0].Code == api.ObstacleGroup) {
+		p.Detail = fmt.Sprintf("%s was not placed, because of its %s", name, p.Reasons[0].Code)
+	}
 	return p
 }
 

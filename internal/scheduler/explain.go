@@ -1,24 +1,101 @@
 package scheduler
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/move"
+	"github.com/berth/berth/internal/scheduler/place"
 	"github.com/berth/berth/internal/scheduler/rank"
+	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/stop"
 	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
 // Pending returns how many of a workload's replicas have no host.
 func (s *Scheduler) Pending(w *state.Workload) int { return s.rules.Pending(w) }
 
-// Reasons says why the hosts cannot take another replica of a workload.
-func (s *Scheduler) Reasons(w *state.Workload) []api.Reason { return s.rules.For(w).Reasons() }
+// Reasons says why a workload cannot have another replica placed. Those that are the same for every host come first, and count none.
+func (s *Scheduler) Reasons(w *state.Workload) []api.Reason {
+	own := s.ownReason(w)
+	if own == nil {
+		return s.rules.For(w).Reasons()
+	}
+	c := s.rules.For(w)
+	if own.Code == api.ObstacleGroup {
+		members := slices.Collect(s.State().Members(w.GroupID()))
+		c = c.AssumingNeighbours(func(r spec.Rule) bool {
+			return slices.ContainsFunc(members, func(member *state.Workload) bool { return r.Matches(member.Visible) })
+		})
+	}
+	if c.Candidates(nil).Exists(c.Fits) {
+		return []api.Reason{*own}
+	}
+	return append([]api.Reason{*own}, c.Reasons()...)
+}
+
+// ownReason says what a workload's pending replicas wait for whatever the host, if anything.
+func (s *Scheduler) ownReason(w *state.Workload) *api.Reason {
+	if w.Spec.Team == "" && w.Spec.Group == nil || s.Pending(w) == 0 {
+		return nil
+	}
+	if reason := s.rules.WaitReason(w); reason != nil || w.Spec.Group == nil || s.State().Running(w) {
+		return reason
+	}
+	return &api.Reason{Code: api.ObstacleGroup, Message: fmt.Sprintf("its group %s starts only when all of it fits, and %s", w.Spec.Group.Name, s.groupShortage(w))}
+}
+
+// groupShortage says why a complete group does not fit.
+func (s *Scheduler) groupShortage(w *state.Workload) string {
+	tx := s.newTxn(0)
+	tx.OnChoice = nil
+	defer tx.Rollback()
+	whole := place.New(tx, &s.chooser).Whole(slices.Collect(s.State().Members(w.GroupID())))
+	for _, m := range whole.Members {
+		if room := whole.RoomAlone(m); room < m.Left() {
+			shortage := fmt.Sprintf("%s has room for %d of its %d replicas", m.Workload.Name, room, m.Left())
+			if room == 0 {
+				shortage = "no host can take " + m.Workload.Name
+			}
+			if room == 0 && m.Workload.Name != w.Name {
+				if reasons := whole.Assuming(m).Rules().Reasons(); len(reasons) > 0 {
+					shortage += ": " + reasons[0].Message
+				}
+			}
+			return shortage
+		}
+	}
+	replicas := whole.Replicas()
+	if needs, short := whole.Needs(spec.Wait); short {
+		n := needs[0]
+		return fmt.Sprintf("there is room for %d of its %d replicas that are like %s's", rule.RoomFor(s.fleet, n.Shape, spec.Wait, n.Replicas), n.Replicas, n.Shape.Name)
+	}
+	switch {
+	case whole.Place(nil):
+		return "that is about to be tried"
+	case whole.GaveUp:
+		return fmt.Sprintf("the search for a way to fit its %d replicas together gave up, though each workload would fit alone", replicas)
+	}
+	return fmt.Sprintf("its %d replicas do not fit together, though each workload would fit alone", replicas)
+}
 
 // Explain says how every host would treat one more replica: those that fit, best first, and then
 // the others by name.
 func (s *Scheduler) Explain(w *state.Workload) []api.Verdict {
-	return rank.NewScorer(s.rules.For(w)).Verdicts()
+	own := s.ownReason(w)
+	verdicts := rank.NewScorer(s.rules.For(w)).Verdicts()
+	if own == nil {
+		return verdicts
+	}
+	for i, v := range verdicts {
+		verdicts[i] = api.Verdict{Host: v.Host, Failures: append([]api.Failure{{Code: own.Code, Message: own.Message}}, v.Failures...)}
+	}
+	slices.SortFunc(verdicts, func(a, b api.Verdict) int { return cmp.Compare(a.Host, b.Host) })
+	return verdicts
 }
 
 // Advice lists the ways in which a workload's rules cannot do on this fleet what their author

@@ -18,7 +18,7 @@ func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 	h.Derive()
 	old := tx.State().Host(h.Name)
 	if old != nil {
-		h.Revision, h.Since = old.Revision, old.Since
+		h.Revision, h.Since, h.Hold = old.Revision, old.Since, old.Hold
 		if sameRecord(*old, h) {
 			return
 		}
@@ -29,6 +29,7 @@ func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 	}
 	tx.SetHost(h.Name, &h, &txn.Reason{Cause: cause, Message: message})
 	tx.Todo.Freed.Push(h.Name)
+	p.noteHostChange(old, &h)
 	if old == nil {
 		return
 	}
@@ -43,6 +44,17 @@ func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 	}
 	if !old.InForce.SameAs(&h.InForce) || !slices.Equal(old.Visible, h.Visible) {
 		p.recheckHost(old, &h)
+	}
+}
+
+// noteHostChange wakes the workloads that a host bears on even where they are not. old or h is nil if it is added or deleted.
+func (p *Plan) noteHostChange(old, h *state.Host) {
+	wasOpen, isOpen := old != nil && old.Open(), h != nil && h.Open()
+	if wasOpen != isOpen || isOpen && (!old.InForce.SameAs(&h.InForce) || !slices.Equal(old.Visible, h.Visible)) {
+		p.tx.Todo.HostChanges.Push(rule.HostChange{WasOpen: wasOpen})
+		if old != nil && old.Hold != nil {
+			p.tx.Wake(p.tx.State().Workload(old.Hold.Workload))
+		}
 	}
 }
 
@@ -64,6 +76,7 @@ func (p *Plan) markUnreachable(host string, unreachable bool, message string) {
 		}
 		tx.Amend(placement, marked, why)
 		tx.ReviewHandover(placement, why)
+		tx.WakeIfHolding(w)
 		if unreachable || w.Spec.MaxUnavailable != nil { // one that serves again may let another be stopped
 			tx.Wake(w)
 		}
@@ -121,6 +134,7 @@ func (p *Plan) ClearHost(name string) {
 // DeleteHost clears a host and forgets it.
 func (p *Plan) DeleteHost(name string) {
 	p.ClearHost(name)
+	p.noteHostChange(p.tx.State().Host(name), nil)
 	p.tx.SetHost(name, nil, &txn.Reason{})
 }
 

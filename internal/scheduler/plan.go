@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"github.com/berth/berth/internal/scheduler/claim"
 	"github.com/berth/berth/internal/scheduler/move"
 	"github.com/berth/berth/internal/scheduler/place"
 	"github.com/berth/berth/internal/scheduler/queue"
@@ -17,11 +18,13 @@ type Plan struct {
 	tx        *txn.Txn
 	queue     *queue.Queue
 	placer    place.Placer
+	claimer   claim.Claimer
 	mover     *move.Mover
 	roller    rollout.Roller
 
 	lastTried string
 	resized   []*state.Workload // the workloads whose count was changed, as they were before
+	created   []string          // the workloads that are new
 	jobs      []string          // those that may have ended, or have more to do again
 	growth    float64           // the most that the edits can have added to any host's use of a resource
 }
@@ -33,8 +36,11 @@ const safeGrowth = 1 << 61
 func (s *Scheduler) Begin(now int64) *Plan {
 	s.fleet.Compact()
 	tx := s.newTxn(now)
-	mover := move.New(tx, &s.moves)
-	return &Plan{scheduler: s, tx: tx, queue: queue.New(tx, s.queueLimits), placer: place.New(tx, &s.chooser), mover: mover, roller: rollout.New(tx, mover)}
+	placer, mover := place.New(tx, &s.chooser), move.New(tx, &s.moves)
+	return &Plan{
+		scheduler: s, tx: tx, queue: queue.New(tx, s.backlog, s.queueLimits),
+		placer: placer, claimer: claim.New(tx, placer), mover: mover, roller: rollout.New(tx, mover),
+	}
 }
 
 func (s *Scheduler) newTxn(now int64) *txn.Txn {
@@ -63,7 +69,7 @@ func (p *Plan) Settle() {
 	// Orphans are evicted only after placing, since a new neighbour may arrive in time to keep them.
 	// The loop ends because whatever is placed after a round of evictions has a neighbour that stays.
 	// Rollouts come last, so that a replica with no host has the first claim on any room.
-	for again := true; again; again = p.evictOrphans() || p.roller.Advance() {
+	for again := true; again; again = p.evictOrphans() || p.tx.UnchargeAll() || p.reorder() || p.roller.Advance() {
 		p.placer.PutBackAll()
 		for w := p.queue.Next(); w != nil; w = p.queue.Next() {
 			p.try(w)
@@ -99,7 +105,14 @@ func (p *Plan) try(w *state.Workload) {
 	tx.Focus, p.lastTried = w.Name, w.Name
 	p.mover.Expire(w)
 	w = tx.State().Workload(w.Name)
-	p.placer.Place(w)
+	if w.Spec.Group != nil {
+		p.tryMember(w)
+	} else {
+		p.placer.Place(w)
+		p.claimer.Alone(w)
+	}
+	p.mover.ReviewHandovers() // those of any victims
+	w = tx.State().Workload(w.Name)
 	p.mover.Drain(w)
 	if w.Rollout != nil {
 		p.roller.Retry(w.Name)
@@ -122,6 +135,9 @@ func (p *Plan) Wrote(workload string) bool {
 	_, requested := p.tx.Requested(workload)
 	return requested
 }
+
+// PreemptAtOnce has Settle leave no preempting for a later revision, whatever that costs.
+func (p *Plan) PreemptAtOnce() { p.claimer.Unbounded = true }
 
 // TryOneOnly has Settle try at most one workload beyond those that it must.
 func (p *Plan) TryOneOnly() { p.tx.Budget.Lower(1) }

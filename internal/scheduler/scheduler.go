@@ -11,6 +11,7 @@
 //	queue   which waiting workloads to try
 //	repair  displacing what breaks a hard rule
 //	place   hosts for the replicas that have none
+//	claim   preempting, and holding hosts
 //	move    drains, rebalancing, handovers and upgrades, through one gate
 //	rollout versions, and the steps that take the replicas to one
 //	stop    what has ended and may still run, and what waits for it

@@ -12,6 +12,7 @@ import (
 func (p *Plan) PutTeam(name, stack string, wanted *spec.Team) {
 	if old := p.tx.State().Team(name); old == nil || old.Stack != stack || !reflect.DeepEqual(old.Spec, *wanted) {
 		p.tx.SetTeam(name, &state.Team{Name: name, Revision: p.tx.Number, Stack: stack, Spec: *wanted})
+		p.queue.WakeHoldersOverQuota(name)
 	}
 }
 

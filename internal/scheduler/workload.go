@@ -26,9 +26,10 @@ func (p *Plan) PutVersion(name, stack string, wanted *spec.Workload, intent roll
 	old := st.Workload(name)
 	if old == nil {
 		st.LastWorkload++
-		w.Serial = st.LastWorkload
+		w.Serial, p.created = st.LastWorkload, append(p.created, name)
 	} else {
 		w.Serial, w.Gaps, w.Ended = old.Serial, old.Gaps, old.Ended
+		w.Started = old.Started && old.GroupID() == w.GroupID()
 		if intent == rollout.Change && sameButForCount(old.Spec, w.Spec) {
 			if old.Spec.Replicas == w.Spec.Replicas && old.Stack == stack {
 				return
@@ -42,6 +43,8 @@ func (p *Plan) PutVersion(name, stack string, wanted *spec.Workload, intent roll
 	tx.SetWorkload(name, w, &txn.Reason{})
 	tx.Request(name, old)
 	tx.Wake(w)
+	tx.NoteGroup(w)
+	tx.NoteGroup(old)
 	if old == nil {
 		return
 	}
@@ -68,8 +71,9 @@ func onlyVersionChanged(old, w *state.Workload) bool {
 	return old.Rollout != nil && sameButForCount(old.Spec.With(none), w.Spec.With(none))
 }
 
-// onlyStopsChanged reports whether a change is all in how placements are stopped, which is no reason to restart them.
-func onlyStopsChanged(a, b spec.Workload) bool {
+// restartsNothing reports whether a change is all in how placements are stopped or admitted, which is no reason to restart them.
+func restartsNothing(a, b spec.Workload) bool {
+	a.WhenFull, a.StayOnDrain, a.Group, a.MaxSkew = b.WhenFull, b.StayOnDrain, b.Group, b.MaxSkew
 	a.MaxUnavailable, a.StopTimeout, a.StopIfCutOff = b.MaxUnavailable, b.StopTimeout, b.StopIfCutOff
 	return sameButForCount(a, b)
 }
@@ -77,7 +81,7 @@ func onlyStopsChanged(a, b spec.Workload) bool {
 // updatePlacements treats each placement as the old workload leaving and the new one arriving.
 func (p *Plan) updatePlacements(old, w *state.Workload) {
 	tx, why := p.tx, &txn.Reason{Message: "the workload changed"}
-	restarts := w.Rollout == nil && w.Spec.Job == nil && !onlyStopsChanged(old.Spec, w.Spec)
+	restarts := w.Rollout == nil && w.Spec.Job == nil && !restartsNothing(old.Spec, w.Spec)
 	declared := w.Spec.Template()
 	for _, placement := range slices.Collect(tx.State().PlacementsOf(w.Name)) {
 		if placement = tx.State().Placement(placement.ID); placement == nil { // it was the successor of one before it
@@ -152,6 +156,8 @@ func (p *Plan) DeleteWorkload(name string, cause state.Cause, message string) {
 		}
 		tx.SetDisplaced(name, nil)
 	}
+	p.claimer.Release(name)
+	tx.NoteGroup(tx.State().Workload(name))
 	if cause == state.Expired {
 		tx.SetWorkload(name, nil, &why)
 	} else {

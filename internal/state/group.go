@@ -13,6 +13,9 @@ func (w *Workload) GroupID() GroupID {
 	return GroupID{w.Spec.Team, w.Spec.Group.Name}
 }
 
+// AwaitsGroup reports whether the workload is in a group that had no placement when it was last tried.
+func (w *Workload) AwaitsGroup() bool { return w.Spec.Group != nil && !w.Started }
+
 func (g GroupID) topic() string { return "group/" + g.Team + "/" + g.Name }
 
 func (s *State) indexMember(w *Workload, sign int) {
@@ -21,8 +24,8 @@ func (s *State) indexMember(w *Workload, sign int) {
 	}
 }
 
-// Members yields a group's workloads, oldest first.
-func (s *State) Members(g GroupID) iter.Seq[*Workload] { return s.subscribers(g.topic()) }
+// Members yields a group's workloads, in PlacingOrder.
+func (s *State) Members(g GroupID) iter.Seq[*Workload] { return s.subscribers(g.topic(), nil) }
 
 // Running reports whether any member of a workload's group has a placement.
 func (s *State) Running(w *Workload) bool {
@@ -35,4 +38,12 @@ func (s *State) Running(w *Workload) bool {
 		}
 	}
 	return false
+}
+
+// FirstMember returns the first of a group's Members, or nil.
+func (s *State) FirstMember(g GroupID) *Workload {
+	for w := range s.Members(g) {
+		return w
+	}
+	return nil
 }

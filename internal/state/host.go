@@ -66,6 +66,9 @@ func (h *Host) Liveness() Liveness {
 // Open reports whether the host takes new placements.
 func (h *Host) Open() bool { return h.Liveness() == Ready && h.Availability == Active }
 
+// Drains reports whether a workload's placements are to leave the host.
+func (h *Host) Drains(w *Workload) bool { return h.Availability == Draining && !w.Spec.StayOnDrain }
+
 // Instance returns what tells the machine that runs as this host from another, if its agent has said.
 func (h *Host) Instance() string {
 	if h.Reported == nil {

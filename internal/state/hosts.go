@@ -55,8 +55,8 @@ func (s *State) PutHost(h *Host) {
 	if old != nil && ((old.Availability == Draining) != (h.Availability == Draining) || old.DrainOverdue != h.DrainOverdue) {
 		for p := range e.placements.all() {
 			w := s.editWorkload(p.Workload)
-			s.list(p, old, -1)
-			s.list(p, h, 1)
+			s.list(p, w.workload, old, -1)
+			s.list(p, w.workload, h, 1)
 			s.count(w, p, old, -1)
 			s.count(w, p, h, 1)
 		}

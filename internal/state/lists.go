@@ -49,15 +49,15 @@ func lessListed(a, b listed) bool {
 const usualLists = 6
 
 // list adds a placement to the lists that it belongs in, or with a sign of -1 takes it out.
-func (s *State) list(p *Placement, on *Host, sign int) {
-	for _, item := range appendListed(make([]listed, 0, usualLists), p, on) {
+func (s *State) list(p *Placement, w *Workload, on *Host, sign int) {
+	for _, item := range appendListed(make([]listed, 0, usualLists), p, w, on) {
 		include(s.lists, item, sign)
 	}
 }
 
 // relist is list for a placement that replaces one with its id. A change of health leaves most of its entries as they are.
-func (s *State) relist(old, p *Placement, on *Host) {
-	was, is := appendListed(make([]listed, 0, usualLists), old, on), appendListed(make([]listed, 0, usualLists), p, on)
+func (s *State) relist(old, p *Placement, w *Workload, on *Host) {
+	was, is := appendListed(make([]listed, 0, usualLists), old, w, on), appendListed(make([]listed, 0, usualLists), p, w, on)
 	for _, item := range was {
 		if !slices.Contains(is, item) {
 			s.lists.Delete(item)
@@ -70,7 +70,7 @@ func (s *State) relist(old, p *Placement, on *Host) {
 	}
 }
 
-func appendListed(items []listed, p *Placement, on *Host) []listed {
+func appendListed(items []listed, p *Placement, w *Workload, on *Host) []listed {
 	in := func(kind listKind, owner string, order int64) {
 		items = append(items, listed{kind, owner, order, p.ID})
 	}
@@ -82,7 +82,7 @@ func appendListed(items []listed, p *Placement, on *Host) []listed {
 	if p.Starting() && p.Trial == nil {
 		in(successors, p.Workload, 0)
 	}
-	if on.Availability == Draining {
+	if on.Drains(w) {
 		in(draining, p.Workload, int64(InertiaOf(p, on)))
 	}
 	if p.OnTrial() {

@@ -31,6 +31,20 @@ func (s *State) PlacementsOf(workload string) iter.Seq[*Placement] {
 	return s.workloadEntry(workload).placements.all()
 }
 
+// PlacementsByWorkload yields every placement with its workload.
+func (s *State) PlacementsByWorkload() iter.Seq2[*Workload, *Placement] {
+	return func(yield func(*Workload, *Placement) bool) {
+		s.workloads.Scan(func(_ string, e *workloadEntry) bool {
+			for p := range e.placements.all() {
+				if !yield(e.workload, p) {
+					return false
+				}
+			}
+			return true
+		})
+	}
+}
+
 // PlacementsOn yields a host's placements by id.
 func (s *State) PlacementsOn(host string) iter.Seq[*Placement] {
 	return s.hostEntry(host).placements.all()
@@ -43,7 +57,7 @@ func (s *State) AddPlacement(p *Placement) (*Workload, Usage) {
 	s.LastPlacement = max(s.LastPlacement, p.ID)
 	s.placementCount++
 	s.indexPlacement(p, w, h)
-	s.list(p, h.host, 1)
+	s.list(p, w.workload, h.host, 1)
 	s.count(w, p, h.host, 1)
 	h.usage.reserve(p, w.workload)
 	s.charge(p, w.workload, 1)
@@ -55,7 +69,7 @@ func (s *State) AddPlacement(p *Placement) (*Workload, Usage) {
 func (s *State) ReplacePlacement(old, p *Placement) {
 	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
 	s.indexPlacement(p, w, h)
-	s.relist(old, p, h.host)
+	s.relist(old, p, w.workload, h.host)
 	s.count(w, old, h.host, -1)
 	s.count(w, p, h.host, 1)
 	if old.Version != p.Version || old.Grant != p.Grant {
@@ -89,7 +103,7 @@ func (s *State) RemovePlacement(p *Placement) (*Workload, Usage) {
 	for _, id := range p.formerIDs() {
 		s.placements.Delete(id)
 	}
-	s.list(p, h.host, -1)
+	s.list(p, w.workload, h.host, -1)
 	s.count(w, p, h.host, -1)
 	h.usage.release(p, w.workload)
 	s.charge(p, w.workload, -1)

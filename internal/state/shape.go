@@ -14,10 +14,15 @@ type shape struct {
 	count   int
 }
 
-func shapeKey(w *Workload) string {
+func waitingKey(w *Workload) string {
 	if w.Mixed() {
 		return "*" // no other key is one byte long
 	}
+	return ShapeKey(w)
+}
+
+// ShapeKey is equal for the workloads that have the same resources and hard host rules.
+func ShapeKey(w *Workload) string {
 	return string(AppendHostRules(AppendResources(make([]byte, 0, 128), w), w))
 }
 
@@ -48,7 +53,7 @@ func AppendHostRules(key []byte, w *Workload) []byte {
 }
 
 func (s *State) countShape(w *Workload, sign int) {
-	key := shapeKey(w)
+	key := waitingKey(w)
 	old, _ := s.waitingShapes.Get(key)
 	if count := old.count + sign; count > 0 {
 		s.waitingShapes.Set(key, shape{w, count})
@@ -58,7 +63,7 @@ func (s *State) countShape(w *Workload, sign int) {
 }
 
 // WaitingShapes yields, for each distinct combination of resources and hard host rules among the
-// Waiting workloads that are no claimants, a workload that has it. That workload may no longer exist. One Mixed workload stands for all
+// Waiting workloads that do not await their group, a workload that has it. That workload may no longer exist. One Mixed workload stands for all
 // that are.
 func (s *State) WaitingShapes() iter.Seq[*Workload] {
 	s.Seal()

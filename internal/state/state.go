@@ -22,15 +22,16 @@ type State struct {
 	jobs     sortedMap[string, JobProgress]
 	timers   sortedSet[Timer]
 
-	labels        labelIndex
-	apartRules    ruleIndex
-	nearRules     ruleIndex
-	softNearRules ruleIndex
-	waiting       sortedSet[*Workload]
-	claimants     sortedSet[*Workload] // the waiting ones that are not in waiting: see Claimant
-	waitingRules  ruleIndex
-	waitingShapes sortedMap[string, shape]
-	demand        Demand
+	labels          labelIndex
+	apartRules      ruleIndex
+	nearRules       ruleIndex
+	softNearRules   ruleIndex
+	waiting         sortedSet[*Workload]
+	unstarted       sortedSet[*Workload] // the waiting ones that await their group, which waiting leaves out
+	waitingWithSkew int
+	waitingRules    ruleIndex
+	waitingShapes   sortedMap[string, shape]
+	demand          Demand
 
 	accounts sortedMap[string, *Account]
 	topics   sortedSet[subscriber]
@@ -83,7 +84,7 @@ func New() *State {
 		nearRules:     newRuleIndex((*Workload).NeedsNeighbour),
 		softNearRules: newRuleIndex(isSoftNear),
 		waiting:       newSet(placedFirst),
-		claimants:     newSet(placedFirst),
+		unstarted:     newSet(placedFirst),
 		accounts:      newMap[string, *Account](),
 		topics:        newSet(lessSubscriber),
 		holds:         newSet(lessHeldHost),
@@ -116,7 +117,7 @@ func (s *State) Fork() *State {
 	f.nearRules.detach()
 	f.softNearRules.detach()
 	f.waiting = forkSet(f.waiting)
-	f.claimants = forkSet(f.claimants)
+	f.unstarted = forkSet(f.unstarted)
 	f.accounts = forkMap(f.accounts)
 	f.topics = forkSet(f.topics)
 	f.holds = forkSet(f.holds)

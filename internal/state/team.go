@@ -42,6 +42,11 @@ func (s *State) Teams() iter.Seq[*Team] {
 	}
 }
 
+// InTeam yields a team's workloads. The State must not change meanwhile.
+func (s *State) InTeam(team string) iter.Seq[*Workload] {
+	return s.candidates(spec.Requirement{Key: spec.TeamLabel, Operator: spec.In, Values: []string{team}})
+}
+
 // TeamCount returns the number of teams that are declared, or that a workload names.
 func (s *State) TeamCount() int { return s.accounts.Len() }
 

@@ -9,12 +9,18 @@ type subscriber struct {
 }
 
 func lessSubscriber(a, b subscriber) bool {
-	return a.topic < b.topic || a.topic == b.topic && a.workload.Serial < b.workload.Serial
+	if a.topic != b.topic {
+		return a.topic < b.topic
+	}
+	return b.workload != nil && (a.workload == nil || placedFirst(a.workload, b.workload))
 }
 
-// subscribers yields the workloads under a topic, oldest first. The State must not change meanwhile.
-func (s *State) subscribers(topic string) iter.Seq[*Workload] {
+// subscribers yields the workloads under a topic that come after one in PlacingOrder, or all if that is nil. The State
+// must not change meanwhile.
+func (s *State) subscribers(topic string, last *Workload) iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
-		ascend(s.topics, subscriber{topic, firstWorkload}, func(each subscriber) bool { return each.topic == topic && yield(each.workload) })
+		ascend(s.topics, subscriber{topic, last}, func(each subscriber) bool {
+			return each.topic == topic && (last != nil && each.workload.Serial == last.Serial || yield(each.workload))
+		})
 	}
 }

@@ -52,8 +52,8 @@ const skewTopic = "skew"
 func teamTopic(team string) string { return "team/" + team }
 
 func (s *State) indexWaiting(w *Workload, sign int) {
-	if w.Claimant() {
-		include(s.claimants, w, sign)
+	if w.AwaitsGroup() {
+		include(s.unstarted, w, sign)
 	} else {
 		include(s.waiting, w, sign)
 		s.countShape(w, sign)
@@ -61,14 +61,16 @@ func (s *State) indexWaiting(w *Workload, sign int) {
 	if w.Spec.Team != "" {
 		include(s.topics, subscriber{teamTopic(w.Spec.Team), w}, sign)
 	}
-	if w.Spec.MaxSkew != nil || slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.Kind == spec.SpreadRule && r.Hard() }) {
+	if w.HasHardSkew() {
 		include(s.topics, subscriber{skewTopic, w}, sign)
+		s.waitingWithSkew += sign
 	}
 }
 
-// Claimant reports whether a host's free room says too little about whether trying the workload is of use: it holds,
-// preempts, or is in a group.
-func (w *Workload) Claimant() bool { return w.Spec.WhenFull != spec.Wait || w.Spec.Group != nil }
+// HasHardSkew reports whether the workload has a maxSkew or a hard spread rule.
+func (w *Workload) HasHardSkew() bool {
+	return w.Spec.MaxSkew != nil || slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.Kind == spec.SpreadRule && r.Hard() })
+}
 
 // Waits reports whether the named workload is among the Waiting.
 func (s *State) Waits(name string) bool { return s.waits(s.workloadEntry(name)) }
@@ -78,38 +80,33 @@ func (s *State) Waits(name string) bool { return s.waits(s.workloadEntry(name)) 
 func (s *State) Waiting() iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
 		same := func(w *Workload) *Workload { return w }
-		_ = emit(s.WaitingAfter(nil), yield, same) && emit(s.ClaimantsAfter(nil), yield, same)
+		_ = emit(s.WaitingAfter(nil), yield, same) && emit(after(s.unstarted, nil), yield, same)
 	}
 }
 
-// WaitingAfter yields, in PlacingOrder, the Waiting workloads that are no claimants and come after one, which may be nil.
+// WaitingAfter yields, in PlacingOrder, the Waiting workloads that come after one, which may be nil. It leaves out
+// those that await their group.
 func (s *State) WaitingAfter(last *Workload) iter.Seq[*Workload] {
 	s.Seal()
 	return after(s.waiting, last)
 }
 
-// ClaimantsAfter is WaitingAfter for the claimants.
-func (s *State) ClaimantsAfter(last *Workload) iter.Seq[*Workload] {
+// WaitingInTeam yields, in PlacingOrder, a team's Waiting workloads that come after one, which may be nil.
+func (s *State) WaitingInTeam(team string, last *Workload) iter.Seq[*Workload] {
 	s.Seal()
-	return after(s.claimants, last)
+	return s.subscribers(teamTopic(team), last)
 }
 
-// ClaimantCount returns the number of Waiting workloads that are claimants.
-func (s *State) ClaimantCount() int {
-	s.Seal()
-	return s.claimants.Len()
-}
-
-// WaitingInTeam yields a team's Waiting workloads.
-func (s *State) WaitingInTeam(team string) iter.Seq[*Workload] {
-	s.Seal()
-	return s.subscribers(teamTopic(team))
-}
-
-// WaitingWithSkew yields the Waiting workloads that have a maxSkew or a hard spread rule.
+// WaitingWithSkew yields the Waiting workloads that have a hard limit on skew.
 func (s *State) WaitingWithSkew() iter.Seq[*Workload] {
 	s.Seal()
-	return s.subscribers(skewTopic)
+	return s.subscribers(skewTopic, nil)
+}
+
+// AnyWaitsWithSkew reports whether WaitingWithSkew yields any.
+func (s *State) AnyWaitsWithSkew() bool {
+	s.Seal()
+	return s.waitingWithSkew > 0
 }
 
 func after(set sortedSet[*Workload], last *Workload) iter.Seq[*Workload] {
@@ -124,7 +121,7 @@ func after(set sortedSet[*Workload], last *Workload) iter.Seq[*Workload] {
 // WaitingCount returns the number of Waiting workloads.
 func (s *State) WaitingCount() int {
 	s.Seal()
-	return s.waiting.Len() + s.claimants.Len()
+	return s.waiting.Len() + s.unstarted.Len()
 }
 
 // WaitingRulesMatching returns the distinct hard near, apart and spread rules of Waiting workloads whose

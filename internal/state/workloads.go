@@ -10,7 +10,7 @@ import (
 type Progress struct {
 	Placed      int
 	Unreachable int // among those placed
-	Draining    int // among those placed: on a host that is draining
+	Draining    int // among those placed: on a host that drains it
 	Serving     int // among those placed
 	Handovers   int // in flight
 	Trials      int // placements that a rollout is waiting for
@@ -81,7 +81,7 @@ func (s *State) count(e *workloadEntry, p *Placement, on *Host, sign int) {
 	if p.Serving() {
 		e.Serving += sign
 	}
-	if on.Availability == Draining {
+	if on.Drains(e.workload) {
 		e.Draining += sign
 	}
 }
@@ -180,7 +180,7 @@ func (s *State) PutWorkload(w *Workload) {
 	old := e.workload
 	s.enrol(w, 1) // first, so that the account lasts
 	if old != nil {
-		if old.Spec.Team != w.Spec.Team || e.reservesDifferently(w) {
+		if old.Spec.Team != w.Spec.Team || w.Spec.Team != "" && e.Handovers > 0 || e.reservesDifferently(w) {
 			for p := range e.placements.all() {
 				usage := &s.editHost(p.Host).usage
 				usage.release(p, old)
@@ -192,7 +192,22 @@ func (s *State) PutWorkload(w *Workload) {
 		s.unindex(old)
 	}
 	s.index(w)
+	if old == nil || old.Spec.StayOnDrain == w.Spec.StayOnDrain {
+		e.workload = w
+		return
+	}
+	s.recount(e, -1)
 	e.workload = w
+	s.recount(e, 1)
+}
+
+// recount adds all of a workload's placements to the counts and lists, or with a sign of -1 takes them out.
+func (s *State) recount(e *workloadEntry, sign int) {
+	for p := range e.placements.all() {
+		on := s.Host(p.Host)
+		s.list(p, e.workload, on, sign)
+		s.count(e, p, on, sign)
+	}
 }
 
 // reservesDifferently reports whether some placement would reserve something else under another record.

@@ -36,13 +36,20 @@ type Fleet struct {
 	hosts  []*state.Host // nil in a vacant slot
 	vacant []Slot
 
-	present, open, guarded Bitset
+	present, open, guarded, held Bitset
+	heldAbove                    map[int]Bitset // by priority, as asked about since a hold last changed
 
 	loads     []Load
 	ports     [][]state.PortHolder
 	nameOrder []int32 // nil when out of date
 	free      map[string][]int64
 	cards     map[string]*Cards // for each resource that some host has as cards
+
+	// stamps has a number for each host that is new whenever the host, or what is on it, changes.
+	stamps    []uint64
+	lastStamp uint64
+	residents []residents // nil until they are first asked for
+	surveys   []*Survey   // the least recently used first
 }
 
 // New returns the Fleet of a state, at the cost of one pass over its hosts.

@@ -22,6 +22,7 @@ type tallyID struct {
 	population population
 	text       string
 	by         string
+	team       string
 }
 
 type population uint8
@@ -36,13 +37,13 @@ const (
 // Own counts a workload's own placements.
 func (ts *Tallies) Own(w *state.Workload, by string) *Tally {
 	name := w.Name
-	return ts.get(tallyID{oneWorkload, name, by}, slices.Values([]*state.Workload{w}),
+	return ts.get(tallyID{population: oneWorkload, text: name, by: by}, slices.Values([]*state.Workload{w}),
 		func(other *state.Workload) bool { return other.Name == name })
 }
 
 // Selected counts the placements that a rule's selector picks.
 func (ts *Tallies) Selected(rule spec.Rule) *Tally {
-	id := tallyID{selected, rule.Selector.String(), rule.By}
+	id := tallyID{selected, rule.Selector.String(), rule.By, rule.Team}
 	if rule.IgnoreCase {
 		id.population = selectedIgnoringCase
 	}
@@ -52,7 +53,7 @@ func (ts *Tallies) Selected(rule spec.Rule) *Tally {
 // Holders counts the placements of the workloads that have a rule.
 func (ts *Tallies) Holders(held state.HeldRule) *Tally {
 	rule := held.Rule
-	return ts.get(tallyID{ruleHolders, held.ID, rule.By}, held.Holders(),
+	return ts.get(tallyID{population: ruleHolders, text: held.ID, by: rule.By}, held.Holders(),
 		func(w *state.Workload) bool { return slices.ContainsFunc(w.Spec.Rules, rule.Equal) })
 }
 

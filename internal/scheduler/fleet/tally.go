@@ -15,11 +15,13 @@ type Tally struct {
 	column *Column
 	counts counter
 	total  int
+	falls  int
 	// halves counts the placements of each handover in each domain. lone counts the handovers that have just
-	// one of their two there, doubled those that have both, and leaving the leaving placements that have a version.
-	halves        map[half]int
-	lone, doubled map[Domain]int
-	leaving       *counter
+	// one of their two there, and doubled those that have both. leaving counts the leaving placements, and
+	// replaced those of them that have a version.
+	halves            map[half]int
+	lone, doubled     map[Domain]int
+	leaving, replaced *counter
 
 	picks      func(*state.Workload) bool
 	lastAsked  *state.Workload
@@ -62,11 +64,22 @@ func (t *Tally) HasHalfOf(p *state.Placement, d Domain) bool {
 // are leaving, so that a rollout ends even.
 func (t *Tally) Staying(at Slot) int {
 	d := t.column.DomainOf(at)
+	if t.replaced == nil {
+		return t.In(d)
+	}
+	return t.In(d) - t.replaced.get(d)
+}
+
+// Settled counts the placements that a domain will have if every handover succeeds.
+func (t *Tally) Settled(d Domain) int {
 	if t.leaving == nil {
 		return t.In(d)
 	}
 	return t.In(d) - t.leaving.get(d)
 }
+
+// Falls counts the removals so far. While it stays the same, no count has fallen.
+func (t *Tally) Falls() int { return t.falls }
 
 // Unevenness is the sum of the squares of the counts, which is least when the spread is even.
 func (t *Tally) Unevenness() (squares int) {
@@ -115,11 +128,15 @@ func (t *Tally) add(p *state.Placement, at Slot, n int) {
 	d := t.column.DomainOf(at)
 	t.counts.add(d, n)
 	t.total += n
+	if n < 0 {
+		t.falls++
+	}
 	if p.Handover == nil {
 		return
 	}
 	if t.halves == nil {
-		t.halves, t.lone, t.doubled, t.leaving = map[half]int{}, map[Domain]int{}, map[Domain]int{}, new(counter)
+		t.halves, t.lone, t.doubled = map[half]int{}, map[Domain]int{}, map[Domain]int{}
+		t.leaving, t.replaced = new(counter), new(counter)
 	}
 	key := half{p.Workload, p.Replica, d}
 	before := t.halves[key]
@@ -129,7 +146,11 @@ func (t *Tally) add(p *state.Placement, at Slot, n int) {
 	}
 	t.lone[d] += (before+n)%2 - before%2
 	t.doubled[d] += (before+n)/2 - before/2
-	if p.Version != 0 && !p.Starting() {
-		t.leaving.add(d, n)
+	if p.Starting() {
+		return
+	}
+	t.leaving.add(d, n)
+	if p.Version != 0 {
+		t.replaced.add(d, n)
 	}
 }

@@ -121,6 +121,7 @@ func (f *Fleet) index(h *state.Host) {
 	f.indexCards(at, old, h)
 	f.present.Set(at, true)
 	f.open.Set(at, h.Open())
+	f.indexHold(at, old, h)
 	f.guarded.Set(at, len(h.InForce.RequireAny)+len(h.InForce.Taints) > 0)
 	f.updateUsage(at)
 }
@@ -132,6 +133,7 @@ func (f *Fleet) takeSlot() Slot {
 		return at
 	}
 	f.hosts, f.loads, f.ports = append(f.hosts, nil), append(f.loads, 0), append(f.ports, nil)
+	f.stamps = append(f.stamps, 0)
 	for name, free := range f.free {
 		f.free[name] = append(free, 0)
 	}
@@ -145,6 +147,7 @@ func (f *Fleet) unindex(name string) {
 	at := f.slots[name]
 	delete(f.slots, name)
 	f.indexCards(at, f.hosts[at], nil)
+	f.indexHold(at, f.hosts[at], nil)
 	f.hosts[at], f.vacant = nil, append(f.vacant, at)
 	f.Labels.relabel(at, nil)
 	f.present.Set(at, false)
@@ -157,6 +160,8 @@ func (f *Fleet) updateUsage(at Slot) { f.setUsage(at, f.st.Usage(f.hosts[at].Nam
 
 func (f *Fleet) setUsage(at Slot, usage state.Usage) {
 	capacity := f.hosts[at].InForce.Resources
+	f.lastStamp++
+	f.stamps[at] = f.lastStamp
 	var fullest uint64
 	for _, used := range usage.Resources {
 		fullest = max(fullest, share(used.Millis, capacity.Get(used.Name)))

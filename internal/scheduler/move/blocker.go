@@ -32,7 +32,9 @@ const maxBlockers = 20
 // Blockers says why the first few placements on a draining host are still there. It tries each move
 // for real and takes it back.
 func (m *Mover) Blockers(host string) []api.Blocker {
-	placements := slices.Collect(m.tx.State().PlacementsOn(host))
+	placements := slices.DeleteFunc(slices.Collect(m.tx.State().PlacementsOn(host)), func(p *state.Placement) bool {
+		return m.workloadOf(p).Spec.StayOnDrain
+	})
 	slices.SortStableFunc(placements, func(a, b *state.Placement) int {
 		return rank.TrueFirst(!m.workloadOf(a).Spec.PerHost, !m.workloadOf(b).Spec.PerHost)
 	})
@@ -61,6 +63,8 @@ func (m *Mover) explain(p *state.Placement, b blocker, to string) api.Blocker {
 		out.Message = fmt.Sprintf("waits for placement %d, which is starting on %s, to be reported ready", starting.ID, starting.Host)
 	case b.code == api.BlockerJob:
 		out.Message = "is a job's replica, which is left to finish unless a move is forced or a drain's deadline passes"
+	case b.code == api.BlockerQuota:
+		out.Message = b.why
 	case b.code == api.BlockerUnavailable:
 		out.Message = b.why
 		if w := m.workloadOf(p); *w.Spec.MaxUnavailable == 0 && w.Spec.Handover == 0 && !w.Spec.PerHost {

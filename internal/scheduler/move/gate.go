@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/state"
 )
@@ -66,6 +67,24 @@ func (m *Mover) gate(p *state.Placement, as role, req *request) blocker {
 			return linkedTo(p, waitsForOtherHandover)
 		}
 	case retired:
+		return blocker{}
+	}
+	b := m.gateGrowth(p, m.successorOf(p, as, req).version)
+	if b.blocks() && as == takenAlong {
+		return linkedTo(p, b.why)
+	}
+	return b
+}
+
+// gateGrowth says why its team's quota forbids a stored placement's replica to take another version.
+func (m *Mover) gateGrowth(p *state.Placement, version uint64) blocker {
+	w := m.workloadOf(p)
+	if w.Spec.Team == "" {
+		return blocker{}
+	}
+	growth := rule.Charge{Resources: w.Growth(p.Version, version)}
+	if headroom := m.tx.Headroom(w.Spec.Team); !headroom.Allows(growth) {
+		return blocker{code: api.BlockerQuota, why: fmt.Sprintf("cannot take version %d, since %s", version, headroom.Refusal(growth))}
 	}
 	return blocker{}
 }

@@ -25,6 +25,9 @@ func (m *Mover) startHandover(member link, to fleet.Slot, retries int, joint sta
 	tx.Add(&leaving, why)
 	starting := tx.NewPlacement(w.At(member.next.version), p.Replica, to)
 	starting.Handover = &state.Handover{Starting: true, Cause: why.Cause, Retries: retries}
+	if starting.Version != p.Version {
+		starting.Handover.FromVersion = p.Version
+	}
 	if !member.next.onTrial {
 		starting.Trial = nil // the handover has a deadline of its own, and its failure is the host's
 	}

@@ -38,6 +38,9 @@ func (m *Mover) placeLinked(set linkedSet, req *request) blocker {
 		req.limited = true
 		return linkedTo(set[1].Placement, noRoomForLinked)
 	}
+	if b := m.gateLinkedGrowth(set); b.blocks() {
+		return b
+	}
 	obstacle := m.obstacleToJoint(set)
 	var stopFirst []fleet.Slot
 	search := linkedSearch{Mover: m, set: set, req: req, unfit: set[1].Placement}
@@ -58,6 +61,24 @@ func (m *Mover) placeLinked(set linkedSet, req *request) blocker {
 		return linkedTo(search.unfit, noRoomForLinked)
 	}
 	return m.stopSetFirst(set, stopFirst, req, cmp.Or(obstacle, "the replicas that move with it fit nowhere beside their old placements"))
+}
+
+// gateLinkedGrowth is gateGrowth for all the members of a stopped set together. Near rules keep them to one team.
+func (m *Mover) gateLinkedGrowth(set linkedSet) blocker {
+	headroom := m.tx.Headroom(m.workloadOf(set[0].Placement).Spec.Team)
+	if !headroom.Limited() {
+		return blocker{}
+	}
+	var growth rule.Charge
+	for _, member := range set {
+		w := m.workloadOf(member.Placement)
+		headroom = headroom.Less(rule.ChargeOf(w, member.Version))
+		growth = growth.Plus(rule.Charge{Resources: w.Growth(member.Version, member.next.version)}, 1)
+	}
+	if headroom.Allows(growth) {
+		return blocker{}
+	}
+	return linkedTo(set[1].Placement, "would take a larger version with it, and "+headroom.Refusal(growth))
 }
 
 // stopSetFirst gives a stopped set its hosts with no handover, if each workload can spare its members.

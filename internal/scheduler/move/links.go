@@ -102,7 +102,7 @@ func (m *Mover) linksOf(p *state.Placement, set linkedSet, req *request, withNei
 }
 
 // dependentsOf returns the placements that a stopped one leaves with no lasting neighbour. Per-host
-// replicas on a draining host do not count, since they are to go anyway.
+// replicas that a drain removes do not count, since they are to go anyway.
 func (m *Mover) dependentsOf(p *state.Placement) (dependents []link) {
 	f := m.tx.Fleet
 	for _, held := range f.State().NearRulesMatching(m.workloadOf(p)) {
@@ -112,7 +112,7 @@ func (m *Mover) dependentsOf(p *state.Placement) (dependents []link) {
 		}
 		m.tx.Budget.CountSearch(holders, d)
 		for q := range holders.Placements(d) {
-			if w := m.workloadOf(q); w.NeedsNeighbour(held.Rule) && (!w.Spec.PerHost || !m.isDraining(q.Host)) {
+			if w := m.workloadOf(q); w.NeedsNeighbour(held.Rule) && (!w.Spec.PerHost || !f.State().Host(q.Host).Drains(w)) {
 				dependents = append(dependents, link{Placement: q, by: held.By})
 			}
 		}

@@ -62,16 +62,18 @@ func (u *Upgrader) Upgrade(p *state.Placement) (done, others bool) {
 	if b.blocks() && u.stuck == nil {
 		u.stuck, u.stuckBy, u.stuckSolo = p, b, startsFirst
 	}
-	return !b.blocks(), startsFirst || b.code != api.BlockerUnavailable
+	return !b.blocks(), b.code != api.BlockerQuota && (startsFirst || b.code != api.BlockerUnavailable)
 }
 
 func (u *Upgrader) upgrade(p *state.Placement, startsFirst bool) blocker {
 	m, at := u.m, u.m.tx.Fleet.Slot(p.Host)
-	switch {
+	switch overQuota := m.gateGrowth(p, u.w.Rollout.Target); {
 	case m.tx.Fleet.Host(at).Liveness() == state.Suspect:
 		return blocker{code: blockerSilent}
 	case u.w.Spec.PerHost && !u.rules().Allows(at, rule.Changing(p)):
 		return u.retire(p)
+	case overQuota.blocks():
+		return overQuota
 	case startsFirst && u.rules().Passes(at, rule.Beside(p)):
 		self := link{Placement: p, why: new(u.why), next: successor{u.w.Rollout.Target, true, true}}
 		m.tx.Remove(p, self.why)
@@ -197,7 +199,7 @@ func (u *Upgrader) Explain() string {
 		return name + " waits for a handover to end, which may leave room for its second copy"
 	case b.code == api.BlockerUnavailable && u.stuckSolo:
 		return fmt.Sprintf("%s has no room for a second copy (%s), and %s", name, u.noRoom(p, rule.Beside(p)), b.why)
-	case b.code == api.BlockerUnavailable:
+	case b.code == api.BlockerUnavailable, b.code == api.BlockerQuota:
 		return name + " " + b.why
 	case b.linked != nil:
 		return fmt.Sprintf("%s is tied by a near rule to %s on %s, which %s", name, ReplicaName(b.linked), b.linked.Host, b.why)

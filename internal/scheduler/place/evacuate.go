@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -12,11 +13,12 @@ import (
 // which costs one pass and lets replicas that must be together move. If only some fit, it tries that
 // many, and then one by one, so that those that stay are counted against those that go.
 func (pl Placer) evacuate(w *state.Workload) {
-	if w.Pinned() || pl.tx.State().Progress(w.Name).Unreachable == 0 {
+	due := pl.DueToMove(w)
+	if len(due) == 0 {
 		return
 	}
 	byVersion := map[uint64][]*state.Placement{}
-	for _, p := range pl.dueToMove(w) {
+	for _, p := range due {
 		byVersion[w.VersionAfter(p)] = append(byVersion[w.VersionAfter(p)], p)
 	}
 	for _, version := range slices.Sorted(maps.Keys(byVersion)) {
@@ -39,9 +41,12 @@ func (pl Placer) evacuateAlike(w *state.Workload, due []*state.Placement) {
 	}
 }
 
-// dueToMove returns the unreachable placements whose moveAfter has run out, and sets an alarm for the others.
-func (pl Placer) dueToMove(w *state.Workload) (due []*state.Placement) {
+// DueToMove returns the unreachable placements whose moveAfter has run out, and sets an alarm for the others.
+func (pl Placer) DueToMove(w *state.Workload) (due []*state.Placement) {
 	st := pl.tx.State()
+	if w.Pinned() || w.Spec.PerHost || st.Progress(w.Name).Unreachable == 0 {
+		return nil
+	}
 	for p := range st.PlacementsOf(w.Name) {
 		if !p.Unreachable {
 			continue
@@ -55,14 +60,25 @@ func (pl Placer) dueToMove(w *state.Workload) (due []*state.Placement) {
 	return due
 }
 
+// Abandon displaces an unreachable placement. The caller must place its replica, or roll back.
+func (pl Placer) Abandon(p *state.Placement) { pl.tx.Displace(p, *pl.tx.HostLost(p.Host), false) }
+
 // moveAllOrNone returns how many of the placements found a host. It moves them only if all did.
 func (pl Placer) moveAllOrNone(w *state.Workload, placements []*state.Placement) (fitted int) {
 	tx := pl.tx
-	point := tx.Savepoint()
+	point, headroom := tx.Savepoint(), tx.Headroom(w.Spec.Team)
+	allowed := len(placements)
+	for i := 0; i < allowed && headroom.Limited(); i++ {
+		growth := rule.Charge{Resources: w.Growth(placements[i].Version, w.VersionAfter(placements[0]))}
+		if !headroom.Allows(growth) {
+			allowed = i
+		}
+		headroom = headroom.Less(growth)
+	}
 	for _, p := range placements {
 		tx.End(p, tx.HostLost(p.Host))
 	}
-	for as, at := range pl.choose(w, w.VersionAfter(placements[0]), len(placements)) {
+	for as, at := range pl.choose(w, w.VersionAfter(placements[0]), allowed) {
 		tx.Replace(as, placements[fitted], at)
 		fitted++
 	}

@@ -78,10 +78,16 @@ func (pl Placer) PutBackAll() {
 // whether there were any.
 func (pl Placer) putBack(w *state.Workload) bool {
 	tx, displaced := pl.tx, pl.tx.Displaced(w.Name)
+	if len(displaced) == 0 {
+		return false
+	}
 	var left []txn.Displaced
+	headroom := tx.Headroom(w.Spec.Team)
 	for _, d := range displaced {
-		if d.MayReturn && tx.Rules.At(w, d.Placement.Version).Passes(tx.Fleet.Slot(d.Placement.Host), rule.Returning(d.Placement)) {
-			tx.Add(d.Placement, nil)
+		p, charge := d.Placement, d.Charge(w, d.Placement.Version)
+		if d.MayReturn && headroom.Allows(charge) && tx.Rules.At(w, p.Version).Passes(tx.Fleet.Slot(p.Host), rule.Returning(p)) {
+			tx.Add(p, nil)
+			headroom = headroom.Less(charge)
 		} else {
 			left = append(left, d)
 		}
@@ -112,9 +118,10 @@ func (pl Placer) placeDisplaced(w *state.Workload) {
 
 func (pl Placer) placeDisplacedAt(w *state.Workload, version uint64, picks func(txn.Displaced) bool) {
 	var picked, others []txn.Displaced
+	headroom := pl.tx.Headroom(w.Spec.Team)
 	for _, d := range pl.tx.Displaced(w.Name) {
-		if picks(d) {
-			picked = append(picked, d)
+		if charge := d.Charge(w, version); picks(d) && headroom.Allows(charge) {
+			picked, headroom = append(picked, d), headroom.Less(charge)
 		} else {
 			others = append(others, d)
 		}
@@ -132,36 +139,47 @@ func (pl Placer) placeDisplacedAt(w *state.Workload, version uint64, picks func(
 func (pl Placer) placePending(w *state.Workload) {
 	st, displaced := pl.tx.State(), len(pl.tx.Displaced(w.Name))
 	if w.Spec.PerHost {
-		pl.placeNew(w, w.Current(), st.HostCount(), naturals)
+		pl.tx.Uncharge(w.Name) // a per-host replica is never placed elsewhere: a new one may take its place
+		pl.placeNew(w, w.Current(), st.HostCount())
 		return
 	}
-	pl.placeNew(w, w.Current(), st.Wanted(w)-st.Progress(w.Name).Placed-displaced, w.Numbers())
+	pl.placeNew(w, w.Current(), st.Wanted(w)-st.Progress(w.Name).Placed-displaced)
 	if n := st.FallsBack(w) - displaced; n > 0 {
-		pl.placeNew(w, w.Rollout.Good, n, w.Numbers())
+		pl.placeNew(w, w.Rollout.Good, n)
 	}
 }
 
 // placeNew places up to so many pending replicas at a version, under the first numbers that are vacant.
-func (pl Placer) placeNew(w *state.Workload, version uint64, pending int, numbers iter.Seq[int]) {
-	tx, st := pl.tx, pl.tx.State()
-	why := &txn.Reason{Cause: state.RoomAppeared}
-	if _, requested := tx.Requested(w.Name); requested {
-		why.Cause = state.Requested
-	}
+func (pl Placer) placeNew(w *state.Workload, version uint64, pending int) {
+	tx, why := pl.tx, pl.whyPlaced(w)
 	var vacant []int
+	pending = min(pending, tx.Headroom(w.Spec.Team).Times(rule.ChargeOf(w, version)))
 	for as, at := range pl.choose(w, version, pending) {
 		if vacant == nil {
-			used := pl.numbersInUse(w.Name)
-			if w.Spec.PerHost { // under the number of one that is stopping on another host, it would wait for that
-				for s := range st.StoppingOf(w.Name) {
-					used[s.Placement.Replica] = true
-				}
-			}
-			vacant = firstVacant(used, st.Job(w.Name), numbers, pending)
+			vacant = pl.vacantNumbers(w, pending)
 		}
 		tx.Add(tx.NewPlacement(as, vacant[0], at), why)
 		vacant = vacant[1:]
 	}
+}
+
+func (pl Placer) whyPlaced(w *state.Workload) *txn.Reason {
+	if _, requested := pl.tx.Requested(w.Name); requested {
+		return &txn.Reason{Cause: state.Requested}
+	}
+	return &txn.Reason{Cause: state.RoomAppeared}
+}
+
+// vacantNumbers returns the first so many numbers that a pending replica can take.
+func (pl Placer) vacantNumbers(w *state.Workload, count int) []int {
+	st, used, numbers := pl.tx.State(), pl.numbersInUse(w.Name), w.Numbers()
+	if w.Spec.PerHost {
+		numbers = naturals
+		for s := range st.StoppingOf(w.Name) { // under the number of one that is stopping on another host, it would wait for that
+			used[s.Placement.Replica] = true
+		}
+	}
+	return firstVacant(used, st.Job(w.Name), numbers, count)
 }
 
 func naturals(yield func(int) bool) {

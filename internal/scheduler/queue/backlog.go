@@ -10,6 +10,9 @@ type Backlog struct {
 	// alarms has the next time at which each waiting workload needs a try, such as when a moveAfter, a
 	// handover or a back-off runs out. Each try sets the next.
 	alarms Timetable[string]
+	// watches is guessed for the first revision, and not before, since a Scheduler that only explains has no use for it.
+	watches watches
+	guessed bool
 }
 
 // NewBacklog returns an empty Backlog.
@@ -28,8 +31,11 @@ func (b *Backlog) Due(now int64) bool {
 	return due || b.woken.Len() > 0
 }
 
-// Forget drops the alarm of a workload that has been deleted.
-func (b *Backlog) Forget(workload string) { b.alarms.Delete(workload) }
+// Forget drops the alarm and the watch of a workload that has been deleted.
+func (b *Backlog) Forget(workload string) {
+	b.alarms.Delete(workload)
+	b.watches.forget(workload)
+}
 
 // TakeUp has a queue spend its revision's budget on the backlog. The queue works on the backlog's own
 // set, so the revision must then be committed.
@@ -44,9 +50,13 @@ func (b *Backlog) TakeUp(q *Queue) {
 	q.optional = b.woken
 }
 
-// Keep takes in what the queue of a committed revision did not get to, and the alarms that it set.
+// Keep takes in what the queue of a committed revision did not get to, and the alarms and watches that it set.
 func (b *Backlog) Keep(q *Queue) {
 	q.takeWoken()
+	q.takeWatches()
+	for _, watch := range q.watched {
+		b.watches.set(watch)
+	}
 	for _, alarm := range q.tx.Todo.Alarms.Take() {
 		b.alarms.SetIfSooner(alarm.Workload, alarm.At)
 	}

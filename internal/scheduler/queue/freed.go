@@ -14,6 +14,7 @@ import (
 
 func (q *Queue) addFreedHosts(hosts []string) {
 	f, freed := q.tx.Fleet, make(map[string]bool, min(len(hosts), q.tx.State().HostCount()))
+	var open []fleet.Slot
 	for _, name := range hosts {
 		at, exists := f.Find(name)
 		if freed[name] {
@@ -24,11 +25,13 @@ func (q *Queue) addFreedHosts(hosts []string) {
 		case !exists:
 		case f.Open().Has(at):
 			q.freed.Add(at)
-			q.cursor = nil
+			q.cursor, open = nil, append(open, at)
+			q.wakeIfHeldInVain(at)
 		case f.Host(at).Availability == state.Draining:
 			q.wakeLastOnHost(name)
 		}
 	}
+	q.offerToWatchers(open)
 	// A displaced replica may return to a host that takes nothing new.
 	for name, displaced := range q.tx.AllDisplaced() {
 		if slices.ContainsFunc(displaced, func(d txn.Displaced) bool { return freed[d.Placement.Host] }) {
@@ -67,7 +70,7 @@ func (q *Queue) wakeForFreedHosts(bound *state.Workload) (woke bool) {
 			}
 			q.cursor = w
 			switch {
-			case !q.freed.MayFit(w), q.tx.Skips(w.Name):
+			case !q.freed.MayFit(w), q.tx.Skips(w.Name), q.overQuota(w):
 			case !q.tx.Budget.Allows(0):
 				q.wake(w)
 				woke = true // it may be one that this revision must try

@@ -28,12 +28,25 @@ type Queue struct {
 	freed rule.FreedHosts
 	// cursor is the last waiting workload that the freed hosts were tested for.
 	cursor *state.Workload
+
+	refunds []*refund
+
+	backlog *Backlog
+	// watched are this revision's watches in order, and watches has them by need.
+	watched []*txn.Watch
+	watches watches
+	offers  []*offer
+	looks   int
 }
 
 // New returns the Queue of a revision.
-func New(tx *txn.Txn, limits Limits) *Queue {
+func New(tx *txn.Txn, backlog *Backlog, limits Limits) *Queue {
+	if !backlog.guessed {
+		backlog.guessed = true
+		backlog.watches.guess(tx.State())
+	}
 	return &Queue{
-		tx: tx, limits: limits, required: newWorkloadSet(), optional: newWorkloadSet(),
+		tx: tx, backlog: backlog, limits: limits, required: newWorkloadSet(), optional: newWorkloadSet(),
 		freed: rule.NewFreedHosts(tx.Fleet, limits.FewHosts),
 	}
 }
@@ -55,14 +68,14 @@ func (q *Queue) Next() *state.Workload {
 		if woken, _ := q.optional.Min(); q.tx.Budget.Allows(0) && precedes(woken, first) {
 			from, first = q.optional, woken
 		}
-		if q.wakeForFreedHosts(first) {
+		if q.wakeForFreedHosts(first) || q.wakeForRefunds(first) || q.wakeForOffers(first) {
 			continue
 		}
 		if first == nil {
 			return nil
 		}
 		from.Delete(first)
-		if st.Waits(first.Name) && !q.tx.Skips(first.Name) {
+		if (st.Waits(first.Name) || st.Holds(first.Name)) && !q.tx.Skips(first.Name) {
 			return st.Workload(first.Name)
 		}
 	}
@@ -96,8 +109,38 @@ func (q *Queue) wakeForChanges() {
 	if len(arrived)+len(departed) > 0 {
 		rule.Wake(st, arrived, departed, q.wake)
 	}
+	if !todo.HostChanges.Empty() {
+		rule.WakeForHosts(st, todo.HostChanges.Take(), q.wake)
+	}
+	q.takeRefunds()
+	q.takeWatches()
+	q.wakeGroups()
+	q.wakeHolders(arrived)
 	if !todo.Freed.Empty() {
 		q.addFreedHosts(todo.Freed.Take())
+	}
+}
+
+func (q *Queue) takeWatches() {
+	for _, watch := range q.tx.Todo.Watches.Take() {
+		q.watched = append(q.watched, watch)
+		q.watches.set(watch)
+	}
+}
+
+// wakeGroups wakes one member of each group that has changed and has no placement. Its try is for them all.
+func (q *Queue) wakeGroups() {
+	st := q.tx.State()
+	for _, g := range distinct(q.tx.Todo.Groups.Take()) {
+		if first := st.FirstMember(g); first == nil || st.Running(first) {
+			continue
+		}
+		for w := range st.Members(g) {
+			if st.Waits(w.Name) {
+				q.add(w, true)
+				break
+			}
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 func begin(x *schedulertest.Fixture) (*txn.Txn, *queue.Queue) {
 	tx := x.Begin()
-	return tx, queue.New(tx, queue.DefaultLimits)
+	return tx, queue.New(tx, queue.NewBacklog(), queue.DefaultLimits)
 }
 
 // tried empties a queue, at one unit of the budget for each workload, and returns their names.
@@ -90,7 +90,7 @@ func TestFreedHostWakesEveryWorkloadThatFitsItAndNoOther(t *testing.T) {
 		r, x := rand.New(rand.NewPCG(seed, 0)), schedulertest.New(t)
 		x.Populate(r, 6, 8)
 		tx := x.Begin()
-		q := queue.New(tx, schedulertest.Pick(r, queue.DefaultLimits, queue.Limits{}))
+		q := queue.New(tx, queue.NewBacklog(), schedulertest.Pick(r, queue.DefaultLimits, queue.Limits{}))
 		var want []string
 		for w := range x.State.Waiting() {
 			if c := x.Rules.For(w); c.Fits(x.Fleet.Slot("h0")) || c.Fits(x.Fleet.Slot("h1")) {

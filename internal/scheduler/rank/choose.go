@@ -31,7 +31,9 @@ func (ch *Chooser) Choose(c *rule.Checker, n int) iter.Seq[fleet.Slot] {
 			}
 			sc, n = NewScorer(c), n-1
 		}
-		ch.yieldBest(sc, n, yield)
+		for n > 0 {
+			n = ch.yieldBest(sc, n, yield)
+		}
 	}
 }
 
@@ -91,39 +93,48 @@ func allMet(needs []rule.Need, at fleet.Slot) bool {
 // yieldBest yields the best host up to n times, for as long as one fits.
 //
 // Hosts that share every domain that counts go in one heap: a placement shifts their scores alike,
-// so only the chosen host moves within it. Placing a workload's replicas can only tighten its hard
-// rules, so a host that stops fitting is dropped for good.
-func (ch *Chooser) yieldBest(sc *Scorer, n int, yield func(fleet.Slot) bool) {
+// so only the chosen host moves within it. Placing a workload's replicas only tightens its hard
+// rules, so a host that stops fitting is dropped for good. Skew is the exception. A heap whose domain is
+// at its limit is passed over, and when a limit on every host rises, yieldBest returns how many replicas
+// are left for another call.
+func (ch *Chooser) yieldBest(sc *Scorer, n int, yield func(fleet.Slot) bool) (left int) {
 	keep := n // each heap's n best hosts are enough, unless a placement on one can rule out another
 	if sc.rules.Interdependent() {
 		keep = len(sc.nameOrder)
 	}
-	heaps := ch.heaps(sc, keep)
-	for len(heaps) > 0 {
-		top := 0
-		for i := 1; i < len(heaps); i++ {
-			if sc.compare(&heaps[i][0], &heaps[top][0]) < 0 {
+	rules, withinSkew := sc.rules.WithoutLabelSkews()
+	heaps, floors := ch.heaps(sc, rules, keep), rules.HostFloors()
+	for {
+		top := -1
+		for i := range heaps {
+			if (withinSkew == nil || withinSkew(heaps[i][0].at)) && (top < 0 || sc.compare(&heaps[i][0], &heaps[top][0]) < 0) {
 				top = i
 			}
 		}
+		if top < 0 {
+			return 0
+		}
 		h := &heaps[top]
 		at := (*h)[0].at
-		if !sc.rules.Fits(at) {
+		if !rules.Fits(at) {
 			heap.Pop(h)
 			heaps = dropIfEmpty(heaps, top)
 			continue
 		}
 		n--
 		if !yield(at) || n == 0 {
-			return
+			return 0
+		}
+		if rules.HostFloors() != floors {
+			return n
 		}
 		(*h)[0] = sc.candidate(at)
 		heap.Fix(h, 0)
 	}
 }
 
-// heaps returns, for each group of hosts, at least its n best among those that fit.
-func (ch *Chooser) heaps(sc *Scorer, n int) []hostHeap {
+// heaps returns, for each group of hosts, at least its n best among those that fit some rules.
+func (ch *Chooser) heaps(sc *Scorer, rules *rule.Checker, n int) []hostHeap {
 	columns := append(sc.SpreadColumns(), sc.preferences.Columns...)
 	heaps, groups := ch.spareHeaps[:0], fleet.NewGrouper(columns)
 	var nthBest []candidate // of each group, so far
@@ -134,7 +145,7 @@ func (ch *Chooser) heaps(sc *Scorer, n int) []hostHeap {
 			heaps, nthBest = slices.Grow(heaps, 1)[:group+1], append(nthBest, candidate{missed: math.MaxInt})
 			heaps[group] = heaps[group][:0]
 		}
-		if compareInGroup(next, nthBest[group]) > 0 || !sc.rules.Fits(at) {
+		if compareInGroup(next, nthBest[group]) > 0 || !rules.Fits(at) {
 			continue
 		}
 		heaps[group] = append(heaps[group], next)

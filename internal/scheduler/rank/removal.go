@@ -12,6 +12,7 @@ import (
 // RemovalOrder yields each replica's placement once, always the one whose going would best keep the spread.
 func (sc *Scorer) RemovalOrder() iter.Seq[*state.Placement] {
 	return func(yield func(*state.Placement) bool) {
+		sc.evened = append(sc.rules.SkewTallies(), sc.spread...)
 		for queues := sc.removalQueues(); len(queues) > 0; {
 			top := 0
 			for i := range queues {
@@ -42,14 +43,18 @@ type removable struct {
 // knownIdle reports whether the placement is known not to serve, as opposed to one that nobody reports on.
 func (r removable) knownIdle() bool { return r.Health == state.Unhealthy || r.Unproven || r.Waiting }
 
-// removalQueues groups a workload's placements by their spreadBy domains, each group in the order
+// removalQueues groups a workload's placements by the domains that it is spread over, each group in the order
 // that its placements should go.
 func (sc *Scorer) removalQueues() [][]removable {
 	c, f := sc.rules, sc.rules.Fleet
 	placements := slices.SortedFunc(f.State().PlacementsOf(c.Workload.Name), func(a, b *state.Placement) int { return a.Replica - b.Replica })
 	placements = slices.DeleteFunc(placements, (*state.Placement).Starting)
 	var queues [][]removable
-	groups, earlierOnHost := fleet.NewGrouper(sc.SpreadColumns()), map[fleet.Slot]int{}
+	var columns []*fleet.Column
+	for _, t := range sc.evened {
+		columns = append(columns, t.Column())
+	}
+	groups, earlierOnHost := fleet.NewGrouper(columns), map[fleet.Slot]int{}
 	for _, p := range placements {
 		at := f.Slot(p.Host)
 		r := removable{Placement: p, at: at, crowding: -c.OnHost.Around(at), missed: c.MissedInPlace(at), draining: f.Host(at).Availability == state.Draining}
@@ -75,7 +80,7 @@ func (sc *Scorer) compareForRemoval(a, b removable) int {
 	if order := cmp.Or(TrueFirst(a.Unreachable, b.Unreachable), TrueFirst(a.draining, b.draining), TrueFirst(a.knownIdle(), b.knownIdle())); order != 0 {
 		return order
 	}
-	for _, t := range sc.spread {
+	for _, t := range sc.evened {
 		if order := t.Around(b.at) - t.Around(a.at); order != 0 {
 			return order
 		}

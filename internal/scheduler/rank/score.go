@@ -19,6 +19,7 @@ type Scorer struct {
 	rules       *rule.Checker
 	preferences rule.Preferences
 	spread      []*fleet.Tally
+	evened      []*fleet.Tally // for RemovalOrder: those of spread, and of any limits on skew
 	loads       []fleet.Load
 	nameOrder   []int32
 	tight       *tight // nil unless the strategy is tight, and some host has cards
@@ -65,6 +66,15 @@ type candidate struct {
 
 // worst has a load that every host beats.
 var worst = candidate{load: math.MaxUint64, byName: math.MaxInt32}
+
+// preferred is candidate without what depends on other workloads' use of the host.
+func (sc *Scorer) preferred(at fleet.Slot) candidate {
+	c := candidate{missed: sc.preferences.Steady(at), byName: sc.nameOrder[at], at: at}
+	if sc.spreadsOverHosts {
+		c.onHost = sc.rules.OnHost.Staying(at)
+	}
+	return c
+}
 
 func (sc *Scorer) candidate(at fleet.Slot) candidate {
 	c := candidate{missed: sc.preferences.Steady(at), load: sc.loads[at] ^ sc.invert, byName: sc.nameOrder[at], at: at}
@@ -115,6 +125,15 @@ func compareHosts(a, b *candidate) int {
 		return cmp.Compare(a.load, b.load)
 	}
 	return int(a.byName - b.byName)
+}
+
+// ComparePreferred is negative if the workload's soft rules and spread prefer host a, or if they are level and a has the earlier name.
+func (sc *Scorer) ComparePreferred(a, b fleet.Slot) int {
+	if !sc.rules.HasPreferences() && sc.rules.OnHost.Total() == 0 {
+		return int(sc.nameOrder[a] - sc.nameOrder[b])
+	}
+	x, y := sc.preferred(a), sc.preferred(b)
+	return sc.compare(&x, &y)
 }
 
 // Improves reports whether a removed replica is better off on one host than on the one that it left.

@@ -17,18 +17,17 @@ import (
 type contender struct {
 	*state.Placement
 	priority     int
-	team         string
-	yields       bool // the revision writes a workload of its team, which must not displace another team's work
 	hasNeighbour bool // or else it is probably going anyway, and no other should yield to it
 	grew         bool // its workload's change in this revision is a cause of the conflict
 	protected    bool // it is pinned, and another workload's change is a cause
+	shielded     bool // another team's change is a cause
 }
 
 // compareClaims is negative if a has the better claim to stay.
 func compareClaims(a, b contender) int {
 	return cmp.Or(
-		rank.TrueFirst(!a.yields, !b.yields),
 		rank.TrueFirst(a.hasNeighbour, b.hasNeighbour),
+		rank.TrueFirst(a.shielded && !a.grew, b.shielded && !b.grew),
 		rank.TrueFirst(a.protected, b.protected),
 		rank.TrueFirst(a.protected && !a.grew, b.protected && !b.grew),
 		cmp.Compare(b.priority, a.priority),
@@ -45,15 +44,18 @@ func Conflicts(tx *txn.Txn, overflowed bool) {
 	if tx.Todo.Unchecked.Empty() {
 		return
 	}
-	s := search{tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, rivalsQueued: map[fleet.Cell]bool{}, growers: map[fleet.Cell][]string{}, protected: map[uint64]bool{}, writers: map[string]bool{}}
+	s := search{
+		tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, rivalsQueued: map[fleet.Cell]bool{},
+		growers: map[fleet.Cell][]string{}, protected: map[uint64]bool{}, growingTeams: map[fleet.Cell][]string{}, shielded: map[uint64]bool{},
+	}
 	for !tx.Todo.Unchecked.Empty() {
 		for _, p := range takeByWorkload(tx, &tx.Todo.Unchecked) {
 			s.check(p)
 		}
 	}
 	for i := range s.contenders {
-		s.contenders[i].protected = s.protected[s.contenders[i].ID]
-		s.contenders[i].yields = s.writers[s.contenders[i].team]
+		c := &s.contenders[i]
+		c.protected, c.shielded = s.protected[c.ID], s.shielded[c.ID]
 	}
 	slices.SortFunc(s.contenders, compareClaims)
 	for _, p := range s.contenders {
@@ -91,8 +93,9 @@ type search struct {
 	// rival has one that is not its own.
 	growers   map[fleet.Cell][]string
 	protected map[uint64]bool
-	// writers has the teams whose workloads the revision changes and are in a conflict.
-	writers map[string]bool
+	// growingTeams and shielded are the same for teams.
+	growingTeams map[fleet.Cell][]string
+	shielded     map[uint64]bool
 }
 
 func (s *search) check(p *state.Placement) {
@@ -110,17 +113,15 @@ func (s *search) check(p *state.Placement) {
 	if len(failures) == 0 && !s.overflowed {
 		return
 	}
-	found := contender{Placement: p, priority: c.Workload.Spec.Priority, team: c.Workload.Spec.Team, hasNeighbour: !orphaned}
+	found := contender{Placement: p, priority: c.Workload.Spec.Priority, hasNeighbour: !orphaned}
 	old, _ := s.tx.Requested(p.Workload)
-	if old != nil && found.team != "" {
-		s.writers[found.team] = true
-	}
 	for _, f := range failures {
 		cell, rivals := f.Rivals()
 		s.queueRivals(cell, rivals)
 		if old != nil && f.CausedByChange(old.At(p.Version)) {
 			found.grew = true
 			s.protectPinned(p.Workload, cell, rivals)
+			s.shieldOtherTeams(c.Workload.Spec.Team, cell, rivals)
 		}
 	}
 	if s.overflowed {
@@ -128,6 +129,7 @@ func (s *search) check(p *state.Placement) {
 		s.queueRivals(cell, rivals)
 		if old != nil {
 			s.protectPinned(p.Workload, cell, rivals)
+			s.shieldOtherTeams(c.Workload.Spec.Team, cell, rivals)
 		}
 	}
 	s.contenders = append(s.contenders, found)
@@ -143,6 +145,20 @@ func (s *search) protectPinned(grower string, cell fleet.Cell, rivals iter.Seq[*
 	for rival := range rivals {
 		if rival.Workload != grower && s.tx.State().Workload(rival.Workload).Pinned() {
 			s.protected[rival.ID] = true
+		}
+	}
+}
+
+// shieldOtherTeams has a team's own placements yield in a conflict that its change causes.
+func (s *search) shieldOtherTeams(team string, cell fleet.Cell, rivals iter.Seq[*state.Placement]) {
+	st, known := s.tx.State(), s.growingTeams[cell]
+	if st.TeamCount() == 0 || len(known) == 2 || slices.Contains(known, team) {
+		return
+	}
+	s.growingTeams[cell] = append(known, team)
+	for rival := range rivals {
+		if st.Workload(rival.Workload).Spec.Team != team {
+			s.shielded[rival.ID] = true
 		}
 	}
 }

@@ -39,6 +39,12 @@ func (r *Roller) conclude(w *state.Workload, u *move.Upgrader, silent []*state.P
 }
 
 func (r *Roller) fitsNowhere(w *state.Workload) string {
+	if reason := r.tx.Rules.WaitReason(w); reason != nil {
+		return fmt.Sprintf("version %d cannot be placed: %s", w.Rollout.Target, reason.Message)
+	}
+	if g := w.Spec.Group; g != nil && !r.tx.State().Running(w) {
+		return fmt.Sprintf("version %d cannot be placed until all of its group %s fits", w.Rollout.Target, g.Name)
+	}
 	message := fmt.Sprintf("version %d fits on no host", w.Rollout.Target)
 	if reasons := r.tx.Rules.For(w).Reasons(); len(reasons) > 0 {
 		message += ": " + reasons[0].Message

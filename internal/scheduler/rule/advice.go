@@ -47,6 +47,9 @@ func unknownLabelAdvice(labels *fleet.Labels, w *spec.Workload) (advice []string
 	for _, c := range w.MaxPer {
 		checkDomain(c.By, "maxPer")
 	}
+	for _, c := range w.MaxSkew {
+		checkDomain(c.By, "maxSkew")
+	}
 	for _, by := range w.SpreadBy {
 		checkDomain(by, "spreadBy")
 	}

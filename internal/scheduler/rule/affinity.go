@@ -44,7 +44,7 @@ func bindAffinities(c *Checker) {
 	}
 	for _, rule := range w.Spec.Rules {
 		switch {
-		case rule.Kind == spec.HostRule:
+		case rule.Kind == spec.HostRule, rule.Kind == spec.SpreadRule:
 		case rule.Kind == spec.ApartRule:
 			add(rule, bindApart(c, rule))
 		case w.Together(rule):
@@ -71,7 +71,7 @@ func (a *affinity) describeAs(at fleet.Slot, predicate, detail string) []descrip
 	return says(predicate+" "+a.rule.Brief(), detail)
 }
 
-// HasAffinities reports whether any near or apart rule, its own or another's, bears on the workload.
+// HasAffinities reports whether any near, apart or spread rule, its own or another's, bears on the workload.
 func (c *Checker) HasAffinities() bool {
 	w, st := c.Workload, c.Fleet.State()
 	return slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.Kind != spec.HostRule }) ||

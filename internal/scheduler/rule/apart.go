@@ -21,7 +21,10 @@ type (
 // separation is what the two sides share.
 type separation struct {
 	affinity
-	inTheWay map[fleet.Domain]*state.Placement // spares an explanation a search for each host
+	// These spare an explanation, and a preemption, a search for each host. all is good while others has the same counts.
+	example      map[fleet.Domain]*state.Placement
+	all          map[fleet.Domain][]*state.Placement
+	total, falls int
 }
 
 func bindApart(c *Checker, rule spec.Rule) *apart {
@@ -116,10 +119,26 @@ func (s *separation) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placemen
 	return s.others.Cell(d), s.others.Placements(d)
 }
 
+func (s *separation) reachesBeyondHost() bool { return s.others.Column() != nil }
+
+func (s *separation) inTheWay(at fleet.Slot) (iter.Seq[*state.Placement], bool) {
+	d := s.others.DomainOf(at)
+	if d == fleet.NoDomain || s.own != nil && s.own.In(d) > 0 {
+		return nil, false
+	}
+	if s.all == nil || s.total != s.others.Total() || s.falls != s.others.Falls() {
+		s.all, s.total, s.falls = map[fleet.Domain][]*state.Placement{}, s.others.Total(), s.others.Falls()
+	}
+	if s.all[d] == nil {
+		s.all[d] = slices.Collect(s.others.Placements(d))
+	}
+	return slices.Values(s.all[d]), true
+}
+
 // nameOne names a placement in a host's domain that is in the way, and is not of the workload except.
 func (s *separation) nameOne(at fleet.Slot, except string) string {
 	d := s.others.DomainOf(at)
-	p := s.inTheWay[d]
+	p := s.example[d]
 	if p == nil || s.Fleet.State().Placement(p.ID) != p {
 		p = nil
 		for other := range s.others.Placements(d) {
@@ -132,10 +151,10 @@ func (s *separation) nameOne(at fleet.Slot, except string) string {
 	if p == nil {
 		return ""
 	}
-	if s.inTheWay == nil {
-		s.inTheWay = map[fleet.Domain]*state.Placement{}
+	if s.example == nil {
+		s.example = map[fleet.Domain]*state.Placement{}
 	}
-	s.inTheWay[d] = p
+	s.example[d] = p
 	return fmt.Sprintf("%s is on %s", p.Workload, p.Host)
 }
 

@@ -91,6 +91,8 @@ func (a autoPorts) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]
 	return HostRivals(a.Fleet, at)
 }
 
+func (autoPorts) inTheWay(fleet.Slot) (iter.Seq[*state.Placement], bool) { return nil, true }
+
 // ChooseAutoPorts returns a placement's automatic ports: those that it has, and free ones for the other names that
 // a workload lists. It leaves a name out if the host has no port left, which the rule then finds.
 //

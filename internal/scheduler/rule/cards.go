@@ -153,4 +153,8 @@ func (c *cards) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
 	return c.need.rivals(at)
 }
 
+func (c *cards) inTheWay(fleet.Slot) (iter.Seq[*state.Placement], bool) {
+	return nil, spec.CardsFor(c.need.Millis) > 0
+}
+
 func (c *cards) grewSince(old *state.Workload) bool { return c.need.grewSince(old) }

@@ -33,6 +33,21 @@ func Wake(st *state.State, arrived, departed []*state.Workload, wake func(*state
 	}
 }
 
+// HostChange is a host that was added, deleted, opened or closed, or whose labels, gates or taints changed.
+type HostChange struct {
+	// WasOpen says that it took new placements before.
+	WasOpen bool
+}
+
+// WakeForHosts is Wake for changes to hosts. It leaves out the workloads that may fit on those hosts themselves.
+func WakeForHosts(st *state.State, changes []HostChange, wake func(*state.Workload)) {
+	for i := range rules {
+		if rules[i].wakeForHosts != nil {
+			rules[i].wakeForHosts(st, changes, wake)
+		}
+	}
+}
+
 // FreedHosts is the hosts that have gained room, and a quick test of whether they suit a workload.
 type FreedHosts struct {
 	Hosts []fleet.Slot

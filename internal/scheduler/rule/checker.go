@@ -3,6 +3,7 @@ package rule
 import (
 	"slices"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -51,11 +52,14 @@ type Checker struct {
 	filters     []filter
 	preferences []preference
 	allowed     []fleet.Bitset // a host that fits is in each of them
+	held        fleet.Bitset   // a host that fits is not in it
 	limits      []limit
+	skews       []*skew // those that count the workload's own replicas
 	onePerHost  bool
 
-	hostOnly int       // how many of the first filters look at the host alone
-	failures []Failure // reused from one Check to the next
+	within   fleet.Bitset // see Within
+	hostOnly int          // how many of the first filters look at the host alone
+	failures []Failure    // reused from one Check to the next
 }
 
 // limit is the most replicas that a domain may have.
@@ -91,8 +95,21 @@ func (c *Checker) Allows(at fleet.Slot, as Mode) bool {
 	return c.firstFailed(c.filters[:c.hostOnly], at, as) < 0
 }
 
-// OwedReplica reports whether a per-host workload has a pending replica for a host.
-func (c *Checker) OwedReplica(at fleet.Slot) bool { return c.OnHost.Around(at) == 0 && c.Admits(at) }
+// OwedReplica reports whether a per-host workload wants a replica on a host, and has none there. It wants none in
+// a domain that has reached its maxPer.
+func (c *Checker) OwedReplica(at fleet.Slot) bool {
+	return c.OnHost.Around(at) == 0 && c.Admits(at) && !slices.ContainsFunc(c.filters, func(f filter) bool {
+		m, ok := f.(*maxPer)
+		return ok && !m.lackedBy(at) && !m.passes(at, New)
+	})
+}
+
+// without returns a copy of the Checker that lacks some filters, none of which may be hostOnly.
+func (c *Checker) without(dropped func(filter) bool) *Checker {
+	rest := *c
+	rest.filters, rest.failures = slices.DeleteFunc(slices.Clone(c.filters), dropped), nil
+	return &rest
+}
 
 // firstFailed returns the index of the first filter that a host does not pass, or -1.
 func (c *Checker) firstFailed(filters []filter, at fleet.Slot, as Mode) int {
@@ -119,6 +136,48 @@ func (c *Checker) Check(at fleet.Slot, as Mode) []Failure {
 
 // Candidates returns a quick superset of the hosts that fit. It reuses the memory of spare, which may be nil.
 func (c *Checker) Candidates(spare fleet.Bitset) fleet.Bitset {
+	hosts := c.selected(spare)
+	hosts.Subtract(c.held)
+	if c.within != nil {
+		hosts.Intersect(c.within)
+	}
+	return hosts
+}
+
+// Within returns a copy of the Checker whose Candidates are all among some hosts.
+func (c *Checker) Within(hosts fleet.Bitset) *Checker {
+	narrowed := *c
+	narrowed.within, narrowed.failures = hosts, nil
+	return &narrowed
+}
+
+// Room returns about how many more replicas fit, up to a limit. It allows for each cap on its own, and not for skew.
+func (c *Checker) Room(limit int) (room int) {
+	rest := c.without(func(f filter) bool { return f.code() == api.ObstacleSkew })
+	filled := make([]map[fleet.Domain]int, len(c.limits))
+	for at := range c.Candidates(nil).All() {
+		n := c.RoomOn(at, limit-room)
+		if n <= 0 || !rest.Fits(at) {
+			continue
+		}
+		for i, l := range c.limits {
+			n = min(n, l.most-l.own.Around(at)-filled[i][l.own.DomainOf(at)])
+		}
+		for i, l := range c.limits {
+			if filled[i] == nil {
+				filled[i] = map[fleet.Domain]int{}
+			}
+			filled[i][l.own.DomainOf(at)] += max(0, n)
+		}
+		if room += max(0, n); room == limit {
+			break
+		}
+	}
+	return room
+}
+
+// selected returns the open hosts that meet the workload's hard host rules.
+func (c *Checker) selected(spare fleet.Bitset) fleet.Bitset {
 	hosts := spare[:0]
 	hosts = append(hosts, c.Fleet.Open()...)
 	for _, allowed := range c.allowed {
@@ -133,6 +192,9 @@ func (c *Checker) BindingColumns() []*fleet.Column {
 	columns := c.togetherColumns()
 	for _, l := range c.limits {
 		columns = append(columns, l.own.Column())
+	}
+	for _, s := range c.skews {
+		columns = append(columns, s.counted.Column())
 	}
 	return slices.DeleteFunc(columns, func(byLabel *fleet.Column) bool { return byLabel == nil })
 }

@@ -66,6 +66,18 @@ var refusals = []struct {
 		code: api.ObstacleSelfStop, message: "bad lacks the fact berth/self-stop, which stopIfCutOff needs (an agent with --exec reports it)",
 	},
 	{
+		name: "held", setUp: func(x *schedulertest.Fixture) {
+			hold(x, "bad", "big", 1)
+			hold(x, "good", "peer", 0)
+		},
+		code: api.ObstacleHeld, message: "bad is held for big, which has priority 1", admitted: true, mayStay: true,
+	},
+	{
+		name: "spread", bad: "labels: {zone: a}", good: "labels: {zone: b}", workload: "labels: {app: web}, rules: [{spread: app=web, by: zone}]",
+		setUp: func(x *schedulertest.Fixture) { x.PutWorkload("other", "labels: {app: web}", "bad") },
+		code:  api.ObstacleSkew, message: `bad has reached the rule spread "app=web" by zone with maxSkew 1 (a has 1, and b has 0)`, admitted: true, mayStay: true,
+	},
+	{
 		name: "reserved port", bad: "reservedPorts: [1-1024]", good: "reservedPorts: [80/udp]", workload: "ports: [80]",
 		code: api.ObstaclePort, message: "bad has port 80/tcp taken (it is among the host's reservedPorts)", admitted: true,
 	},
@@ -169,6 +181,12 @@ func TestEachRuleFiltersAndSaysWhy(t *testing.T) {
 	}
 }
 
+func hold(x *schedulertest.Fixture, host, holder string, priority int) {
+	h := *x.State.Host(host)
+	h.Hold = &state.Hold{Workload: holder, Priority: priority}
+	x.Fleet.SetHost(host, &h)
+}
+
 // obstacles returns the constants of api.Obstacle, in the order that they are declared.
 func obstacles(t *testing.T) (codes []api.Obstacle) {
 	file, err := parser.ParseFile(token.NewFileSet(), "../../../api/explain.go", nil, 0)
@@ -187,10 +205,11 @@ func TestEveryObstacleHasARuleAndIsCheckedInTheOrderDeclared(t *testing.T) {
 	x := schedulertest.New(t, "h availability: cordoned, requireAny: [other], taints: ['t:NoSchedule']")
 	x.SetLiveness("h", state.Suspect)
 	x.PutWorkload("db", "labels: {app: db}, ports: [80]", "h")
-	w := x.NewWorkload("w", "rules: [{host: ssd}, {near: app=cache}, {apart: app=db}], maxPer: {zone: 1}, ports: [80], resources: {cpu: 1}, stopTimeout: 1s, stopIfCutOff: 1s")
+	w := x.NewWorkload("w", "rules: [{host: ssd}, {near: app=cache}, {apart: app=db}], maxPer: {zone: 1}, maxSkew: {zone: 1}, ports: [80], resources: {cpu: 1}, stopTimeout: 1s, stopIfCutOff: 1s")
 	w.Backoffs = []state.Backoff{{Host: "h", Until: 1}}
 	x.Fleet.SetWorkload("w", w)
-	var codes []api.Obstacle
+	hold(x, "h", "db", 1)
+	codes := []api.Obstacle{api.ObstacleQuota, api.ObstacleGroup} // these are the same for every host, so they are no filters
 	for _, f := range x.Checker("w").Check(x.Fleet.Slot("h"), rule.New) {
 		codes = append(codes, f.Code())
 	}

@@ -47,11 +47,11 @@ func (s *hostSelector) describe(fleet.Slot, Mode) []description {
 func (s *hostSelector) missed(at fleet.Slot, _ int) int { return weightUnless(s.hosts.Has(at), s.rule) }
 
 func anyFreedHostMatches(w *state.Workload, freed *FreedHosts) bool {
-	return freed.many() || slices.ContainsFunc(freed.Hosts, func(at fleet.Slot) bool {
-		return !slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool {
-			return r.Kind == spec.HostRule && r.Hard() && !r.Matches(freed.fleet.Host(at).Visible)
-		})
-	})
+	return freed.many() || slices.ContainsFunc(freed.Hosts, func(at fleet.Slot) bool { return meetsHostRules(w, freed.fleet.Host(at)) })
+}
+
+func meetsHostRules(w *state.Workload, h *state.Host) bool {
+	return !slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.Kind == spec.HostRule && r.Hard() && !r.Matches(h.Visible) })
 }
 
 func (s *hostSelector) advice() string {

@@ -53,3 +53,32 @@ func (m *maxPer) lackedBy(at fleet.Slot) bool { return m.own.DomainOf(at) == fle
 func (m *maxPer) variant(at fleet.Slot) string { return labelVariant(m.own, at) }
 
 func (m *maxPer) rivals(fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) { return m.ownRivals() }
+
+// owedWithinCaps counts the replicas that a per-host workload could still have under its maxPer. It fills hosts in
+// name order, which is exact when the capped domains nest.
+func (c *Checker) owedWithinCaps() (owed int) {
+	type cell struct {
+		by string
+		in fleet.Domain
+	}
+	filled, cells := map[cell]int{}, []cell(nil)
+	for h := range c.Fleet.State().Hosts() {
+		at := c.Fleet.Slot(h.Name)
+		wanted := c.OwedReplica(at)
+		cells = cells[:0]
+		for _, f := range c.filters {
+			if m, ok := f.(*maxPer); ok && wanted && m.by != spec.ByHost && !m.lackedBy(at) {
+				here := cell{m.by, m.own.DomainOf(at)}
+				wanted, cells = m.own.In(here.in)+filled[here] < m.most, append(cells, here)
+			}
+		}
+		if !wanted {
+			continue
+		}
+		owed++
+		for _, each := range cells {
+			filled[each]++
+		}
+	}
+	return owed
+}

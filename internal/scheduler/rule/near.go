@@ -94,13 +94,10 @@ func (f Failure) LacksNeighbour() bool {
 // AssumingNeighbours returns a copy of the Checker without the hard near rules that will be met by
 // placements which are not there yet.
 func (c *Checker) AssumingNeighbours(willBeMet func(spec.Rule) bool) *Checker {
-	assuming := *c
-	assuming.failures = nil
-	assuming.filters = slices.DeleteFunc(slices.Clone(c.filters), func(f filter) bool {
+	return c.without(func(f filter) bool {
 		n, isNear := f.(*near)
 		return isNear && willBeMet(n.rule)
 	})
-	return &assuming
 }
 
 func wakeForNear(st *state.State, arrived []*state.Workload, wake func(*state.Workload)) {

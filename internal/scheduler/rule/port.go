@@ -72,4 +72,13 @@ func (p *port) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
 	return HostRivals(p.Fleet, at)
 }
 
+// inTheWay names only the first holder. Any other of a range is found among the host's placements.
+func (p *port) inTheWay(at fleet.Slot) (iter.Seq[*state.Placement], bool) {
+	if isReserved(p.Fleet, at, p.wanted) {
+		return nil, false
+	}
+	_, id := holderOf(p.Fleet, at, p.wanted, 0)
+	return slices.Values([]*state.Placement{p.Fleet.State().Placement(id)}), true
+}
+
 func (p *port) grewSince(old *state.Workload) bool { return !slices.Contains(old.Spec.Ports, p.wanted) }

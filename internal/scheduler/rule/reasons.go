@@ -20,7 +20,10 @@ func (cs *Checkers) Pending(w *state.Workload) (pending int) {
 		return cs.fleet.State().Wanted(w) - cs.fleet.State().Progress(w.Name).Placed
 	}
 	c := cs.For(w)
-	for at := range c.Candidates(nil).All() {
+	if w.Spec.MaxPer != nil {
+		return c.owedWithinCaps()
+	}
+	for at := range c.selected(nil).All() {
 		if c.OwedReplica(at) {
 			pending++
 		}
@@ -76,7 +79,7 @@ func reasonsFor(groups []*failureGroup) []api.Reason {
 
 func (c *Checker) hostsConcerned() fleet.Bitset {
 	if c.Workload.Spec.PerHost {
-		owed := c.Candidates(nil)
+		owed := c.selected(nil)
 		for at := range owed.All() {
 			owed.Set(at, c.OwedReplica(at))
 		}

@@ -89,6 +89,8 @@ func (n *Need) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
 	return HostRivals(n.checker.Fleet, at)
 }
 
+func (*Need) inTheWay(fleet.Slot) (iter.Seq[*state.Placement], bool) { return nil, true }
+
 func (n *Need) grewSince(old *state.Workload) bool { return n.Millis > old.Spec.Resources.Get(n.Name) }
 
 func freedHostsHaveEnough(w *state.Workload, freed *FreedHosts) bool {

@@ -15,7 +15,7 @@ import (
 // rules is in the order in which a host's failures are told. Those that are hostOnly come first.
 var rules = []rule{
 	openRule, gateRule, taintRule, hostRule, selfStopRule,
-	backoffRule, affinityRule, maxPerRule, portRule, autoPortRule, resourcesRule, cardsRule,
+	backoffRule, heldRule, affinityRule, maxPerRule, skewRule, portRule, autoPortRule, resourcesRule, cardsRule,
 }
 
 // rule is one kind of rule. Only bind is required.
@@ -30,6 +30,8 @@ type rule struct {
 	hostOnly bool
 	// wake wakes the waiting workloads for which placements that came or went may have made the rule hold.
 	wake func(st *state.State, arrived, departed []*state.Workload, wake func(*state.Workload))
+	// wakeForHosts wakes those for which a change to a host may have made it hold on other hosts.
+	wakeForHosts func(st *state.State, changes []HostChange, wake func(*state.Workload))
 	// recheck returns the ids of the placements for which departures may have broken the rule.
 	recheck func(*fleet.Fleet, []Departure) []uint64
 	// mayFit is a quick test that spares waking a workload for freed hosts that are of no use to it. It
@@ -59,6 +61,11 @@ type (
 	claimed interface {
 		// grewSince reports whether an older record of the workload asked for less of what the filter checks.
 		grewSince(old *state.Workload) bool
+	}
+	// yielding is a filter that preempting other placements can satisfy.
+	yielding interface {
+		// inTheWay yields the placements that must all go, if it can tell. It returns false if no preempting would help.
+		inTheWay(at fleet.Slot) (iter.Seq[*state.Placement], bool)
 	}
 	// demanding is a filter that asks for something which a host may simply lack, such as a label or a
 	// resource. If every host lacks it, that is the first thing to tell.

@@ -101,7 +101,7 @@ func (c *Checker) roomiest(columns []*fleet.Column) fleet.Bitset {
 			continue
 		}
 		group := groups.Of(at)
-		n := c.roomOn(at, wanted-room[group])
+		n := c.RoomOn(at, wanted-room[group])
 		for i, l := range c.limits {
 			n = min(n, l.most-filled[cell{group, i, l.own.DomainOf(at)}])
 		}
@@ -122,12 +122,15 @@ func (c *Checker) roomiest(columns []*fleet.Column) fleet.Bitset {
 	return hosts
 }
 
-// roomOn returns how many replicas, up to wanted, a host's resources and ports allow.
-func (c *Checker) roomOn(at fleet.Slot, wanted int) int {
+// RoomOn returns how many replicas, up to wanted, a host's resources and ports allow.
+func (c *Checker) RoomOn(at fleet.Slot, wanted int) int {
 	if c.onePerHost {
 		wanted = min(wanted, 1)
 	}
 	for _, n := range c.Needs {
+		if !n.Met(at) {
+			return 0
+		}
 		wanted = int(min(int64(wanted), n.free[at]/n.Millis))
 		if cards := c.Fleet.Cards(n.Name).Free(at); cards != nil {
 			wanted = min(wanted, RoomOnCards(cards, n.Millis))

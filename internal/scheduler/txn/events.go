@@ -44,7 +44,13 @@ func (t *Txn) objectEvents() (puts, deletes []state.Event, relabelled []state.Ow
 				deletes = append(deletes, state.Event{Type: state.HostDeleted, Host: s.oldHost})
 				continue
 			}
-			puts = append(puts, state.Event{Type: state.HostChanged, Cause: s.why.Cause, Message: s.why.Message, Host: h, Totals: HostTotals(st, h)})
+			why := s.why
+			if why.Cause == state.Held {
+				if why = holdChange(s.oldHost, h); why == nil {
+					continue
+				}
+			}
+			puts = append(puts, state.Event{Type: state.HostChanged, Cause: why.Cause, Message: why.Message, Host: h, Totals: HostTotals(st, h)})
 			if s.oldHost != nil && !slices.Equal(s.oldHost.Visible, h.Visible) {
 				relabelled = append(relabelled, state.FormerHostLabels(s.oldHost))
 			}
@@ -65,6 +71,19 @@ func (t *Txn) objectEvents() (puts, deletes []state.Event, relabelled []state.Ow
 		}
 	}
 	return puts, deletes, relabelled
+}
+
+// holdChange says what became of a host's hold, which may have changed several times. It is nil if the host is as it was.
+func holdChange(old, h *state.Host) *Reason {
+	switch {
+	case old.Revision != h.Revision:
+		return &Reason{}
+	case old.Hold.Equal(h.Hold):
+		return nil
+	case h.Hold == nil:
+		return &Reason{Cause: state.Held, Message: "it is no longer held for " + old.Hold.Workload}
+	}
+	return &Reason{Cause: state.Held, Message: "it is held for " + h.Hold.Workload + ", and takes no new work of lower priority"}
 }
 
 // HostTotals returns what is placed on a host.

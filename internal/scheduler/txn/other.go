@@ -60,5 +60,6 @@ func (t *Txn) SetTeam(name string, team *state.Team) {
 		event.Type, event.Team = state.TeamDeleted, old
 	}
 	t.recordOther(event, func() { t.State().SetTeam(name, old) })
+	t.noteRefund(name)
 	t.State().SetTeam(name, team)
 }

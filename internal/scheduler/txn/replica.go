@@ -100,6 +100,15 @@ func (t *Txn) NoteDeparture(w *state.Workload, from *state.Host) {
 	t.Todo.Departures.Push(rule.Departure{Workload: w, Host: from})
 	t.Todo.Departed.Push(w)
 	t.Todo.Freed.Push(from.Name)
+	t.WakeIfHolding(w)
+	t.NoteGroup(w)
+}
+
+// NoteGroup notes that a workload's group, if it is in one, has changed. The workload may be nil.
+func (t *Txn) NoteGroup(w *state.Workload) {
+	if w != nil && w.Spec.Group != nil {
+		t.Todo.Groups.Push(w.GroupID())
+	}
 }
 
 // ReviewHandover has a placement's handover looked at before the revision ends, if it is in one.

@@ -3,6 +3,7 @@ package txn_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -96,7 +97,7 @@ func TestRollbackRestoresTheStateTheListsAndTheDisplaced(t *testing.T) {
 				want, point := snapshot(x, tx), tx.Savepoint()
 				nest(depth - 1)
 				tx.RollbackTo(point)
-				if got := snapshot(x, tx); !slices.Equal(got, want) {
+				if got := snapshot(x, tx); !reflect.DeepEqual(got, want) {
 					t.Fatalf("seed %d, after RollbackTo:\n got %v\nwant %v", seed, got, want)
 				}
 			}

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -20,11 +21,18 @@ type Todo struct {
 	Stopped List[*state.Placement]
 
 	// These decide which waiting workloads are tried: hosts that gained room, workloads that gained or
-	// lost a placement, and workloads that were woken by name, now or for later.
+	// lost a placement, hosts that changed, teams that gained quota, and workloads that were woken by name, now or for later.
 	Freed             List[string]
 	Arrived, Departed List[*state.Workload]
+	HostChanges       List[rule.HostChange]
+	Refunds           List[Refund]
 	Woken             List[Wakeup]
-	Alarms            List[Alarm]
+	// Groups are those that gained or lost a member or a placement. Crowding are placements that were added to a held host.
+	Groups   List[state.GroupID]
+	Crowding List[*state.Placement]
+	// Watches say what room the workloads that were tried in vain are waiting for.
+	Watches List[*Watch]
+	Alarms  List[Alarm]
 
 	// Warnings are for whoever asked for the revision.
 	Warnings List[string]
@@ -46,6 +54,22 @@ type Wakeup struct {
 type Alarm struct {
 	Workload string
 	At       int64
+}
+
+// Watch has a workload tried again once a host gains room that helps to meet any of some needs. It is for groups, and for
+// workloads that hold or preempt. Any other is tried when a freed host fits it.
+type Watch struct {
+	Workload *state.Workload
+	// Serial is the one that its holds would have. It is zero if that is not known.
+	Serial uint64
+	Needs  []Need
+}
+
+// Need is room for so many replicas of a shape, as rule.RoomFor counts it.
+type Need struct {
+	Shape    *state.Workload
+	WhenFull spec.WhenFull
+	Replicas int
 }
 
 // List is a queue that keeps what has been taken from it, so that a rollback is a matter of two numbers.
@@ -81,12 +105,15 @@ type rewindable interface {
 	rewind(listMark)
 }
 
-const listCount = 12
+const listCount = 17
 
 type todoMarks [listCount]listMark
 
 func (t *Todo) lists() [listCount]rewindable {
-	return [...]rewindable{&t.Unchecked, &t.Orphans, &t.Departures, &t.Handovers, &t.Rollouts, &t.Stopped, &t.Freed, &t.Arrived, &t.Departed, &t.Woken, &t.Alarms, &t.Warnings}
+	return [...]rewindable{
+		&t.Unchecked, &t.Orphans, &t.Departures, &t.Handovers, &t.Rollouts, &t.Stopped,
+		&t.Freed, &t.Arrived, &t.Departed, &t.HostChanges, &t.Refunds, &t.Woken, &t.Groups, &t.Crowding, &t.Watches, &t.Alarms, &t.Warnings,
+	}
 }
 
 func (t *Todo) mark() (marks todoMarks) {
@@ -133,6 +160,13 @@ func (t *Txn) Skips(name string) bool {
 
 // Wake has a workload tried in this revision, or in a later one if it is not required and the budget is spent.
 func (t *Txn) Wake(w *state.Workload) { t.Todo.Woken.Push(Wakeup{w, t.Required(w.Name)}) }
+
+// WakeIfHolding has a workload that holds hosts tried in this revision. A new leader would not know to, if it no longer waits.
+func (t *Txn) WakeIfHolding(w *state.Workload) {
+	if t.State().Holds(w.Name) {
+		t.Todo.Woken.Push(Wakeup{t.State().Workload(w.Name), true})
+	}
+}
 
 // WakeAt has a workload tried at a time, if the revision is kept.
 func (t *Txn) WakeAt(workload string, at int64) { t.Todo.Alarms.Push(Alarm{workload, at}) }

@@ -103,11 +103,15 @@ func (t *Txn) Add(p *state.Placement, why *Reason) { t.AddSuccessor(p, 0, why) }
 func (t *Txn) AddSuccessor(p *state.Placement, replaces uint64, why *Reason) {
 	t.record(step{kind: added, placement: p, replaces: replaces, why: why})
 	t.Fleet.AddPlacement(p)
+	if t.State().HoldCount() > 0 && t.Fleet.Held().Has(t.Fleet.Slot(p.Host)) {
+		t.Todo.Crowding.Push(p)
+	}
 }
 
 // Remove takes a placement out of the state, and leaves nothing to do. See End for one that is gone for good.
 func (t *Txn) Remove(p *state.Placement, why *Reason) {
 	t.record(step{kind: removed, placement: p, why: why})
+	t.noteRefundFor(p.Workload)
 	t.Fleet.RemovePlacement(p)
 }
 
@@ -131,6 +135,7 @@ func (t *Txn) SetHost(name string, h *state.Host, why *Reason) {
 // SetWorkload stores a workload, or deletes it if w is nil.
 func (t *Txn) SetWorkload(name string, w *state.Workload, why *Reason) {
 	t.record(step{kind: workloadReplaced, name: name, oldWorkload: t.State().Workload(name), why: why})
+	t.noteRefundFor(name)
 	t.Fleet.SetWorkload(name, w)
 }
 

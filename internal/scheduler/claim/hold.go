@@ -1,0 +1,117 @@
+package claim
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/place"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/state"
+)
+
+// maxHeldFor bounds the replicas of one workload that hold at a time. The next hold as those are placed.
+const maxHeldFor = 256
+
+// holdAlone holds hosts for a workload's replicas, and reports whether it could use more.
+func (c *Claimer) holdAlone(w *state.Workload) (wantsMore bool) {
+	tx := c.tx
+	point, lastID := tx.Savepoint(), tx.State().LastPlacement
+	due := c.placer.DueToMove(w)
+	for _, p := range due[:min(len(due), maxHeldFor)] {
+		c.placer.Abandon(p)
+	}
+	wanted := c.placer.Wanted(w)
+	// The quota is asked first, since removing the team's own work would seem to leave it more.
+	n := wanted.Allowance(maxHeldFor)
+	placed := 0
+	var t *taker
+	if n > 0 {
+		t = c.newTaker(w)
+		placed = place.Ask{Wanted: wanted}.Fill(n, t)
+	}
+	holds := c.holdsSince(lastID, t)
+	tx.RollbackTo(point)
+	c.setHolds([]*state.Workload{w}, holds)
+	return placed < n
+}
+
+// HoldWhole holds hosts for all of a group's replicas, or for none, and reports which. members has all its workloads.
+func (c *Claimer) HoldWhole(members []*state.Workload, whole *place.Whole) (holding bool) {
+	tx := c.tx
+	point, lastID := tx.Savepoint(), tx.State().LastPlacement
+	t := c.newTaker(members[0])
+	holding = whole.Replicas() <= MaxGroupReplicas && whole.Place(t)
+	holds := c.holdsSince(lastID, t)
+	tx.RollbackTo(point)
+	c.setHolds(members, holds)
+	return holding
+}
+
+// holdsSince returns, by host, the holds that stand for the placements which were added after an id.
+func (c *Claimer) holdsSince(lastID uint64, t *taker) map[string]*state.Hold {
+	st, holds := c.tx.State(), map[string]*state.Hold{}
+	for id := lastID + 1; id <= st.LastPlacement; id++ {
+		p := st.Placement(id)
+		w := st.Workload(p.Workload)
+		if st.Host(p.Host).Hold.Outranks(w.Spec.Priority, t.serial) { // part of a group fits there now, and an older holder has the rest
+			continue
+		}
+		if holds[p.Host] == nil {
+			holds[p.Host] = &state.Hold{Workload: w.Name, Priority: w.Spec.Priority, Serial: t.serial}
+		}
+		holds[p.Host].Needs = holds[p.Host].Needs.Plus(w.Reservation(p.Version).Resources, 1)
+	}
+	return holds
+}
+
+// Release ends a workload's holds.
+func (c *Claimer) Release(workload string) {
+	if c.tx.State().Holds(workload) {
+		c.setHolds([]*state.Workload{c.tx.State().Workload(workload)}, nil)
+	}
+}
+
+// setHolds stores some holds in place of all that some workloads have.
+func (c *Claimer) setHolds(holders []*state.Workload, holds map[string]*state.Hold) {
+	st := c.tx.State()
+	for _, w := range holders {
+		for _, host := range slices.Collect(st.HeldBy(w.Name)) {
+			if holds[host] == nil {
+				c.setHold(host, nil)
+			}
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(holds)) {
+		old := st.Host(host).Hold
+		if old != nil && !slices.ContainsFunc(holders, func(w *state.Workload) bool { return w.Name == old.Workload }) {
+			c.tx.Wake(st.Workload(old.Workload))
+		}
+		c.setHold(host, holds[host])
+	}
+}
+
+func (c *Claimer) setHold(host string, hold *state.Hold) {
+	h := *c.tx.State().Host(host)
+	if hold != nil && len(hold.Needs) == 0 {
+		hold.Needs = nil
+	}
+	if h.Hold.Equal(hold) {
+		return
+	}
+	if h.Hold != nil {
+		c.tx.Todo.Freed.Push(host)
+	}
+	h.Hold = hold
+	c.tx.SetHost(host, &h, &txn.Reason{Cause: state.Held})
+}
+
+// SerialOf returns the age by which a workload holds. A group that waits whole has that of its oldest member.
+func (c *Claimer) SerialOf(w *state.Workload) uint64 {
+	serial := w.Serial
+	if w.Spec.Group != nil && !c.tx.State().Running(w) {
+		for member := range c.tx.State().Members(w.GroupID()) {
+			serial = min(serial, member.Serial)
+		}
+	}
+	return serial
+}

@@ -1,0 +1,139 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// tryMember is try's placing for a workload in a group.
+func (p *Plan) tryMember(w *state.Workload) {
+	st := p.tx.State()
+	if !st.Running(w) {
+		p.tryGroup(w.GroupID())
+		return
+	}
+	if !w.Started {
+		p.markStarted(w.GroupID(), true)
+		w = st.Workload(w.Name)
+	}
+	p.placer.Place(w)
+	p.placeWithNeighbours(w)
+	p.claimer.Alone(w)
+}
+
+// placeWithNeighbours places a member's replicas together with those of the others, which is the only way for those
+// that must be near each other and were lost together.
+func (p *Plan) placeWithNeighbours(w *state.Workload) {
+	tx := p.tx
+	if !slices.ContainsFunc(w.Spec.Rules, w.NeedsNeighbour) || tx.Rules.Pending(w)+len(p.placer.DueToMove(w)) == 0 {
+		return
+	}
+	point := tx.Savepoint()
+	members := slices.DeleteFunc(slices.Collect(tx.State().Members(w.GroupID())), func(member *state.Workload) bool {
+		return !slices.ContainsFunc(member.Spec.Rules, member.NeedsNeighbour)
+	})
+	for _, member := range members {
+		for _, due := range p.placer.DueToMove(member) {
+			p.placer.Abandon(due)
+		}
+	}
+	whole := p.placer.Whole(members)
+	if len(whole.Members) < 2 || !tx.Headroom(w.Spec.Team).Allows(whole.Charge()) || !whole.Place(nil) {
+		tx.RollbackTo(point)
+		return
+	}
+	for _, m := range whole.Members {
+		tx.Todo.Arrived.Push(m.Workload)
+	}
+}
+
+// tryGroup starts a group that has no placement, or has it hold, or notes what it waits for.
+func (p *Plan) tryGroup(g state.GroupID) {
+	tx, st := p.tx, p.tx.State()
+	for _, w := range slices.Collect(st.Members(g)) {
+		p.queue.Forget(w) // this try is for them all
+		p.mover.Expire(w)
+		if w.Rollout != nil {
+			p.roller.Retry(w.Name)
+		}
+	}
+	members := slices.Collect(st.Members(g))
+	needs, holding := p.startGroup(members)
+	for _, w := range members {
+		if !holding {
+			p.claimer.Release(w.Name)
+		}
+		tx.Todo.Watches.Push(&txn.Watch{Workload: w})
+	}
+	started := st.Running(members[0])
+	p.markStarted(g, started)
+	if members = slices.Collect(st.Members(g)); !started {
+		// Any member that waits can stand for the group.
+		if i := slices.IndexFunc(members, func(w *state.Workload) bool { return st.Waits(w.Name) }); i >= 0 {
+			tx.Todo.Watches.Push(&txn.Watch{Workload: members[i], Serial: p.claimer.SerialOf(members[i]), Needs: needs})
+		}
+		return
+	}
+	for _, w := range members {
+		tx.Todo.Arrived.Push(w)
+	}
+}
+
+// startGroup places all of a group's replicas if it can. If not it returns the room to wait for, and whether it holds hosts.
+func (p *Plan) startGroup(members []*state.Workload) (needs []txn.Need, holding bool) {
+	first := members[0]
+	if len(members) < first.Spec.Group.Size {
+		return nil, false
+	}
+	whole, whenFull := p.placer.Whole(members), first.Spec.WhenFull
+	allowed := p.tx.Headroom(first.Spec.Team).Allows(whole.Charge())
+	if len(whole.Members) == 0 || !allowed && whenFull != spec.Preempt {
+		return perHostNeeds(members), false
+	}
+	needs, short := whole.Needs(spec.Wait)
+	if allowed && !short && whole.Place(nil) {
+		return nil, false
+	}
+	if whenFull != spec.Wait {
+		claims, short := whole.Needs(whenFull)
+		switch {
+		case !short && whenFull == spec.Preempt && p.claimer.PreemptWhole(whole):
+			return nil, false
+		case !short && whenFull == spec.Hold && p.claimer.HoldWhole(members, whole):
+			holding = true
+		default:
+			needs = append(needs, claims...)
+		}
+	}
+	return append(needs, perHostNeeds(members)...), holding
+}
+
+// perHostNeeds has a group tried again when a host appears that a per-host member would want.
+func perHostNeeds(members []*state.Workload) (needs []txn.Need) {
+	for _, w := range members {
+		if w.Spec.PerHost {
+			needs = append(needs, txn.Need{Shape: w.At(w.Current()), Replicas: 1})
+		}
+	}
+	return needs
+}
+
+// markStarted records in each member whether its group has a placement.
+func (p *Plan) markStarted(g state.GroupID, started bool) {
+	for _, w := range slices.Collect(p.tx.State().Members(g)) {
+		if w.Started == started {
+			continue
+		}
+		why := &txn.Reason{Cause: state.RoomAppeared, Message: fmt.Sprintf("its group %s has started", g.Name)}
+		if !started {
+			why = &txn.Reason{Cause: state.Released, Message: fmt.Sprintf("its group %s has no placement left, and waits to start whole", g.Name)}
+		}
+		next := *w
+		next.Started = started
+		p.tx.SetWorkload(w.Name, &next, why)
+	}
+}

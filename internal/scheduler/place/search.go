@@ -1,0 +1,74 @@
+package place
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rank"
+)
+
+// A search is for at most MaxSearched replicas, and gives up after maxSearchWork: about 20 ms.
+const (
+	MaxSearched   = 32
+	maxSearchWork = 4000
+)
+
+// search tries every host for every replica, the best first, and takes back what leads nowhere.
+type search struct {
+	*Whole
+	lastID uint64
+	limit  int
+}
+
+func (wh *Whole) search(order []*Wanted) bool {
+	tx := wh.pl.tx
+	if wh.Replicas() > MaxSearched {
+		wh.GaveUp = true
+		return false
+	}
+	s := search{wh, tx.State().LastPlacement, tx.Budget.Work + maxSearchWork}
+	found := s.place(order, nil)
+	wh.GaveUp = !found && tx.Budget.Work >= s.limit
+	return found
+}
+
+// place places what is left of some members. hosts, if not nil, has those that the first may still try: replicas
+// are alike, so a host that led nowhere for one is not tried for the next.
+func (s *search) place(members []*Wanted, hosts fleet.Bitset) bool {
+	tx := s.pl.tx
+	switch {
+	case len(members) == 0:
+		return s.allLegalSince(s.lastID)
+	case members[0].Left() == 0:
+		return s.place(members[1:], nil)
+	case members[0].Allowance(1) == 0, !s.eachHasRoom(members):
+		return false
+	}
+	ask := askAhead(members[0], members[1:])
+	if hosts = slices.Clone(hosts); hosts == nil {
+		hosts = ask.Rules().Candidates(nil)
+	}
+	for tx.Budget.Work < s.limit {
+		tx.Budget.CountPass()
+		at, found := rank.NewScorer(ask.Rules()).BestAmong(hosts)
+		if !found {
+			return false
+		}
+		point := tx.Savepoint()
+		if ask.put(at); s.place(members, hosts) {
+			return true
+		}
+		tx.RollbackTo(point)
+		hosts.Set(at, false)
+	}
+	return false
+}
+
+// eachHasRoom ends a branch as soon as it has left some member too little, and not when that member's turn comes.
+func (s *search) eachHasRoom(members []*Wanted) bool {
+	s.pl.tx.Budget.CountPass()
+	return !slices.ContainsFunc(members, func(m *Wanted) bool {
+		left := m.Left()
+		return s.Assuming(m).Rules().Room(left) < left
+	})
+}

@@ -1,0 +1,150 @@
+package place
+
+import (
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// Wanted is a workload's replicas that have no host: the displaced, and then the pending. It reads its progress from
+// the state, so it follows a rollback. It is good until the workload is edited or loses a placement.
+type Wanted struct {
+	Workload *state.Workload
+	Version  uint64
+
+	pl Placer
+	// The workload has first placements once the displaced are placed, and last once the pending are too.
+	first, last int
+	vacant      []int // the numbers of the pending; nil until one is placed
+}
+
+// Wanted returns a workload's Wanted.
+func (pl Placer) Wanted(w *state.Workload) *Wanted {
+	tx := pl.tx
+	placed := tx.State().Progress(w.Name).Placed
+	m := &Wanted{Workload: w, Version: w.Current(), pl: pl, first: placed, last: placed + tx.Rules.Pending(w)}
+	if displaced := m.displaced(); len(displaced) > 0 {
+		m.Version, m.first = w.VersionAfter(displaced[0].Placement), placed+len(displaced)
+	}
+	return m
+}
+
+func (m *Wanted) displaced() []txn.Displaced {
+	if m.Workload.Spec.PerHost {
+		return nil
+	}
+	return m.pl.tx.Displaced(m.Workload.Name)
+}
+
+// Left counts the replicas that are still to place.
+func (m *Wanted) Left() int { return m.last - m.pl.tx.State().Progress(m.Workload.Name).Placed }
+
+// Shape returns the workload at the version that the replicas take.
+func (m *Wanted) Shape() *state.Workload { return m.Workload.At(m.Version) }
+
+// Charge returns what the next replica would add to its team's use.
+func (m *Wanted) Charge() rule.Charge {
+	if displaced := m.displaced(); len(displaced) > 0 {
+		return displaced[len(displaced)-1].Charge(m.Workload, m.Version)
+	}
+	return rule.ChargeOf(m.Workload, m.Version)
+}
+
+// WholeCharge is Charge for all that are left.
+func (m *Wanted) WholeCharge() (whole rule.Charge) {
+	for _, d := range m.displaced() {
+		whole = whole.Plus(d.Charge(m.Workload, m.Version), 1)
+	}
+	return whole.Plus(rule.ChargeOf(m.Workload, m.Version), m.Left()-len(m.displaced()))
+}
+
+// Allowance returns how many of the next replicas, up to n, the quota allows.
+func (m *Wanted) Allowance(n int) (allowed int) {
+	headroom, displaced := m.pl.tx.Headroom(m.Workload.Spec.Team), m.displaced()
+	if n = min(n, m.Left()); !headroom.Limited() {
+		return n
+	}
+	for ; allowed < min(n, len(displaced)); allowed++ {
+		charge := displaced[len(displaced)-1-allowed].Charge(m.Workload, m.Version)
+		if !headroom.Allows(charge) {
+			return allowed
+		}
+		headroom = headroom.Less(charge)
+	}
+	return allowed + min(n-allowed, headroom.Times(rule.ChargeOf(m.Workload, m.Version)))
+}
+
+// put places the next replica.
+func (m *Wanted) put(at fleet.Slot) {
+	tx, w := m.pl.tx, m.Workload
+	tx.Budget.Work++
+	if len(m.displaced()) > 0 {
+		tx.Replace(m.Shape(), tx.TakeDisplaced(w.Name).Placement, at)
+		return
+	}
+	if m.vacant == nil {
+		m.vacant = m.pl.vacantNumbers(w, m.last-m.first)
+	}
+	tx.Add(tx.NewPlacement(m.Shape(), m.vacant[m.last-m.first-m.Left()], at), m.pl.whyPlaced(w))
+}
+
+// Ask is the next replica of a Wanted, on some terms.
+type Ask struct {
+	*Wanted
+	// assumes, if not nil, picks the near rules that will be met by placements which are not there yet.
+	assumes func(spec.Rule) bool
+	// within, if not nil, has the hosts to choose from.
+	within fleet.Bitset
+}
+
+// Rules returns the Checker that the replica must pass.
+func (a Ask) Rules() *rule.Checker {
+	c := a.pl.tx.Rules.At(a.Workload, a.Version)
+	if a.assumes != nil {
+		c = c.AssumingNeighbours(a.assumes)
+	}
+	if a.within != nil {
+		c = c.Within(a.within)
+	}
+	return c
+}
+
+// Room frees a host for a replica that fits on none, by removing other placements.
+type Room interface {
+	// Make returns a host that the replica then fits on, within its quota. If there is none it changes nothing.
+	Make(Ask) (at fleet.Slot, made bool)
+	// Reset says that all that was removed has been rolled back.
+	Reset()
+}
+
+// fewAfterRoom is how many replicas Fill asks for at a time once the fleet is full.
+const fewAfterRoom = 16
+
+// Fill places up to n replicas, and returns how many it did. room may be nil.
+func (a Ask) Fill(n int, room Room) (placed int) {
+	for most := n; placed < n; most = fewAfterRoom {
+		allowed, before := a.Allowance(min(most, n-placed)), placed
+		if allowed > 0 {
+			a.pl.tx.Budget.CountPass()
+			for at := range a.pl.chooser.Choose(a.Rules(), allowed) {
+				a.put(at)
+				placed++
+			}
+			if placed-before == allowed {
+				continue
+			}
+		}
+		if room == nil {
+			break
+		}
+		at, made := room.Make(a)
+		if !made {
+			break
+		}
+		a.put(at)
+		placed++
+	}
+	return placed
+}

@@ -1,0 +1,232 @@
+package place
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/scheduler/txn"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// Whole is some workloads whose replicas are placed all or none. Those of one group may be near each other both ways.
+type Whole struct {
+	Members []*Wanted
+	// GaveUp says that a search stopped before it had tried every way.
+	GaveUp bool
+
+	pl Placer
+}
+
+// Whole returns the Whole of those of some workloads that have replicas to place.
+func (pl Placer) Whole(workloads []*state.Workload) *Whole {
+	whole := &Whole{pl: pl}
+	for _, w := range workloads {
+		if m := pl.Wanted(w); m.Left() > 0 {
+			whole.Members = append(whole.Members, m)
+		}
+	}
+	return whole
+}
+
+// Replicas counts those that are left to place.
+func (wh *Whole) Replicas() (n int) {
+	for _, m := range wh.Members {
+		n += m.Left()
+	}
+	return n
+}
+
+// Charge returns what they would all add to their team's use, if they are of one team.
+func (wh *Whole) Charge() (whole rule.Charge) {
+	for _, m := range wh.Members {
+		whole = whole.Plus(m.WholeCharge(), 1)
+	}
+	return whole
+}
+
+// Needs returns the room to wait for, counted as whenFull allows. If the fleet is short of room for some shape, it
+// returns that one alone, and no search can succeed.
+func (wh *Whole) Needs(whenFull spec.WhenFull) (needs []txn.Need, short bool) {
+	index := map[string]int{}
+	for _, m := range wh.Members {
+		shape := m.Shape()
+		key := state.ShapeKey(shape)
+		if _, known := index[key]; !known {
+			index[key], needs = len(needs), append(needs, txn.Need{Shape: shape, WhenFull: whenFull})
+		}
+		needs[index[key]].Replicas += m.Left()
+	}
+	for i, n := range needs {
+		wh.pl.tx.Budget.CountPass()
+		if rule.RoomFor(wh.pl.tx.Fleet, n.Shape, whenFull, n.Replicas) < n.Replicas {
+			return needs[i : i+1], true
+		}
+	}
+	return needs, false
+}
+
+// Place places every replica, or else changes nothing. It tries the members in their order, then the most constrained
+// first, then in one domain after another. Without a Room, which may be nil, it then searches a small Whole through.
+func (wh *Whole) Place(room Room) bool {
+	if wh.attempt(wh.neighboursFirst(wh.Members), room, nil) {
+		return true
+	}
+	if len(wh.Members) == 1 && room == nil && !wh.pl.tx.Rules.For(wh.Members[0].Workload).Interdependent() {
+		return false // its replicas are alike, so no other choice of hosts would do better
+	}
+	rooms := make(map[*Wanted]int, len(wh.Members))
+	for _, m := range wh.Members {
+		if rooms[m] = wh.RoomAlone(m); rooms[m] == 0 && room == nil {
+			return false
+		}
+	}
+	order := wh.neighboursFirst(slices.SortedStableFunc(slices.Values(wh.Members), func(a, b *Wanted) int {
+		return cmp.Or(rooms[a]-rooms[b], compareSize(b.Workload, a.Workload))
+	}))
+	if len(order) > 1 && wh.attempt(order, room, nil) || wh.attemptInDomains(order, room) {
+		return true
+	}
+	return room == nil && wh.search(order)
+}
+
+// compareSize compares two workloads' needs, resource by resource, and is zero unless one has at least as much of each.
+func compareSize(a, b *state.Workload) int {
+	more := func(a, b *state.Workload) bool {
+		return slices.ContainsFunc(a.Spec.Resources, func(r spec.Resource) bool { return r.Millis > b.Spec.Resources.Get(r.Name) })
+	}
+	switch aMore, bMore := more(a, b), more(b, a); {
+	case aMore == bMore:
+		return 0
+	case aMore:
+		return 1
+	}
+	return -1
+}
+
+// MaxRoomCounted is the room beyond which no workload is less constrained than another.
+const MaxRoomCounted = 1 << 20
+
+// RoomAlone returns about how many of a member's replicas would fit, if the others took no room and were its neighbours everywhere.
+func (wh *Whole) RoomAlone(m *Wanted) int {
+	wh.pl.tx.Budget.CountPass()
+	return wh.Assuming(m).Rules().Room(MaxRoomCounted)
+}
+
+// Assuming returns the Ask of a member whose near rules the others will meet.
+func (wh *Whole) Assuming(m *Wanted) Ask {
+	return Ask{Wanted: m, assumes: func(r spec.Rule) bool { return slices.ContainsFunc(wh.Members, picks(m, r)) }}
+}
+
+// NeedsNeighbour reports whether a member must be near a workload, or near others like it.
+func (wh *Whole) NeedsNeighbour(w *state.Workload) bool {
+	return slices.ContainsFunc(wh.Members, func(m *Wanted) bool {
+		return slices.ContainsFunc(nearRules(m), func(r spec.Rule) bool { return r.Matches(w.Visible) })
+	})
+}
+
+// picks returns a test of whether a member can be the neighbour that a rule of m asks for.
+func picks(m *Wanted, r spec.Rule) func(*Wanted) bool {
+	return func(other *Wanted) bool { return other != m && r.Matches(other.Workload.Visible) }
+}
+
+// nearRules returns the rules that ask for a neighbour.
+func nearRules(m *Wanted) (rules []spec.Rule) {
+	for _, r := range m.Workload.Spec.Rules {
+		if m.Workload.NeedsNeighbour(r) {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+// neighboursFirst keeps an order, except that a member comes after those that it must be near, unless they form a cycle.
+func (*Whole) neighboursFirst(members []*Wanted) (order []*Wanted) {
+	seen := make(map[*Wanted]bool, len(members))
+	var visit func(*Wanted)
+	visit = func(m *Wanted) {
+		seen[m] = true
+		for _, r := range nearRules(m) {
+			for _, other := range members {
+				if !seen[other] && picks(m, r)(other) {
+					visit(other)
+				}
+			}
+		}
+		order = append(order, m)
+	}
+	for _, m := range members {
+		if !seen[m] {
+			visit(m)
+		}
+	}
+	return order
+}
+
+// askAhead returns the Ask of a member that later ones of its group may still become neighbours of.
+func askAhead(m *Wanted, later []*Wanted) Ask {
+	return Ask{Wanted: m, assumes: func(r spec.Rule) bool {
+		return m.Workload.Spec.Group != nil && slices.ContainsFunc(later, func(other *Wanted) bool {
+			return other.Workload.GroupID() == m.Workload.GroupID() && picks(m, r)(other)
+		})
+	}}
+}
+
+// attempt places each member in turn on its best hosts, or on the best of those that it is confined to. If one does not
+// fit it takes all back.
+func (wh *Whole) attempt(order []*Wanted, room Room, confined map[*Wanted]fleet.Bitset) bool {
+	tx := wh.pl.tx
+	point, lastID := tx.Savepoint(), tx.State().LastPlacement
+	var ahead []*Wanted // those that went ahead of a neighbour
+	fits := true
+	for i := 0; fits && i < len(order); i++ {
+		ask := askAhead(order[i], order[i+1:])
+		ask.within = confined[order[i]]
+		for _, earlier := range ahead {
+			wh.join(ask, earlier, room)
+		}
+		left := ask.Left()
+		fits = ask.Fill(left, room) == left
+		if slices.ContainsFunc(nearRules(order[i]), ask.assumes) {
+			ahead = append(ahead, order[i])
+		}
+	}
+	if fits && (ahead == nil || wh.allLegalSince(lastID)) {
+		return true
+	}
+	if tx.RollbackTo(point); room != nil {
+		room.Reset()
+	}
+	return false
+}
+
+// join places a replica beside each placement of an earlier member that lacks a neighbour which it can be.
+func (wh *Whole) join(ask Ask, earlier *Wanted, room Room) {
+	f := wh.pl.tx.Fleet
+	for _, r := range nearRules(earlier) {
+		if !picks(earlier, r)(ask.Wanted) {
+			continue
+		}
+		for _, p := range slices.Collect(f.State().PlacementsOf(earlier.Workload.Name)) {
+			if at := f.Slot(p.Host); ask.Left() > 0 && f.Tallies.Selected(r).Around(at) == 0 {
+				beside := ask
+				beside.within = f.Labels.SameDomain(r.By, at)
+				beside.Fill(1, room)
+			}
+		}
+	}
+}
+
+// allLegalSince checks the placements that were added after an id.
+func (wh *Whole) allLegalSince(lastID uint64) bool {
+	tx := wh.pl.tx
+	for id := lastID + 1; id <= tx.State().LastPlacement; id++ {
+		p := tx.State().Placement(id)
+		if c, at := tx.Rules.Of(p); !c.Passes(at, rule.Placed(p)) {
+			return false
+		}
+	}
+	return true
+}

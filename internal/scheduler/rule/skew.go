@@ -1,0 +1,223 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// skewRule is the spread rule, and maxSkew, which is that rule over a workload's own placements. A new placement may
+// not put its domain too far above the emptiest. It evicts nothing.
+var skewRule = rule{bind: bindSkews, wake: wakeForSkew, wakeForHosts: wakeForDomains}
+
+type skew struct {
+	*Checker
+	rule    spec.Rule // with no selector, for maxSkew
+	counted *fleet.Tally
+	self    int // 1 if a replica of the workload is among the counted
+
+	domains []fleet.Domain // those that count; nil until floor first needs them
+	// least is the last floor, and domains[witness] had that count. Both are good while counted has not fallen.
+	least, witness, falls int
+	named                 namedFloor
+}
+
+func bindSkews(c *Checker) {
+	w := c.Workload
+	add := func(rule spec.Rule, counted *fleet.Tally) {
+		s := &skew{Checker: c, rule: rule, counted: counted}
+		if counted.Includes(w) {
+			s.self, c.skews = 1, append(c.skews, s)
+		}
+		if rule.Hard() {
+			c.filters = append(c.filters, s)
+		}
+		// A hard one is a preference too, so that rebalancing evens out what a zone's absence left uneven.
+		c.preferences = append(c.preferences, s)
+	}
+	for _, each := range w.Spec.MaxSkew {
+		add(spec.Rule{Kind: spec.SpreadRule, By: each.By, MaxSkew: each.Limit}, c.Fleet.Tallies.Own(w, each.By))
+	}
+	for _, rule := range w.Spec.Rules {
+		if rule.Kind == spec.SpreadRule {
+			add(rule, c.Fleet.Tallies.Selected(rule))
+		}
+	}
+}
+
+// floor returns the count of the emptiest domain that has a host which admits the workload.
+func (s *skew) floor() int {
+	if s.domains == nil {
+		s.findDomains()
+	}
+	if len(s.domains) < max(1, s.rule.MinDomains) {
+		return 0
+	}
+	if s.falls != s.counted.Falls() {
+		s.witness, s.falls = len(s.domains), s.counted.Falls()
+	}
+	for ; s.witness < len(s.domains); s.witness++ {
+		if s.counted.Settled(s.domains[s.witness]) == s.least {
+			return s.least
+		}
+	}
+	s.least, s.witness = s.counted.Settled(s.domains[0]), 0
+	for i, d := range s.domains {
+		if n := s.counted.Settled(d); n < s.least {
+			s.least, s.witness = n, i
+		}
+	}
+	return s.least
+}
+
+func (s *skew) findDomains() {
+	var seen fleet.Bitset
+	s.domains, s.falls = []fleet.Domain{}, -1
+	for at := range s.selected(nil).All() {
+		if d := s.counted.DomainOf(at); d != fleet.NoDomain && !seen.Has(d) && s.Admits(at) {
+			seen.Set(d, true)
+			s.domains = append(s.domains, d)
+		}
+	}
+}
+
+// holds reports whether a host's domain would be within the limit with so many more placements.
+func (s *skew) holds(at fleet.Slot, more int) bool {
+	d := s.counted.DomainOf(at)
+	if d == fleet.NoDomain {
+		return false
+	}
+	excess := s.counted.Settled(d) + more - s.rule.MaxSkew
+	return excess <= 0 || excess <= s.floor()
+}
+
+func (*skew) code() api.Obstacle { return api.ObstacleSkew }
+
+// passes lets a successor start beside its placement, since that changes no count.
+func (s *skew) passes(at fleet.Slot, as Mode) bool { return as.kind != newcomer || s.holds(at, s.self) }
+
+func (s *skew) missed(at fleet.Slot, self int) int {
+	if s.holds(at, s.self*(1-self)) {
+		return 0
+	}
+	return max(1, s.rule.Weight)
+}
+
+func (s *skew) shiftsIn() *fleet.Column {
+	if s.self == 0 {
+		return nil
+	}
+	return s.counted.Column()
+}
+
+func (s *skew) lackedBy(at fleet.Slot) bool { return s.counted.DomainOf(at) == fleet.NoDomain }
+
+func (s *skew) variant(at fleet.Slot) string { return labelVariant(s.counted, at) }
+
+func (s *skew) describe(at fleet.Slot, _ Mode) []description {
+	name := fmt.Sprintf("maxSkew %s: %d", s.rule.By, s.rule.MaxSkew)
+	if s.rule.Selector != nil {
+		name = "the rule " + s.rule.Brief()
+	}
+	if s.lackedBy(at) {
+		return says(fmt.Sprintf("lacks the label %s, which %s needs", s.rule.By, name), "")
+	}
+	floor := s.floor()
+	detail := fmt.Sprintf("%s has %d", s.nameOf(s.counted.DomainOf(at)), s.counted.Settled(s.counted.DomainOf(at)))
+	switch {
+	case len(s.domains) < s.rule.MinDomains:
+		detail += fmt.Sprintf(", and only %d of the %d domains that it wants have a host for it", len(s.domains), s.rule.MinDomains)
+	case len(s.domains) > 0:
+		detail += fmt.Sprintf(", and %s has %d", s.emptiest(), floor)
+	}
+	return says("has reached "+name, detail)
+}
+
+func (s *skew) nameOf(d fleet.Domain) string {
+	value, _ := s.Fleet.Host(s.counted.Column().MembersOf(d)[0]).Domain(s.rule.By)
+	return spec.Abridge(value)
+}
+
+// emptiest names the first of the domains at the floor.
+func (s *skew) emptiest() (first string) {
+	if s.named.floor == s.least+1 && s.named.total == s.counted.Total() && s.named.falls == s.falls {
+		return s.named.domain
+	}
+	for _, d := range s.domains {
+		if s.counted.Settled(d) == s.least && (first == "" || s.nameOf(d) < first) {
+			first = s.nameOf(d)
+		}
+	}
+	s.named = namedFloor{first, s.least + 1, s.counted.Total(), s.falls}
+	return first
+}
+
+// namedFloor spares an explanation a search for each host. The zero namedFloor stands for none, since floor is one too high.
+type namedFloor struct {
+	domain              string
+	floor, total, falls int
+}
+
+// SkewTallies returns what the workload's spread rules and maxSkew count by a label, where that includes its own replicas.
+func (c *Checker) SkewTallies() (tallies []*fleet.Tally) {
+	for _, s := range c.skews {
+		if s.counted.Column() != nil {
+			tallies = append(tallies, s.counted)
+		}
+	}
+	return tallies
+}
+
+// WithoutLabelSkews returns a copy of the Checker without the hard rules behind SkewTallies. Those are the only rules
+// that placing a replica can loosen for a whole domain. The second result tests them alone, and is nil if there are none.
+func (c *Checker) WithoutLabelSkews() (*Checker, func(fleet.Slot) bool) {
+	isOne := func(s *skew) bool { return s.self == 1 && s.rule.Hard() && s.counted.Column() != nil }
+	if !slices.ContainsFunc(c.skews, isOne) {
+		return c, nil
+	}
+	rest := c.without(func(f filter) bool {
+		s, ok := f.(*skew)
+		return ok && isOne(s)
+	})
+	return rest, func(at fleet.Slot) bool {
+		return !slices.ContainsFunc(c.skews, func(s *skew) bool { return isOne(s) && !s.holds(at, 1) })
+	}
+}
+
+// HostFloors sums the floors of the rules that spread the workload's replicas over hosts. When that rises, hosts that
+// had reached their limit can take a replica again.
+func (c *Checker) HostFloors() (sum int) {
+	for _, s := range c.skews {
+		if s.counted.Column() == nil {
+			sum += s.floor()
+		}
+	}
+	return sum
+}
+
+// wakeForSkew wakes for arrivals too, since one in the emptiest domain raises the floor.
+func wakeForSkew(st *state.State, arrived, departed []*state.Workload, wake func(*state.Workload)) {
+	if !st.AnyWaitsWithSkew() {
+		return
+	}
+	for _, w := range slices.Concat(arrived, departed) {
+		wakeHolders(st, w, func(r spec.Rule) bool { return r.Kind == spec.SpreadRule }, wake)
+		if w.HasHardSkew() && st.Waits(w.Name) {
+			wake(st.Workload(w.Name))
+		}
+	}
+}
+
+// wakeForDomains wakes those for which the emptiest domain may have stopped counting, or enough domains may now count.
+func wakeForDomains(st *state.State, changes []HostChange, wake func(*state.Workload)) {
+	mayBeFewer := slices.Contains(changes, HostChange{WasOpen: true})
+	for w := range st.WaitingWithSkew() {
+		if mayBeFewer || slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.MinDomains > 0 }) {
+			wake(w)
+		}
+	}
+}
