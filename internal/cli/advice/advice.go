@@ -53,6 +53,8 @@ func sentences(cmd *cobra.Command, problem *api.Problem) []string {
 		return []string{"The server may be too old for this command.", "'berth status' shows each server's version."}
 	case problem.Code == api.CodeNotFound && strings.HasPrefix(detail, "there is no team"):
 		return []string{"Run 'berth get teams' to see those that there are."}
+	case problem.Code == api.CodeForbidden && strings.Contains(detail, "dryRun"):
+		return []string{"On the command line, that is --dry-run."}
 	case problem.Code != api.CodeUnreachable:
 	case strings.HasSuffix(detail, "timed out") && cmd.CommandPath() == "berth status":
 		return []string{"If that server is running, it may be overloaded: ask another with --server, or allow a longer --timeout."}

@@ -142,12 +142,13 @@ func predictedEvent(e *api.Event, stranded bool) string {
 	if p.State == api.PlacementWaiting && (e.Type == api.EventPlaced || e.Type == api.EventMoved) {
 		what += ", and wait for another to stop"
 	}
+	switch {
 	// A dry run's version has a number that the real run may not get.
-	if e.Reason == api.CauseRollout && strings.HasPrefix(e.Message, "it takes version") {
+	case e.Reason == api.CauseRollout && strings.HasPrefix(e.Message, "it takes version"):
 		what += ": it takes the new version"
-	} else if e.Reason == api.CausePreempted && e.Message != "" {
+	case e.Reason == api.CausePreempted && e.Message != "":
 		what += ": " + strings.Replace(e.Message, " took ", " takes ", 1)
-	} else if e.Message != "" {
+	case e.Message != "":
 		what += ": " + e.Message
 	}
 	return render.ReplicaName(p) + " would " + what

@@ -37,7 +37,8 @@ func tokenCreateCommand() *cobra.Command {
   orchestrator  a viewer that also changes workloads and placements
   admin         anything
 
-A token with --team writes only that team's workloads, and reads no other workload's data.
+A viewer, a reviewer or an orchestrator may have a --team. It then writes only that team's workloads,
+and reads no other workload's data.
 
 If every admin token is lost, run this on a server with --as-server.`,
 		Example: `  berth token create deploy --role orchestrator --ttl 720h
