@@ -116,3 +116,24 @@ func ExampleClient_Watch() {
 	}
 	// Output: moved from h1 to h2 because h1 was deleted
 }
+
+// A replica that would pass its team's quota is pending, until the quota is raised or the team's other work ends.
+func ExampleClient_PutTeam() {
+	addresses, stop := startCluster()
+	defer stop()
+	c, err := client.New(client.Config{Servers: addresses})
+	check(err)
+
+	ctx := context.Background()
+	_, err = c.PutTeam(ctx, api.Team{Name: "ml", Quota: api.Resources{"cpu": "2"}})
+	check(err)
+	result, err := c.PutWorkload(ctx, api.Workload{Name: "train", Team: "ml", Replicas: new(3), Resources: api.Resources{"cpu": "1"}})
+	check(err)
+	team, err := c.Team(ctx, "ml")
+	check(err)
+	fmt.Println("ml uses", team.Status.Used["cpu"], "of", team.Quota["cpu"], "cpu")
+	fmt.Println(result.Workload.Status.Pending, "replica waits for", result.Workload.Status.Reasons[0].Code)
+	// Output:
+	// ml uses 2 of 2 cpu
+	// 1 replica waits for quota
+}
