@@ -86,7 +86,7 @@ func TestTeamsShareAFleetWithTheirOwnTokens(t *testing.T) {
 	c.answers(0, "diff"+train+ml, "No differences.")
 	c.answers(0, "place shop --cpu 1"+web)
 	c.answers(0, "get teams"+web, "ml 1 2 2/2 10", "web 1 1/20 1 -")
-	c.wantWhy("train", "ml", "quota", "cpu")
+	c.wantWhy("train", "team ml", "over its quota by 1 cpu")
 	if listed := c.answers(0, "get workloads --team ml", "train ml 3 2 1"); strings.Contains(listed, "shop") {
 		t.Errorf("another team's workload is listed: %s", listed)
 	}
@@ -164,7 +164,7 @@ func TestALargeRequestHoldsAHostThroughAFailover(t *testing.T) {
 	c.answers(0, "apply -f "+c.fileWith("{kind: Workload, name: small, resources: {cpu: 1}}"), "small: 0 of 1")
 
 	c.failOver()
-	c.wantWhy("small", "held", "big")
+	c.wantWhy("small", "held for big")
 	c.wantWhy("big", "big holds h1")
 	c.answers(0, "describe host h1", "Held for: big")
 	c.answers(0, "diff"+file, "No differences.")
@@ -182,7 +182,7 @@ func TestAGroupStartsWholeOrNotAtAll(t *testing.T) {
 	const server = "workloads:\n- {name: server, labels: {part: server}, resources: {cpu: 1}, " + group + "}\n"
 	const workers = "- {name: workers, replicas: %d, resources: {cpu: 2}, " + group + "}\n"
 	c.answers(0, "apply -f "+c.fileWith(server), "server: 0 of 1")
-	c.wantWhy("server", "group train", "1", "2")
+	c.wantWhy("server", "group train", "1 of its 2 workloads")
 
 	fitting := " -f " + c.fileWith(server+workers, 1)
 	if diff := c.answers(1, "diff"+fitting, "workload workers would be created", "server/0 would be placed"); strings.Contains(diff, "would be changed") {

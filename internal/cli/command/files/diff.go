@@ -117,6 +117,9 @@ func predictedHold(h *api.Host) string {
 	return "host " + h.Name + " would be held for " + h.Status.HeldFor
 }
 
+// presentTense rewords the message of a preemption that has not happened.
+var presentTense = strings.NewReplacer(" took ", " takes ", " preempted ", " preempts ")
+
 // predictedEvent words a dry run's event. It leaves out placement ids, since the real run may issue others.
 func predictedEvent(e *api.Event, stranded bool) string {
 	var what string
@@ -147,7 +150,7 @@ func predictedEvent(e *api.Event, stranded bool) string {
 	case e.Reason == api.CauseRollout && strings.HasPrefix(e.Message, "it takes version"):
 		what += ": it takes the new version"
 	case e.Reason == api.CausePreempted && e.Message != "":
-		what += ": " + strings.Replace(e.Message, " took ", " takes ", 1)
+		what += ": " + presentTense.Replace(e.Message)
 	case e.Message != "":
 		what += ": " + e.Message
 	}

@@ -37,6 +37,7 @@ func TestEventsThatAreUnknownOrLackTheirObjectAreTolerated(t *testing.T) {
 func TestCommandsThatNeedNoServer(t *testing.T) {
 	clitest.Check(t, nil,
 		clitest.Case{Line: "convert -f - --stack shop", Stdin: web, Stdout: "stack: shop"},
+		clitest.Case{Line: "simulate -f -", Stdin: "{kind: Workload, name: w, team: ml}", Code: 2, Stderr: "the team ml, which the files do not declare"},
 		clitest.Case{Line: "simulate -f -", Stdin: web + "\n---\n{kind: Host, name: h1, resources: {cpu: 2}}", Code: 1, Stdout: "web: 1 replica pending"})
 }
 

@@ -52,6 +52,9 @@ preempted only after --lose.`,
 		if fileflags.DeclaresNothing(&apply) {
 			return fileflags.ErrNothingDeclared
 		}
+		if err := checkTeamsDeclared(&apply); err != nil {
+			return err
+		}
 		end := s.Progress.Begin("simulating %s", fileflags.Summary(&apply))
 		result, err := background.Interruptibly(cmd.Context(), func() (*simulate.Result, error) { return simulate.Run(apply, options) })
 		end()
@@ -67,6 +70,21 @@ preempted only after --lose.`,
 		}
 		return session.ErrNegative
 	})
+}
+
+// checkTeamsDeclared refuses a team that only a cluster may have. Taking it to have no quota would let a simulation pass
+// where the cluster leaves replicas pending.
+func checkTeamsDeclared(apply *api.Apply) error {
+	declared := map[string]bool{"": true}
+	for _, t := range apply.Teams {
+		declared[t.Name] = true
+	}
+	for _, w := range apply.Workloads {
+		if !declared[w.Team] {
+			return fmt.Errorf("the workload %s has the team %s, which the files do not declare; add a file of teams, as 'berth get teams -o yaml' prints", w.Name, w.Team)
+		}
+	}
+	return nil
 }
 
 func printSimulation(p render.Printer, result *simulate.Result, wide bool) {

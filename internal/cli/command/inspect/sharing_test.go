@@ -57,7 +57,10 @@ func explaining(status, failures, moves string) clitest.Answers {
 func TestWhyAnswersInALine(t *testing.T) {
 	const over, full = `{"code":"quota","message":"ml is 2 cpu over"}`, `{"code":"resources","message":"h1 is full"}`
 	clitest.Check(t, explaining(`"reasons":[`+over+`]`, over, ""),
-		clitest.Case{Line: "why w", Stdout: "1 pending\n  ml is 2 cpu over\n\nNo replica has moved.\n"})
+		clitest.Case{Line: "why w", Stdout: "1 pending\n  ml is 2 cpu over\n\nNo replica has moved.\n"},
+		clitest.Case{Line: "why w -o wide", Stdout: "host by host:\n  h1 would fit, but for the quota\n\n"})
+	clitest.Check(t, explaining(`"reasons":[]`, over+","+full, ""),
+		clitest.Case{Line: "why w -o wide", Stdout: "host by host:\n  ml is 2 cpu over\n  h1 is full\n\n"})
 	clitest.Check(t, explaining(`"holds":["h1","h2"],"domains":{"zone":{"b":0,"a":2}}`, full, ""),
 		clitest.Case{Line: "why w", Stdout: "\nw holds h1, h2: no new work of lower priority goes there until it is placed\nReplicas by zone: a=2, b=0\n"},
 		clitest.Case{Line: "describe workload w", Stdout: "Replicas by:  zone: a=2, b=0\n"},

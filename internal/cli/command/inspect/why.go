@@ -87,7 +87,7 @@ func printExplanation(p render.Printer, a explanation, wide bool) {
 	case wide || stuck && len(a.Hosts) <= maxHostsShown:
 		p.Line("")
 		p.Line("One more replica, host by host:")
-		printVerdicts(p, a.Hosts)
+		printVerdicts(p, a.Hosts, w.Status.Reasons)
 	case stuck:
 		p.Line("Add -o wide to see every rule that each host fails.")
 	}
@@ -154,7 +154,12 @@ func whyItStays(w *api.Workload) string {
 	}
 }
 
-func printVerdicts(p render.Printer, verdicts []api.Verdict) {
+// printVerdicts gives an obstacle that is not about hosts only once, and not at all if the reasons above have it.
+func printVerdicts(p render.Printer, verdicts []api.Verdict, reasons []api.Reason) {
+	told := map[api.Obstacle]bool{}
+	for _, r := range reasons {
+		told[r.Code] = true
+	}
 	for _, v := range verdicts {
 		if v.Fits && v.Score != nil {
 			spread := ""
@@ -165,7 +170,13 @@ func printVerdicts(p render.Printer, verdicts []api.Verdict) {
 				v.Host, v.Rank, v.Score.SoftMissed, spread, v.Score.Replicas, v.Score.Load/10_000)
 		}
 		for _, f := range v.Failures {
-			p.Line("  %s", f.Message)
+			if aboutHosts(f.Code) || !told[f.Code] {
+				p.Line("  %s", f.Message)
+			}
+			told[f.Code] = true
+		}
+		if len(v.Failures) > 0 && !slices.ContainsFunc(v.Failures, func(f api.Failure) bool { return aboutHosts(f.Code) }) {
+			p.Line("  %s would fit, but for the %s", v.Host, v.Failures[0].Code)
 		}
 	}
 }
