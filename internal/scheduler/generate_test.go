@@ -15,6 +15,8 @@ type generator struct {
 	*rand.Rand
 	// releases adds the fields and commands for health, stopping, rollouts, jobs and automatic ports.
 	releases bool
+	// shares adds those for preemption, holds, groups, skew and teams.
+	shares bool
 }
 
 func (g generator) one(choices ...string) string { return choices[g.IntN(len(choices))] }
@@ -62,6 +64,13 @@ func (g generator) rule() string {
 }
 
 func (g generator) workloadFields() []string {
+	if g.shares {
+		return append(g.sharingFields(g.ownFields()), g.policy(), g.maybe(50, "team: red", "team: blue"))
+	}
+	return g.ownFields()
+}
+
+func (g generator) ownFields() []string {
 	count, handover := fmt.Sprint("replicas: ", 1+g.IntN(5)), g.maybe(50, "handover: 30s", "handover: 5m")
 	if g.IntN(7) == 0 {
 		count, handover = "perHost: true", ""

@@ -92,7 +92,7 @@ func (p *Plan) startGroup(members []*state.Workload) (needs []txn.Need, holding 
 	whole, whenFull := p.placer.Whole(members), first.Spec.WhenFull
 	allowed := p.tx.Headroom(first.Spec.Team).Allows(whole.Charge())
 	if len(whole.Members) == 0 || !allowed && whenFull != spec.Preempt {
-		return perHostNeeds(members), false
+		return nil, false
 	}
 	needs, short := whole.Needs(spec.Wait)
 	if allowed && !short && whole.Place(nil) {
@@ -109,17 +109,7 @@ func (p *Plan) startGroup(members []*state.Workload) (needs []txn.Need, holding 
 			needs = append(needs, claims...)
 		}
 	}
-	return append(needs, perHostNeeds(members)...), holding
-}
-
-// perHostNeeds has a group tried again when a host appears that a per-host member would want.
-func perHostNeeds(members []*state.Workload) (needs []txn.Need) {
-	for _, w := range members {
-		if w.Spec.PerHost {
-			needs = append(needs, txn.Need{Shape: w.At(w.Current()), Replicas: 1})
-		}
-	}
-	return needs
+	return needs, holding
 }
 
 // markStarted records in each member whether its group has a placement.

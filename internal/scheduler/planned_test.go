@@ -34,7 +34,7 @@ func (r *run) wasPlanned(before, after *state.State, p *state.Placement, cause s
 		}
 		return r.lastVerbIs("fail") || r.lastVerbIs("report") || p.Starting() && p.Since+w.Spec.Handover.Milliseconds() <= r.Now.UnixMilli()
 	}
-	if p.Starting() {
+	if p.Starting() && after.Successor(p.ID) == nil { // or else it took over, and then moved on
 		leaving, _ := before.Handover(p.Workload, p.Replica)
 		cancelled := p.Handover.Cause == state.Drained && after.Host(leaving.Host).Availability != state.Draining
 		return draining || cancelled || w.SpecRevision > before.Revision
@@ -65,7 +65,7 @@ func (r *run) checkDrainsGoOn(atRest bool) {
 			continue
 		}
 		blockers := view.Of(st).Host(h).Status.Blockers
-		if len(blockers) != min(20, st.Usage(h.Name).Placements) {
+		if len(blockers) != min(20, st.Usage(h.Name).Placements-st.Staying(h.Name)) {
 			r.failf("%s has the blockers %+v", h.Name, blockers)
 		}
 		for _, b := range blockers {
@@ -86,7 +86,7 @@ func missed(st *state.State, p *state.Placement) (weight int) {
 	w, h := st.Workload(p.Workload).At(p.Version), st.Host(p.Host)
 	others := referenceFor(st).only(func(q *state.Placement) bool { return q.Workload != p.Workload || q.Replica != p.Replica })
 	for _, rule := range w.Spec.Rules {
-		if !others.meets(w, h, rule) {
+		if rule.Kind != spec.SpreadRule && !others.meets(w, h, rule) { // a move may change which domain is the emptiest
 			weight += rule.Weight
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/audit"
 	"github.com/berth/berth/internal/engine"
@@ -25,20 +26,34 @@ var seeds = flag.Int("seeds", 100, "how many seeds the property test runs")
 const stepsPerSeed = 80
 
 // TestRandomChangesKeepEveryPromise replays one failure with -run '/seed=N$'.
-func TestRandomChangesKeepEveryPromise(t *testing.T) { playSeeds(t, false) }
+func TestRandomChangesKeepEveryPromise(t *testing.T) {
+	playSeeds(t, func(int) generator { return generator{} })
+}
 
 // TestRandomReleasesKeepEveryPromise adds health, stopping, rollouts, jobs and automatic ports.
-func TestRandomReleasesKeepEveryPromise(t *testing.T) { playSeeds(t, true) }
+func TestRandomReleasesKeepEveryPromise(t *testing.T) {
+	playSeeds(t, func(int) generator { return generator{releases: true} })
+}
 
-func playSeeds(t *testing.T, releases bool) {
+// TestRandomSharingKeepsEveryPromise adds preemption, holds, groups, skew and teams, to half of its seeds with releases.
+func TestRandomSharingKeepsEveryPromise(t *testing.T) {
+	playSeeds(t, func(seed int) generator { return generator{shares: true, releases: seed/2%2 == 1} })
+}
+
+func playSeeds(t *testing.T, generatorOf func(seed int) generator) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			g := generator{rand.New(rand.NewPCG(uint64(seed), 0)), releases}
-			r := &run{Leader: enginetest.New(t), shrunk: seed%2 == 1, wasTied: map[uint64]bool{}}
+			g := generatorOf(seed)
+			g.Rand = rand.New(rand.NewPCG(uint64(seed), 0))
+			r := &run{Leader: enginetest.New(t), shrunk: seed%2 == 1, wasTied: map[uint64]bool{}, hadTies: map[string]bool{}}
 			r.elect()
-			if releases {
+			if g.releases {
 				r.step("raise-format ")
+			}
+			if g.shares {
+				r.step(g.team(teams[0]))
+				r.step(g.team(teams[1]))
 			}
 			for i := range 5 {
 				r.step(g.register(fmt.Sprint("h", i)))
@@ -50,7 +65,9 @@ func playSeeds(t *testing.T, releases bool) {
 			}
 			for range stepsPerSeed {
 				switch {
-				case releases && g.IntN(5) < 3:
+				case g.shares && g.IntN(5) < 2:
+					r.step(g.sharingCommand(r.State()))
+				case g.releases && g.IntN(5) < 3:
 					r.step(g.releaseCommand(r.State()))
 				case seed%3 > 0 && g.IntN(5) < 2:
 					r.step(g.fleetCommand(r.State()))
@@ -75,6 +92,7 @@ type run struct {
 	commands []string
 	elected  time.Time       // when the leader began its first revision; zero until then
 	wasTied  map[uint64]bool // placements whose drain may be waiting for its next try
+	hadTies  map[string]bool // workloads that a group or another's near rule may have kept from being victims
 }
 
 func (r *run) failf(format string, args ...any) {
@@ -155,6 +173,7 @@ func (r *run) step(command string) {
 	r.checkDrainsGoOn(false)
 	r.checkRolloutsGoOn(false)
 	r.checkExplanations()
+	r.checkClaims()
 }
 
 // cancelDryRun stops a dry run just after its first choice of a host, which must leave nothing behind.
@@ -179,6 +198,7 @@ func (r *run) commit() {
 		r.checkGate(before, after, revision)
 		r.checkStopping(before, after)
 		r.checkVersions(before, after, revision)
+		r.checkSharing(before, after, revision)
 	}
 	followed, _ := r.Follower.State()
 	want, err := fsm.Digest(after)
@@ -198,6 +218,10 @@ func (r *run) checkAlike(a, b *state.State) {
 			usage := st.Usage(h.Name)
 			all = append(all, h, fmt.Sprint(usage.Placements, usage.Resources, usage.Ports, usage.AutoPorts, usage.Cards), slices.Collect(st.PlacementsOn(h.Name)),
 				slices.Collect(st.WaitingOn(h.Name)), slices.Collect(st.StoppingOn(h.Name)))
+		}
+		for team := range st.Teams() {
+			a := st.Account(team.Name)
+			all = append(all, team, fmt.Sprint(a.Used, a.Replicas, a.Workloads))
 		}
 		for w := range st.Workloads() {
 			all = append(all, w, st.Progress(w.Name), st.Totals(w), slices.Collect(st.PlacementsOf(w.Name)), slices.Collect(st.Trials(w.Name)), slices.Collect(st.RunsOf(w.Name)))
@@ -251,6 +275,8 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 			justified = wasReleaseStep(before, after, p, cause, messages[p.ID]) || r.wasPlanned(before, after, p, cause, messages[p.ID])
 		case state.RolledOut, state.Done:
 			justified = wasReleaseStep(before, after, p, cause, messages[p.ID])
+		case state.Preempted:
+			justified = wasPreempted(before, after, p, messages[p.ID])
 		case state.ScaledDown:
 			justified = after.Progress(w.Name).Placed <= w.Spec.Replicas && after.Wanted(w) < before.Progress(w.Name).Placed
 		case state.HostWasDeleted:
@@ -304,7 +330,7 @@ func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]
 		if other == nil || after.Host(q.Host) == nil {
 			return false
 		}
-		if anyChanged && other.Pinned() && q.Workload != p.Workload {
+		if anyChanged && (other.Pinned() && q.Workload != p.Workload || other.Spec.Team != w.Spec.Team) {
 			return true
 		}
 		if cmp.Or(w.Spec.Priority-other.Spec.Priority, cmp.Compare(q.ID, p.ID)) >= 0 {
@@ -323,7 +349,7 @@ func (r *run) checkNothingWaitsInVain() {
 	st := r.State()
 	all := referenceFor(st)
 	for w := range st.Workloads() {
-		if w.Spec.PerHost || st.Progress(w.Name).Placed < st.Wanted(w) {
+		if (w.Spec.PerHost || st.Progress(w.Name).Placed < st.Wanted(w)) && all.mayAdd(w) {
 			if host := all.choose(w.At(w.Current())); host != "" {
 				r.failf("%s is pending, but fits on %s", w.Name, host)
 			}
@@ -333,7 +359,7 @@ func (r *run) checkNothingWaitsInVain() {
 			if !w.Spec.PerHost && !slices.Contains(numbers, p.Replica) {
 				r.failf("%s has no replica %d", w.Name, p.Replica)
 			}
-			if r.mayLeaveLostHost(st, p) {
+			if r.mayLeaveLostHost(st, p) && all.quotaAllows(w.Spec.Team, w.Growth(p.Version, w.VersionAfter(p)), 0) {
 				if host := all.only(func(q *state.Placement) bool { return q != p }).choose(w.At(w.VersionAfter(p))); host != "" {
 					r.failf("placement %d stays on a lost host, but fits on %s", p.ID, host)
 				}
@@ -347,6 +373,12 @@ func (r *run) checkExplanations() {
 	all := referenceFor(st)
 	for w := range st.Workloads() {
 		refusing, current := 0, w.At(w.Current())
+		if s.Pending(w) > 0 && !all.mayAdd(w) {
+			if reason := s.Reasons(w)[0]; reason.Code != api.ObstacleQuota && reason.Code != api.ObstacleGroup || strings.Contains(reason.Message, "about to be tried") {
+				r.failf("%s waits for its quota or its group, and is told %q", w.Name, reason.Message)
+			}
+			continue
+		}
 		for i, v := range s.Explain(w) {
 			if v.Fits != all.fits(current, st.Host(v.Host)) || v.Fits == (len(v.Failures) > 0) || i == 0 && v.Fits && w.Spec.Replicas > 0 && !w.Spec.Tight && v.Host != all.choose(current) {
 				r.failf("the explanation of %s is wrong about %s: %+v", w.Name, v.Host, v)

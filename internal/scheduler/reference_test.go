@@ -69,6 +69,9 @@ func (r reference) meets(w *state.Workload, h *state.Host, rule spec.Rule) bool 
 	if !inDomain(h, rule.By) {
 		return false
 	}
+	if rule.Kind == spec.SpreadRule {
+		return r.isEven(w, h, rule, func(other *state.Workload) bool { return rule.Matches(other.Visible) })
+	}
 	if w.Together(rule) && rule.Hard() {
 		return r.count(h, rule.By, is(w)) == r.replicas(w)
 	}
@@ -137,7 +140,7 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 	ok := spec.Admits(h.InForce.RequireAny, w.Visible) && untolerated(w, h, spec.NoExecute) == 0 &&
 		!slices.ContainsFunc(r.repelling(w, h), spec.Rule.Hard) && (!w.Spec.PerHost || r.count(h, "host", is(w)) == 0)
 	for _, rule := range w.Spec.Rules {
-		ok = ok && (!rule.Hard() || needsNeighbour(w, rule) || r.meets(w, h, rule))
+		ok = ok && (!rule.Hard() || needsNeighbour(w, rule) || rule.Kind == spec.SpreadRule || r.meets(w, h, rule))
 	}
 	for _, c := range w.Spec.MaxPer {
 		ok = ok && inDomain(h, c.By) && r.withoutCopiesIn(c.By).count(h, c.By, is(w)) < c.Limit
@@ -202,7 +205,8 @@ func (r reference) portsTaken(h *state.Host) []spec.Port {
 
 func (r reference) fits(w *state.Workload, h *state.Host) bool {
 	backedOff := slices.ContainsFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == h.Name && b.InForce() })
-	return h.Open() && !backedOff && untolerated(w, h, spec.NoSchedule) == 0 && r.hasRoom(w, h) && r.hasLastingNeighbours(w, h)
+	return h.Open() && !backedOff && untolerated(w, h, spec.NoSchedule) == 0 && r.hasRoom(w, h) && r.hasLastingNeighbours(w, h) &&
+		r.withinSkew(w, h) && !r.isHeldAgainst(w, h)
 }
 
 // room places replicas, in name order, on the hosts that share all of h's domains under some keys.

@@ -60,7 +60,7 @@ func (r *run) checkGate(before, after *state.State, revision *state.Revision) {
 				e.Cause == state.Rebalanced || e.Cause == state.RolledOut
 		}
 		evicted := slices.ContainsFunc(revision.Events, func(other state.Event) bool {
-			return other.Cause == state.RuleBroken && other.Placement.Workload == w.Name
+			return (other.Cause == state.RuleBroken || other.Cause == state.Preempted) && other.Placement.Workload == w.Name
 		})
 		ownFix := e.Cause == state.RolledOut && old.Version != 0 && !before.Workload(w.Name).Rollout.Completed(old.Version)
 		if idle := notServing(after, w, revision); planned && !evicted && !ownFix && idle > *w.Spec.MaxUnavailable {
@@ -238,7 +238,9 @@ func (r *run) checkNoneCouldBeReplaced(w *state.Workload, outdated []*state.Plac
 	for _, p := range outdated {
 		others, h := referenceFor(st).only(func(q *state.Placement) bool { return q != p }), st.Host(p.Host)
 		inPlace, elsewhere := p.Grant == nil && others.hasRoom(target, h), others.choose(target, p.Host) != "" && !w.Pinned() && !w.Spec.PerHost
-		if p.Handover == nil && h.Liveness() != state.Suspect && (inPlace || elsewhere) {
+		growth := w.Growth(p.Version, w.Rollout.Target)
+		inPlace = inPlace && (growth == nil || !others.isHeldAgainst(target, h))
+		if p.Handover == nil && h.Liveness() != state.Suspect && (inPlace || elsewhere) && referenceFor(st).quotaAllows(w.Spec.Team, growth, 0) {
 			r.failf("%s is blocked (%s), but placement %d could be replaced", w.Name, w.Rollout.Obstacle, p.ID)
 		}
 	}

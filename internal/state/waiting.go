@@ -47,7 +47,10 @@ func (s *State) updateWaiting(e *workloadEntry) {
 	}
 }
 
-const skewTopic = "skew"
+const (
+	skewTopic          = "skew"
+	perHostMemberTopic = "per-host member"
+)
 
 func teamTopic(team string) string { return "team/" + team }
 
@@ -60,6 +63,9 @@ func (s *State) indexWaiting(w *Workload, sign int) {
 	}
 	if w.Spec.Team != "" {
 		include(s.topics, subscriber{teamTopic(w.Spec.Team), w}, sign)
+	}
+	if w.Spec.PerHost && w.AwaitsGroup() {
+		include(s.topics, subscriber{perHostMemberTopic, w}, sign)
 	}
 	if w.HasHardSkew() {
 		include(s.topics, subscriber{skewTopic, w}, sign)
@@ -101,6 +107,12 @@ func (s *State) WaitingInTeam(team string, last *Workload) iter.Seq[*Workload] {
 func (s *State) WaitingWithSkew() iter.Seq[*Workload] {
 	s.Seal()
 	return s.subscribers(skewTopic, nil)
+}
+
+// WaitingPerHostMembers yields the per-host workloads that await their group. What it needs changes with the hosts.
+func (s *State) WaitingPerHostMembers() iter.Seq[*Workload] {
+	s.Seal()
+	return s.subscribers(perHostMemberTopic, nil)
 }
 
 // AnyWaitsWithSkew reports whether WaitingWithSkew yields any.

@@ -56,10 +56,10 @@ func (c *Claimer) Alone(w *state.Workload) {
 			return
 		}
 	case spec.Hold:
-		watches = c.holdAlone(w)
+		watches = c.holdAlone(w) || w.Spec.PerHost // any host that opens may be owed a replica
 	case spec.Preempt:
 		c.Release(w.Name)
-		watches = !BackedOff(w) && !c.preemptAlone(w)
+		watches = !BackedOff(w) && (!c.preemptAlone(w) || w.Spec.PerHost)
 	}
 	watch := &txn.Watch{Workload: w, Serial: c.SerialOf(w)}
 	if watches {

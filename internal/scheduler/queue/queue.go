@@ -111,6 +111,9 @@ func (q *Queue) wakeForChanges() {
 	}
 	if !todo.HostChanges.Empty() {
 		rule.WakeForHosts(st, todo.HostChanges.Take(), q.wake)
+		for w := range st.WaitingPerHostMembers() {
+			q.wake(w)
+		}
 	}
 	q.takeRefunds()
 	q.takeWatches()

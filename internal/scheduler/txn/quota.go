@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -68,5 +69,8 @@ func (t *Txn) Uncharge(workload string) (counted bool) {
 		list[i].team = ""
 	}
 	t.SetDisplaced(workload, list)
+	if w := t.State().Workload(workload); w.Spec.WhenFull == spec.Hold { // its quota may no longer allow what it holds for
+		t.Wake(w)
+	}
 	return true
 }
