@@ -37,6 +37,9 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 	var counts tally
 	counts.add(r)
 	counts.print(t.Output())
+	if !counts.sharing.sawAll() {
+		t.Errorf("a part of sharing was never used: %s", counts.sharing)
+	}
 }
 
 // A plain build that was taken for one with the detector would be let off an election in narrow-link.

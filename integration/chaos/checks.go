@@ -24,6 +24,12 @@ var checks = []check{
 	{"planned stops", checkPlannedStops},
 	{"stopping", checkStopping},
 	{"jobs", checkJobs},
+	{"cards", checkCards},
+	{"quotas", checkQuotas},
+	{"groups", checkGroups},
+	{"preemption", checkPreemption},
+	{"holds", checkHolds},
+	{"skew", checkSkew},
 	{"same digest", checkDigests},
 	{"available", checkAvailable},
 	{"leases", checkLeases},
@@ -167,7 +173,7 @@ func (r *record) metOutage(p period) bool {
 // minPerFault is far below what a starved machine manages, and far above what a stuck cluster does.
 const minPerFault = 5
 
-// releasesAfter is a number of operations that should see each part of a release many times.
+// releasesAfter is a number of operations that should see each part of a release, and of sharing, many times.
 const releasesAfter = 5000
 
 // checkMeaningful keeps the other checks from passing for want of anything to look at.
@@ -184,6 +190,8 @@ func checkMeaningful(r *record) error {
 		return fmt.Errorf("%d of %d operations got no answer", t.unanswered, len(r.operations))
 	case len(r.operations) >= releasesAfter && min(t.rollouts[api.RolloutComplete], t.waited, t.stopped, t.jobsDone) == 0:
 		return fmt.Errorf("%d rollouts completed, %d placements waited, %d stopped and %d runs were done", t.rollouts[api.RolloutComplete], t.waited, t.stopped, t.jobsDone)
+	case len(r.operations) >= releasesAfter && !t.sharing.sawAll():
+		return fmt.Errorf("a part of sharing was never used: %s", t.sharing)
 	case t.lostAnswers == 0:
 		return errors.New("no write was retried")
 	case t.hits()*4 < len(r.injections)*3:

@@ -65,7 +65,7 @@ func unanswered(err error) bool {
 // refused reports whether an error is one that the load asks for.
 func refused(err error) bool {
 	code, _ := errors.AsType[api.Code](err)
-	return slices.Contains([]api.Code{api.CodeNotFound, api.CodePreconditionFailed, api.CodeNoFit, api.CodeWouldStrand, api.CodeMoved, api.CodeBlocked}, code)
+	return slices.Contains([]api.Code{api.CodeNotFound, api.CodePreconditionFailed, api.CodeNoFit, api.CodeWouldStrand, api.CodeMoved, api.CodeBlocked, api.CodeOverQuota}, code)
 }
 
 // acknowledgedWrite reports whether the answer said that something was changed.

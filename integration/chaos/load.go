@@ -77,6 +77,7 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 		return nil, err
 	}
 	l.operator.declarePool(ctx)
+	l.operator.declareTenants(ctx)
 	l.operator.takeLease(ctx, renewedLease, renewedTTL)
 
 	ctx, l.abort = context.WithCancel(ctx)
@@ -87,7 +88,9 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 		}
 		l.requests.start(ctx, caller, thinkTime, request)
 	}
-	for i, name := range fleet {
+	tenant := l.newCaller(seed, c.config(addresses...))
+	l.requests.start(ctx, tenant, thinkTime/2, tenant.anyTenantRequest)
+	for i, name := range slices.Concat(fleet, sharedHosts) {
 		host := &simulatedHost{caller: l.newCaller(seed, c.config(rotate(addresses, i)...)), name: name, calm: &l.calm}
 		l.hosts.start(ctx, host.caller, answerTime, host.answer)
 	}

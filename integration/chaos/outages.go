@@ -14,6 +14,7 @@ var (
 )
 
 // checkPlannedStops holds drains, moves, rebalancing and rollouts to maxUnavailable, and has them leave jobs alone.
+// A drain must also leave what has stayOnDrain.
 func checkPlannedStops(r *record) error {
 	g := gate{replaced: map[launch]bool{}, forced: map[uint64]bool{}, failed: map[uint64]uint64{}, toldBroken: map[uint64]uint64{}}
 	for _, o := range r.operations {
@@ -50,6 +51,11 @@ type gate struct {
 func (g *gate) check(s step) error {
 	gated := map[string][]resident{}
 	for _, e := range s.Events {
+		if e.Type == api.EventRemoved && e.Reason == api.CauseDrained {
+			if w := s.after.workloads[e.Placement.Workload]; w != nil && w.StayOnDrain {
+				return fmt.Errorf("a drain ended placement %d, of %s, which has stayOnDrain", e.Placement.ID, w.Name)
+			}
+		}
 		old, stopped := s.plannedStop(e)
 		if !stopped || g.overrides(s, e) || s.wasDown(old) {
 			continue
@@ -79,7 +85,8 @@ func (g *gate) check(s step) error {
 	return nil
 }
 
-// plannedStop returns the placement that an event stops or restarts by choice. The end of a handover is no such stop.
+// plannedStop returns the placement that an event stops or restarts by choice. The end of a handover is no such stop,
+// nor is a preemption, which need not ask.
 func (s step) plannedStop(e api.Event) (old resident, stopped bool) {
 	if e.Placement == nil {
 		return old, false

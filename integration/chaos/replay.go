@@ -63,7 +63,7 @@ type step struct {
 func (r *record) replay(check func(step) error) error {
 	w := &world{
 		hosts: map[string]*api.Host{}, workloads: map[string]*api.Workload{}, placements: map[uint64]*api.Placement{},
-		stopping: map[uint64]resident{}, versions: map[string]map[uint64]*api.Workload{},
+		stopping: map[uint64]resident{}, versions: map[string]map[uint64]*api.Workload{}, teams: map[string]*api.Team{},
 	}
 	for _, revision := range r.stream() {
 		next, err := w.next(revision)
@@ -83,6 +83,7 @@ type world struct {
 	hosts      map[string]*api.Host
 	workloads  map[string]*api.Workload
 	placements map[uint64]*api.Placement
+	teams      map[string]*api.Team
 	lastID     uint64
 	// residents are the placements by id, and stopping those that have ended, as they last were.
 	residents []resident
@@ -95,7 +96,7 @@ type world struct {
 func (w *world) next(revision api.Revision) (*world, error) {
 	next := &world{
 		hosts: maps.Clone(w.hosts), workloads: maps.Clone(w.workloads), placements: maps.Clone(w.placements), lastID: w.lastID,
-		stopping: maps.Clone(w.stopping), versions: w.versions,
+		stopping: maps.Clone(w.stopping), versions: w.versions, teams: maps.Clone(w.teams),
 	}
 	for _, e := range revision.Events {
 		if err := next.applyEvent(e, w.lastID); err != nil {
@@ -123,6 +124,14 @@ func (w *world) find(id uint64) (r resident, found bool) {
 		r = w.residents[i]
 	}
 	return r, found
+}
+
+// pending counts the replicas that a workload asks for and has not got. It is 0 for a per-host workload or a job.
+func (w *world) pending(workload *api.Workload) int {
+	if workload.Replicas == nil || workload.Job != nil {
+		return 0
+	}
+	return *workload.Replicas - countReplicas(filter(w.residents, func(p resident) bool { return p.Workload == workload.Name }))
 }
 
 // endedBy returns the placement that an event ends, if any.
@@ -154,6 +163,8 @@ func (w *world) applyEvent(e api.Event, issued uint64) error {
 		w.declare(e.Workload)
 	case api.EventWorkloadDeleted:
 		delete(w.workloads, e.Workload.Name)
+	case api.EventTeamChanged:
+		w.teams[e.Team.Name] = e.Team
 	case api.EventPlaced:
 		return w.place(e.Placement, issued)
 	case api.EventMoved:
@@ -210,7 +221,7 @@ func (w *world) compare(final listing) error {
 			objects[fmt.Sprintf("workload %s at revision %d", w.Name, w.Revision)] = true
 		}
 		for _, p := range l.placements {
-			objects[fmt.Sprintf("placement %d %s %s on %s at %d/%d with %v", p.ID, p.State, p.Health, p.Host, p.Version, p.SpecRevision, p.AutoPorts)] = true
+			objects[fmt.Sprintf("placement %d %s %s on %s at %d/%d with %v and %v", p.ID, p.State, p.Health, p.Host, p.Version, p.SpecRevision, p.AutoPorts, p.Devices)] = true
 		}
 		return objects
 	}

@@ -13,7 +13,7 @@ const (
 	valueLabel = "value"
 	poolHost   = "pool"
 	poolSize   = 2
-	// slots is the one resource that the load uses, always in whole numbers.
+	// slots is the resource that all of the load uses, always in whole numbers.
 	slots = "slots"
 )
 
@@ -150,12 +150,28 @@ func (c *caller) editWorkload(ctx context.Context) {
 	if c.sometimes() {
 		w.StopTimeout = "1s"
 	}
+	c.addSharing(&w)
 	if name != neverReady && c.sometimes() {
 		c.addUpdate(&w)
 	} else if name != neverReady && c.sometimes() {
 		w.MaxUnavailable, w.Data = new(c.random.IntN(3)), program{Behaviour: pick(c.random, serves, serves, flaps)}.data()
 	}
 	c.putWorkload(ctx, w, c.perhapsForce()...)
+}
+
+// addSharing brings teams, claims and skew to the hosts that have agents, where they meet losses, rollouts and jobs.
+func (c *caller) addSharing(w *api.Workload) {
+	if c.random.IntN(8) == 0 {
+		w.Team = pick(c.random, teams...)
+	}
+	if c.sometimes() {
+		c.addUrgency(w)
+	}
+	if w.PerHost {
+		w.StayOnDrain = c.random.IntN(2) == 0
+	} else if c.random.IntN(8) == 0 {
+		w.MaxSkew = map[string]int{"zone": 1}
+	}
 }
 
 // putWorkload adds a label that makes each write a change.

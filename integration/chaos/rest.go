@@ -24,7 +24,7 @@ func (c *caller) awaitRest(ctx context.Context) error {
 	c.startLastRollouts(ctx)
 	return localcluster.Await(ctx, func() error {
 		c.rebalance(ctx)
-		for _, p := range c.look(ctx) {
+		for _, p := range c.look(ctx, "app") {
 			if p.State == api.PlacementStarting && p.Version == 0 {
 				c.ready(ctx, p.ID)
 			}
@@ -88,7 +88,7 @@ func wantSettled(w *api.Workload) error {
 
 // wantHostsSettled wants nothing to be stopping, and lets a replica stay on a draining host only if something is in its way.
 func (c *caller) wantHostsSettled(ctx context.Context) error {
-	for _, name := range fleet {
+	for _, name := range slices.Concat(fleet, sharedHosts) {
 		h, err := c.api.Host(ctx, name)
 		if refused(err) {
 			continue // a short round may never have declared it

@@ -57,6 +57,8 @@ type record struct {
 	setUp uint64
 	// final is the state as it was listed at the end.
 	final listing
+	// rested says that the fleet had come to rest by then.
+	rested bool
 }
 
 type injection struct {
@@ -163,6 +165,7 @@ func (r *round) finish(ctx context.Context) error {
 		if err := r.load.operator.awaitRest(ctx); err != nil {
 			return fmt.Errorf("come to rest: %w", err)
 		}
+		r.rested = true
 	}
 	if err := r.load.drain(r.load.hosts); err != nil {
 		return err

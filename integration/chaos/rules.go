@@ -156,11 +156,11 @@ func (r resident) brokenRule(all []resident) string {
 		by := cmp.Or(rule.By, "host")
 		domain := r.sharing(by, all)
 		neighbour := slices.ContainsFunc(r.rivals(by, all), func(other resident) bool {
-			return matches(cmp.Or(rule.Apart, rule.Near), other.workload.Labels)
+			return r.selects(cmp.Or(rule.Apart, rule.Near), other)
 		})
 		var holds bool
 		switch {
-		case rule.Soft:
+		case rule.Soft, rule.Spread != "": // checkSkew has the spread rule
 			continue
 		case rule.Host != "":
 			holds = matches(rule.Host, r.host.Labels)
@@ -176,6 +176,18 @@ func (r resident) brokenRule(all []resident) string {
 		}
 	}
 	return ""
+}
+
+// selects reports whether a selector in one of the resident's rules picks another. A rule sees only its own team.
+func (r resident) selects(selector string, other resident) bool {
+	return other.workload.Team == r.workload.Team && matches(selector, other.workload.Labels)
+}
+
+// admits reports whether a host takes new work, and a workload passes its gate, its taints and its own host rules there.
+func admits(h *api.Host, w *api.Workload) bool {
+	return h.Status.State == api.HostReady && h.Availability == api.AvailabilityActive &&
+		resident{&api.Placement{Host: h.Name}, h, w}.brokenHostTerm(nil) == "" &&
+		!slices.ContainsFunc(w.Rules, func(rule api.Rule) bool { return rule.Host != "" && !rule.Soft && !matches(rule.Host, h.Labels) })
 }
 
 // sharing returns those in the resident's domain, itself included, or none if it is in no domain.

@@ -44,7 +44,7 @@ func (c *caller) ready(ctx context.Context, id uint64) {
 
 // steerReplica mostly ends a handover, if there is one, and otherwise mostly moves a replica.
 func (c *caller) steerReplica(ctx context.Context) {
-	placements := c.look(ctx)
+	placements := c.look(ctx, "app")
 	if len(placements) == 0 {
 		return
 	}
@@ -80,11 +80,11 @@ func (c *caller) fail(ctx context.Context, id uint64) {
 	})
 }
 
-// look returns the placements of the edited workloads.
-func (c *caller) look(ctx context.Context) (placements []api.Placement) {
+// look returns the placements of the workloads that have a label.
+func (c *caller) look(ctx context.Context, label string) (placements []api.Placement) {
 	o := &operation{verb: look}
 	c.do(ctx, o, func(client.Option) error {
-		list, err := c.api.Placements(ctx, client.Selector("app"))
+		list, err := c.api.Placements(ctx, client.Selector(label))
 		if err == nil {
 			o.revision, placements = list.Revision, list.Items
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/api"
@@ -72,6 +73,9 @@ func (s step) heldFrom(p resident) string {
 			return fmt.Sprint("a port of placement ", stopping.ID)
 		}
 	}
+	if card := s.after.heldCard(p); starts && card != "" {
+		return "the card " + card
+	}
 	need := slotsIn(p.workload.Resources)
 	if held == 0 || need == 0 || !starts && need <= slotsIn(old.workload.Resources) {
 		return ""
@@ -82,6 +86,17 @@ func (s step) heldFrom(p resident) string {
 	}
 	if running+held > slotsIn(p.host.Resources) {
 		return fmt.Sprintf("slots, of which %d run and %d are stopping", running, held)
+	}
+	return ""
+}
+
+// heldCard returns one of a placement's cards that is too small for all that runs or is stopping on it, if any.
+func (w *world) heldCard(p resident) string {
+	for _, card := range p.Devices[gpu] {
+		running := filter(w.residents, func(other resident) bool { return other.State != api.PlacementWaiting })
+		if held := cardUse(p.Host, card, slices.Collect(maps.Values(w.stopping))); held > 0 && held+cardUse(p.Host, card, running) > wholeCard {
+			return card
+		}
 	}
 	return ""
 }

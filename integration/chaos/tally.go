@@ -29,6 +29,8 @@ type tally struct {
 	rollouts                  map[api.RolloutState]int
 	waited, stopped, timedOut int
 	jobsDone, jobsFailed      int
+
+	sharing sharingTally
 }
 
 type kindTally struct {
@@ -56,6 +58,7 @@ func (t *tally) add(r *record) {
 		}
 	}
 	t.addReleases(r)
+	t.sharing.add(r)
 	for _, f := range r.failures {
 		t.inDoubt += count(errors.Is(f.err, api.CodeUnknown))
 		t.clientErrors += count(f.roaming)
@@ -178,5 +181,6 @@ func (t *tally) print(w io.Writer) {
 		t.rollouts[api.RolloutComplete], t.rollouts[api.RolloutRolledBack], t.rollouts[api.RolloutPaused], t.rollouts[api.RolloutBlocked])
 	fmt.Fprintf(w, "%d placements had to wait; %d were reported stopped, %d ran out of time to stop\n", t.waited, t.stopped, t.timedOut)
 	fmt.Fprintf(w, "runs of jobs: %d done, %d failed\n", t.jobsDone, t.jobsFailed)
+	fmt.Fprintln(w, t.sharing)
 	fmt.Fprintf(w, "the flaky host was lost %d times; a healthy host was suspect %d times\n", t.flakyLost, t.healthySuspect)
 }
