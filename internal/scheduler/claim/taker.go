@@ -180,7 +180,7 @@ func (t *taker) placeAfterClearing(whole *place.Whole) (placed bool) {
 		if st.Placement(p.ID) == nil || !t.claim.Covers(t.workloadOf(p)) {
 			continue
 		}
-		if u := t.removeWithTies(p, "the group "+t.w.Spec.Group.Name+" of "+t.w.Name+" took its room on "+p.Host); slices.ContainsFunc(u, isNeighbour) {
+		if u := t.removeWithTies(p, t.w.Name+" took its room on "+p.Host+", for its group "+t.w.Spec.Group.Name); slices.ContainsFunc(u, isNeighbour) {
 			t.putBack(u)
 		} else if u != nil {
 			t.removed = append(t.removed, u)
