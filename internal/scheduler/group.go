@@ -91,7 +91,8 @@ func (p *Plan) startGroup(members []*state.Workload) (needs []txn.Need, holding 
 	}
 	whole, whenFull := p.placer.Whole(members), first.Spec.WhenFull
 	allowed := p.tx.Headroom(first.Spec.Team).Allows(whole.Charge())
-	if len(whole.Members) == 0 || !allowed && whenFull != spec.Preempt {
+	// HoldWhole asks the quota again for a group that holds already, since displaced replicas do not count against that.
+	if len(whole.Members) == 0 || !allowed && whenFull != spec.Preempt && !p.claimer.Holding(members) {
 		return nil, false
 	}
 	needs, short := whole.Needs(spec.Wait)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler/place"
+	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/state"
 )
@@ -16,6 +17,7 @@ const maxHeldFor = 256
 func (c *Claimer) holdAlone(w *state.Workload) (wantsMore bool) {
 	tx := c.tx
 	point, lastID := tx.Savepoint(), tx.State().LastPlacement
+	c.discountDisplaced(w)
 	due := c.placer.DueToMove(w)
 	for _, p := range due[:min(len(due), maxHeldFor)] {
 		c.placer.Abandon(p)
@@ -40,11 +42,25 @@ func (c *Claimer) HoldWhole(members []*state.Workload, whole *place.Whole) (hold
 	tx := c.tx
 	point, lastID := tx.Savepoint(), tx.State().LastPlacement
 	t := c.newTaker(members[0])
-	holding = whole.Replicas() <= MaxGroupReplicas && whole.Place(t)
+	c.discountDisplaced(t.w)
+	holding = whole.Replicas() <= MaxGroupReplicas && tx.Headroom(t.w.Spec.Team).Allows(whole.Charge()) && whole.Place(t)
 	holds := c.holdsSince(lastID, t)
 	tx.RollbackTo(point)
 	c.setHolds(members, holds)
 	return holding
+}
+
+// discountDisplaced leaves displaced replicas out of a holder's quota, until the caller rolls back. They may find no
+// host, and a hold that lapsed meanwhile would let other work take its room. One that does find a host wakes the holder again.
+func (c *Claimer) discountDisplaced(holder *state.Workload) {
+	if team := holder.Spec.Team; rule.HeadroomOf(c.tx.State(), team).Exceeds(c.tx.Headroom(team)) {
+		c.tx.UnchargeAll()
+	}
+}
+
+// Holding reports whether any of some workloads holds a host.
+func (c *Claimer) Holding(workloads []*state.Workload) bool {
+	return slices.ContainsFunc(workloads, func(w *state.Workload) bool { return c.tx.State().Holds(w.Name) })
 }
 
 // holdsSince returns, by host, the holds that stand for the placements which were added after an id.
