@@ -149,9 +149,17 @@ func TestPlantedSchedulerBugsAreCaught(t *testing.T) {
 		mutation{"internal/scheduler/move/gate.go", "if idle <= *w.Spec.MaxUnavailable {", "if idle <= wanted {"},
 		mutation{"internal/scheduler/stop/room.go", "	if !p.Starting() {\n", "	if false {\n"},
 		mutation{"internal/scheduler/job.go", "run.Outcome = state.Succeeded", "run.Outcome = state.Retrying"},
+		mutation{"internal/scheduler/rank/cards.go", "{set.IDs[fullest]}", "{set.IDs[0]}"},
+		mutation{"internal/scheduler/rule/quota.go", "return max(0, times)", "return max(1, times)"},
+		mutation{"internal/scheduler/rule/held.go", "return !h.held.Has(at)\n", "return true\n"},
+		mutation{"internal/scheduler/group.go", "if len(members) < first.Spec.Group.Size {", "if false {"},
+		mutation{"internal/scheduler/fleet/survey.go", "w.Spec.Priority < c.Priority && !w.Spec.PerHost &&", "w.Spec.Priority < c.Priority &&"},
 	), "freeze-follower")
 	p.faults, p.restless = 8, true
-	uncaught := map[error]func(*record) error{errUnavailable: checkPlannedStops, errRoomHeld: checkStopping, errRanAgain: checkJobs}
+	uncaught := map[error]func(*record) error{
+		errUnavailable: checkPlannedStops, errRoomHeld: checkStopping, errRanAgain: checkJobs,
+		errCardOverCommitted: checkCards, errOverQuota: checkQuotas, errHoldIgnored: checkHolds, errGroupInPart: checkGroups, errBadVictim: checkPreemption,
+	}
 	for ; p.seed <= maxRounds && len(uncaught) > 0; p.seed++ {
 		p.dir = t.TempDir()
 		r, err := play(t.Context(), p)
