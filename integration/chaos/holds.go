@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,14 +16,7 @@ var errHoldIgnored = errors.New("new work of lower priority went to a held host"
 func checkHolds(r *record) error {
 	return r.replay(func(s step) error {
 		for _, p := range s.after.residents {
-			if !s.isNew(p) || !s.before.bars(p) || !s.after.bars(p) {
-				continue
-			}
-			isUpdated := func(old resident) bool {
-				was, is := chargeOf(old.workload), chargeOf(p.workload)
-				return old.Replica == p.Replica && old.Host == p.Host && is[slots] <= was[slots] && is[gpu] <= was[gpu]
-			}
-			if !slices.ContainsFunc(p.replicas(s.before.residents), isUpdated) {
+			if s.isNew(p) && s.staysHeldAgainst(p) && !s.isUpdate(p) {
 				return fmt.Errorf("%w: placement %d, of %s, is on %s, which is held for %s", errHoldIgnored, p.ID, p.Workload, p.Host, p.host.Status.HeldFor)
 			}
 		}
@@ -30,11 +24,27 @@ func checkHolds(r *record) error {
 	})
 }
 
-// bars reports whether a placement's host is held for a workload of higher priority that does not want it as a neighbour.
-func (w *world) bars(p resident) bool {
-	holder := w.workloads[w.heldFor(p.Host)]
+// staysHeldAgainst reports whether a placement's host is held against it on both sides of the revision. The revision
+// may have rewritten the first holder, whose hold then ended before the next began.
+func (s step) staysHeldAgainst(p resident) bool {
+	first := s.before.heldFor(p.Host)
+	rewritten := cmp.Or(s.after.workloads[first], s.before.workloads[first])
+	return bars(s.before.workloads[first], p) && bars(rewritten, p) && bars(s.after.workloads[s.after.heldFor(p.Host)], p)
+}
+
+// bars reports whether a holder, which may be nil, has a higher priority than a placement and does not want it as a neighbour.
+func bars(holder *api.Workload, p resident) bool {
 	return holder != nil && holder.Priority > p.workload.Priority && !slices.ContainsFunc(holder.Rules, func(rule api.Rule) bool {
 		return rule.Near != "" && holder.Team == p.workload.Team && matches(rule.Near, p.workload.Labels)
+	})
+}
+
+// isUpdate reports whether a placement follows one of its replica on the same host, and is no larger. Only a rollout
+// is held to the size: a workload with no update is resized where it stands, and that may give it a new id.
+func (s step) isUpdate(p resident) bool {
+	return slices.ContainsFunc(p.replicas(s.before.residents), func(old resident) bool {
+		was, is := chargeOf(old.workload), chargeOf(p.workload)
+		return old.Replica == p.Replica && old.Host == p.Host && (p.Version == 0 || is[slots] <= was[slots] && is[gpu] <= was[gpu])
 	})
 }
 

@@ -159,8 +159,19 @@ func TestAHeldHostTakesNoNewWorkOfLowerPriority(t *testing.T) {
 	wantBreach(t, placing(api.Workload{}, 1, heldFor("")), "")
 	wantBreach(t, placing(api.Workload{Labels: cache}, 1), "")
 	wantBreach(t, placing(api.Workload{Labels: cache, Team: "ml"}, 1), "held for big")
-	wantBreach(t, placing(api.Workload{}, 0), "")
-	wantBreach(t, placing(api.Workload{Resources: slotsOf(1)}, 0), "held for big")
+	wantBreach(t, placing(api.Workload{Resources: slotsOf(1)}, 0), "")
+	next := declared(api.Workload{Name: "next", Priority: 5})
+	wantBreach(t, placing(api.Workload{}, 1, next, heldFor("next")), "held for next")
+	wantBreach(t, placing(api.Workload{}, 1, next, heldFor("next"), declared(api.Workload{Name: "big"})), "")
+
+	old, successor := on("h1", 1, "web", 0), on("h1", 2, "web", 0)
+	old.Version, successor.Version = 1, 2
+	rollingTo := func(size int) error {
+		return checkHolds(story(events(declared(big), heldFor("big"), declaredVersion(1, api.Workload{Resources: slotsOf(1)}), placed(old)),
+			events(declaredVersion(2, api.Workload{Resources: slotsOf(size)}), placed(successor))))
+	}
+	wantBreach(t, rollingTo(1), "")
+	wantBreach(t, rollingTo(2), "held for big")
 }
 
 func TestNearAndApartSeeOneTeam(t *testing.T) {
