@@ -153,8 +153,10 @@ func (t *transaction) requireWhole(name string) error {
 		p.Detail = fmt.Sprintf("%s: only %d of %d replicas fit, so none was placed; no host can take another", name, placed, placed+pending)
 	}
 	p.Reasons = t.explainer.Reasons(w)
-	if len(p.Reasons) > 0 && (p.Reasons[0].Code == api.ObstacleQuota || p.Reasons[0].Code == api.ObstacleGroup) {
-		p.Detail = fmt.Sprintf("%s was not placed, because of its %s", name, p.Reasons[0].Code)
+	if len(p.Reasons) > 0 && p.Reasons[0].Code == api.ObstacleQuota {
+		p.Detail = name + " was not placed, because of its team's quota"
+	} else if len(p.Reasons) > 0 && p.Reasons[0].Code == api.ObstacleGroup {
+		p.Detail = name + " was not placed, since its group cannot start; apply the whole group instead"
 	}
 	return p
 }

@@ -72,7 +72,7 @@ func (s *Scheduler) groupShortage(w *state.Workload) string {
 	replicas := whole.Replicas()
 	if needs, short := whole.Needs(spec.Wait); short {
 		n := needs[0]
-		return fmt.Sprintf("there is room for %d of its %d replicas that are like %s's", rule.RoomFor(s.fleet, n.Shape, spec.Wait, n.Replicas), n.Replicas, n.Shape.Name)
+		return fmt.Sprintf("it has %d replicas of the size of %s, while the hosts have resources for %d", n.Replicas, n.Shape.Name, rule.RoomFor(s.fleet, n.Shape, spec.Wait, n.Replicas))
 	}
 	switch {
 	case whole.Place(nil):

@@ -62,7 +62,7 @@ func (p *Plan) tryGroup(g state.GroupID) {
 		}
 	}
 	members := slices.Collect(st.Members(g))
-	needs, holding := p.startGroup(members)
+	watch, holding := p.startGroup(members)
 	for _, w := range members {
 		if !holding {
 			p.claimer.Release(w.Name)
@@ -74,7 +74,8 @@ func (p *Plan) tryGroup(g state.GroupID) {
 	if members = slices.Collect(st.Members(g)); !started {
 		// Any member that waits can stand for the group.
 		if i := slices.IndexFunc(members, func(w *state.Workload) bool { return st.Waits(w.Name) }); i >= 0 {
-			tx.Todo.Watches.Push(&txn.Watch{Workload: members[i], Serial: p.claimer.SerialOf(members[i]), Needs: needs})
+			watch.Workload, watch.Serial = members[i], p.claimer.SerialOf(members[i])
+			tx.Todo.Watches.Push(&watch)
 		}
 		return
 	}
@@ -84,33 +85,36 @@ func (p *Plan) tryGroup(g state.GroupID) {
 }
 
 // startGroup places all of a group's replicas if it can. If not it returns the room to wait for, and whether it holds hosts.
-func (p *Plan) startGroup(members []*state.Workload) (needs []txn.Need, holding bool) {
-	first := members[0]
+func (p *Plan) startGroup(members []*state.Workload) (watch txn.Watch, holding bool) {
+	first, work := members[0], p.tx.Budget.Work
 	if len(members) < first.Spec.Group.Size {
-		return nil, false
+		return watch, false
 	}
 	whole, whenFull := p.placer.Whole(members), first.Spec.WhenFull
 	allowed := p.tx.Headroom(first.Spec.Team).Allows(whole.Charge())
 	// HoldWhole asks the quota again for a group that holds already, since displaced replicas do not count against that.
 	if len(whole.Members) == 0 || !allowed && whenFull != spec.Preempt && !p.claimer.Holding(members) {
-		return nil, false
+		return watch, false
 	}
 	needs, short := whole.Needs(spec.Wait)
 	if allowed && !short && whole.Place(nil) {
-		return nil, false
+		return watch, false
 	}
 	if whenFull != spec.Wait {
-		claims, short := whole.Needs(whenFull)
+		claims, shortOfClaims := whole.Needs(whenFull)
 		switch {
-		case !short && whenFull == spec.Preempt && p.claimer.PreemptWhole(whole):
-			return nil, false
-		case !short && whenFull == spec.Hold && p.claimer.HoldWhole(members, whole):
+		case !shortOfClaims && whenFull == spec.Preempt && p.claimer.PreemptWhole(whole):
+			return watch, false
+		case !shortOfClaims && whenFull == spec.Hold && p.claimer.HoldWhole(members, whole):
 			holding = true
 		default:
-			needs = append(needs, claims...)
+			needs, short = append(needs, claims...), short && shortOfClaims
 		}
 	}
-	return needs, holding
+	if watch.Needs = needs; !short {
+		watch.Work = p.tx.Budget.Work - work
+	}
+	return watch, holding
 }
 
 // markStarted records in each member whether its group has a placement.

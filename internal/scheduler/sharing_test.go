@@ -11,20 +11,12 @@ import (
 
 // These are the property test's checks of preemption, holds, groups and quotas.
 
-// takerIn returns the workload that the message of a preemption names.
-func takerIn(st *state.State, message string) *state.Workload {
-	if _, rest, isGroup := strings.Cut(message, "the group "); isGroup {
-		message = strings.Fields(rest)[2]
-	}
-	return st.Workload(strings.Fields(message)[0])
-}
-
 func wasPreempted(before, after *state.State, p *state.Placement, message string) bool {
 	w, all := after.Workload(p.Workload), referenceFor(after)
 	if p.Handover != nil && !strings.Contains(message, " took ") && !strings.Contains(message, " preempted ") {
 		return true // its handover ended because another was preempted
 	}
-	taker := takerIn(after, message)
+	taker := after.Workload(strings.Fields(message)[0])
 	if taker.Spec.WhenFull != spec.Preempt || !mayBeVictim(w, taker) {
 		return false
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/berth/berth/internal/scheduler/place"
 	"github.com/berth/berth/internal/scheduler/rank"
 	"github.com/berth/berth/internal/scheduler/rule"
-	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/spec"
 )
 
@@ -56,11 +55,12 @@ type prospect struct {
 
 // cheapestHost returns the host where a replica costs least, and its victims. It changes nothing.
 func (t *taker) cheapestHost(ask place.Ask) (at fleet.Slot, victims []unit, found bool) {
-	t.roomiest, t.passes = nil, 0
+	t.noteVictims()
+	t.passes = 0
 	var tried fleet.Bitset
 	var least cost
 	for n, trials := shortlisted, 0; !found; n *= 4 {
-		prospects := t.shortlist(ask, tried, n)
+		prospects, complete := t.prospects(ask, tried, n)
 		for i, p := range prospects {
 			if found && (least.compare(&p.bound) <= 0 || i >= shortlisted) {
 				break
@@ -78,42 +78,11 @@ func (t *taker) cheapestHost(ask place.Ask) (at fleet.Slot, victims []unit, foun
 				at, victims, least, found = p.at, removed, price, true
 			}
 		}
-		if len(prospects) < n {
+		if complete {
 			break
 		}
 	}
 	return at, victims, found
-}
-
-// shortlist returns the n hosts with the least bounds, less some, in order. The workload's own preferences settle ties.
-func (t *taker) shortlist(ask place.Ask, except fleet.Bitset, n int) []prospect {
-	c := ask.Rules()
-	claim, sc, hosts := fleet.ClaimOf(c.Workload), rank.NewScorer(c), c.Candidates(nil)
-	survey, fromAfar := t.tx.Fleet.Survey(claim), c.BarredFromAfar()
-	t.tx.Budget.Work += 4 * txn.HostsCost(t.tx.State().HostCount())
-	compare := func(a, b *prospect) int {
-		if order := a.bound.compare(&b.bound); order != 0 {
-			return order
-		}
-		return sc.ComparePreferred(a.at, b.at)
-	}
-	list := make([]prospect, 0, n+1)
-	hosts.Subtract(except)
-	for at := range hosts.All() {
-		e := survey.At(at)
-		if e.Room == 0 || e.Highest == math.MaxInt && !fromAfar {
-			continue
-		}
-		next, isFull := prospect{at: at}, len(list) == n
-		if !t.bound(&next, claim, e, fromAfar) || isFull && compare(&next, &list[n-1]) >= 0 ||
-			!t.raiseForRivals(&next, c) || isFull && compare(&next, &list[n-1]) >= 0 {
-			continue
-		}
-		i, _ := slices.BinarySearchFunc(list, next, func(a, b prospect) int { return compare(&a, &b) })
-		list = slices.Insert(list, i, next)
-		list = list[:min(n, len(list))]
-	}
-	return list
 }
 
 // bound works out a prospect's bound from resources alone. It returns false if another holder has a better claim to the host.
@@ -124,7 +93,7 @@ func (t *taker) bound(p *prospect, claim fleet.Claim, e *fleet.Estimate, fromAfa
 		p.bound = cost{unwelcome: hold == nil || hold.Serial != t.serial, priority: int(e.Shortfall), victims: int(e.Victims)}
 		return !hold.Outranks(claim.Priority, t.serial)
 	}
-	if e.Budgeted {
+	if p.bound = (cost{}); e.Budgeted {
 		if welcome := f.Estimate(claim, p.at, t.isNeeded); welcome.Room > 0 && (welcome.Highest != math.MaxInt || fromAfar) {
 			e = &welcome
 		} else {
@@ -167,6 +136,22 @@ func (t *taker) raiseForRivals(p *prospect, c *rule.Checker) bool {
 	return curable
 }
 
+// noteVictims brings the pool, and what mostFree has found, up to date with the victims since the last search.
+func (t *taker) noteVictims() {
+	f := t.tx.Fleet
+	for _, v := range slices.Concat(t.removed[min(t.measured, len(t.removed)):]...) {
+		at := f.Slot(v.Host)
+		t.pool.hosts.Set(at, true)
+		for i, r := range t.roomiest {
+			if free := f.Free(r.Name)[at]; free > r.Millis {
+				t.roomiest[i].Millis, t.pool = free, pool{} // more victims may now fit elsewhere
+			}
+		}
+	}
+	t.measured = len(t.removed)
+}
+
+// mostFree returns the most of a resource that any open host has free, or more.
 func (t *taker) mostFree(resource string) (most int64) {
 	for i := range t.roomiest {
 		if t.roomiest[i].Name == resource {

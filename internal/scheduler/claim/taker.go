@@ -25,9 +25,11 @@ type taker struct {
 	removed []unit
 	own     []*state.Placement // the team's placements that it may take, once it has been short of quota
 
-	// These are for one replica's search. roomiest has the most that an open host has free, of each resource asked about.
+	// roomiest is what mostFree has found, allowing for the first measured of removed.
 	roomiest spec.Resources
-	passes   int
+	measured int
+	pool     pool
+	passes   int // for victims, in one replica's search
 
 	metTies, gaveUp bool
 }
@@ -43,7 +45,7 @@ func (t *taker) workloadOf(p *state.Placement) *state.Workload {
 }
 
 // Reset implements place.Room.
-func (t *taker) Reset() { t.removed = nil }
+func (t *taker) Reset() { t.removed, t.roomiest, t.measured, t.pool = nil, nil, 0, pool{} }
 
 // Make implements place.Room. It frees quota first, since the same victims often leave room too.
 func (t *taker) Make(ask place.Ask) (at fleet.Slot, made bool) {
@@ -54,6 +56,7 @@ func (t *taker) Make(ask place.Ask) (at fleet.Slot, made bool) {
 	point := t.tx.Savepoint()
 	forQuota, allowed := t.freeQuota(ask)
 	if forQuota != nil {
+		t.roomiest, t.pool = nil, pool{}
 		c := ask.Rules()
 		t.tx.Budget.CountPass()
 		at, made = rank.NewScorer(c).BestAmong(c.Candidates(nil))
@@ -92,7 +95,7 @@ func (t *taker) freeQuota(ask place.Ask) (removed []unit, allowed bool) {
 		if !t.tx.Headroom(team).Eases(rule.ChargeOf(t.workloadOf(p), p.Version), charge) {
 			return ""
 		}
-		return ask.Workload.Name + " took its share of the quota of team " + team
+		return ask.Workload.Name + " took its room in the quota of team " + team
 	})
 }
 

@@ -83,7 +83,7 @@ func (t *taker) removeWithTies(p *state.Placement, message string) unit {
 		if g := w.GroupID(); !groups[g] {
 			groups[g] = true
 			for _, q := range groupsPlacements(st, g) {
-				covered = covered && take(q, t.w.Name+" preempted its group "+g.Name+", which goes as a whole")
+				covered = covered && take(q, t.w.Name+" preempted part of the group "+g.Name+", which goes as a whole")
 			}
 		}
 		// A successor that outlived its placement would take the quota back.
@@ -94,7 +94,7 @@ func (t *taker) removeWithTies(p *state.Placement, message string) unit {
 			}
 		}
 		for _, q := range t.dependentsOf(u[i].Placement, w) {
-			covered = covered && take(q, t.w.Name+" preempted "+w.Name+", which it must be near")
+			covered = covered && take(q, t.w.Name+" preempted "+w.Name+", a neighbour that this replica needs")
 		}
 	}
 	tx.Budget.Work += len(u)

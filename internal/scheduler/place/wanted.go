@@ -99,6 +99,9 @@ type Ask struct {
 	within fleet.Bitset
 }
 
+// Confined reports whether the replica may go only to some of the hosts that fit it.
+func (a Ask) Confined() bool { return a.within != nil }
+
 // Rules returns the Checker that the replica must pass.
 func (a Ask) Rules() *rule.Checker {
 	c := a.pl.tx.Rules.At(a.Workload, a.Version)
@@ -119,20 +122,22 @@ type Room interface {
 	Reset()
 }
 
-// fewAfterRoom is how many replicas Fill asks for at a time once the fleet is full.
-const fewAfterRoom = 16
-
 // Fill places up to n replicas, and returns how many it did. room may be nil.
 func (a Ask) Fill(n int, room Room) (placed int) {
-	for most := n; placed < n; most = fewAfterRoom {
+	// Once the fleet is full it asks for one at a time, which is the quickest pass, and for more while they fit.
+	for most := n; placed < n; {
 		allowed, before := a.Allowance(min(most, n-placed)), placed
 		if allowed > 0 {
-			a.pl.tx.Budget.CountPass()
-			for at := range a.pl.chooser.Choose(a.Rules(), allowed) {
+			c := a.Rules()
+			if a.pl.tx.Budget.CountPass(); allowed > 1 && c.Interdependent() { // every host that fits goes in a heap
+				a.pl.tx.Budget.Work += txn.PlacementsCost(c.Fleet.State().HostCount() / 2)
+			}
+			for at := range a.pl.chooser.Choose(c, allowed) {
 				a.put(at)
 				placed++
 			}
 			if placed-before == allowed {
+				most *= 2
 				continue
 			}
 		}
@@ -144,7 +149,7 @@ func (a Ask) Fill(n int, room Room) (placed int) {
 			break
 		}
 		a.put(at)
-		placed++
+		placed, most = placed+1, 1
 	}
 	return placed
 }

@@ -124,13 +124,6 @@ func (q *Queue) wakeForChanges() {
 	}
 }
 
-func (q *Queue) takeWatches() {
-	for _, watch := range q.tx.Todo.Watches.Take() {
-		q.watched = append(q.watched, watch)
-		q.watches.set(watch)
-	}
-}
-
 // wakeGroups wakes one member of each group that has changed and has no placement. Its try is for them all.
 func (q *Queue) wakeGroups() {
 	st := q.tx.State()

@@ -17,6 +17,8 @@ import (
 type watches struct {
 	byWorkload map[string]*txn.Watch
 	byNeed     map[needKey]*watchers
+	// work sums that of the watches, and costly counts those that have any.
+	work, costly int
 }
 
 type needKey struct {
@@ -47,13 +49,14 @@ type wants struct {
 
 func (ws *watches) set(watch *txn.Watch) {
 	w := watch.Workload
-	if ws.forget(w.Name); len(watch.Needs) == 0 {
+	if ws.forget(w.Name); len(watch.Needs)+watch.Work == 0 {
 		return
 	}
 	if ws.byWorkload == nil {
 		ws.byWorkload, ws.byNeed = map[string]*txn.Watch{}, map[needKey]*watchers{}
 	}
 	ws.byWorkload[w.Name] = watch
+	ws.work, ws.costly = ws.work+watch.Work, ws.costly+min(1, watch.Work)
 	for _, n := range watch.Needs {
 		key := keyOf(n)
 		alike := ws.byNeed[key]
@@ -73,6 +76,7 @@ func (ws *watches) forget(workload string) {
 		return
 	}
 	delete(ws.byWorkload, workload)
+	ws.work, ws.costly = ws.work-old.Work, ws.costly-min(1, old.Work)
 	for _, n := range old.Needs {
 		if alike := ws.byNeed[keyOf(n)]; alike != nil {
 			alike.workloads.Delete(old.Workload)
@@ -89,6 +93,28 @@ func (ws *watches) guess(st *state.State) {
 		if w.Spec.Group != nil || w.Spec.WhenFull != spec.Wait {
 			ws.set(&txn.Watch{Workload: w, Needs: []txn.Need{{Shape: w.At(w.Current()), WhenFull: w.Spec.WhenFull, Replicas: 1}}})
 		}
+	}
+}
+
+// A group can have room enough in sum and still not fit, for its rules. Any freed host may then be the one that it lacks. With
+// many such groups, trying them all each time would fill the leader's time. So they are tried by the clock instead, in a small share of it.
+const (
+	maxCostlyWatches = 16
+	unitsPerMilli    = 100
+	pollingShare     = 40 // one part in so many
+)
+
+func (q *Queue) takeWatches() {
+	for _, watch := range q.tx.Todo.Watches.Take() {
+		work, costly := q.backlog.watches.work+q.watches.work, q.backlog.watches.costly+q.watches.costly
+		if watch.Work > 0 && costly >= maxCostlyWatches && work >= q.tx.Budget.Limit() {
+			period := int64(max(1000, work*pollingShare/unitsPerMilli))
+			stagger := int64(watch.Workload.Serial*2654435761%1024) * period / 1024
+			q.tx.WakeAt(watch.Workload.Name, q.tx.Now+period/2+stagger)
+			watch.Needs = nil
+		}
+		q.watched = append(q.watched, watch)
+		q.watches.set(watch)
 	}
 }
 

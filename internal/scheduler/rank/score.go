@@ -90,8 +90,10 @@ func (sc *Scorer) candidate(at fleet.Slot) candidate {
 func (sc *Scorer) missed(c *candidate) int { return c.missed + sc.preferences.Shifting(c.at) }
 
 // isPerfect reports whether no host can beat a candidate on anything that counts before load.
-func (sc *Scorer) isPerfect(c *candidate) bool {
-	return sc.tight == nil && sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *fleet.Tally) bool { return t.Staying(c.at) > 0 })
+func (sc *Scorer) isPerfect(c *candidate) bool { return sc.tight == nil && sc.missesNothing(c) }
+
+func (sc *Scorer) missesNothing(c *candidate) bool {
+	return sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *fleet.Tally) bool { return t.Staying(c.at) > 0 })
 }
 
 // compare is negative if a is the better host.
@@ -129,11 +131,19 @@ func compareHosts(a, b *candidate) int {
 
 // ComparePreferred is negative if the workload's soft rules and spread prefer host a, or if they are level and a has the earlier name.
 func (sc *Scorer) ComparePreferred(a, b fleet.Slot) int {
-	if !sc.rules.HasPreferences() && sc.rules.OnHost.Total() == 0 {
-		return int(sc.nameOrder[a] - sc.nameOrder[b])
-	}
 	x, y := sc.preferred(a), sc.preferred(b)
 	return sc.compare(&x, &y)
+}
+
+// PrefersHostsAlone reports whether placing a replica on one host leaves the others in the same order, and makes none fit.
+func (sc *Scorer) PrefersHostsAlone() bool {
+	return len(sc.spread)+len(sc.preferences.Columns) == 0 && !sc.rules.Workload.HasHardSkew() && !sc.preferences.FirstOnly
+}
+
+// IsPreferred reports whether ComparePreferred puts a host ahead of every one with a later name.
+func (sc *Scorer) IsPreferred(at fleet.Slot) bool {
+	c := sc.preferred(at)
+	return sc.missesNothing(&c)
 }
 
 // Improves reports whether a removed replica is better off on one host than on the one that it left.

@@ -33,9 +33,6 @@ func (c *Checker) Preferences() (p Preferences) {
 	return p
 }
 
-// HasPreferences reports whether any soft rule bears on the workload.
-func (c *Checker) HasPreferences() bool { return len(c.preferences) > 0 }
-
 // Steady is the weight that a host misses of the rules that no placement on another host can change.
 func (p *Preferences) Steady(at fleet.Slot) int { return weightMissed(p.steady, at, 0) }
 

@@ -22,6 +22,9 @@ func (cs *Checkers) WaitReason(w *state.Workload) *api.Reason {
 		charge, waiter = cs.GroupCharge(w), "with all of its group "+g.Name+", "
 	}
 	if headroom := HeadroomOf(st, w.Spec.Team); !headroom.Allows(charge) {
+		if pending := cs.Pending(w); waiter == "" && pending > 1 {
+			charge, waiter = Charge{}.Plus(charge, pending), fmt.Sprintf("with its %d pending replicas, ", pending)
+		}
 		return &api.Reason{Code: api.ObstacleQuota, Message: waiter + headroom.Refusal(charge)}
 	}
 	return nil

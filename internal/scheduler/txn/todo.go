@@ -63,6 +63,8 @@ type Watch struct {
 	// Serial is the one that its holds would have. It is zero if that is not known.
 	Serial uint64
 	Needs  []Need
+	// Work, if not zero, says that the Needs were met and the try failed all the same, at that cost.
+	Work int
 }
 
 // Need is room for so many replicas of a shape, as rule.RoomFor counts it.
