@@ -22,15 +22,11 @@ func fullFleet(b *testing.B) *enginetest.Leader {
 	return l
 }
 
-// emptyBacklog empties the backlog, and returns its longest revision.
-func emptyBacklog(l *enginetest.Leader) (longest time.Duration) {
+func emptyBacklog(l *enginetest.Leader) {
 	for l.Engine.HasBacklog(l.Now) {
-		began := time.Now()
 		l.Engine.WorkOnBacklog(l.Now)
-		longest = max(longest, time.Since(began))
 	}
 	l.Engine.TakeBatch()
-	return longest
 }
 
 // BenchmarkPreempt is the leader's time for a request that preempts, and for its victims' return when it is deleted.

@@ -138,7 +138,7 @@ func (r *reordering) withinBudget() bool {
 
 func (r *reordering) placeMostConstrainedFirst() {
 	order := r.mostConstrainedFirst()
-	for round := 0; round < maxNearRounds; round++ {
+	for round := range maxNearRounds {
 		tried := map[state.GroupID]bool{}
 		for _, w := range order {
 			switch g := w.GroupID(); {

@@ -153,6 +153,7 @@ func (c *cards) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
 	return c.need.rivals(at)
 }
 
+//nolint:unparam // The signature is that of yielding.
 func (c *cards) inTheWay(fleet.Slot) (iter.Seq[*state.Placement], bool) {
 	return nil, spec.CardsFor(c.need.Millis) > 0
 }
