@@ -23,6 +23,10 @@ type Host struct {
 	Availability Availability `json:"availability,omitzero"`
 	// Agentless hosts always count as ready.
 	Agentless bool `json:"agentless,omitzero"`
+	// Merge has the declared labels and taints lie on top of the reported ones, and not replace them.
+	Merge bool `json:"merge,omitzero"`
+	// RemoveLabels declares that these labels are absent, whoever set them.
+	RemoveLabels []string `json:"removeLabels,omitzero"`
 	// Stack names the set of files that owns the host.
 	Stack string `json:"stack,omitzero"`
 
@@ -95,6 +99,10 @@ type HostSide struct {
 	Devices       map[string][]string `json:"devices,omitzero"`
 	Address       string              `json:"address,omitzero"`
 	ReservedPorts []Port              `json:"reservedPorts,omitzero"`
+	// Merge is set on a side that asks for it. RemoveLabels is only ever declared, and Agentless here only reported.
+	Merge        bool     `json:"merge,omitzero"`
+	RemoveLabels []string `json:"removeLabels,omitzero"`
+	Agentless    bool     `json:"agentless,omitzero"`
 }
 
 // Report is what an agent says about its host. It replaces the agent's previous report whole.
@@ -111,6 +119,9 @@ type Report struct {
 	Facts map[string]string `json:"facts,omitzero"`
 	// Instance tells this machine from another that claims the same name.
 	Instance string `json:"instance,omitzero"`
+	// Merge is as in Host, whatever the declaration says. Agentless says that no heartbeats will come, and the host is always ready.
+	Merge     bool `json:"merge,omitzero"`
+	Agentless bool `json:"agentless,omitzero"`
 }
 
 // Heartbeat says that an agent is alive.

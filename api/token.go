@@ -15,6 +15,8 @@ const (
 	TokenOperator TokenRole = "operator"
 	// TokenAgent registers a host, and reads only that host, its placements and its events.
 	TokenAgent TokenRole = "agent"
+	// TokenBridge is a viewer that also reports any host, and writes fixed workloads.
+	TokenBridge TokenRole = "bridge"
 	// TokenOrchestrator is a viewer that also changes workloads and placements.
 	TokenOrchestrator TokenRole = "orchestrator"
 	// TokenAdmin may do anything.

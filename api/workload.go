@@ -10,6 +10,8 @@ type Workload struct {
 	Kind   string            `json:"kind,omitzero"`
 	Name   string            `json:"name,omitzero"`
 	Labels map[string]string `json:"labels,omitzero"`
+	// DisplayName is what people know the workload by, if not its name. It need not be unique.
+	DisplayName string `json:"displayName,omitzero"`
 	// Team owns the workload, whose placements count against its quota.
 	Team string `json:"team,omitzero"`
 	// Group has several workloads start together, or not at all.
@@ -39,6 +41,10 @@ type Workload struct {
 	Priority int `json:"priority,omitzero"`
 	// WhenFull says what a replica with nowhere to go may do about work of lower priority.
 	WhenFull WhenFull `json:"whenFull,omitzero"`
+	// Fixed has the rules checked when a replica is placed, and never again. Nothing moves or preempts it.
+	Fixed bool `json:"fixed,omitzero"`
+	// FoundOn is the host where the one replica of a Fixed workload runs already. It is recorded there with no checks.
+	FoundOn string `json:"foundOn,omitzero"`
 	// MoveAfter is how long to wait for a lost host, such as "5m", or "never".
 	MoveAfter string `json:"moveAfter,omitzero"`
 	// Handover, such as "2m", has a planned move start the successor first, and wait that long for it.
@@ -97,6 +103,15 @@ type Rule struct {
 	Spread     string `json:"spread,omitzero"`
 	MaxSkew    int    `json:"maxSkew,omitzero"`
 	MinDomains int    `json:"minDomains,omitzero"`
+	// Among has Spread count only the hosts that this selector picks, and what is on them. Left out, the domains that
+	// count are those with a host that admits the workload. With AmongTolerated, its taints must be tolerated too.
+	Among          string `json:"among,omitzero"`
+	AmongTolerated bool   `json:"amongTolerated,omitzero"`
+	// OrFirst is for a Near that matches its own workload. The replica joins any placement that the rule selects, and may
+	// go to any domain only while there is none.
+	OrFirst bool `json:"orFirst,omitzero"`
+	// OrUnlabelled lets a host that lacks the label of By pass Apart.
+	OrUnlabelled bool `json:"orUnlabelled,omitzero"`
 	// By is the domain of Near, Apart or Spread: a host label, or "host" (the default).
 	By string `json:"by,omitzero"`
 	// Soft rules are met if possible, by Weight (default 1).
