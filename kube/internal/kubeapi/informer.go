@@ -1,0 +1,94 @@
+package kubeapi
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+)
+
+// PodInformer follows the pods that have not finished. A pod that succeeds or fails is reported as deleted.
+func (c *Client) PodInformer() cache.SharedIndexInformer {
+	return informer(c, "pods", fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed"), trimPod)
+}
+
+// NodeInformer follows the Nodes, without their images, volumes and conditions.
+func (c *Client) NodeInformer() cache.SharedIndexInformer {
+	return informer(c, "nodes", fields.Everything(), func(node *v1.Node) {
+		trimMeta(&node.ObjectMeta)
+		node.Status.Images, node.Status.Conditions, node.Status.VolumesAttached, node.Status.VolumesInUse = nil, nil, nil, nil
+	})
+}
+
+// NamespaceInformer follows the namespaces.
+func (c *Client) NamespaceInformer() cache.SharedIndexInformer {
+	return informer(c, "namespaces", fields.Everything(), func(namespace *v1.Namespace) { trimMeta(&namespace.ObjectMeta) })
+}
+
+// ClaimInformer follows the PersistentVolumeClaims.
+func (c *Client) ClaimInformer() cache.SharedIndexInformer {
+	return informer(c, "persistentvolumeclaims", fields.Everything(), func(claim *v1.PersistentVolumeClaim) { trimMeta(&claim.ObjectMeta) })
+}
+
+// VolumeInformer follows the PersistentVolumes.
+func (c *Client) VolumeInformer() cache.SharedIndexInformer {
+	return informer(c, "persistentvolumes", fields.Everything(), func(volume *v1.PersistentVolume) { trimMeta(&volume.ObjectMeta) })
+}
+
+// informer returns an informer that has not started, and that trims each object before it keeps it.
+func informer[T any, P interface {
+	*T
+	runtime.Object
+}](c *Client, resource string, selector fields.Selector, trim func(P)) cache.SharedIndexInformer {
+	source := cache.NewListWatchFromClient(c.rest, resource, metav1.NamespaceAll, selector)
+	result := cache.NewSharedIndexInformer(source, P(new(T)), 0, cache.Indexers{})
+	// SetTransform fails only for an informer that has started.
+	_ = result.SetTransform(func(object any) (any, error) {
+		if typed, ok := object.(P); ok {
+			trim(typed)
+		}
+		return object, nil
+	})
+	return result
+}
+
+func trimMeta(meta *metav1.ObjectMeta) {
+	meta.ManagedFields = nil
+	delete(meta.Annotations, v1.LastAppliedConfigAnnotation)
+}
+
+// AnnotationPrefix starts the annotations that the bridge writes on a pod.
+const AnnotationPrefix = "berth/"
+
+// trimPod drops what only a kubelet reads. It names what goes and not what stays, so that a new field which bears on
+// scheduling is kept.
+func trimPod(pod *v1.Pod) {
+	pod.ManagedFields, pod.Finalizers = nil, nil
+	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, AnnotationPrefix) })
+	spec, status := &pod.Spec, &pod.Status
+	spec.EphemeralContainers, spec.SecurityContext, spec.DNSConfig, spec.HostAliases, spec.ImagePullSecrets = nil, nil, nil, nil, nil
+	spec.Volumes = slices.Clone(slices.DeleteFunc(spec.Volumes, func(volume v1.Volume) bool {
+		return volume.Projected != nil || volume.ConfigMap != nil || volume.Secret != nil || volume.DownwardAPI != nil || volume.EmptyDir != nil
+	}))
+	for _, containers := range [][]v1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			c := &containers[i]
+			c.Command, c.Args, c.Env, c.EnvFrom, c.VolumeMounts = nil, nil, nil, nil, nil
+			c.LivenessProbe, c.ReadinessProbe, c.StartupProbe, c.Lifecycle, c.SecurityContext = nil, nil, nil, nil, nil
+		}
+	}
+	for _, statuses := range [][]v1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
+		for i, s := range statuses {
+			statuses[i] = v1.ContainerStatus{Name: s.Name, Resources: s.Resources, AllocatedResources: s.AllocatedResources}
+		}
+	}
+	status.EphemeralContainerStatuses, status.PodIPs, status.HostIPs = nil, nil, nil
+	status.Conditions = slices.Clone(slices.DeleteFunc(status.Conditions, func(condition v1.PodCondition) bool {
+		return condition.Type != v1.PodScheduled && condition.Type != v1.PodResizePending
+	}))
+}

@@ -1,0 +1,83 @@
+package kubeapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// Use is what a permission is for. Uses are combined with |.
+type Use int
+
+// The uses.
+const (
+	ToSchedule Use = 1 << iota
+	ToWriteLabels
+	ToDiff
+)
+
+// Permission is a rule of a ClusterRole, in the core API group.
+type Permission struct {
+	// Resource may name a subresource, as in "pods/binding".
+	Resource string
+	Verbs    []string
+	For      Use
+}
+
+// Permissions is all that the bridge may need. The rules in deploy/kubernetes grant these and no more.
+var Permissions = []Permission{
+	{"namespaces", []string{"get"}, ToSchedule | ToDiff},
+	{"namespaces", []string{"list", "watch"}, ToSchedule},
+	{"nodes", []string{"list"}, ToSchedule | ToDiff},
+	{"nodes", []string{"get", "watch"}, ToSchedule},
+	{"nodes", []string{"patch"}, ToWriteLabels},
+	{"pods", []string{"get", "list", "watch"}, ToSchedule},
+	{"pods/binding", []string{"create"}, ToSchedule},
+	{"pods/status", []string{"patch"}, ToSchedule},
+	{"persistentvolumeclaims", []string{"list", "watch"}, ToSchedule},
+	{"persistentvolumes", []string{"list", "watch"}, ToSchedule},
+	{"events", []string{"create"}, ToSchedule},
+}
+
+// CheckPermissions asks the API server about each permission for some uses. Its error names all that are missing.
+func (c *Client) CheckPermissions(ctx context.Context, uses Use) error {
+	var missing []string
+	for _, permission := range Permissions {
+		if permission.For&uses == 0 {
+			continue
+		}
+		for _, verb := range permission.Verbs {
+			allowed, err := c.allowed(ctx, verb, permission.Resource)
+			if err != nil {
+				return c.explain("learn the bridge's permissions", err)
+			}
+			if !allowed {
+				missing = append(missing, verb+" "+permission.Resource)
+			}
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("the API server at %s does not let this account %s: bind it to the roles in deploy/kubernetes", c.host, strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// allowed sends a SelfSubjectAccessReview, which every account may do. It is in JSON, since the client knows only core/v1.
+func (c *Client) allowed(ctx context.Context, verb, resource string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	resource, subresource, _ := strings.Cut(resource, "/")
+	review := fmt.Appendf(nil, `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview",`+
+		`"spec":{"resourceAttributes":{"verb":%q,"resource":%q,"subresource":%q}}}`, verb, resource, subresource)
+	body, err := c.rest.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
+		SetHeader("Content-Type", "application/json").SetHeader("Accept", "application/json").Body(review).DoRaw(ctx)
+	if err != nil {
+		return false, err
+	}
+	var answer struct{ Status struct{ Allowed bool } }
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return false, err
+	}
+	return answer.Status.Allowed, nil
+}
