@@ -1,0 +1,110 @@
+package podspec
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+
+	"github.com/berth/berth/api"
+)
+
+const required = ".requiredDuringSchedulingIgnoredDuringExecution"
+
+// Recheck says why a Node, as it is now, fails a pod's node selector, node affinity or tolerations.
+func Recheck(pod *v1.Pod, node *v1.Node) error {
+	// An error comes only with a mismatch, and is about a term that can match nothing.
+	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !matches {
+		return errors.New("the Node does not match the pod's node selector or affinity")
+	}
+	taints := node.Spec.Taints
+	if node.Spec.Unschedulable {
+		taints = append(slices.Clip(taints), v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule})
+	}
+	bars := func(taint *v1.Taint) bool { return taint.Effect != v1.TaintEffectPreferNoSchedule }
+	if taint, found := corev1.FindMatchingUntoleratedTaint(klog.Logger{}, taints, pod.Spec.Tolerations, bars, false); found {
+		return fmt.Errorf("the pod does not tolerate the Node's taint %s", taint.ToString())
+	}
+	return nil
+}
+
+func (t *translation) nodeAffinity() v1.NodeAffinity {
+	if a := t.pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
+		return *a.NodeAffinity
+	}
+	return v1.NodeAffinity{}
+}
+
+func (t *translation) addNodeRules() error {
+	t.hard = append(t.hard, api.Rule{Host: t.inCluster()})
+	if len(t.pod.Spec.NodeSelector) > 0 {
+		if err := t.requireHosts("spec.nodeSelector", anyOf{equalTo(t.pod.Spec.NodeSelector)}); err != nil {
+			return err
+		}
+	}
+	if selector := t.nodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution; selector != nil {
+		return t.requireHosts("spec.affinity.nodeAffinity"+required, nodeTerms(selector.NodeSelectorTerms...))
+	}
+	return nil
+}
+
+func (t *translation) requireHosts(field string, hosts anyOf) error {
+	text, err := hosts.text(field)
+	if err != nil {
+		return err
+	}
+	return t.require(field, api.Rule{Host: text})
+}
+
+func (t *translation) preferNodes() {
+	for _, term := range t.nodeAffinity().PreferredDuringSchedulingIgnoredDuringExecution {
+		if text, err := nodeTerms(term.Preference).text(""); err == nil && text != nothing {
+			t.prefer(term.Weight, api.Rule{Host: text})
+		}
+	}
+}
+
+// nodeTerms translates the terms of a node selector. One that is empty or not valid matches no Node.
+func nodeTerms(terms ...v1.NodeSelectorTerm) anyOf {
+	var selector anyOf
+	var names []string
+	for _, term := range terms {
+		_, err := nodeaffinity.NewNodeSelector(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{term}})
+		switch count := len(term.MatchExpressions) + len(term.MatchFields); {
+		case err != nil || count == 0:
+		case count == 1 && len(term.MatchFields) == 1 && term.MatchFields[0].Operator == v1.NodeSelectorOpIn:
+			// Kubernetes takes one name a term. Joined, they count as one towards Berth's limit.
+			names = append(names, term.MatchFields[0].Values...)
+		default:
+			selector = append(selector, nodeTerm(term))
+		}
+	}
+	if names != nil {
+		selector = append(selector, allOf{in(hostNameLabel, names...)})
+	}
+	return selector
+}
+
+func nodeTerm(term v1.NodeSelectorTerm) allOf {
+	var all allOf
+	for _, e := range term.MatchExpressions {
+		switch key := LabelKey(e.Key); e.Operator {
+		case v1.NodeSelectorOpGt:
+			all = append(all, quote(key)+">"+e.Values[0])
+		case v1.NodeSelectorOpLt:
+			all = append(all, quote(key)+"<"+e.Values[0])
+		default:
+			all = append(all, setRequirement(key, metav1.LabelSelectorOperator(e.Operator), e.Values))
+		}
+	}
+	// The API server admits no field but metadata.name.
+	for _, e := range term.MatchFields {
+		all = append(all, setRequirement(hostNameLabel, metav1.LabelSelectorOperator(e.Operator), e.Values))
+	}
+	return all
+}
