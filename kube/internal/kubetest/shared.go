@@ -1,0 +1,87 @@
+package kubetest
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/berth/berth/internal/localcluster"
+)
+
+// Shared is the one cluster and the binaries that a package's tests share. Each is made when a test first asks for it.
+// The zero value is ready, and TestMain must call Close.
+type Shared struct {
+	mu            sync.Mutex
+	dir           string
+	cluster       *Cluster
+	berth, bridge string
+}
+
+// Cluster returns the cluster, or skips the test if Kubernetes is not installed.
+func (s *Shared) Cluster(t testing.TB) *Cluster {
+	t.Helper()
+	return once(t, s, &s.cluster, func(ctx context.Context, dir string) (*Cluster, error) { return Start(ctx, dir) })
+}
+
+// BerthBinary returns the path of berth.
+func (s *Shared) BerthBinary(t testing.TB) string {
+	t.Helper()
+	return once(t, s, &s.berth, BuildBerth)
+}
+
+// BridgeBinary returns the path of berth-kube.
+func (s *Shared) BridgeBinary(t testing.TB) string {
+	t.Helper()
+	return once(t, s, &s.bridge, BuildBridge)
+}
+
+// Berth starts servers that end with the test, as do the bridges started for them. If the test fails, it shows their logs.
+func (s *Shared) Berth(t testing.TB, servers int, flags ...string) *localcluster.Cluster {
+	t.Helper()
+	berth, err := StartBerth(t.Context(), s.BerthBinary(t), t.TempDir(), servers, flags...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		berth.Close()
+		for _, p := range berth.Processes() {
+			if t.Failed() {
+				t.Logf("the log of %s ends:\n%s", p.Name, LogTail(p))
+			}
+		}
+	})
+	return berth
+}
+
+// Close ends the cluster and removes its files.
+func (s *Shared) Close() {
+	if s.cluster != nil {
+		s.cluster.Close()
+	}
+	_ = os.RemoveAll(s.dir) // what is left is in the temporary directory
+}
+
+func once[T comparable](t testing.TB, s *Shared, value *T, create func(ctx context.Context, dir string) (T, error)) T {
+	t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var (
+		none T
+		err  error
+	)
+	if s.dir == "" {
+		s.dir, err = os.MkdirTemp("", "kubetest")
+	}
+	if err == nil && *value == none {
+		*value, err = create(t.Context(), s.dir)
+	}
+	if errors.Is(err, ErrNotInstalled) {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return *value
+}
