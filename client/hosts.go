@@ -62,8 +62,11 @@ func (c *Client) DeleteHost(ctx context.Context, name string, options ...Option)
 	return write[api.Result](ctx, c, http.MethodDelete, hostPath(name), nil, options)
 }
 
-// Register replaces the agent's side of a host, and makes the host ready.
+// Register replaces the agent's side of a host, and makes the host ready. It takes [IfMatch].
 func (c *Client) Register(ctx context.Context, name string, report api.Report, options ...Option) (*api.Result, error) {
+	if newRequest("", "", options).header.Get("If-Match") != "" { // without a key, a retry would fail on its own change
+		return write[api.Result](ctx, c, http.MethodPost, hostPath(name)+"/register", report, options)
+	}
 	return call[api.Result](ctx, c, http.MethodPost, hostPath(name)+"/register", report, options)
 }
 

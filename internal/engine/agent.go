@@ -32,6 +32,9 @@ func (op Register) edit(t *transaction) error {
 		t.out.warn("%s is cordoned because nobody declared it; declare it and uncordon it", op.Name)
 	}
 	takeover := h.Reported != nil && h.Reported.Instance != op.Report.Instance
+	if takeover && h.ReportedAgentless() {
+		return problem.New(api.CodeNameTaken, "another instance reports %s, which is agentless and so is never lost; choose another name, or delete that host", op.Name)
+	}
 	if takeover && h.Agent != state.Lost {
 		return nameTaken(op.Name)
 	}
@@ -39,7 +42,10 @@ func (op Register) edit(t *transaction) error {
 		cause = state.HostReturned
 	}
 	h.Reported, h.Agent = op.Report, state.Ready
-	if side := op.Report.Side; t.st.Format() == 1 && side.Address != "" && side.ReservedPorts == nil && side.Devices == nil { // upgrading an agent must not raise the format
+	if op.Report.Agentless {
+		h.Agent, message = state.NoAgent, "reported"
+	}
+	if t.st.Format() == 1 && onlyAddressIsNew(op.Report) { // upgrading an agent must not raise the format
 		h.Reported = new(*op.Report)
 		h.Reported.Side.Address = ""
 	}
@@ -55,6 +61,11 @@ func (op Register) edit(t *transaction) error {
 	}
 	t.warnOfRancherLabels(op.Name, op.Report.Side.Labels)
 	return nil
+}
+
+// onlyAddressIsNew reports whether a report could be stored at format 1, but for its address.
+func onlyAddressIsNew(r *spec.Report) bool {
+	return r.Side.Address != "" && r.Side.ReservedPorts == nil && r.Side.Devices == nil && !r.Side.Merge && !r.Agentless
 }
 
 func nameTaken(name string) error {
@@ -114,7 +125,7 @@ func (op Heartbeat) Check(h *state.Host) error {
 func (op Heartbeat) edit(t *transaction) error {
 	t.mayStrand = true
 	old := t.st.Host(op.Name)
-	if err := op.Check(old); err != nil {
+	if err := op.Check(old); err != nil || old.ReportedAgentless() {
 		return err
 	}
 	h := *old

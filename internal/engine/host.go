@@ -35,6 +35,7 @@ func (t *transaction) declareHost(d *spec.Declaration, stack string) error {
 	if d.Side.Labels != nil {
 		h.SetLabels, h.UnsetLabels = nil, nil
 	}
+	h.SetLabels = spec.OrNil(h.SetLabels.WithoutAll(d.Side.RemoveLabels))
 	setAvailability(&h, d.Availability)
 	t.PutHost(h, state.Requested, "declared")
 	if old == nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -31,6 +32,8 @@ type hostFields struct {
 	Address       jsontext.Value `json:"address"`
 	ReservedPorts jsontext.Value `json:"reservedPorts"`
 	Agentless     jsontext.Value `json:"agentless"`
+	Merge         jsontext.Value `json:"merge"`
+	RemoveLabels  jsontext.Value `json:"removeLabels"`
 	Stack         jsontext.Value `json:"stack"`
 }
 
@@ -50,8 +53,8 @@ func ParseHostPatch(name string, body []byte) (op PatchHost, err error) {
 	}
 	op.unsetLabels, op.unsetResources = takeNulls(op.given.Labels, patch.Labels), takeNulls(op.given.Resources, patch.Resources)
 	op.unsetDevices = takeNulls(op.given.Devices, patch.Devices)
-	if len(op.unsetLabels) > spec.MaxLabels {
-		return op, spec.Invalid("labels", "removes %d labels; the limit is %d", len(op.unsetLabels), spec.MaxLabels)
+	if len(op.unsetLabels) > spec.MaxHostLabels {
+		return op, spec.Invalid("labels", "removes %d labels; the limit is %d", len(op.unsetLabels), spec.MaxHostLabels)
 	}
 	for _, key := range op.unsetLabels {
 		if err := spec.CheckLabel(key, ""); err != nil {
@@ -108,11 +111,11 @@ func (op PatchHost) edit(t *transaction) error {
 	op.declare(&h)
 	op.editLabels(&h)
 	h.Derive()
-	if count := len(h.InForce.Labels); count > spec.MaxLabels && len(op.set.Side.Labels) > 0 {
-		return spec.Invalid("labels", "would come to %d; the limit is %d", count, spec.MaxLabels)
+	if count := len(h.InForce.Labels); count > spec.MaxHostLabels && len(op.set.Side.Labels) > 0 {
+		return spec.Invalid("labels", "would come to %d; the limit is %d", count, spec.MaxHostLabels)
 	}
-	if len(h.UnsetLabels) > spec.MaxLabels {
-		return spec.Invalid("labels", "at most %d can be kept removed; declare the host's labels instead", spec.MaxLabels)
+	if len(h.UnsetLabels) > spec.MaxHostLabels {
+		return spec.Invalid("labels", "at most %d can be kept removed; declare the host's labels instead", spec.MaxHostLabels)
 	}
 	if h.Declared != nil && len(h.Declared.Resources) > spec.MaxResources {
 		return spec.Invalid("resources", "would come to %d; the limit is %d", len(h.Declared.Resources), spec.MaxResources)
@@ -147,13 +150,20 @@ func (op PatchHost) declare(h *state.Host) {
 	if op.given.ReservedPorts != nil {
 		side.ReservedPorts = set.ReservedPorts
 	}
+	if op.given.Merge != nil {
+		side.Merge = set.Merge
+	}
+	if op.given.RemoveLabels != nil {
+		side.RemoveLabels, side.Labels = set.RemoveLabels, side.Labels.WithoutAll(set.RemoveLabels)
+		h.SetLabels = h.SetLabels.WithoutAll(set.RemoveLabels)
+	}
 	side.Resources = spec.OrNil(slices.DeleteFunc(side.Resources.Overlaid(set.Resources), func(r spec.Resource) bool {
 		return isNull(op.given.Resources) || slices.Contains(op.unsetResources, r.Name) || set.Devices.Lists(r.Name)
 	}))
 	side.Devices = spec.OrNil(slices.DeleteFunc(side.Devices.Within(set.Resources).Overlaid(set.Devices), func(each spec.DeviceSet) bool {
 		return isNull(op.given.Devices) || slices.Contains(op.unsetDevices, each.Resource)
 	}))
-	if h.Declared != nil || side.Devices != nil || side.RequireAny != nil || side.Taints != nil || side.Resources != nil || side.Address != "" || side.ReservedPorts != nil {
+	if h.Declared != nil || !reflect.ValueOf(side).IsZero() {
 		h.Declared = &side
 	}
 }

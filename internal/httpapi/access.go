@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/httpapi/forward"
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -66,6 +67,20 @@ func (a *API) checkPlacementHost(c *call) (err error) {
 		return problem.NotFound("placement", strconv.FormatUint(c.id, 10))
 	}
 	return nil
+}
+
+// checkAgentReport keeps an agent from adding labels to a host whose labels are declared, and from escaping liveness.
+func checkAgentReport(c *call, report *spec.Report) error {
+	if !c.caller.IsAgent() || !report.Side.Merge && !report.Agentless {
+		return nil
+	}
+	field := "agentless"
+	if report.Side.Merge {
+		field = "merge"
+	}
+	p := problem.New(api.CodeForbidden, "%s: the token %s is an agent's, so it may not ask for this; declare it on the host", field, c.caller.Token.Name)
+	p.Field = field
+	return p
 }
 
 // recheckAsLeader is for the changes that do not pass through the engine, which checks tokens itself.

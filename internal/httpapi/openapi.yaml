@@ -1771,7 +1771,7 @@ components:
       maxLength: 253
       pattern: "^[a-z0-9][a-z0-9._-]*$"
     Labels:
-      description: A request may give 256, with keys of 512 bytes and values of 4 KiB. Keys under `berth/` are set by Berth.
+      description: A request may give a workload 256 and a host 1,024, with keys of 512 bytes and values of 4 KiB. Keys under `berth/` are set by Berth.
       type: object
       additionalProperties: {type: string}
     Selector:
@@ -2357,6 +2357,8 @@ components:
         reservedPorts: {$ref: "#/components/schemas/ReservedPorts"}
         availability: {$ref: "#/components/schemas/Availability"}
         agentless: {type: boolean, description: "No agent is expected, and the host always counts as ready."}
+        merge: {$ref: "#/components/schemas/Merge"}
+        removeLabels: {$ref: "#/components/schemas/RemoveLabels"}
         stack: {$ref: "#/components/schemas/Stack"}
         revision: {type: integer, format: int64, readOnly: true, description: When it last changed.}
         status: {$ref: "#/components/schemas/HostStatus"}
@@ -2378,6 +2380,8 @@ components:
         reservedPorts: {type: array, nullable: true, x-omitempty: true, items: {$ref: "#/components/schemas/Port"}}
         availability: {$ref: "#/components/schemas/Availability"}
         agentless: {type: boolean, nullable: true, x-omitempty: true}
+        merge: {type: boolean, nullable: true, x-omitempty: true}
+        removeLabels: {type: array, nullable: true, x-omitempty: true, items: {type: string}}
         stack: {type: string, nullable: true, x-omitempty: true}
         revision: {type: integer, format: int64, readOnly: true}
         status: {$ref: "#/components/schemas/HostStatus"}
@@ -2424,10 +2428,23 @@ components:
           type: object
           additionalProperties: {$ref: "#/components/schemas/Resources"}
         drainDeadline: {type: string, format: date-time, description: When a drain stops waiting for jobs and for `maxUnavailable`.}
+    Merge:
+      description: |
+        Declared labels lie on top of the reported ones by key, and taints by key and effect, and do not replace them
+        whole. It holds if either side asks for it.
+      type: boolean
+    RemoveLabels:
+      description: The keys of labels that are declared absent, whoever set them.
+      type: array
+      maxItems: 1024
+      items: {type: string}
     HostSide:
       description: What one source, the agent or the operator, says about a host.
       type: object
       properties:
+        merge: {$ref: "#/components/schemas/Merge"}
+        removeLabels: {$ref: "#/components/schemas/RemoveLabels"}
+        agentless: {type: boolean, description: Only on the reported side.}
         labels: {$ref: "#/components/schemas/Labels"}
         requireAny: {$ref: "#/components/schemas/Gates"}
         taints: {$ref: "#/components/schemas/Taints"}
@@ -2466,9 +2483,11 @@ components:
         revision: {type: integer, format: int64}
         items: {type: array, items: {$ref: "#/components/schemas/Host"}}
     Report:
-      description: What an agent says about its host.
+      description: What an agent says about its host. An agent's token may not give `merge` or `agentless`.
       type: object
       properties:
+        merge: {$ref: "#/components/schemas/Merge"}
+        agentless: {type: boolean, description: "No heartbeats will come, and the host always counts as ready, whatever is declared."}
         labels: {$ref: "#/components/schemas/Labels"}
         requireAny: {$ref: "#/components/schemas/Gates"}
         taints: {$ref: "#/components/schemas/Taints"}

@@ -139,7 +139,8 @@ func (a *API) place(c *call) error {
 	})
 }
 
-// register adds no key: a report is safe to repeat, and an unchanged one should write nothing.
+// register adds no key: a report is safe to repeat, and an unchanged one should write nothing. A conditional one
+// gets a key, or its retry would be refused for the change that it made itself.
 func (a *API) register(c *call) error {
 	var report api.Report
 	if err := c.decodeOptional(&report); err != nil {
@@ -148,6 +149,12 @@ func (a *API) register(c *call) error {
 	parsed, err := spec.ParseReport(c.name, &report)
 	if err != nil {
 		return err
+	}
+	if err := checkAgentReport(c, parsed); err != nil {
+		return err
+	}
+	if c.r.Header.Get("If-Match") != "" {
+		c.ensureKey()
 	}
 	return a.submit(c, engine.Register{Name: c.name, Report: parsed}, agentActor(c.name), renderResult)
 }

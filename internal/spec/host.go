@@ -20,6 +20,10 @@ type Side struct {
 	// ReservedPorts is a pointer because it must be left out of format 1, and still tell nil from empty.
 	ReservedPorts *[]Port `cbor:"6,keyasint,omitempty"`
 	Devices       Devices `cbor:"7,keyasint,omitempty"`
+	// Merge, on either side, has the declared labels and taints lie on top of the reported ones.
+	Merge bool `cbor:"8,keyasint,omitempty"`
+	// RemoveLabels is sorted, and only ever declared.
+	RemoveLabels []string `cbor:"9,keyasint,omitempty"`
 }
 
 // Reserved returns the ports that are given to no placement.
@@ -35,6 +39,8 @@ type Report struct {
 	Side     Side   `cbor:"1,keyasint"`
 	Facts    Labels `cbor:"2,keyasint,omitempty"`
 	Instance string `cbor:"3,keyasint,omitempty"`
+	// Agentless says that no heartbeats will follow.
+	Agentless bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Declaration is an operator's side of a host.
@@ -58,6 +64,10 @@ func ParseHost(h *api.Host) (*Declaration, error) {
 	if err != nil {
 		return nil, err
 	}
+	side.Merge = h.Merge
+	if side.RemoveLabels, err = parseRemovals(h.RemoveLabels, side.Labels); err != nil {
+		return nil, err
+	}
 	return &Declaration{Name: h.Name, Stack: h.Stack, Side: side, Availability: h.Availability, Agentless: h.Agentless}, nil
 }
 
@@ -79,7 +89,8 @@ func ParseReport(name string, r *api.Report) (*Report, error) {
 	if len(side.Reserved()) == 0 {
 		side.ReservedPorts = nil
 	}
-	return &Report{Side: side, Facts: facts, Instance: r.Instance}, nil
+	side.Merge = r.Merge
+	return &Report{Side: side, Facts: facts, Instance: r.Instance, Agentless: r.Agentless}, nil
 }
 
 func parseFacts(name string, written map[string]string) (Labels, error) {
@@ -106,7 +117,7 @@ func parseFacts(name string, written map[string]string) (Labels, error) {
 }
 
 func parseSide(written api.HostSide) (side Side, err error) {
-	if side.Labels, err = parseLabels(written.Labels); err != nil {
+	if side.Labels, err = parseLabelsUpTo(MaxHostLabels, written.Labels); err != nil {
 		return Side{}, err
 	}
 	if side.RequireAny, err = parseList("requireAny", written.RequireAny, maxListItems, parseGate); err != nil {
@@ -157,6 +168,7 @@ func parseAddress(written string) (string, error) {
 // API returns the wire form.
 func (s *Side) API() api.HostSide {
 	out := api.HostSide{Labels: s.Labels.Map(), RequireAny: Strings(s.RequireAny), Taints: Strings(s.Taints), Resources: s.Resources.API(), Devices: s.Devices.API(), Address: s.Address}
+	out.Merge, out.RemoveLabels = s.Merge, slices.Clone(s.RemoveLabels)
 	if s.ReservedPorts != nil {
 		out.ReservedPorts = append([]api.Port{}, PortsAPI(*s.ReservedPorts)...)
 	}

@@ -100,8 +100,10 @@ func Fold(s string) string {
 	}, s)
 }
 
-func parseLabels(m map[string]string) (Labels, error) {
-	if err := checkCount("labels", len(m), MaxLabels); err != nil {
+func parseLabels(m map[string]string) (Labels, error) { return parseLabelsUpTo(MaxLabels, m) }
+
+func parseLabelsUpTo(limit int, m map[string]string) (Labels, error) {
+	if err := checkCount("labels", len(m), limit); err != nil {
 		return nil, err
 	}
 	labels := LabelsOf(m)

@@ -10,7 +10,8 @@ const (
 // The limits on one host or workload.
 const (
 	MaxNameLength = 253
-	MaxLabels     = 256
+	MaxLabels     = 256  // of a workload
+	MaxHostLabels = 1024 // of each side
 	MaxResources  = 64
 	MaxRules      = 64
 	MaxReplicas   = 10_000
@@ -37,7 +38,7 @@ const (
 func ItemLimit(field string) int { return itemLimits[field] }
 
 var itemLimits = map[string]int{
-	"hosts": MaxHosts, "workloads": MaxWorkloads, "labels": MaxLabels, "resources": MaxResources, "rules": MaxRules, "ports": maxPorts,
+	"hosts": MaxHosts, "workloads": MaxWorkloads, "labels": MaxHostLabels, "removeLabels": MaxHostLabels, "resources": MaxResources, "rules": MaxRules, "ports": maxPorts,
 	"requireAny": maxListItems, "taints": maxListItems, "tolerations": maxListItems, "facts": maxListItems,
 	"maxPer": maxDomainKeys, "spreadBy": maxDomainKeys, "reservedPorts": maxPorts, "autoPorts": maxAutoPorts, "reports": MaxReports,
 	"devices": MaxResources, "maxSkew": maxDomainKeys, "teams": MaxTeams, "quota": MaxResources,

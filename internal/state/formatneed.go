@@ -284,6 +284,7 @@ func (n *need) host(h *Host) {
 	n.format2If(h.Hold != nil, "a hold")
 	if h.Reported != nil {
 		n.side(&h.Reported.Side)
+		n.format2If(h.Reported.Agentless, "an agentless report")
 	}
 	if h.Declared != nil {
 		n.side(h.Declared)
@@ -294,6 +295,7 @@ func (n *need) side(s *spec.Side) {
 	n.resources(s.Resources)
 	n.ports(s.Reserved())
 	n.format2If(s.Devices != nil, "devices")
+	n.format2If(s.Merge || s.RemoveLabels != nil, "merge or removeLabels")
 	n.format2If(s.Address != "" || s.ReservedPorts != nil, "a host's address or reserved ports")
 	for i := range s.Taints {
 		n.effect(s.Taints[i].Effect)

@@ -57,11 +57,14 @@ type Host struct {
 
 // Liveness is the agent's, except that an agentless host is always ready.
 func (h *Host) Liveness() Liveness {
-	if h.Agentless {
+	if h.Agentless || h.ReportedAgentless() {
 		return Ready
 	}
 	return h.Agent
 }
+
+// ReportedAgentless reports whether the host's report says that no heartbeats will come. Agent is then NoAgent.
+func (h *Host) ReportedAgentless() bool { return h.Reported != nil && h.Reported.Agentless }
 
 // Open reports whether the host takes new placements.
 func (h *Host) Open() bool { return h.Liveness() == Ready && h.Availability == Active }
@@ -87,20 +90,26 @@ func (h *Host) Facts() spec.Labels {
 }
 
 // Unedited returns the host before SetLabels and UnsetLabels: each declared field, or the reported one
-// where none is declared.
+// where none is declared. If either side asks to merge, labels and taints come from both.
 func (h *Host) Unedited() spec.Side {
 	var side spec.Side
 	if h.Reported != nil {
 		side = h.Reported.Side
 	}
 	if d := h.Declared; d != nil {
-		if d.Labels != nil {
+		side.Merge, side.RemoveLabels = side.Merge || d.Merge, d.RemoveLabels
+		if side.Merge {
+			side.Labels = side.Labels.Overlaid(d.Labels)
+		} else if d.Labels != nil {
 			side.Labels = d.Labels
 		}
+		side.Labels = side.Labels.WithoutAll(d.RemoveLabels)
 		if d.RequireAny != nil {
 			side.RequireAny = d.RequireAny
 		}
-		if d.Taints != nil {
+		if side.Merge {
+			side.Taints = spec.OverlayTaints(side.Taints, d.Taints)
+		} else if d.Taints != nil {
 			side.Taints = d.Taints
 		}
 		side.Address, side.ReservedPorts = cmp.Or(d.Address, side.Address), cmp.Or(d.ReservedPorts, side.ReservedPorts)
@@ -115,21 +124,12 @@ func (h *Host) Unedited() spec.Side {
 // Derive works out InForce and Visible. Call it after the last edit and before the host is stored.
 func (h *Host) Derive() {
 	h.InForce = h.Unedited()
-	if len(h.SetLabels)+len(h.UnsetLabels) > 0 {
-		kept := slices.DeleteFunc(slices.Clone(h.InForce.Labels), func(l spec.Label) bool {
-			_, unset := slices.BinarySearch(h.UnsetLabels, l.Key)
-			return unset
-		})
-		h.InForce.Labels = overlay(kept, h.SetLabels)
-	}
-	h.Visible = overlay(h.InForce.Labels, h.Facts())
-}
-
-func overlay(labels, top spec.Labels) spec.Labels {
-	for _, l := range top {
-		labels = labels.With(l.Key, l.Value)
-	}
-	return labels
+	h.InForce.Labels = h.InForce.Labels.WithoutAll(h.UnsetLabels).Overlaid(h.SetLabels)
+	h.InForce.RemoveLabels = spec.OrNil(slices.DeleteFunc(slices.Clone(h.InForce.RemoveLabels), func(key string) bool {
+		_, setSince := h.SetLabels.Get(key)
+		return setSince
+	}))
+	h.Visible = h.InForce.Labels.Overlaid(h.Facts())
 }
 
 // Domain returns the host's value of a topology key such as zone. A host without that label is in no

@@ -60,6 +60,9 @@ func sideSize(s *spec.Side) int {
 		return 0
 	}
 	size := labelsSize(s.Labels) + (len(s.Resources)+len(s.Reserved()))*itemOverhead + devicesSize(s.Devices)
+	for _, key := range s.RemoveLabels {
+		size += itemOverhead + len(key)
+	}
 	for _, g := range s.RequireAny {
 		size += itemOverhead + len(g.Key) + len(g.Value)
 	}

@@ -20,7 +20,8 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	inForce := h.InForce.API()
 	out := api.Host{
 		Kind: api.KindHost, Name: h.Name, Labels: inForce.Labels, RequireAny: inForce.RequireAny, Taints: inForce.Taints,
-		Resources: inForce.Resources, Availability: nameOf(Availabilities[:], h.Availability), Agentless: h.Agentless,
+		Resources: inForce.Resources, Availability: nameOf(Availabilities[:], h.Availability), Agentless: h.Agentless || h.ReportedAgentless(),
+		Merge: inForce.Merge, RemoveLabels: inForce.RemoveLabels,
 		Devices: inForce.Devices, Address: inForce.Address, ReservedPorts: inForce.ReservedPorts, Stack: h.Stack, Revision: h.Revision,
 	}
 	if out.Labels == nil {
@@ -44,6 +45,7 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	}
 	if h.Reported != nil {
 		out.Status.Reported = h.Reported.Side.API()
+		out.Status.Reported.Agentless = h.Reported.Agentless
 	}
 	if h.Declared != nil {
 		out.Status.Declared = h.Declared.API()
@@ -98,7 +100,13 @@ func Overridden(h *state.Host) []string {
 	if len(reported.RequireAny) > 0 && !slices.Equal(reported.RequireAny, h.InForce.RequireAny) {
 		add("requireAny", list(reported.RequireAny), list(h.InForce.RequireAny))
 	}
-	if len(reported.Taints) > 0 && !slices.Equal(reported.Taints, h.InForce.Taints) {
+	if h.InForce.Merge {
+		for _, taint := range reported.Taints {
+			if at := slices.IndexFunc(h.InForce.Taints, taint.Replaces); !slices.Contains(h.InForce.Taints, taint) {
+				add("taints", taint.String(), h.InForce.Taints[at].String())
+			}
+		}
+	} else if len(reported.Taints) > 0 && !slices.Equal(reported.Taints, h.InForce.Taints) {
 		add("taints", list(reported.Taints), list(h.InForce.Taints))
 	}
 	if reported.Address != "" && reported.Address != h.InForce.Address {

@@ -92,6 +92,8 @@ func hostFields(h *api.Host) (l fieldList) {
 		return nil
 	}
 	l.add("labels", render.Pairs(h.Labels)...)
+	l.add("removeLabels", h.RemoveLabels...)
+	l.add("merge", render.Flag(h.Merge))
 	l.add("requireAny", h.RequireAny...)
 	l.add("taints", h.Taints...)
 	l.add("resources", render.Pairs(h.Resources)...)

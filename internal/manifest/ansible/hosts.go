@@ -146,8 +146,8 @@ func (inv *inventory) addLabels(d *draft, name string, n *source.Node) error {
 		return err
 	case !n.Is(source.Map) && !n.Is(source.List):
 		return n.Errorf("%s must be a dict, or a list of key=value", name)
-	case len(n.Fields)+len(n.Items) > spec.MaxLabels:
-		return n.Errorf("%s has more labels than the limit of %d", name, spec.MaxLabels)
+	case len(n.Fields)+len(n.Items) > spec.MaxHostLabels:
+		return n.Errorf("%s has more labels than the limit of %d", name, spec.MaxHostLabels)
 	case d.Labels == nil:
 		d.Labels = map[string]string{}
 	}

@@ -101,7 +101,7 @@ func sourceNotes(before, after *api.Host) (notes []string) {
 	if before == nil || before.Status == nil || after.Status == nil {
 		return nil
 	}
-	was, is := declaredFields(&before.Status.Declared), declaredFields(&after.Status.Declared)
+	was, is := declaredFields(&before.Status.Declared, after.Merge), declaredFields(&after.Status.Declared, after.Merge)
 	note := func(in, notIn []string, text string) {
 		if names := slices.DeleteFunc(slices.Clone(in), func(name string) bool { return slices.Contains(notIn, name) }); len(names) > 0 {
 			notes = append(notes, text+": "+strings.Join(names, ", "))
@@ -113,14 +113,23 @@ func sourceNotes(before, after *api.Host) (notes []string) {
 	return notes
 }
 
-func declaredFields(side *api.HostSide) (names []string) {
-	if side.Labels != nil {
+// declaredFields names labels and taints one by one on a merged host, where each is declared by itself.
+func declaredFields(side *api.HostSide, merged bool) (names []string) {
+	if merged {
+		for _, key := range slices.Sorted(maps.Keys(side.Labels)) {
+			names = append(names, "labels."+key)
+		}
+		for _, taint := range side.Taints {
+			names = append(names, "taint "+taint)
+		}
+	}
+	if side.Labels != nil && !merged {
 		names = append(names, "labels")
 	}
 	if side.RequireAny != nil {
 		names = append(names, "requireAny")
 	}
-	if side.Taints != nil {
+	if side.Taints != nil && !merged {
 		names = append(names, "taints")
 	}
 	if side.Address != "" {

@@ -76,9 +76,11 @@ func describeHost(s *session.Session, name string) error {
 		t.Field("Stack", h.Stack)
 		t.Field("Revision", render.Number(h.Revision))
 		t.Field("Labels", labelsWithSources(h)...)
+		t.Field("Removed labels", h.RemoveLabels...)
+		t.Field("Merge", render.Flag(h.Merge))
 		t.Field("Facts", render.Pairs(h.Status.Facts)...)
 		t.Field("Admits only", strings.Join(h.RequireAny, " or "))
-		t.Field("Taints", h.Taints...)
+		t.Field("Taints", taintsWithSources(h)...)
 		t.Field("Used", resources...)
 		t.Field("Cards", render.CardsInUse(h, everyItem(placements))...)
 		if len(h.ReservedPorts) > 0 {
@@ -110,10 +112,25 @@ func labelsWithSources(h *api.Host) (lines []string) {
 		source := "reported"
 		if h.Status.Edits[key] != nil {
 			source = "edited"
-		} else if h.Status.Declared.Labels != nil {
+		} else if _, declared := h.Status.Declared.Labels[key]; declared {
 			source = "declared"
 		}
 		lines = append(lines, fmt.Sprintf("%s=%s (%s)", key, h.Labels[key], source))
+	}
+	return lines
+}
+
+// taintsWithSources names the sources only on a merged host, since on any other they all have the same.
+func taintsWithSources(h *api.Host) (lines []string) {
+	if !h.Merge {
+		return h.Taints
+	}
+	for _, taint := range h.Taints {
+		source := "reported"
+		if slices.Contains(h.Status.Declared.Taints, taint) {
+			source = "declared"
+		}
+		lines = append(lines, taint+" ("+source+")")
 	}
 	return lines
 }
