@@ -52,6 +52,7 @@ const (
 	BlockerHandover    BlockerCode = "handover"    // its workload has a handover in flight
 	BlockerUnavailable BlockerCode = "unavailable" // stopping it would pass its maxUnavailable
 	BlockerJob         BlockerCode = "job"         // it is a job's replica, which is left to finish
+	BlockerFixed       BlockerCode = "fixed"       // it is fixed, so only what runs it can end it
 	BlockerQuota       BlockerCode = "quota"       // it would take a larger version, and pass its team's quota
 	BlockerPerHost     BlockerCode = "per-host"    // it is removed once the others have gone
 	BlockerQueued      BlockerCode = "queued"      // nothing is in its way, and it is about to move

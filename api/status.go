@@ -65,6 +65,8 @@ const (
 type Audit struct {
 	Revision   uint64      `json:"revision"`
 	Violations []Violation `json:"violations"`
+	// Breaches are the rules that are broken by or because of fixed placements, which Berth leaves as they are.
+	Breaches []Violation `json:"breaches,omitzero"`
 	// Digest is the same on all servers at the same revision.
 	Digest string `json:"digest"`
 }

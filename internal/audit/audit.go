@@ -25,6 +25,7 @@ type resolved struct {
 type domain struct{ by, value string }
 
 type auditor struct {
+	withFixed  bool
 	all        []resolved
 	grouped    map[string]map[string][]resolved // by domain key, then value
 	matches    map[match][]resolved
@@ -37,9 +38,27 @@ type match struct {
 	domain     domain
 }
 
-// Check returns the violations in a state. The result is never nil.
-func Check(st *state.State) []api.Violation {
-	a := auditor{grouped: map[string]map[string][]resolved{}, matches: map[match][]resolved{}, declared: map[*state.Workload]*spec.Template{}, violations: []api.Violation{}}
+// Check returns the violations in a state. The result is never nil. It takes a fixed placement to need nothing and to be
+// in nobody's way, since its rules held only when it was placed.
+func Check(st *state.State) []api.Violation { return check(st, false) }
+
+// Breaches returns what Check would find besides, if fixed placements counted like any other.
+func Breaches(st *state.State) []api.Violation {
+	if st.Demand().Fixed == 0 {
+		return nil
+	}
+	violations := map[api.Violation]bool{}
+	for _, v := range Check(st) {
+		violations[v] = true
+	}
+	return spec.OrNil(slices.DeleteFunc(check(st, true), func(v api.Violation) bool { return violations[v] }))
+}
+
+// counts reports whether a workload's placements are held to the rules, and held against others.
+func (a *auditor) counts(w *state.Workload) bool { return a.withFixed || !w.Spec.Fixed }
+
+func check(st *state.State, withFixed bool) []api.Violation {
+	a := auditor{withFixed: withFixed, grouped: map[string]map[string][]resolved{}, matches: map[match][]resolved{}, declared: map[*state.Workload]*spec.Template{}, violations: []api.Violation{}}
 	replicas := map[string][]resolved{}
 	for p := range st.Placements() {
 		r := resolved{Placement: p, host: st.Host(p.Host), workload: st.Workload(p.Workload)}
@@ -62,13 +81,15 @@ func Check(st *state.State) []api.Violation {
 		stopping[s.Placement.Host] = append(stopping[s.Placement.Host], s)
 	}
 	for h := range st.Hosts() {
-		placements := a.in(domain{spec.ByHost, h.Name})
+		placements := slices.DeleteFunc(slices.Clone(a.in(domain{spec.ByHost, h.Name})), func(r resolved) bool { return !a.counts(r.workload) })
 		a.checkResources(placements)
 		a.checkCards(h, placements)
 		a.checkPorts(h, placements, stopping[h.Name])
 	}
 	for w := range st.Workloads() {
-		a.checkCounts(w, replicas[w.Name])
+		if a.checkCounts(w, replicas[w.Name]); !a.counts(w) {
+			continue
+		}
 		for _, r := range replicas[w.Name] {
 			a.checkHost(r)
 		}
@@ -135,7 +156,7 @@ func (a *auditor) matching(rule spec.Rule, team string, d domain) []resolved {
 	found, known := a.matches[key]
 	if !known {
 		for _, r := range a.in(d) {
-			if len(found) < 3 && r.workload.Spec.Team == team && rule.Selector.Matches(r.workload.Visible, rule.IgnoreCase) {
+			if len(found) < 3 && (rule.Kind == spec.NearRule || a.counts(r.workload)) && r.workload.Spec.Team == team && rule.Selector.Matches(r.workload.Visible, rule.IgnoreCase) {
 				found = append(found, r)
 			}
 		}
@@ -164,6 +185,9 @@ func (a *auditor) checkCounts(w *state.Workload, replicas []resolved) {
 	if w.Spec.PerHost {
 		caps = append([]spec.Cap{{By: spec.ByHost, Limit: 1}}, caps...)
 	}
+	if !a.counts(w) {
+		caps = nil
+	}
 	for _, c := range caps {
 		counted := map[domain]map[uint64]bool{}
 		for _, r := range replicas {
@@ -185,6 +209,9 @@ func (a *auditor) checkCounts(w *state.Workload, replicas []resolved) {
 			if r.Handover.Starting {
 				continue
 			}
+		}
+		if w.Spec.FoundOn != "" && r.Host != w.Spec.FoundOn {
+			a.report(r, "it was found on %s", w.Spec.FoundOn)
 		}
 		if numbers[r.Replica] || !w.Spec.PerHost && len(numbers) >= w.Spec.Replicas {
 			a.report(r, "replica %d is placed twice, or is one too many", r.Replica)
@@ -242,11 +269,12 @@ func (a *auditor) checkRule(rule spec.Rule, replicas []resolved) {
 		d, holds := r.domain(rule.By)
 		switch {
 		case !holds:
+			holds = rule.OrUnlabelled
 		case rule.Kind == spec.ApartRule:
 			holds = !slices.ContainsFunc(a.matching(rule, r.workload.Spec.Team, d), func(other resolved) bool {
 				return other.Workload != r.Workload || other.identity(rule.By) != r.identity(rule.By)
 			})
-		case rule.Matches(r.workload.Visible):
+		case rule.Matches(r.workload.Visible) && !rule.OrFirst:
 			first, _ := replicas[0].domain(rule.By)
 			holds = d == first
 		default:

@@ -77,6 +77,13 @@ func (op DeleteHost) edit(t *transaction) error {
 	if err != nil {
 		return err
 	}
+	if fixed := t.st.FixedOn(op.Name); fixed > 0 {
+		t.ClearHost(op.Name)
+		t.PutHost(state.Host{Name: h.Name, Reported: h.Reported, Agent: h.Agent, Availability: state.Cordoned},
+			state.HostWasDeleted, "deleted, but kept cordoned while fixed work is on it")
+		t.out.warn("%s stays, cordoned, because it has %s; delete the host again once those have ended", op.Name, counted(fixed, "fixed placement"))
+		return nil
+	}
 	if h.Agent != state.Ready && h.Agent != state.Suspect {
 		t.DeleteHost(op.Name)
 		return nil

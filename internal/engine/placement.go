@@ -94,6 +94,9 @@ func (op Fail) edit(t *transaction) error {
 	if err != nil {
 		return err
 	}
+	if w := t.st.Workload(p.Workload); w.Spec.Fixed && w.Spec.Job == nil {
+		return problem.New(api.CodeBlocked, "%s is fixed, so nothing moves it; release the placement instead", p.Workload)
+	}
 	if !t.Fail(p, cmp.Or(spec.Abridge(op.Message), reportedFailed)) {
 		return problem.New(api.CodeBlocked, "%s is pinned by moveAfter: never, so only a move shifts it", p.Workload)
 	}

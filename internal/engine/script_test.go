@@ -83,6 +83,10 @@ func (s *script) run(command string) {
 	case "usage":
 		team := view.Of(st).Team(st.Team(name))
 		s.printf("%d workloads, %d replicas, used %v of %v", team.Status.Workloads, team.Status.Replicas, team.Status.Used, team.Quota)
+	case "breaches":
+		for _, v := range audit.Breaches(st) {
+			s.printf("%s on %s: %s", v.Workload, v.Host, v.Message)
+		}
 	case "explain":
 		s.printVerdicts(view.Of(st).Explanation(st.Workload(name)).Hosts)
 	case "history":

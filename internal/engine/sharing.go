@@ -36,7 +36,7 @@ func (s *sharing) note(st *state.State, old *state.Workload, wanted *spec.Worklo
 			s.joined[g] = append(s.joined[g], old.Name)
 		}
 	}
-	if placed && wanted.Team != "" && s.accounts[wanted.Team] == nil {
+	if placed && wanted.Team != "" && wanted.FoundOn == "" && s.accounts[wanted.Team] == nil {
 		if s.accounts == nil {
 			s.accounts = map[string]*state.Account{}
 		}

@@ -35,6 +35,8 @@ type transaction struct {
 	// redefined has the workloads that the request changed in more than their count and their data.
 	redefined map[string]bool
 	sharing   sharing
+	// fixedUse is the most that the request's fixed workloads can add to each host.
+	fixedUse map[hostResource]float64
 	// tokensByTeam is nil until tokensOf has counted them.
 	tokensByTeam map[string]int
 	// mayStrand is set by operations that are facts, or that strand nothing of their own accord.

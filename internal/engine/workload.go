@@ -53,6 +53,9 @@ func (t *transaction) putWorkload(op PutWorkload) (err error) {
 			return err
 		}
 	}
+	if err := t.checkFixed(op.Name, op.Spec); err != nil {
+		return err
+	}
 	t.sharing.note(t.st, old, op.Spec)
 	t.PutWorkload(op.Name, op.Stack, op.Spec)
 	t.written = append(t.written, op.Name)
@@ -115,6 +118,9 @@ func (op Place) edit(t *transaction) (err error) {
 		return problem.New(api.CodeExists, "the workload %s exists; choose another name, or scale or delete that one", op.Name)
 	}
 	if op.Spec, err = t.admit(op.Spec); err != nil {
+		return err
+	}
+	if err := t.checkFixed(op.Name, op.Spec); err != nil {
 		return err
 	}
 	t.sharing.note(t.st, nil, op.Spec)

@@ -56,5 +56,5 @@ func (a *API) audit(c *call) error {
 	if err = cmp.Or(err, c.abandoned()); err != nil {
 		return err
 	}
-	return c.respond(http.StatusOK, api.Audit{Revision: st.Revision, Violations: audit.Check(st), Digest: digest})
+	return c.respond(http.StatusOK, api.Audit{Revision: st.Revision, Violations: audit.Check(st), Breaches: audit.Breaches(st), Digest: digest})
 }

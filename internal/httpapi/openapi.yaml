@@ -1839,6 +1839,9 @@ components:
         group: {$ref: "#/components/schemas/Group"}
         replicas: {type: integer, minimum: 0, maximum: 10000, description: "1 when left out. It cannot be given with `perHost`."}
         perHost: {type: boolean, description: One replica on each host that admits the workload.}
+        displayName: {type: string, maxLength: 512, description: "What people know the workload by, if not its name. It need not be unique."}
+        fixed: {type: boolean, description: "Its rules are checked when a replica is placed, and never again. Nothing moves or preempts it."}
+        foundOn: {type: string, description: "With `fixed` and one replica, the host where that runs already. It is recorded there with no checks."}
         stayOnDrain: {type: boolean, description: "With `perHost`, a replica stays on a host that is drained."}
         resources: {$ref: "#/components/schemas/Resources"}
         ports:
@@ -1879,8 +1882,8 @@ components:
         priority:
           description: The higher is placed first, and of two that come to conflict, the lower yields.
           type: integer
-          minimum: -2000000000
-          maximum: 2000000000
+          minimum: -2147483648
+          maximum: 2147483647
         whenFull: {$ref: "#/components/schemas/WhenFull"}
         moveAfter:
           description: How much longer to wait once a host is lost, such as `5m`. `never` rules out moves for host loss, drain and rebalance.
@@ -1924,6 +1927,9 @@ components:
         labels: {type: object, nullable: true, x-omitempty: true, additionalProperties: {type: string, nullable: true}}
         replicas: {type: integer, nullable: true, x-omitempty: true}
         perHost: {type: boolean, nullable: true, x-omitempty: true}
+        displayName: {type: string, nullable: true, x-omitempty: true}
+        fixed: {type: boolean, nullable: true, x-omitempty: true}
+        foundOn: {type: string, nullable: true, x-omitempty: true}
         stayOnDrain: {type: boolean, nullable: true, x-omitempty: true}
         team: {type: string, nullable: true, x-omitempty: true}
         group: {$ref: "#/components/schemas/GroupPatch"}
@@ -2020,6 +2026,10 @@ components:
         apart: {type: string, maxLength: 8192, description: The workloads never to share a domain with. It binds both ways.}
         spread: {type: string, maxLength: 8192, description: The workloads whose placements are to be even over the domains. It is checked only when a replica is placed.}
         maxSkew: {type: integer, minimum: 1, description: "With `spread`, how far a new placement may put its domain above the emptiest; 1 when left out."}
+        among: {type: string, description: "With `spread`, a selector of the only hosts that count, with what is on them, whatever their state and gates."}
+        amongTolerated: {type: boolean, description: "With `among`, a host counts only if its taints are tolerated."}
+        orFirst: {type: boolean, description: "With a `near` that matches its own workload: a replica joins any placement that the rule selects, and may go to any domain while there is none."}
+        orUnlabelled: {type: boolean, description: "With `apart`, a host that lacks the label of `by` passes."}
         minDomains: {type: integer, minimum: 0, maximum: 50000, description: "With `spread`, the emptiest domain counts as empty while there are fewer domains than this."}
         by: {type: string, description: "The domain of `near`, `apart` or `spread`: a host label, or `host` (the default)."}
         soft: {type: boolean, description: Met if possible. Any other rule but `spread` holds at every revision.}
@@ -2075,8 +2085,8 @@ components:
         maxPriority:
           description: The highest `priority` that the team's tokens may write. Left out, there is no limit.
           type: integer
-          minimum: -2000000000
-          maximum: 2000000000
+          minimum: -2147483648
+          maximum: 2147483647
         trusted: {type: boolean, description: "Its tokens may write `perHost`, `moveAfter: never`, and a `stopTimeout` or `stopIfCutOff` above 10 minutes."}
         stack: {$ref: "#/components/schemas/Stack"}
         revision: {type: integer, format: int64, readOnly: true, description: When it last changed.}
@@ -2473,9 +2483,10 @@ components:
         - `job`: it is a job's replica, which is left to finish.
         - `quota`: it would take a larger version, and pass its team's quota.
         - `per-host`: it is removed once the others have gone.
+        - `fixed`: it is fixed, so only what runs it can end it.
         - `queued`: nothing is in its way, and it is about to move.
       type: string
-      x-extensible-enum: [no-fit, tied, pinned, handover, unavailable, job, quota, per-host, queued]
+      x-extensible-enum: [no-fit, tied, pinned, handover, unavailable, job, fixed, quota, per-host, queued]
     HostList:
       type: object
       required: [revision, items]
@@ -2705,6 +2716,7 @@ components:
       properties:
         revision: {type: integer, format: int64}
         violations: {type: array, items: {$ref: "#/components/schemas/Violation"}, description: Empty unless Berth has a fault.}
+        breaches: {type: array, items: {$ref: "#/components/schemas/Violation"}, description: "The rules that are broken by or because of fixed placements, which Berth leaves as they are."}
         digest: {type: string, description: The same on all servers at the same revision.}
     Violation:
       description: A placement that breaks a hard rule.

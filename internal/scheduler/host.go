@@ -49,9 +49,8 @@ func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 
 // noteHostChange wakes the workloads that a host bears on even where they are not. old or h is nil if it is added or deleted.
 func (p *Plan) noteHostChange(old, h *state.Host) {
-	wasOpen, isOpen := old != nil && old.Open(), h != nil && h.Open()
-	if wasOpen != isOpen || isOpen && (!old.InForce.SameAs(&h.InForce) || !slices.Equal(old.Visible, h.Visible)) {
-		p.tx.Todo.HostChanges.Push(rule.HostChange{WasOpen: wasOpen})
+	if old == nil || h == nil || old.Open() != h.Open() || !old.InForce.SameAs(&h.InForce) || !slices.Equal(old.Visible, h.Visible) {
+		p.tx.Todo.HostChanges.Push(rule.HostChange{Existed: old != nil})
 		if old != nil && old.Hold != nil {
 			p.tx.Wake(p.tx.State().Workload(old.Hold.Workload))
 		}
@@ -124,14 +123,16 @@ func (p *Plan) recheckHost(old, h *state.Host) {
 	}
 }
 
-// ClearHost takes every placement off a host that is being deleted.
+// ClearHost takes every placement off a host that is being deleted, but for the fixed ones.
 func (p *Plan) ClearHost(name string) {
 	for _, placement := range slices.Collect(p.tx.State().PlacementsOn(name)) {
-		p.tx.Displace(placement, txn.Reason{Cause: state.HostWasDeleted, Message: name + " was deleted"}, false)
+		if !p.tx.State().Workload(placement.Workload).Spec.Fixed {
+			p.tx.Displace(placement, txn.Reason{Cause: state.HostWasDeleted, Message: name + " was deleted"}, false)
+		}
 	}
 }
 
-// DeleteHost clears a host and forgets it.
+// DeleteHost clears a host that has no fixed placement, and forgets it.
 func (p *Plan) DeleteHost(name string) {
 	p.ClearHost(name)
 	p.noteHostChange(p.tx.State().Host(name), nil)

@@ -25,6 +25,7 @@ type Plan struct {
 	lastTried string
 	resized   []*state.Workload // the workloads whose count was changed, as they were before
 	created   []string          // the workloads that are new
+	found     []string          // those that were written with a foundOn
 	jobs      []string          // those that may have ended, or have more to do again
 	growth    float64           // the most that the edits can have added to any host's use of a resource
 }
@@ -66,6 +67,9 @@ func (p *Plan) Settle() {
 		p.placer.Resize(old)
 	}
 	p.mover.ReviewHandovers()
+	for _, name := range p.found {
+		p.placer.Record(p.tx.State().Workload(name))
+	}
 	// Orphans are evicted only after placing, since a new neighbour may arrive in time to keep them.
 	// The loop ends because whatever is placed after a round of evictions has a neighbour that stays.
 	// Rollouts come last, so that a replica with no host has the first claim on any room.

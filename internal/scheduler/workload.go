@@ -45,6 +45,9 @@ func (p *Plan) PutVersion(name, stack string, wanted *spec.Workload, intent roll
 	tx.Wake(w)
 	tx.NoteGroup(w)
 	tx.NoteGroup(old)
+	if w.Spec.FoundOn != "" {
+		p.found = append(p.found, name)
+	}
 	if old == nil {
 		return
 	}
@@ -71,8 +74,9 @@ func onlyVersionChanged(old, w *state.Workload) bool {
 	return old.Rollout != nil && sameButForCount(old.Spec.With(none), w.Spec.With(none))
 }
 
-// restartsNothing reports whether a change is all in how placements are stopped or admitted, which is no reason to restart them.
+// restartsNothing reports whether a change is all in how placements are stopped, admitted or shown, which is no reason to restart them.
 func restartsNothing(a, b spec.Workload) bool {
+	a.Fixed, a.FoundOn, a.DisplayName = b.Fixed, b.FoundOn, b.DisplayName
 	a.WhenFull, a.StayOnDrain, a.Group, a.MaxSkew = b.WhenFull, b.StayOnDrain, b.Group, b.MaxSkew
 	a.MaxUnavailable, a.StopTimeout, a.StopIfCutOff = b.MaxUnavailable, b.StopTimeout, b.StopIfCutOff
 	return sameButForCount(a, b)

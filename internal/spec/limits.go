@@ -31,7 +31,7 @@ const (
 	maxRetries       = 1000
 	maxDomainKeys    = 8 // in each of maxPer, maxSkew and spreadBy
 	maxWeight        = 1_000_000
-	maxPriority      = 2_000_000_000
+	maxDisplayName   = 512
 )
 
 // ItemLimit returns the most items that a list or map may have, given its field's name in JSON, or else zero.

@@ -35,6 +35,12 @@ type Rule struct {
 	// MaxSkew and MinDomains are for a SpreadRule.
 	MaxSkew    int `cbor:"7,keyasint,omitempty"`
 	MinDomains int `cbor:"8,keyasint,omitempty"`
+	// Among, if not nil, picks the only hosts that a SpreadRule counts.
+	Among          *Selector `cbor:"9,keyasint,omitempty"`
+	AmongTolerated bool      `cbor:"10,keyasint,omitempty"`
+	// OrFirst is for a NearRule, and OrUnlabelled for an ApartRule.
+	OrFirst      bool `cbor:"11,keyasint,omitempty"`
+	OrUnlabelled bool `cbor:"12,keyasint,omitempty"`
 }
 
 // Hard reports whether the rule must always hold.
@@ -52,17 +58,25 @@ func (r Rule) Matches(labels Labels) bool {
 // Equal reports whether two rules were written alike.
 func (r Rule) Equal(other Rule) bool {
 	return r.Kind == other.Kind && r.Selector.text == other.Selector.text && r.By == other.By &&
-		r.Weight == other.Weight && r.IgnoreCase == other.IgnoreCase && r.Team == other.Team && r.MaxSkew == other.MaxSkew && r.MinDomains == other.MinDomains
+		r.Weight == other.Weight && r.IgnoreCase == other.IgnoreCase && r.Team == other.Team && r.MaxSkew == other.MaxSkew && r.MinDomains == other.MinDomains &&
+		r.among() == other.among() && r.AmongTolerated == other.AmongTolerated && r.OrFirst == other.OrFirst && r.OrUnlabelled == other.OrUnlabelled
+}
+
+func (r Rule) among() string {
+	if r.Among == nil {
+		return ""
+	}
+	return r.Among.text
 }
 
 // String describes the rule. Two rules are Equal exactly when their descriptions are.
-func (r Rule) String() string { return r.describe(r.Selector.text) }
+func (r Rule) String() string { return r.describe(r.Selector.text, r.among()) }
 
 // Brief is String with a long selector cut short, since a message may repeat it for every replica and
 // host.
-func (r Rule) Brief() string { return r.describe(Abridge(r.Selector.text)) }
+func (r Rule) Brief() string { return r.describe(Abridge(r.Selector.text), Abridge(r.among())) }
 
-func (r Rule) describe(selector string) string {
+func (r Rule) describe(selector, among string) string {
 	text := string(r.Kind) + " " + strconv.Quote(selector)
 	if r.By != "" && r.By != ByHost {
 		text += " by " + Quote(r.By)
@@ -72,6 +86,17 @@ func (r Rule) describe(selector string) string {
 	}
 	if r.MinDomains > 0 {
 		text += fmt.Sprintf(" over at least %d domains", r.MinDomains)
+	}
+	if among != "" {
+		text += " among " + strconv.Quote(among)
+	}
+	switch {
+	case r.AmongTolerated:
+		text += " where tolerated"
+	case r.OrFirst:
+		text += " or first"
+	case r.OrUnlabelled:
+		text += " or unlabelled"
 	}
 	if r.Team != "" {
 		text += " in team " + r.Team
@@ -121,6 +146,9 @@ func ParseRule(written api.Rule) (Rule, error) {
 	case written.Weight < 0 || written.Weight > maxWeight:
 		return Rule{}, Invalid("weight", "must be from 1 to %d", maxWeight)
 	}
+	if err := r.parseOptions(&written); err != nil {
+		return Rule{}, err
+	}
 	if written.Soft {
 		r.Weight = max(written.Weight, 1)
 	}
@@ -131,9 +159,26 @@ func ParseRule(written api.Rule) (Rule, error) {
 	return r, err
 }
 
+func (r *Rule) parseOptions(written *api.Rule) (err error) {
+	r.AmongTolerated, r.OrFirst, r.OrUnlabelled = written.AmongTolerated, written.OrFirst, written.OrUnlabelled
+	switch {
+	case r.OrFirst && r.Kind != NearRule:
+		return Invalid("orFirst", "goes with near")
+	case r.OrUnlabelled && r.Kind != ApartRule:
+		return Invalid("orUnlabelled", "goes with apart")
+	case written.Among != "" && r.Kind != SpreadRule:
+		return Invalid("among", "goes with spread")
+	case written.Among == "" && r.AmongTolerated:
+		return Invalid("amongTolerated", "goes with among")
+	case written.Among != "":
+		r.Among, err = ParseSelector(written.Among)
+	}
+	return Within("among", err)
+}
+
 // API returns the wire form, without the defaults.
 func (r Rule) API() api.Rule {
-	written := api.Rule{Soft: !r.Hard(), IgnoreCase: r.IgnoreCase}
+	written := api.Rule{Soft: !r.Hard(), IgnoreCase: r.IgnoreCase, Among: r.among(), AmongTolerated: r.AmongTolerated, OrFirst: r.OrFirst, OrUnlabelled: r.OrUnlabelled}
 	switch r.Kind {
 	case HostRule:
 		written.Host = r.Selector.text

@@ -40,8 +40,10 @@ func ParseTeam(in *api.Team) (*Team, error) {
 	if in.MaxReplicas != nil && *in.MaxReplicas < 0 {
 		return nil, Invalid("maxReplicas", "must be at least 0; leave it out for no limit")
 	}
-	if in.MaxPriority != nil && (*in.MaxPriority < -maxPriority || *in.MaxPriority > maxPriority) {
-		return nil, Invalid("maxPriority", "must be from %d to %d", -maxPriority, maxPriority)
+	if in.MaxPriority != nil {
+		if err := checkPriority("maxPriority", *in.MaxPriority); err != nil {
+			return nil, err
+		}
 	}
 	quota, err := parseAmounts("quota", in.Quota)
 	return &Team{Quota: quota, MaxReplicas: copyOf(in.MaxReplicas), MaxPriority: copyOf(in.MaxPriority), Trusted: in.Trusted}, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -49,6 +50,10 @@ type Workload struct {
 	WhenFull    WhenFull `cbor:"25,keyasint,omitempty"`
 	StayOnDrain bool     `cbor:"26,keyasint,omitempty"`
 	MaxSkew     []Cap    `cbor:"27,keyasint,omitempty"`
+
+	Fixed       bool   `cbor:"28,keyasint,omitempty"`
+	FoundOn     string `cbor:"29,keyasint,omitempty"`
+	DisplayName string `cbor:"30,keyasint,omitempty"`
 }
 
 // Cap limits the replicas of one workload in a domain: their number, or how far that is above the emptiest domain's.
@@ -63,7 +68,7 @@ func ParseWorkload(in *api.Workload) (*Workload, error) {
 		return nil, err
 	}
 	w := new(Workload)
-	for _, parse := range []func(*api.Workload) error{w.parseLabels, w.parseCount, w.parseNeeds, w.parseRules, w.parsePolicy, w.parseData, w.parseLifecycle, w.parseSharing} {
+	for _, parse := range []func(*api.Workload) error{w.parseLabels, w.parseCount, w.parseNeeds, w.parseRules, w.parsePolicy, w.parseData, w.parseLifecycle, w.parseSharing, w.parseFixed} {
 		if err := parse(in); err != nil {
 			return nil, err
 		}
@@ -167,8 +172,8 @@ func (w *Workload) parsePolicy(in *api.Workload) (err error) {
 	if in.Strategy != "" && in.Strategy != api.StrategySpread && in.Strategy != api.StrategyPack && in.Strategy != api.StrategyTight {
 		return Invalid("strategy", "must be spread, pack or tight, not %.64q", in.Strategy)
 	}
-	if in.Priority < -maxPriority || in.Priority > maxPriority {
-		return Invalid("priority", "must be from %d to %d", -maxPriority, maxPriority)
+	if err := checkPriority("priority", in.Priority); err != nil {
+		return err
 	}
 	w.Pack, w.Tight, w.Priority = in.Strategy == api.StrategyPack, in.Strategy == api.StrategyTight, in.Priority
 	if in.MoveAfter == "never" {
@@ -184,6 +189,13 @@ func (w *Workload) parsePolicy(in *api.Workload) (err error) {
 	}
 	w.TTL, err = parseDeadline(in.TTL)
 	return Within("ttl", err)
+}
+
+func checkPriority(field string, priority int) error {
+	if priority < math.MinInt32 || priority > math.MaxInt32 {
+		return Invalid(field, "must be from %d to %d", math.MinInt32, math.MaxInt32)
+	}
+	return nil
 }
 
 func parseDuration(text string) (time.Duration, error) {
@@ -238,6 +250,7 @@ func (w *Workload) API(name string) api.Workload {
 		Kind: api.KindWorkload, Name: name, Labels: w.Labels.Map(), PerHost: w.PerHost,
 		Resources: w.Resources.API(), Ports: PortsAPI(w.Ports), Tolerations: Strings(w.Tolerations),
 		SpreadBy: w.SpreadBy, Priority: w.Priority, Data: w.Data, AutoPorts: w.AutoPorts, MaxPer: capsAPI(w.MaxPer), MaxSkew: capsAPI(w.MaxSkew),
+		Fixed: w.Fixed, FoundOn: w.FoundOn, DisplayName: w.DisplayName,
 	}
 	w.writeLifecycle(&out)
 	w.writeSharing(&out)

@@ -329,6 +329,8 @@ func (n *need) workload(w *Workload) {
 	n.format2If(w.Spec.Team != "", "a team")
 	n.format2If(w.Spec.Group != nil || w.Started, "a group")
 	n.format2If(w.Spec.WhenFull != spec.Wait || w.Spec.StayOnDrain || w.Spec.MaxSkew != nil, "whenFull, stayOnDrain or maxSkew")
+	n.format2If(w.Spec.Fixed || w.Spec.FoundOn != "" || w.Spec.DisplayName != "", "fixed, foundOn or displayName")
+	n.format2If(max(w.Spec.Priority, -w.Spec.Priority) > 2_000_000_000, "a priority beyond 2,000,000,000")
 	if w.Spec.WhenFull > spec.Preempt {
 		n.unknownNumber("whenFull", int(w.Spec.WhenFull))
 	}
@@ -354,6 +356,7 @@ func (n *need) rules(rules []spec.Rule) {
 func (n *need) rule(r *spec.Rule) {
 	n.format2If(r.Team != "", "a team")
 	n.format2If(r.Kind == spec.SpreadRule || r.MaxSkew|r.MinDomains != 0, "a spread rule")
+	n.format2If(r.Among != nil || r.AmongTolerated || r.OrFirst || r.OrUnlabelled, "among, orFirst or orUnlabelled")
 	switch r.Kind {
 	case spec.HostRule, spec.NearRule, spec.ApartRule, spec.SpreadRule:
 	default:

@@ -105,3 +105,13 @@ func (s *State) Staying(host string) (n int) {
 	}
 	return n
 }
+
+// FixedOn counts a host's placements that are fixed.
+func (s *State) FixedOn(host string) (n int) {
+	for p := range s.PlacementsOn(host) {
+		if s.Workload(p.Workload).Spec.Fixed {
+			n++
+		}
+	}
+	return n
+}

@@ -33,8 +33,11 @@ type ruleByHolder struct {
 func isApart(_ *Workload, r spec.Rule) bool { return r.Kind == spec.ApartRule }
 
 func isSoftNear(w *Workload, r spec.Rule) bool {
-	return r.Kind == spec.NearRule && !r.Hard() && !w.Together(r)
+	return r.Kind == spec.NearRule && !r.Hard() && !w.Spec.Fixed && !r.Matches(w.Visible)
 }
+
+// isKeptNear leaves out the rules of a fixed workload, which bind nothing once it is placed.
+func isKeptNear(w *Workload, r spec.Rule) bool { return !w.Spec.Fixed && w.NeedsNeighbour(r) }
 
 func isHardOverWorkloads(_ *Workload, r spec.Rule) bool { return r.Kind != spec.HostRule && r.Hard() }
 
@@ -157,6 +160,11 @@ type HeldRule struct {
 
 // Holders yields the workloads that have the rule, oldest first.
 func (h HeldRule) Holders() iter.Seq[*Workload] { return h.index.holders(h.ID) }
+
+// IsHeldBy reports whether a workload is among the Holders, or would be if it were stored.
+func (h HeldRule) IsHeldBy(w *Workload) bool {
+	return slices.ContainsFunc(w.Spec.Rules, h.Equal) && h.index.covers(w, h.Rule)
+}
 
 func (x *ruleIndex) selecting(labels spec.Labels) (found []HeldRule) {
 	if x.byTerm.Len() == 0 {

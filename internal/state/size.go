@@ -80,7 +80,11 @@ func (w *Workload) size() int {
 	}
 	for _, r := range w.Spec.Rules {
 		size += recordOverhead + len(r.Selector.String())
+		if r.Among != nil {
+			size += len(r.Among.String())
+		}
 	}
+	size += len(w.Spec.DisplayName) + len(w.Spec.FoundOn)
 	for _, t := range w.Spec.Tolerations {
 		size += itemOverhead + len(t.Key) + len(t.Value)
 	}

@@ -81,7 +81,7 @@ func New() *State {
 		timers:        newSet(lessTimer),
 		labels:        labelIndex{newSet(lessPosting)},
 		apartRules:    newRuleIndex(isApart),
-		nearRules:     newRuleIndex((*Workload).NeedsNeighbour),
+		nearRules:     newRuleIndex(isKeptNear),
 		softNearRules: newRuleIndex(isSoftNear),
 		waiting:       newSet(placedFirst),
 		unstarted:     newSet(placedFirst),

@@ -72,15 +72,18 @@ func (w *Workload) Numbers() iter.Seq[int] {
 }
 
 // Together reports whether a rule of the workload asks for its own replicas to share a domain.
-func (w *Workload) Together(r spec.Rule) bool { return r.Kind == spec.NearRule && r.Matches(w.Visible) }
+func (w *Workload) Together(r spec.Rule) bool {
+	return r.Kind == spec.NearRule && !r.OrFirst && r.Matches(w.Visible)
+}
 
 // NeedsNeighbour reports whether a rule of the workload ties its replicas to another workload's.
 func (w *Workload) NeedsNeighbour(r spec.Rule) bool {
-	return r.Kind == spec.NearRule && r.Hard() && !w.Together(r)
+	return r.Kind == spec.NearRule && r.Hard() && !r.Matches(w.Visible)
 }
 
-// Pinned reports whether only a move that is asked for, or a broken hard rule, may shift its replicas.
-func (w *Workload) Pinned() bool { return w.Spec.MoveAfter == spec.Never }
+// Pinned reports whether only a move that is asked for, or a broken hard rule, may shift its replicas. If it is
+// fixed, not even those do.
+func (w *Workload) Pinned() bool { return w.Spec.MoveAfter == spec.Never || w.Spec.Fixed }
 
 // PlacingOrder puts per-host workloads first, then higher priority, then the members of a group that has started, then the older.
 func PlacingOrder(a, b *Workload) int {

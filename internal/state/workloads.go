@@ -42,6 +42,7 @@ type Demand struct {
 	Replicas     int // in all, of workloads with a fixed count
 	PerHost      int // the number of per-host workloads
 	StopTimeouts int // the number of workloads that have one
+	Fixed        int // the number of fixed workloads
 }
 
 // workloadEntry is a workload and its placements. Only the fork that made it may change it.
@@ -259,6 +260,9 @@ func (d *Demand) add(w *Workload, sign int) {
 	d.Replicas += sign * w.Spec.Replicas
 	if w.Spec.PerHost {
 		d.PerHost += sign
+	}
+	if w.Spec.Fixed {
+		d.Fixed += sign
 	}
 	if w.Spec.StopTimeout > 0 {
 		d.StopTimeouts += sign

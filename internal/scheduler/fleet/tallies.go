@@ -52,9 +52,7 @@ func (ts *Tallies) Selected(rule spec.Rule) *Tally {
 
 // Holders counts the placements of the workloads that have a rule.
 func (ts *Tallies) Holders(held state.HeldRule) *Tally {
-	rule := held.Rule
-	return ts.get(tallyID{population: ruleHolders, text: held.ID, by: rule.By}, held.Holders(),
-		func(w *state.Workload) bool { return slices.ContainsFunc(w.Spec.Rules, rule.Equal) })
+	return ts.get(tallyID{population: ruleHolders, text: held.ID, by: held.By}, held.Holders(), held.IsHeldBy)
 }
 
 func (ts *Tallies) get(id tallyID, members iter.Seq[*state.Workload], picks func(*state.Workload) bool) *Tally {

@@ -56,6 +56,8 @@ func (m *Mover) explain(p *state.Placement, b blocker, to string) api.Blocker {
 		out.Code, out.Message = api.BlockerQueued, "is about to move"
 	case b.code == api.BlockerPerHost:
 		out.Message = "is a per-host replica, which never moves, and which a drain removes last"
+	case b.code == api.BlockerFixed:
+		out.Message = "is fixed, so Berth cannot move it; end it where it runs, as with kubectl drain for a pod"
 	case b.code == api.BlockerPinned:
 		out.Message = "is pinned by moveAfter: never, so only 'berth move' shifts it"
 	case b.code == api.BlockerHandover:

@@ -44,6 +44,8 @@ func (m *Mover) gate(p *state.Placement, as role, req *request) blocker {
 		switch {
 		case w.Spec.PerHost:
 			return blocker{code: api.BlockerPerHost}
+		case w.Spec.Fixed:
+			return blocker{code: api.BlockerFixed}
 		case w.Pinned() && req.why.Cause != state.Requested:
 			return blocker{code: api.BlockerPinned}
 		case runningJob:
@@ -55,6 +57,8 @@ func (m *Mover) gate(p *state.Placement, as role, req *request) blocker {
 		switch {
 		case w.Spec.PerHost:
 			return linkedTo(p, "is per-host")
+		case w.Spec.Fixed:
+			return linkedTo(p, "is fixed")
 		case w.Pinned():
 			return linkedTo(p, "is pinned")
 		case runningJob:

@@ -77,7 +77,7 @@ func (m *Mover) reasonToCancel(leaving, starting *state.Placement) *txn.Reason {
 	switch w, cause := m.workloadOf(starting), starting.Handover.Cause; {
 	case starting.Unreachable:
 		return m.tx.HostLost(starting.Host)
-	case w.Spec.PerHost:
+	case w.Spec.PerHost, w.Spec.Fixed:
 		return &txn.Reason{Message: "the workload changed"}
 	case leaving == nil:
 		return nil

@@ -47,6 +47,7 @@ func Conflicts(tx *txn.Txn, overflowed bool) {
 	s := search{
 		tx: tx, overflowed: overflowed, checked: map[uint64]bool{}, rivalsQueued: map[fleet.Cell]bool{},
 		growers: map[fleet.Cell][]string{}, protected: map[uint64]bool{}, growingTeams: map[fleet.Cell][]string{}, shielded: map[uint64]bool{},
+		past: tx.Past(), withFixed: map[fleet.Cell]bool{},
 	}
 	for !tx.Todo.Unchecked.Empty() {
 		for _, p := range takeByWorkload(tx, &tx.Todo.Unchecked) {
@@ -96,6 +97,9 @@ type search struct {
 	// growingTeams and shielded are the same for teams.
 	growingTeams map[fleet.Cell][]string
 	shielded     map[uint64]bool
+
+	past      txn.Past
+	withFixed map[fleet.Cell]bool
 }
 
 func (s *search) check(p *state.Placement) {
@@ -103,13 +107,16 @@ func (s *search) check(p *state.Placement) {
 		return
 	}
 	s.checked[p.ID] = true
+	if s.tx.State().Workload(p.Workload).Spec.Fixed {
+		return
+	}
 	c, at := s.tx.Rules.Of(p)
 	failures := c.Check(at, rule.Placed(p))
 	orphaned := slices.ContainsFunc(failures, rule.Failure.LacksNeighbour)
 	if orphaned {
 		s.tx.Todo.Orphans.Push(p.ID)
 	}
-	failures = slices.DeleteFunc(failures, rule.Failure.LacksNeighbour)
+	failures = slices.DeleteFunc(failures, func(f rule.Failure) bool { return f.LacksNeighbour() || s.excused(p, f) })
 	if len(failures) == 0 && !s.overflowed {
 		return
 	}
@@ -184,8 +191,8 @@ func Orphans(tx *txn.Txn) (checked, evicted bool) {
 	}
 	for _, p := range takeByWorkload(tx, &tx.Todo.Orphans) {
 		c, at := tx.Rules.Of(p)
-		if failures := c.Check(at, rule.Placed(p)); len(failures) > 0 {
-			tx.Displace(p, ruleBroken(failures[0]), true)
+		if failures := c.Check(at, rule.Placed(p)); slices.ContainsFunc(failures, rule.Failure.LacksNeighbour) {
+			tx.Displace(p, ruleBroken(failures[slices.IndexFunc(failures, rule.Failure.LacksNeighbour)]), true)
 			evicted = true
 		}
 	}

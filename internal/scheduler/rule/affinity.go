@@ -9,12 +9,13 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-// affinityRule binds near.go, together.go and apart.go as one, so that their failures are told in the
+// affinityRule binds near.go, together.go, joining.go and apart.go as one, so that their failures are told in the
 // order in which the workload lists them.
 var affinityRule = rule{
 	bind: bindAffinities,
 	wake: func(st *state.State, arrived, departed []*state.Workload, wake func(*state.Workload)) {
 		wakeForNear(st, arrived, wake)
+		wakeForFirst(st, departed, wake)
 		wakeForApart(st, departed, wake)
 	},
 	recheck: findOrphans,
@@ -50,6 +51,8 @@ func bindAffinities(c *Checker) {
 		case w.Together(rule):
 			own := tallies.Own(w, rule.By)
 			add(rule, &together{affinity{c, rule, own, own}})
+		case rule.OrFirst && rule.Matches(w.Visible):
+			add(rule, bindJoining(c, rule))
 		default:
 			add(rule, &near{affinity{c, rule, tallies.Selected(rule), nil}})
 		}

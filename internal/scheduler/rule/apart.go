@@ -53,8 +53,13 @@ func (a *apart) holds(at fleet.Slot, self int) bool {
 		self = 0
 	}
 	d := a.others.DomainOf(at)
-	return d != fleet.NoDomain && a.others.In(d) == self
+	if d == fleet.NoDomain {
+		return a.rule.OrUnlabelled
+	}
+	return a.others.In(d) == self
 }
+
+func (a *apart) lackedBy(at fleet.Slot) bool { return !a.rule.OrUnlabelled && a.affinity.lackedBy(at) }
 
 func (a *apart) passes(at fleet.Slot, as Mode) bool {
 	if a.own == nil {

@@ -35,8 +35,8 @@ func Wake(st *state.State, arrived, departed []*state.Workload, wake func(*state
 
 // HostChange is a host that was added, deleted, opened or closed, or whose labels, gates or taints changed.
 type HostChange struct {
-	// WasOpen says that it took new placements before.
-	WasOpen bool
+	// Existed is false for one that was added.
+	Existed bool
 }
 
 // WakeForHosts is Wake for changes to hosts. It leaves out the workloads that may fit on those hosts themselves.

@@ -54,6 +54,7 @@ type Checker struct {
 	allowed     []fleet.Bitset // a host that fits is in each of them
 	held        fleet.Bitset   // a host that fits is not in it
 	limits      []limit
+	joinings    []*joining
 	skews       []*skew // those that count the workload's own replicas
 	onePerHost  bool
 
@@ -66,6 +67,15 @@ type Checker struct {
 type limit struct {
 	most int
 	own  *fleet.Tally
+}
+
+// cap returns how many of n more replicas a host may take, when its domain has so many. A host that is in no
+// domain either fails the rule, or is out of its reach.
+func (l limit) cap(n int, at fleet.Slot, there int) int {
+	if l.own.DomainOf(at) == fleet.NoDomain {
+		return n
+	}
+	return min(n, l.most-there)
 }
 
 const usualFilters = 8
@@ -161,7 +171,7 @@ func (c *Checker) Room(limit int) (room int) {
 			continue
 		}
 		for i, l := range c.limits {
-			n = min(n, l.most-l.own.Around(at)-filled[i][l.own.DomainOf(at)])
+			n = l.cap(n, at, l.own.Around(at)+filled[i][l.own.DomainOf(at)])
 		}
 		for i, l := range c.limits {
 			if filled[i] == nil {
@@ -192,6 +202,9 @@ func (c *Checker) BindingColumns() []*fleet.Column {
 	columns := c.togetherColumns()
 	for _, l := range c.limits {
 		columns = append(columns, l.own.Column())
+	}
+	for _, j := range c.joinings {
+		columns = append(columns, j.others.Column())
 	}
 	for _, s := range c.skews {
 		columns = append(columns, s.counted.Column())

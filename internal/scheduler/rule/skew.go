@@ -24,12 +24,16 @@ type skew struct {
 	// least is the last floor, and domains[witness] had that count. Both are good while counted has not fallen.
 	least, witness, falls int
 	named                 namedFloor
+	among                 *among // nil unless the rule picks the hosts that count
 }
 
 func bindSkews(c *Checker) {
 	w := c.Workload
 	add := func(rule spec.Rule, counted *fleet.Tally) {
 		s := &skew{Checker: c, rule: rule, counted: counted}
+		if rule.Among != nil {
+			s.among = bindAmong(s)
+		}
 		if counted.Includes(w) {
 			s.self, c.skews = 1, append(c.skews, s)
 		}
@@ -49,7 +53,15 @@ func bindSkews(c *Checker) {
 	}
 }
 
-// floor returns the count of the emptiest domain that has a host which admits the workload.
+// count returns the placements that count in a domain.
+func (s *skew) count(d fleet.Domain) int {
+	if s.among != nil {
+		return s.among.in(d)
+	}
+	return s.counted.Settled(d)
+}
+
+// floor returns the count of the emptiest domain that has a host which counts.
 func (s *skew) floor() int {
 	if s.domains == nil {
 		s.findDomains()
@@ -61,13 +73,13 @@ func (s *skew) floor() int {
 		s.witness, s.falls = len(s.domains), s.counted.Falls()
 	}
 	for ; s.witness < len(s.domains); s.witness++ {
-		if s.counted.Settled(s.domains[s.witness]) == s.least {
+		if s.count(s.domains[s.witness]) == s.least {
 			return s.least
 		}
 	}
-	s.least, s.witness = s.counted.Settled(s.domains[0]), 0
+	s.least, s.witness = s.count(s.domains[0]), 0
 	for i, d := range s.domains {
-		if n := s.counted.Settled(d); n < s.least {
+		if n := s.count(d); n < s.least {
 			s.least, s.witness = n, i
 		}
 	}
@@ -77,8 +89,12 @@ func (s *skew) floor() int {
 func (s *skew) findDomains() {
 	var seen fleet.Bitset
 	s.domains, s.falls = []fleet.Domain{}, -1
-	for at := range s.selected(nil).All() {
-		if d := s.counted.DomainOf(at); d != fleet.NoDomain && !seen.Has(d) && s.Admits(at) {
+	hosts, counts := s.selected(nil), s.Admits
+	if s.among != nil {
+		hosts, counts = s.among.hosts, s.among.hosts.Has
+	}
+	for at := range hosts.All() {
+		if d := s.counted.DomainOf(at); d != fleet.NoDomain && !seen.Has(d) && counts(at) {
 			seen.Set(d, true)
 			s.domains = append(s.domains, d)
 		}
@@ -91,7 +107,7 @@ func (s *skew) holds(at fleet.Slot, more int) bool {
 	if d == fleet.NoDomain {
 		return false
 	}
-	excess := s.counted.Settled(d) + more - s.rule.MaxSkew
+	excess := s.count(d) + more - s.rule.MaxSkew
 	return excess <= 0 || excess <= s.floor()
 }
 
@@ -127,7 +143,7 @@ func (s *skew) describe(at fleet.Slot, _ Mode) []description {
 		return says(fmt.Sprintf("lacks the label %s, which %s needs", s.rule.By, name), "")
 	}
 	floor := s.floor()
-	detail := fmt.Sprintf("%s has %d", s.nameOf(s.counted.DomainOf(at)), s.counted.Settled(s.counted.DomainOf(at)))
+	detail := fmt.Sprintf("%s has %d", s.nameOf(s.counted.DomainOf(at)), s.count(s.counted.DomainOf(at)))
 	switch {
 	case len(s.domains) < s.rule.MinDomains:
 		detail += fmt.Sprintf(", and only %d of the %d domains that it wants have a host for it", len(s.domains), s.rule.MinDomains)
@@ -148,7 +164,7 @@ func (s *skew) emptiest() (first string) {
 		return s.named.domain
 	}
 	for _, d := range s.domains {
-		if s.counted.Settled(d) == s.least && (first == "" || s.nameOf(d) < first) {
+		if s.count(d) == s.least && (first == "" || s.nameOf(d) < first) {
 			first = s.nameOf(d)
 		}
 	}
@@ -214,7 +230,7 @@ func wakeForSkew(st *state.State, arrived, departed []*state.Workload, wake func
 
 // wakeForDomains wakes those for which the emptiest domain may have stopped counting, or enough domains may now count.
 func wakeForDomains(st *state.State, changes []HostChange, wake func(*state.Workload)) {
-	mayBeFewer := slices.Contains(changes, HostChange{WasOpen: true})
+	mayBeFewer := slices.Contains(changes, HostChange{Existed: true})
 	for w := range st.WaitingWithSkew() {
 		if mayBeFewer || slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.MinDomains > 0 }) {
 			wake(w)

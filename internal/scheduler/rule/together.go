@@ -103,7 +103,7 @@ func (c *Checker) roomiest(columns []*fleet.Column) fleet.Bitset {
 		group := groups.Of(at)
 		n := c.RoomOn(at, wanted-room[group])
 		for i, l := range c.limits {
-			n = min(n, l.most-filled[cell{group, i, l.own.DomainOf(at)}])
+			n = l.cap(n, at, filled[cell{group, i, l.own.DomainOf(at)}])
 		}
 		for i, l := range c.limits {
 			filled[cell{group, i, l.own.DomainOf(at)}] += n

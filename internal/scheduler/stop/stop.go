@@ -101,7 +101,11 @@ func decide(tx *txn.Txn, host string, undecided []*state.Placement) {
 	room := roomOn(st, host, undecided)
 	for _, p := range undecided {
 		tx.Fleet.Poll()
-		switch in, _ := room.obstacle(p); {
+		in, _ := room.obstacle(p)
+		if in != nil && st.Workload(p.Workload).Spec.FoundOn != "" { // it runs already
+			in = nil
+		}
+		switch {
 		case in != nil && !p.Waiting:
 			waiting := *p
 			waiting.Waiting = true

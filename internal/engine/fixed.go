@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+)
+
+// maxUse keeps the sum of what a host's placements reserve from overflowing.
+const maxUse = 1 << 62
+
+// checkFixed refuses what cannot be recorded of a fixed workload. Nothing else bounds what those reserve on a host.
+func (t *transaction) checkFixed(name string, wanted *spec.Workload) error {
+	if !wanted.Fixed {
+		return nil
+	}
+	replicas := map[string]int{}
+	for p := range t.st.PlacementsOf(name) {
+		replicas[p.Host]++
+	}
+	if host := wanted.FoundOn; host != "" {
+		if t.st.Host(host) == nil {
+			missing := problem.NotFound("host", host)
+			missing.Field = "foundOn"
+			return missing
+		}
+		replicas[host]++
+	}
+	for _, host := range slices.Sorted(maps.Keys(replicas)) {
+		for _, need := range wanted.Resources {
+			key := hostResource{host, need.Name}
+			if t.fixedUse == nil {
+				t.fixedUse = map[hostResource]float64{}
+			}
+			if t.fixedUse[key] += float64(need.Millis) * float64(replicas[host]); t.fixedUse[key]+float64(t.st.Usage(host).Resources.Get(need.Name)) > maxUse {
+				return spec.Invalid("resources", "%s would have more %s in use than can be counted", host, need.Name)
+			}
+		}
+	}
+	return nil
+}
+
+type hostResource struct{ host, resource string }

@@ -1,0 +1,52 @@
+package repair
+
+import (
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/rule"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// A fixed placement is never checked again, and can come to break a rule of another: it was found on a full host, or it
+// grew. Nothing is evicted for that. The other placement yields only to a change of its own, or of its host.
+
+// excused reports whether a placement's failure is a conflict with fixed work that this revision has not made worse.
+func (s *search) excused(p *state.Placement, f rule.Failure) bool {
+	st := s.tx.State()
+	if st.Demand().Fixed == 0 {
+		return false
+	}
+	if old, _ := s.tx.Requested(p.Workload); old != nil && (old.Spec.Fixed || f.CausedByChange(old.At(p.Version))) {
+		return false
+	}
+	cell, rivals := f.Rivals()
+	if rivals == nil || tightens(s.past.Host(p.Host), st.Host(p.Host), f.Code()) {
+		return false
+	}
+	hasFixed, known := s.withFixed[cell]
+	if !known {
+		for rival := range rivals {
+			if hasFixed = st.Workload(rival.Workload).Spec.Fixed; hasFixed {
+				break
+			}
+		}
+		s.withFixed[cell] = hasFixed
+	}
+	return hasFixed
+}
+
+// tightens reports whether a change to a host can be the cause of a kind of failure.
+func tightens(old, h *state.Host, code api.Obstacle) bool {
+	switch {
+	case old == nil:
+		return true
+	case code == api.ObstacleResources:
+		return !old.InForce.Devices.Equal(h.InForce.Devices) ||
+			slices.ContainsFunc(old.InForce.Resources, func(r spec.Resource) bool { return h.InForce.Resources.Get(r.Name) < r.Millis })
+	case code == api.ObstaclePort:
+		return !slices.Equal(old.InForce.Reserved(), h.InForce.Reserved())
+	}
+	return !slices.Equal(old.Visible, h.Visible)
+}

@@ -1,0 +1,50 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler/fleet"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
+
+// joining is a near rule with orFirst that picks its own workload. A new replica joins any placement that the rule picks,
+// unless it is the first. One that is placed is its own neighbour, so the rule never evicts.
+type joining struct{ affinity }
+
+func bindJoining(c *Checker, rule spec.Rule) *joining {
+	j := &joining{affinity{Checker: c, rule: rule, others: c.Fleet.Tallies.Selected(rule)}}
+	if rule.Hard() {
+		c.joinings = append(c.joinings, j)
+	}
+	return j
+}
+
+func (*joining) code() api.Obstacle { return api.ObstacleNear }
+
+// isFirst reports whether none of the workload's hard rules of this kind has anything to join.
+func (j *joining) isFirst() bool {
+	return !slices.ContainsFunc(j.joinings, func(each *joining) bool { return each.others.Total() > each.others.In(fleet.NoDomain) })
+}
+
+func (j *joining) passes(at fleet.Slot, as Mode) bool {
+	return !j.lackedBy(at) && (!as.isNew() || j.others.Around(at) > 0 || j.isFirst())
+}
+
+func (j *joining) missed(at fleet.Slot, self int) int {
+	return weightUnless(!j.lackedBy(at) && j.others.Around(at) > self, &j.rule)
+}
+
+func (j *joining) shiftsIn() *fleet.Column { return j.others.Column() }
+
+func (j *joining) describe(at fleet.Slot, _ Mode) []description {
+	return j.describeAs(at, "has no neighbour for the rule", "")
+}
+
+// wakeForFirst wakes those that may now be the first, since what they were to join has left.
+func wakeForFirst(st *state.State, departed []*state.Workload, wake func(*state.Workload)) {
+	for _, w := range departed {
+		wakeHolders(st, w, func(r spec.Rule) bool { return r.OrFirst }, wake)
+	}
+}
