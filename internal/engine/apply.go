@@ -168,7 +168,7 @@ func (op *Apply) remove(t *transaction) error {
 	workloads, hosts := op.deletions.Workloads, op.deletions.Hosts
 	if op.prune {
 		for w := range t.st.Workloads() {
-			if w.Stack == op.stack && !op.named[subject{workload: w.Name}] && t.mayWrite(w.Spec.Team) {
+			if w.Stack == op.stack && !op.named[subject{workload: w.Name}] && t.mayWrite(w.Spec.Team) && (w.Spec.Fixed || !t.isBridge()) {
 				workloads = append(workloads, w.Name)
 			}
 		}

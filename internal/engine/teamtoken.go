@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
@@ -30,6 +28,9 @@ func (t *transaction) mayWrite(owner string) bool {
 // confine refuses a team's token any operation that reaches beyond its team's workloads. It comes before the
 // operation reads anything, since an error could quote what it read. An operation that is not listed is refused.
 func (t *transaction) confine(op Op) error {
+	if t.isBridge() {
+		return t.confineBridge(op)
+	}
 	if t.tokenTeam() == "" {
 		return nil
 	}
@@ -49,7 +50,7 @@ func (t *transaction) confine(op Op) error {
 	case Reports:
 		return t.confineReports(op)
 	case *Apply:
-		return t.confineApply(op)
+		return t.confineApply(op, t.checkOwnWorkload)
 	}
 	return t.forbid("", "it may write only that team's workloads")
 }
@@ -63,18 +64,18 @@ func (t *transaction) confineReports(op Reports) error {
 	return nil
 }
 
-// confineApply checks what an apply names. Its prune passes over whatever is not the team's.
-func (t *transaction) confineApply(op *Apply) error {
+// confineApply checks what an apply names. Its prune passes over whatever the token may not write.
+func (t *transaction) confineApply(op *Apply, checkWorkload func(field, name string) error) error {
 	if field := op.beyondWorkloads(); field != "" {
-		return t.forbid(field, "it may write only that team's workloads")
+		return t.forbid(field, "it may write only that team's workloads") // a bridge's was refused by LimitToWorkloads
 	}
 	for i, put := range op.workloads {
-		if err := t.checkOwnWorkload(fmt.Sprintf("workloads[%d].name", i), put.Name); err != nil {
+		if err := checkWorkload(fmt.Sprintf("workloads[%d].name", i), put.Name); err != nil {
 			return err
 		}
 	}
 	for i, name := range op.deletions.Workloads {
-		if err := t.checkOwnWorkload(fmt.Sprintf("delete.workloads[%d]", i), name); err != nil {
+		if err := checkWorkload(fmt.Sprintf("delete.workloads[%d]", i), name); err != nil {
 			return err
 		}
 	}
@@ -109,6 +110,9 @@ func (t *transaction) ownsAll(placements []*state.Placement) bool {
 // admit returns a workload as it is to be stored, or says why the request may not declare it. A team's token gives
 // it that team.
 func (t *transaction) admit(wanted *spec.Workload) (*spec.Workload, error) {
+	if err := t.admitFixed(wanted); err != nil {
+		return nil, err
+	}
 	team := t.tokenTeam()
 	switch {
 	case team == "":
@@ -135,6 +139,8 @@ func (t *transaction) checkTeamLimits(team *spec.Team, w *spec.Workload) error {
 		return nil
 	case w.PerHost:
 		return t.forbid("perHost", untrusted, "a per-host workload")
+	case w.Fixed:
+		return t.forbid("fixed", untrusted, "a fixed workload")
 	case w.MoveAfter == spec.Never:
 		return t.forbid("moveAfter", untrusted, "a pinned workload")
 	case w.StopTimeout > maxUntrustedStop:
@@ -143,13 +149,4 @@ func (t *transaction) checkTeamLimits(team *spec.Team, w *spec.Workload) error {
 		return t.forbid("stopIfCutOff", tooSlow, maxUntrustedStop)
 	}
 	return nil
-}
-
-// forbid refuses a team's token. The reason finishes a sentence that has named the team, and field may be empty.
-func (t *transaction) forbid(field, format string, args ...any) error {
-	p := problem.New(api.CodeForbidden, "the token %s is for the team %s, and %s", t.token.Name, t.token.Team, fmt.Sprintf(format, args...))
-	if field != "" {
-		p.Field, p.Detail = field, field+": "+p.Detail
-	}
-	return p
 }

@@ -52,7 +52,7 @@ func ParseToken(in *api.NewToken, hash state.SecretHash) (CreateToken, error) {
 }
 
 var (
-	roles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin}
+	roles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenAgent, api.TokenBridge, api.TokenOrchestrator, api.TokenAdmin}
 	// teamRoles leaves out the roles that act on hosts, since those affect every team.
 	teamRoles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOrchestrator}
 )
@@ -62,9 +62,9 @@ func checkTokenFields(t *state.Token) error {
 	var err error
 	switch {
 	case !slices.Contains(roles, t.Role):
-		err = spec.Invalid("role", "must be viewer, reviewer, operator, agent, orchestrator or admin, not %.64q", t.Role)
+		err = spec.Invalid("role", "must be viewer, reviewer, operator, agent, bridge, orchestrator or admin, not %.64q", t.Role)
 	case t.Team != "" && !slices.Contains(teamRoles, t.Role):
-		err = spec.Invalid("team", "only a viewer, a reviewer or an orchestrator can be bound to a team; an %s acts on hosts, which all teams share", t.Role)
+		err = spec.Invalid("team", "only a viewer, a reviewer or an orchestrator can be bound to a team; the role %s acts on hosts, which all teams share", t.Role)
 	case t.Host != "" && t.Role != api.TokenAgent:
 		err = spec.Invalid("host", "only an agent's token can be bound to a host")
 	case t.Host != "":

@@ -44,7 +44,7 @@ func (a *API) checkAgentHost(c *call, policy auth.Policy) error {
 		return c.caller.CheckHost(c.filter.Host)
 	case auth.HostOfPlacement:
 		return a.checkPlacementHost(c)
-	case auth.HostsOfReports:
+	case auth.HostsOfReports, auth.HostsOfBatch:
 		return nil
 	}
 	return problem.New(api.CodeForbidden, "no agent may call this route")

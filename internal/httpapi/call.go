@@ -45,6 +45,8 @@ type call struct {
 	bodyEnded     bool
 	permits       admission.Permits
 	caller        auth.Caller
+	// item is set on a call that is one request of a batch.
+	item *batchItem
 
 	dryRun, force, stale, follow, pending, serving bool
 	filter                                         view.Filter
@@ -128,7 +130,7 @@ func parseNumber(text string) (uint64, error) {
 
 func (c *call) readBody(large *admission.Limit) (err error) {
 	limit := int64(maxBodyBytes)
-	if c.r.URL.Path == applyPath {
+	if c.r.URL.Path == applyPath || c.r.URL.Path == batchPath {
 		limit = maxApplyBodyBytes
 	}
 	if c.r.ContentLength <= limit {
@@ -136,9 +138,7 @@ func (c *call) readBody(large *admission.Limit) (err error) {
 		c.bodyEnded = err == nil
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || c.r.ContentLength > limit {
-		p := problem.New(api.CodeTooLarge, "body: the limit is %d MiB", limit>>20)
-		p.Field = "body"
-		return p
+		return bodyTooLarge(limit)
 	}
 	if errors.Is(err, api.CodeBusy) {
 		return err
@@ -146,6 +146,12 @@ func (c *call) readBody(large *admission.Limit) (err error) {
 	// A JSON text may start with a byte-order mark, and one saved on Windows often does.
 	c.body = bytes.TrimPrefix(c.body, []byte("\ufeff"))
 	return spec.Within("body", err)
+}
+
+func bodyTooLarge(limit int64) error {
+	p := problem.New(api.CodeTooLarge, "body: the limit is %d MiB", limit>>20)
+	p.Field = "body"
+	return p
 }
 
 // readWithin reads more than smallBodyBytes only once it holds a permit for the whole body.

@@ -63,7 +63,7 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *me
 		if r.policy.Public {
 			methods = append(methods, http.MethodHead) // as some load balancers ask
 		}
-		a.router.Methods(methods...).Path(r.path).Handler(a.handler(r))
+		a.router.Methods(methods...).Path(r.path).Handler(&routeHandler{r, a, a.limits.of(r), r.method + " " + r.path})
 	}
 	unrouted := http.HandlerFunc(a.unrouted)
 	a.router.NotFoundHandler, a.router.MethodNotAllowedHandler = unrouted, unrouted
@@ -79,23 +79,33 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // EndStreams closes the event streams, which would otherwise hold up a shutdown.
 func (a *API) EndStreams() { a.endStreams() }
 
-func (a *API) handler(route route) http.HandlerFunc {
-	limit, pattern := a.limits.of(route), route.method+" "+route.path
-	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{w: w, r: r, route: pattern}
-		err := a.serve(c, route, limit)
-		if err == nil {
-			return
-		}
-		if cause := c.abandoned(); cause != nil && (errors.Is(err, cause) || errors.Is(err, api.CodeNoQuorum)) {
-			panic(http.ErrAbortHandler) // the hang-up caused the error, so there is nothing to send, log or count
-		}
-		p := problem.From(err)
-		if p.Code == api.CodeInternal {
-			a.logger.Error("a request failed", "method", r.Method, "path", r.URL.EscapedPath(), "error", err)
-		}
-		a.refuse(c, p)
+// routeHandler serves one route.
+type routeHandler struct {
+	route
+	api     *API
+	limit   *admission.Limit
+	pattern string
+}
+
+func (h *routeHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c := &call{w: w, r: r, route: h.pattern}
+	err := h.api.serve(c, h.route, h.limit)
+	if err == nil {
+		return
 	}
+	if cause := c.abandoned(); cause != nil && (errors.Is(err, cause) || errors.Is(err, api.CodeNoQuorum)) {
+		panic(http.ErrAbortHandler) // the hang-up caused the error, so there is nothing to send, log or count
+	}
+	h.api.fail(c, err)
+}
+
+// fail answers a call with an error, and logs one that is the server's fault.
+func (a *API) fail(c *call, err error) {
+	p := problem.From(err)
+	if p.Code == api.CodeInternal {
+		a.logger.Error("a request failed", "method", c.r.Method, "path", c.r.URL.EscapedPath(), "error", err)
+	}
+	a.refuse(c, p)
 }
 
 // serve takes a call through the steps that routes share. Each step costs more than the one before, so
@@ -114,7 +124,7 @@ func (a *API) serve(c *call, route route, limit *admission.Limit) (err error) {
 	if err := c.parse(route.parameters); err != nil {
 		return err
 	}
-	if c.r.Method != http.MethodGet {
+	if c.r.Method != http.MethodGet && route.path != batchPath { // each request of a batch may be a dry run by itself
 		if err := c.caller.CheckWrite(c.dryRun); err != nil {
 			return err
 		}
@@ -131,6 +141,11 @@ func (a *API) serve(c *call, route route, limit *admission.Limit) (err error) {
 }
 
 func (a *API) unrouted(w http.ResponseWriter, r *http.Request) {
+	a.refuse(&call{w: w, r: r}, a.noRoute(w, r))
+}
+
+// noRoute returns the problem with a request that matches no route, and sets the header Allow if another method would.
+func (a *API) noRoute(w http.ResponseWriter, r *http.Request) *api.Problem {
 	var allowed []string
 	for _, method := range []string{"GET", "POST", "PUT", "PATCH", "DELETE"} {
 		other, match := *r, mux.RouteMatch{}
@@ -139,15 +154,13 @@ func (a *API) unrouted(w http.ResponseWriter, r *http.Request) {
 			allowed = append(allowed, method)
 		}
 	}
-	c := &call{w: w, r: r}
 	if len(allowed) == 0 || slices.Contains(allowed, r.Method) {
 		p := problem.New(api.CodeNotFound, "there is no route %.256q", r.URL.EscapedPath())
 		if strings.Contains(r.URL.EscapedPath()+"/", "//") {
 			p.Detail += "; a part of it is empty, as if a name were missing"
 		}
-		a.refuse(c, p)
-		return
+		return p
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	a.refuse(c, problem.New(api.CodeMethodNotAllowed, "%.256q takes %s", r.URL.Path, strings.Join(allowed, ", ")))
+	return problem.New(api.CodeMethodNotAllowed, "%.256q takes %s", r.URL.Path, strings.Join(allowed, ", "))
 }

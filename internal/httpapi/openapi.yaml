@@ -73,7 +73,7 @@ paths:
         Creates a workload if all of its replicas, at least one, fit now. A refusal leaves nothing behind.
         Berth makes up a `name` if there is none.
 
-        Roles: orchestrator, admin, reviewer.
+        Roles: orchestrator, admin, reviewer, bridge.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -127,7 +127,7 @@ paths:
         placements carry their `data` and the list names the `cluster`. Its `items` are then what the host should
         run, and those that are `waiting` or `stopping` come in lists of their own.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin, agent.
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent, bridge.
       parameters:
         - $ref: "#/components/parameters/OnHost"
         - $ref: "#/components/parameters/OfWorkload"
@@ -156,7 +156,7 @@ paths:
       description: |
         A placement that has moved or been removed is not found.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin, agent.
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -174,7 +174,7 @@ paths:
       description: |
         Its workload shrinks by one, and is deleted with its last replica.
 
-        Roles: orchestrator, admin, reviewer.
+        Roles: orchestrator, admin, reviewer, bridge.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -326,7 +326,7 @@ paths:
       description: |
         Each `status` leaves out `placements`, `stopping`, `failures`, `reasons`, `holds` and `domains`.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/OfTeam"
         - $ref: "#/components/parameters/Selector"
@@ -353,7 +353,7 @@ paths:
       description: |
         Its `status` has its placements, and the reasons for any replica that is pending.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -374,7 +374,7 @@ paths:
         Creates the workload or replaces it whole. What does not fit is pending, and is placed when room
         appears. Placements that are still legal stay where they are.
 
-        Roles: orchestrator, admin, reviewer.
+        Roles: orchestrator, admin, reviewer, bridge.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -407,7 +407,7 @@ paths:
       tags: [workloads]
       summary: Change part of a workload
       description: |
-        Roles: orchestrator, admin, reviewer.
+        Roles: orchestrator, admin, reviewer, bridge.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -431,7 +431,7 @@ paths:
       tags: [workloads]
       summary: Delete a workload and its placements
       description: |
-        Roles: orchestrator, admin, reviewer.
+        Roles: orchestrator, admin, reviewer, bridge.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -453,7 +453,7 @@ paths:
       tags: [workloads]
       summary: Ask how every host would treat one more replica
       description: |
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -475,7 +475,7 @@ paths:
       description: |
         A workload keeps its last 50 for as long as it exists, however old they are.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -497,7 +497,7 @@ paths:
       description: |
         A workload with no `update` has none.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -669,7 +669,7 @@ paths:
       description: |
         A draining host's `status` leaves out its `blockers`.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Selector"
         - $ref: "#/components/parameters/Stale"
@@ -689,7 +689,7 @@ paths:
       tags: [hosts]
       summary: Read a host
       description: |
-        Roles: viewer, reviewer, operator, orchestrator, admin, agent.
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -766,7 +766,7 @@ paths:
       description: |
         A host whose agent is alive stays, empty and cordoned, and the answer has a warning that says so.
 
-        Roles: admin, reviewer.
+        Roles: admin, reviewer, bridge.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -867,7 +867,7 @@ paths:
         Replaces the agent's last report whole and makes the host ready, in one revision. A report is a fact, so
         it is applied even if that strands replicas. An unchanged one writes nothing.
 
-        Roles: admin, reviewer, agent.
+        Roles: admin, reviewer, agent, bridge.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -901,7 +901,7 @@ paths:
       description: |
         It makes a revision only if the host was suspect or lost, and is always safe to repeat.
 
-        Roles: admin, agent.
+        Roles: admin, agent, bridge.
       parameters:
         - name: registered
           in: query
@@ -937,7 +937,7 @@ paths:
       tags: [teams]
       summary: List teams
       description: |
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -956,7 +956,7 @@ paths:
       tags: [teams]
       summary: Read a team
       description: |
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -1035,7 +1035,7 @@ paths:
         declare, delete or prune a host or a team, and a reviewer may try it. Teams are declared first and deleted last.
         A team's token prunes only that team's workloads.
 
-        Roles: orchestrator, admin, reviewer.
+        Roles: orchestrator, admin, reviewer, bridge.
       parameters:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
@@ -1054,6 +1054,38 @@ paths:
         "200": {$ref: "#/components/responses/Done"}
         "409": {$ref: "#/components/responses/DeclarationConflict"}
         "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/batch:
+    post:
+      operationId: batch
+      tags: [fleet]
+      summary: Send many writes in one request
+      description: |
+        Takes up to 1,000 writes to hosts, workloads and placements, health reports and heartbeats, in a body of up to
+        32 MiB. Each is authorised, decided and remembered as if it had been sent alone, in order, and one that is refused
+        does not stop the rest. The batch's `Idempotency-Key` covers the requests that have no `key`. After 503 `unknown`,
+        some first part may have taken effect. With `dryRun`, each request is tried by itself on the state as it is.
+
+        Roles: orchestrator, operator, admin, reviewer, agent, bridge.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Batch"}
+            example:
+              requests:
+                - {method: PUT, path: /v1/workloads/web, body: {replicas: 2}, ifMatch: 0}
+                - {method: DELETE, path: /v1/workloads/old}
+      responses:
+        "200":
+          description: Every request was answered, whether or not it succeeded.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/BatchResult"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/cordon:
@@ -1196,7 +1228,7 @@ paths:
         A quiet stream sends `{"revision": N}` every 5 s. A stream closes when its server has no leader: ask any
         server again, after the last revision seen. About the last 32 MiB of events are kept.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin, agent.
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent, bridge.
       parameters:
         - name: after
           in: query
@@ -1242,7 +1274,7 @@ paths:
       description: |
         The server asked always answers for itself, with or without a quorum, so `stale` makes no difference.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -1262,7 +1294,7 @@ paths:
         The server asked answers, with or without a quorum. Unless `stale` is given, it first tries for a second
         to catch up with the leader.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       parameters:
         - $ref: "#/components/parameters/Stale"
       responses:
@@ -1460,7 +1492,7 @@ paths:
         "409":
           description: |
             - `exists`: a token has that name.
-            - `old-servers`: a `team` and the roles `reviewer` and `operator` need format 2, and some servers are not known to read it.
+            - `old-servers`: a `team` and the roles `reviewer`, `operator` and `bridge` need format 2, and some servers are not known to read it.
             - `cluster-full`: there are 101,000 tokens.
           content:
             application/problem+json:
@@ -1523,7 +1555,7 @@ paths:
       description: |
         The server asked answers for itself, with or without a quorum.
 
-        Roles: viewer, reviewer, operator, orchestrator, admin.
+        Roles: viewer, reviewer, operator, orchestrator, admin, bridge.
       responses:
         "200":
           description: Metrics in Prometheus's text format.
@@ -2727,6 +2759,33 @@ components:
         workload: {type: string}
         host: {type: string}
         message: {type: string}
+    Batch:
+      type: object
+      required: [requests]
+      properties:
+        requests: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/BatchRequest"}}
+    BatchRequest:
+      description: One write of a batch.
+      type: object
+      required: [method, path]
+      properties:
+        method: {type: string}
+        path: {type: string, maxLength: 4096, description: "It may have a query, as in `/v1/workloads/web?force=true`."}
+        body: {description: "The route's own body, of up to 1 MiB."}
+        key: {type: string, maxLength: 256, description: Its `Idempotency-Key`.}
+        ifMatch: {type: integer, format: int64, minimum: 0, description: "The revision that its host or workload must be at. 0 means that it must not exist."}
+    BatchResult:
+      type: object
+      required: [responses]
+      properties:
+        responses: {type: array, items: {$ref: "#/components/schemas/BatchResponse"}}
+    BatchResponse:
+      description: What one request of a batch would have been answered with alone.
+      type: object
+      required: [status]
+      properties:
+        status: {type: integer}
+        body: {description: "The route's own answer, or a `Problem`. Once the batch's answer has passed 32 MiB, a success has only `revision` and a warning."}
     Restored:
       type: object
       required: [cluster, backupRevision, revision]
@@ -2746,10 +2805,12 @@ components:
         - `reviewer` is a viewer that may also make dry runs, but not of changes to tokens, backups or servers.
         - `operator` is a viewer that may also cordon, uncordon, drain, move, rebalance and release the brake.
         - `agent` registers a host, reads it, its placements and its events, and reports on its placements.
+        - `bridge` is a viewer that also reports any host, deletes one that has no declaration and no placement, and writes
+          `fixed` workloads. Only it and `admin` may write `foundOn`.
         - `orchestrator` is a viewer that also changes workloads and placements.
         - `admin` may do anything.
       type: string
-      x-extensible-enum: [viewer, reviewer, operator, agent, orchestrator, admin]
+      x-extensible-enum: [viewer, reviewer, operator, agent, bridge, orchestrator, admin]
     Token:
       type: object
       required: [name, role, created]

@@ -63,6 +63,12 @@ func tourHosts(s *member) {
 	s.gets(200, "PUT /v1/hosts/h2", string(read.body), "If-Match", read.Get("ETag"))
 	s.gets(201, "PUT /v1/hosts/gated", `{"requireAny": ["ci=true"], "taints": ["a=b:NoSchedule"], "availability": "cordoned"}`)
 	s.gets(200, "GET /v1/hosts?selector=zone", "")
+	s.gets(200, "POST /v1/batch", `{"requests": [
+		{"method": "POST", "path": "/v1/hosts/merged/register", "body": {"merge": true, "agentless": true}, "ifMatch": 0, "key": "k"},
+		{"method": "DELETE", "path": "/v1/hosts/none"}]}`)
+	s.gets(200, "PUT /v1/hosts/merged", `{"merge": true, "removeLabels": ["old"]}`)
+	s.gets(200, "PATCH /v1/hosts/merged", `{"merge": null, "removeLabels": ["older"]}`)
+	s.gets(200, "DELETE /v1/hosts/merged", "")
 	for _, route := range []string{"PUT %s", "PATCH %s", "POST %s/register"} {
 		s.gets(api.CodePreconditionFailed, fmt.Sprintf(route, "/v1/hosts/h2"), "{}", "If-Match", `"999"`)
 	}

@@ -38,6 +38,7 @@ var wireTypes = map[string]any{
 	"Update": api.Update{}, "UpdatePatch": api.Update{}, "Rollout": api.Rollout{}, "Version": api.Version{}, "Undo": api.Undo{},
 	"Job": api.Job{}, "JobPatch": api.Job{}, "JobFailure": api.JobFailure{}, "HealthReport": api.HealthReport{}, "HealthReports": api.HealthReports{},
 	"Team": api.Team{}, "TeamStatus": api.TeamStatus{}, "TeamList": api.List[api.Team]{}, "Group": api.Group{}, "GroupPatch": api.Group{},
+	"Batch": api.Batch{}, "BatchRequest": api.BatchRequest{}, "BatchResult": api.BatchResult{}, "BatchResponse": api.BatchResponse{},
 	"Drain": struct {
 		Deadline string `json:"deadline,omitzero"`
 	}{},

@@ -19,7 +19,8 @@ const (
 	admins        = "admin certificate"
 	orchestrators = "orchestrator " + admins
 	operators     = "operator " + admins
-	viewers       = "viewer reviewer operator " + orchestrators
+	viewers       = "viewer reviewer operator bridge " + orchestrators
+	bridges       = " bridge"
 	itsAgents     = " agent-of-h1 agent-of-any"
 	peers         = "peer certificate"
 	everyone      = "nobody unknown revoked pretender outsider peer agent-of-h2 " + viewers + itsAgents
@@ -33,8 +34,8 @@ var admitted = map[string]string{
 	"GET /":                 everyone,
 	"GET /dashboard/{file}": everyone,
 
-	"POST /v1/hosts/{name}/register":  admins + itsAgents,
-	"POST /v1/hosts/{name}/heartbeat": admins + itsAgents,
+	"POST /v1/hosts/{name}/register":  admins + itsAgents + bridges,
+	"POST /v1/hosts/{name}/heartbeat": admins + itsAgents + bridges,
 	"GET /v1/hosts/{name}":            viewers + itsAgents,
 	"GET /v1/placements":              viewers + itsAgents,
 	"GET /v1/placements/{id}":         viewers + itsAgents,
@@ -52,27 +53,30 @@ var admitted = map[string]string{
 	"GET /metrics":                      viewers,
 	"GET /v1/audit":                     viewers,
 
-	"POST /v1/placements":             orchestrators,
-	"PUT /v1/workloads/{name}":        orchestrators,
-	"PATCH /v1/workloads/{name}":      orchestrators,
-	"DELETE /v1/workloads/{name}":     orchestrators,
+	"POST /v1/placements":             orchestrators + bridges,
+	"PUT /v1/workloads/{name}":        orchestrators + bridges,
+	"PATCH /v1/workloads/{name}":      orchestrators + bridges,
+	"DELETE /v1/workloads/{name}":     orchestrators + bridges,
 	"POST /v1/workloads/{name}/renew": orchestrators,
-	"DELETE /v1/placements/{id}":      orchestrators,
+	"DELETE /v1/placements/{id}":      orchestrators + bridges,
 	"POST /v1/placements/{id}/move":   orchestrators + " operator",
 	"POST /v1/placements/{id}/ready":  orchestrators + itsAgents,
 	"POST /v1/placements/{id}/fail":   orchestrators + itsAgents,
-	"POST /v1/apply":                  orchestrators,
+	"POST /v1/apply":                  orchestrators + bridges,
 
 	"POST /v1/workloads/{name}/rollout/pause":   orchestrators,
 	"POST /v1/workloads/{name}/rollout/resume":  orchestrators,
 	"POST /v1/workloads/{name}/rollout/restart": orchestrators,
 	"POST /v1/workloads/{name}/rollout/undo":    orchestrators,
+	// Each request in a batch is checked by itself: see TestEveryRouteIsAsStrictInABatch.
+	"POST /v1/batch": orchestrators + " operator reviewer agent-of-h2" + itsAgents + bridges,
+
 	// Which host a report is about is in the body: see TestAnAgentReportsOnlyOnItsOwnHost.
 	"POST /v1/reports": orchestrators + itsAgents + " agent-of-h2",
 
 	"PUT /v1/hosts/{name}":           admins,
 	"PATCH /v1/hosts/{name}":         operators,
-	"DELETE /v1/hosts/{name}":        admins,
+	"DELETE /v1/hosts/{name}":        admins + bridges,
 	"POST /v1/hosts/{name}/cordon":   operators,
 	"POST /v1/hosts/{name}/uncordon": operators,
 	"POST /v1/hosts/{name}/drain":    operators,
@@ -128,6 +132,7 @@ func startWithCallers(t *testing.T) map[string]*caller {
 		"agent-of-h2":  r.caller(security.TLS, r.token("agent-of-h2", api.TokenAgent, "h2")),
 		"agent-of-any": r.caller(security.TLS, r.token("agent-of-any", api.TokenAgent, "")),
 		"orchestrator": r.caller(security.TLS, r.token("orchestrator", api.TokenOrchestrator, "")),
+		"bridge":       r.caller(security.TLS, r.token("bridge", api.TokenBridge, "")),
 		"admin":        r.caller(security.TLS, security.AdminToken),
 	}
 }
@@ -192,6 +197,10 @@ func TestPoliciesThatGoByContent(t *testing.T) {
 	callers["admin"].want(200, "POST /v1/apply", `{"stack": "t", "teams": [{"name": "ml"}]}`)
 	callers["orchestrator"].want(403, "POST /v1/apply", `{"teams": [{"name": "ml"}]}`)
 	callers["orchestrator"].want(403, "POST /v1/apply?force=true", `{"stack": "t", "prune": true}`)
+
+	callers["bridge"].want(403, "POST /v1/apply", `{"hosts": [{"name": "h4"}]}`)
+	callers["bridge"].want(403, "POST /v1/apply?force=true", `{"stack": "s", "prune": true}`)
+	callers["bridge"].batch("", batchOf(item("PUT /v1/workloads/f", `{"fixed": true}`), item("PUT /v1/workloads/g", "{}"), item("DELETE /v1/workloads/w", "")), []int{201, 403, 403})
 
 	cluster := must(callers["admin"].admin.Status(t.Context())).Cluster
 	callers["admin"].want(403, "PUT /v1/hosts/h5", "{}", "Berth-Forwarded", cluster)

@@ -40,6 +40,9 @@ func (c *call) abandoned() error {
 
 // Write gives each piece of an answer its own deadline, so a long one may take as long as it needs.
 func (c *call) Write(p []byte) (int, error) {
+	if c.item != nil {
+		return c.item.Write(p)
+	}
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead connection fails the write
 	return c.w.Write(p)
 }

@@ -16,7 +16,7 @@ type route struct {
 var (
 	anyone = auth.Policy{Public: true}
 	peer   = auth.Policy{PeersOnly: true}
-	viewer = auth.Policy{Roles: []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenOrchestrator, api.TokenAdmin}}
+	viewer = auth.Policy{Roles: []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenOrchestrator, api.TokenAdmin, api.TokenBridge}}
 	// A reviewer may try the writes to hosts, workloads, placements and teams, as dry runs. Tokens, backups and
 	// membership are closed to it, since their dry runs tell what a viewer may not read, or call other servers.
 	orchestrator = auth.Policy{Roles: []api.TokenRole{api.TokenOrchestrator, api.TokenAdmin, api.TokenReviewer}}
@@ -34,14 +34,15 @@ var (
 // routes is matched in order, so the busiest come first.
 func (a *API) routes() []route {
 	return []route{
-		{"POST", "/v1/placements", orchestrator, writeParameters, a.place},
-		{"POST", heartbeatPath, admin.OrAgentOf(auth.HostInPath), []string{"registered"}, a.heartbeat},
+		{"POST", "/v1/placements", orchestrator.OrBridge(), writeParameters, a.place},
+		{"POST", heartbeatPath, admin.OrBridge().OrAgentOf(auth.HostInPath), []string{"registered"}, a.heartbeat},
 		{"POST", reportsPath, orchestrator.OrAgentOf(auth.HostsOfReports), writeParameters, a.report},
+		{"POST", batchPath, mover.OrBridge().OrAgentOf(auth.HostsOfBatch), []string{"dryRun"}, a.batch},
 		{"GET", readRevisionPath, peer, nil, a.serveReadRevision},
 
-		{"PUT", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(putWorkload)},
-		{"PATCH", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(patchWorkload)},
-		{"DELETE", "/v1/workloads/{name}", orchestrator, writeParameters, a.write(deleteWorkload)},
+		{"PUT", "/v1/workloads/{name}", orchestrator.OrBridge(), writeParameters, a.write(putWorkload)},
+		{"PATCH", "/v1/workloads/{name}", orchestrator.OrBridge(), writeParameters, a.write(patchWorkload)},
+		{"DELETE", "/v1/workloads/{name}", orchestrator.OrBridge(), writeParameters, a.write(deleteWorkload)},
 		{"POST", "/v1/workloads/{name}/renew", orchestrator, writeParameters, a.renew},
 		{"GET", "/v1/workloads/{name}", viewer, readParameters, a.readWorkload(getWorkload)},
 		{"GET", "/v1/workloads/{name}/explain", viewer, readParameters, a.readWorkload(explainWorkload)},
@@ -55,18 +56,18 @@ func (a *API) routes() []route {
 
 		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "serving"}, a.listPlacements},
 		{"GET", "/v1/placements/{id}", viewer.OrAgentOf(auth.HostOfPlacement), readParameters, a.getPlacement},
-		{"DELETE", "/v1/placements/{id}", orchestrator, writeParameters, a.write(release)},
+		{"DELETE", "/v1/placements/{id}", orchestrator.OrBridge(), writeParameters, a.write(release)},
 		{"POST", "/v1/placements/{id}/move", mover, writeParameters, a.write(move)},
 		{"POST", "/v1/placements/{id}/ready", orchestrator.OrAgentOf(auth.HostOfPlacement), writeParameters, a.write(ready)},
 		{"POST", "/v1/placements/{id}/fail", orchestrator.OrAgentOf(auth.HostOfPlacement), writeParameters, a.write(fail)},
 
-		{"POST", "/v1/hosts/{name}/register", declarer.OrAgentOf(auth.HostInPath), writeParameters, a.register},
+		{"POST", "/v1/hosts/{name}/register", declarer.OrBridge().OrAgentOf(auth.HostInPath), writeParameters, a.register},
 		{"POST", "/v1/hosts/{name}/cordon", operator, writeParameters, a.write(setAvailability(api.AvailabilityCordoned))},
 		{"POST", "/v1/hosts/{name}/uncordon", operator, writeParameters, a.write(setAvailability(api.AvailabilityActive))},
 		{"POST", "/v1/hosts/{name}/drain", operator, writeParameters, a.write(setAvailability(api.AvailabilityDraining))},
 		{"PUT", "/v1/hosts/{name}", declarer, writeParameters, a.write(declareHost)},
 		{"PATCH", "/v1/hosts/{name}", operator, writeParameters, a.write(patchHost)},
-		{"DELETE", "/v1/hosts/{name}", declarer, writeParameters, a.write(deleteHost)},
+		{"DELETE", "/v1/hosts/{name}", declarer.OrBridge(), writeParameters, a.write(deleteHost)},
 		{"GET", "/v1/hosts/{name}", viewer.OrAgentOf(auth.HostInPath), readParameters, a.getHost},
 		{"GET", "/v1/hosts", viewer, []string{"stale", "selector"}, a.listHosts},
 		{"PUT", "/v1/teams/{name}", declarer, writeParameters, a.write(putTeam)},
@@ -80,7 +81,7 @@ func (a *API) routes() []route {
 		{"POST", "/v1/rebalance", operator, writeParameters, a.write(rebalance)},
 		{"POST", "/v1/brake/release", operator, writeParameters, a.write(releaseBrake)},
 
-		{"POST", applyPath, orchestrator, writeParameters, a.write(apply)},
+		{"POST", applyPath, orchestrator.OrBridge(), writeParameters, a.write(apply)},
 		{"GET", "/v1/events", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "after", "follow"}, a.events},
 		{"GET", "/v1/status", viewer, readParameters, a.status},
 		{"GET", "/v1/audit", viewer, readParameters, a.audit},

@@ -26,13 +26,13 @@ func must[T any](value T, err error) T {
 
 // running is a cluster of one, in this process.
 type running struct {
-	t       *testing.T
+	t       testing.TB
 	address string
 	admin   *client.Client
 }
 
 // start runs a server until the test ends, with TLS and tokens unless security is nil.
-func start(t *testing.T, security *localcluster.Security) *running {
+func start(t testing.TB, security *localcluster.Security) *running {
 	config := server.Config{Listen: "127.0.0.1:0", DataDir: t.TempDir(), Advertise: "berth.test:1", HostSuspectAfter: time.Hour, HostLostAfter: time.Hour}
 	if security != nil {
 		config.TLSCA, config.TLSCert, config.TLSKey = security.CA, security.Cert, security.Key

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/engine"
@@ -38,7 +39,11 @@ func (a *API) write(decode func(*call) (engine.Op, error)) func(*call) error {
 
 // ensureKey lets this server retry a request across a change of leader, and have it happen once.
 func (c *call) ensureKey() {
-	if c.r.Header.Get(keyHeader) == "" {
+	switch {
+	case c.r.Header.Get(keyHeader) != "":
+	case c.item != nil:
+		c.r.Header.Set(keyHeader, c.item.key)
+	default:
 		c.r.Header.Set(keyHeader, rand.Text())
 	}
 }
@@ -64,6 +69,18 @@ func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error
 	if err != nil {
 		return err
 	}
+	respond := func(out *engine.Outcome) error {
+		committed, _ := a.committed.State()
+		answer := render(c, out, committed)
+		if err := c.abandoned(); err != nil { // the rendering may have stopped short
+			return err
+		}
+		return c.respond(statusOf(out), answer)
+	}
+	if c.item != nil {
+		c.item.request, c.item.answer = request, respond
+		return nil
+	}
 	return a.onLeader(c, func(ctx context.Context) error {
 		out, err := a.leader.Write(ctx, request)
 		if err != nil {
@@ -72,17 +89,22 @@ func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error
 		if out.Refusal != nil {
 			return out.Refusal
 		}
-		status := http.StatusOK
-		if out.Created {
-			status = http.StatusCreated
-		}
-		committed, _ := a.committed.State()
-		answer := render(c, out, committed)
-		if err := c.abandoned(); err != nil { // the rendering may have stopped short
-			return err
-		}
-		return c.respond(status, answer)
+		return respond(out)
 	})
+}
+
+func statusOf(out *engine.Outcome) int {
+	if out.Created {
+		return http.StatusCreated
+	}
+	return http.StatusOK
+}
+
+func checkKey(key string) error {
+	if len(key) > maxKeyBytes {
+		return spec.Invalid(keyHeader, "is %d bytes long; the limit is %d", len(key), maxKeyBytes)
+	}
+	return nil
 }
 
 func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
@@ -99,8 +121,8 @@ func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
 		}
 		request.IfMatch = &revision
 	}
-	if len(key) > maxKeyBytes {
-		return nil, spec.Invalid(keyHeader, "is %d bytes long; the limit is %d", len(key), maxKeyBytes)
+	if err := checkKey(key); err != nil {
+		return nil, err
 	}
 	if key != "" {
 		body := c.body
@@ -140,7 +162,8 @@ func (a *API) place(c *call) error {
 }
 
 // register adds no key: a report is safe to repeat, and an unchanged one should write nothing. A conditional one
-// gets a key, or its retry would be refused for the change that it made itself.
+// gets a key, or its retry would be refused for the change that it made itself. So does one in a batch, or a retry
+// would undo what came after it.
 func (a *API) register(c *call) error {
 	var report api.Report
 	if err := c.decodeOptional(&report); err != nil {
@@ -153,7 +176,7 @@ func (a *API) register(c *call) error {
 	if err := checkAgentReport(c, parsed); err != nil {
 		return err
 	}
-	if c.r.Header.Get("If-Match") != "" {
+	if c.r.Header.Get("If-Match") != "" || c.item != nil {
 		c.ensureKey()
 	}
 	return a.submit(c, engine.Register{Name: c.name, Report: parsed}, agentActor(c.name), renderResult)
@@ -203,19 +226,29 @@ func (a *API) heartbeat(c *call) error {
 	if err := c.decodeOptional(&beat); err != nil {
 		return err
 	}
+	op, actor := engine.Heartbeat{Name: c.name, Instance: beat.Instance}, c.caller.Actor(agentActor(c.name))
+	if c.item != nil { // it goes through the writer, to keep its place after a report
+		c.item.request = &engine.Request{Op: op, Actor: actor, Route: c.route, DryRun: c.dryRun}
+		c.item.answer = func(*engine.Outcome) error { return a.answerHeartbeat(c, a.leader.HeartbeatInterval()) }
+		return nil
+	}
 	return a.onLeader(c, func(ctx context.Context) error {
-		interval, err := a.leader.Heartbeat(ctx, engine.Heartbeat{Name: c.name, Instance: beat.Instance}, c.caller.Actor(agentActor(c.name)))
+		interval, err := a.leader.Heartbeat(ctx, op, actor)
 		if err != nil {
 			return err
 		}
-		committed, _ := a.committed.State()
-		if c.registered != nil && *c.registered < committed.Restored {
-			return problem.New(api.CodeNotFound, "the cluster was restored after %s registered, and may hold an older report; register it again", c.name)
-		}
-		result := api.HeartbeatResult{Interval: interval.String(), Format: committed.Format()}
-		if h := committed.Host(c.name); h != nil {
-			result.Overridden = view.Overridden(h)
-		}
-		return c.respond(http.StatusOK, result)
+		return a.answerHeartbeat(c, interval)
 	})
+}
+
+func (a *API) answerHeartbeat(c *call, interval time.Duration) error {
+	committed, _ := a.committed.State()
+	if c.registered != nil && *c.registered < committed.Restored {
+		return problem.New(api.CodeNotFound, "the cluster was restored after %s registered, and may hold an older report; register it again", c.name)
+	}
+	result := api.HeartbeatResult{Interval: interval.String(), Format: committed.Format()}
+	if h := committed.Host(c.name); h != nil {
+		result.Overridden = view.Overridden(h)
+	}
+	return c.respond(http.StatusOK, result)
 }

@@ -58,6 +58,9 @@ func (w *writer) recoverPanic(err *error) {
 		}
 	case w.deciding != nil:
 		w.Logger.Error("a request failed and was discarded; this is a bug", append([]any{"request", describe(w.deciding.request)}, fields...)...)
+		if s := w.deciding.sequence; s != nil {
+			s.panicked = true
+		}
 		finish([]*job{w.deciding}, errPanicked())
 	case w.restoring != nil && w.background == "":
 		w.Logger.Error("a restore failed; this is a bug", fields...)

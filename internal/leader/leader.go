@@ -75,11 +75,12 @@ type term struct {
 	setAside   engine.SetAside
 }
 
-// job is a write, a restore, a tick, or else a read that waits for proof that this server still leads.
+// job is a write, a sequence of writes, a restore, a tick, or else a read that waits for proof that this server still leads.
 type job struct {
-	request *engine.Request
-	restore *Restore
-	isTick  bool
+	request  *engine.Request
+	sequence *sequence // while it is being decided, request is the current one of it
+	restore  *Restore
+	isTick   bool
 	// claimed is set by the writer as it starts the job, or by a caller that gives up first.
 	claimed atomic.Bool
 	done    chan struct{}
@@ -155,7 +156,7 @@ func (l *Leader) submit(ctx context.Context, j *job) (*engine.Outcome, error) {
 	case <-ctx.Done():
 	}
 	if j.claimed.CompareAndSwap(false, true) {
-		j.request, j.restore = nil, nil // the job stays queued, where nothing counts its memory any more
+		j.request, j.sequence, j.restore = nil, nil, nil // the job stays queued, where nothing counts its memory any more
 		return nil, ErrNotDone
 	}
 	return nil, ErrUnknown
@@ -171,13 +172,18 @@ func (l *Leader) ReadRevision(ctx context.Context) (uint64, error) {
 	return out.Revision, nil
 }
 
+// HeartbeatInterval returns the time that agents should leave between heartbeats.
+func (l *Leader) HeartbeatInterval() time.Duration {
+	committed, _ := l.config.Committed.State()
+	return heartbeatInterval(l.config.SuspectAfter, committed.HostCount())
+}
+
 // Heartbeat notes that a host is alive, and returns the interval to keep. Only a change of state,
 // or a refusal, goes through the log.
 func (l *Leader) Heartbeat(ctx context.Context, beat engine.Heartbeat, actor string) (time.Duration, error) {
-	committed, _ := l.config.Committed.State()
-	interval := heartbeatInterval(l.config.SuspectAfter, committed.HostCount())
+	interval := l.HeartbeatInterval()
 	if t := l.current.Load(); t != nil && t.caughtUp.Load() {
-		committed, _ = l.config.Committed.State()
+		committed, _ := l.config.Committed.State()
 		if h := committed.Host(beat.Name); beat.Check(h) == nil {
 			if t.liveness.hear(h.Name); h.Agent == state.Ready {
 				return interval, nil

@@ -147,13 +147,24 @@ func (w *writer) decide(j *job) {
 			w.engine.ForgetOldKeys(now)
 		}
 		w.deciding = j
-		j.outcome = w.do(now, j.request)
-		took := time.Since(now)
-		w.deciding, w.jobs, w.spent = nil, append(w.jobs, j), w.spent+took
-		if j.request != nil {
-			w.Meter.Decided(took)
+		if j.sequence != nil {
+			w.decideSequence(j)
+		} else {
+			j.outcome = w.decideRequest(now, j.request)
 		}
+		w.deciding, w.jobs = nil, append(w.jobs, j)
 	}
+}
+
+// decideRequest is do, with the time that it takes counted.
+func (w *writer) decideRequest(now time.Time, request *engine.Request) *engine.Outcome {
+	out := w.do(now, request)
+	took := time.Since(now)
+	w.spent += took
+	if request != nil {
+		w.Meter.Decided(took)
+	}
+	return out
 }
 
 // do returns nil for a dry run that takes too long.

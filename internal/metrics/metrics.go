@@ -52,6 +52,7 @@ type Metrics struct {
 	http.Handler
 	*work
 	*refusals
+	*batches
 }
 
 // New starts every count at zero.
@@ -75,7 +76,7 @@ func New(sources Sources, logger hclog.Logger) *Metrics {
 	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, ErrorLog: logger.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	})
-	return &Metrics{handler, newWork(factory), newRefusals(factory)}
+	return &Metrics{handler, newWork(factory), newRefusals(factory), newBatches(factory)}
 }
 
 // gauge is a figure that is read afresh at each scrape.

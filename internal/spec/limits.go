@@ -1,5 +1,10 @@
 package spec
 
+import (
+	"fmt"
+	"strconv"
+)
+
 // The most that a cluster holds, and so that a request can name.
 const (
 	MaxHosts     = 50_000
@@ -36,6 +41,14 @@ const (
 
 // ItemLimit returns the most items that a list or map may have, given its field's name in JSON, or else zero.
 func ItemLimit(field string) int { return itemLimits[field] }
+
+// DescribeItemLimit is ItemLimit for an error, which must not tell a workload the limit of a host.
+func DescribeItemLimit(field string) string {
+	if field == "labels" {
+		return fmt.Sprintf("%d on a workload and %d on a host", MaxLabels, MaxHostLabels)
+	}
+	return strconv.Itoa(ItemLimit(field))
+}
 
 var itemLimits = map[string]int{
 	"hosts": MaxHosts, "workloads": MaxWorkloads, "labels": MaxHostLabels, "removeLabels": MaxHostLabels, "resources": MaxResources, "rules": MaxRules, "ports": maxPorts,

@@ -263,8 +263,8 @@ func (n *need) token(t *Token) {
 	n.format2If(t.Team != "", "a team")
 	switch t.Role {
 	case api.TokenViewer, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin:
-	case api.TokenReviewer, api.TokenOperator:
-		n.raise(2, "the role reviewer or operator")
+	case api.TokenReviewer, api.TokenOperator, api.TokenBridge:
+		n.raise(2, "the role reviewer, operator or bridge")
 	default:
 		n.unknownName("token role", string(t.Role))
 	}

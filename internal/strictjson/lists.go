@@ -3,7 +3,6 @@ package strictjson
 import (
 	"bytes"
 	"errors"
-	"fmt"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,7 +57,8 @@ func (c *itemCounter) count(limit int) error {
 	for items := 0; err == nil && c.PeekKind() != ']' && c.PeekKind() != '}'; items++ {
 		switch {
 		case limit > 0 && items == most:
-			return &earlyRefusal{c.StackPointer().Parent(), fmt.Sprintf("has too many items; the limit is %d", limit)}
+			at := c.StackPointer().Parent()
+			return &earlyRefusal{at, "has too many items; the limit is " + spec.DescribeItemLimit(at.LastToken())}
 		case kind == '{':
 			err = c.countMember()
 		default:

@@ -56,7 +56,7 @@ func (a *Authenticator) Authenticate(r *http.Request, policy Policy) (Caller, er
 	if err != nil {
 		return Caller{}, err
 	}
-	return caller, policy.checkRole(caller)
+	return caller, policy.CheckRole(caller)
 }
 
 func (a *Authenticator) identify(r *http.Request, hash state.SecretHash) (Caller, error) {

@@ -27,6 +27,7 @@ const (
 	HostInQuery
 	HostOfPlacement
 	HostsOfReports // which the engine checks as it decides
+	HostsOfBatch   // where each request is checked by its own route's policy
 )
 
 // OrAgentOf returns a policy that also admits the agent of a host.
@@ -35,9 +36,17 @@ func (p Policy) OrAgentOf(host HostSource) Policy {
 	return p
 }
 
-func (p Policy) checkRole(c Caller) error {
+// OrBridge returns a policy that also admits a bridge, which the engine then holds to reports and fixed workloads.
+func (p Policy) OrBridge() Policy {
+	p.Roles = append(slices.Clone(p.Roles), api.TokenBridge)
+	return p
+}
+
+// CheckRole refuses a caller whose token has a role that the policy does not admit. It is for a caller that Authenticate
+// has let in, so one without a token needs none.
+func (p Policy) CheckRole(c Caller) error {
 	switch t := c.Token; {
-	case slices.Contains(p.Roles, t.Role), c.IsAgent() && p.Agent != NoAgent:
+	case t == nil, slices.Contains(p.Roles, t.Role), c.IsAgent() && p.Agent != NoAgent:
 		return nil
 	case len(p.Roles) == 0:
 		return problem.New(api.CodeForbidden, "no token may call this route")

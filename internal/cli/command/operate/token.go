@@ -22,7 +22,7 @@ func tokenCommand() *cobra.Command {
 	}, tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
 }
 
-var roles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin}
+var roles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenAgent, api.TokenBridge, api.TokenOrchestrator, api.TokenAdmin}
 
 func tokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -34,6 +34,7 @@ func tokenCreateCommand() *cobra.Command {
   reviewer      a viewer that may also make dry runs, as 'berth diff' does
   operator      a viewer that may also cordon, drain, move, rebalance and release the brake
   agent         registers a host, and reads that host, its placements and its events
+  bridge        a viewer that also reports any host, and writes fixed workloads
   orchestrator  a viewer that also changes workloads and placements
   admin         anything
 
