@@ -70,7 +70,7 @@ func TestReportHasTheNodeLessWhatTheBridgeWrote(t *testing.T) {
 
 func TestNodePastALimitOffersNoRoomAndStaysInItsZone(t *testing.T) {
 	for excess, grow := range map[string]func(*v1.Node, string){
-		"over-255-labels": func(n *v1.Node, key string) { n.Labels[key] = "" },
+		"over-1023-labels": func(n *v1.Node, key string) { n.Labels[key] = "" },
 		"over-64-taints": func(n *v1.Node, key string) {
 			n.Spec.Taints = append(n.Spec.Taints, v1.Taint{Key: key, Effect: v1.TaintEffectNoSchedule})
 		},
@@ -79,7 +79,7 @@ func TestNodePastALimitOffersNoRoomAndStaysInItsZone(t *testing.T) {
 		node := sampleNode("")
 		node.Labels[v1.LabelTopologyZone] = "z1"
 		var side api.HostSide
-		for i := range 300 { // Berth must accept the report at every size.
+		for i := range 1030 { // Berth must accept the report at every size.
 			grow(node, fmt.Sprint("a.example.com/k", i))
 			side = accepted(t, node)
 		}

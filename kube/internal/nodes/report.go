@@ -17,7 +17,7 @@ import (
 
 // Berth refuses a report that passes any of these. Kubernetes has no such limits.
 const (
-	maxLabels    = 256
+	maxLabels    = 1024
 	maxTaints    = 64
 	maxResources = 64
 )
