@@ -48,7 +48,9 @@ func inlineDisk(volume *v1.Volume) string {
 
 func (t *translation) addVolumes() error {
 	for i := range t.pod.Spec.Volumes {
-		source, field := &t.pod.Spec.Volumes[i], item("spec.volumes", i)
+		// The field has the name and not the index, because the bridge drops volumes of other kinds from its cache.
+		source := &t.pod.Spec.Volumes[i]
+		field := "spec.volumes[name=" + source.Name + "]"
 		if kind := inlineDisk(source); kind != "" {
 			return &Refusal{field + "." + kind, "Berth does not check a disk that is named in the pod for other users; use a claim"}
 		}
