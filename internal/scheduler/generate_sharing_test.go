@@ -31,8 +31,9 @@ func (g generator) sharingFields(fields []string) []string {
 		fields = append(fields, g.one("resources: {cpu: 1}", "resources: {cpu: 2}", "resources: {cpu: 4}"))
 	}
 	if !has("rules") {
-		fields = append(fields, g.maybe(25, "rules: ["+join("{", g.one("spread: app=a", "spread: app=b", "spread: app"), g.maybe(70, "by: zone"),
-			g.maybe(30, "maxSkew: 2"), g.maybe(20, "minDomains: 3"), g.maybe(30, "soft: true"))+"]"))
+		fields = append(fields, g.maybe(35, "rules: ["+join("{", g.one("spread: app=a", "spread: app=b", "spread: app"), g.maybe(70, "by: zone"),
+			g.maybe(30, "maxSkew: 2"), g.maybe(20, "minDomains: 3"), g.maybe(30, "soft: true"), g.maybe(30, "among: disk", "among: zone, amongTolerated: true"))+"]",
+			"rules: ["+join("{", g.one("near: app=a, orFirst: true", "near: app, orFirst: true", "apart: app=a, orUnlabelled: true"), g.maybe(70, "by: zone"), g.maybe(30, "soft: true"))+"]"))
 		if !perHost {
 			fields = append(fields, g.maybe(25, "maxSkew: {zone: 1}", "maxSkew: {host: 1}", "maxSkew: {zone: 2, rack: 1}"))
 		}
@@ -73,6 +74,9 @@ func (g generator) sharingCommand(st *state.State) string {
 			members = append(members, g.maybe(90, g.member(group, i, common)))
 		}
 		return force + "apply {stack: " + group + ", prune: true, workloads: " + join("[", members...) + "}"
+	case n < 48:
+		return force + "put f" + g.one("0", "1") + " " + join("{", "fixed: true", g.maybe(60, "foundOn: "+g.host()), g.one("resources: {cpu: 1}", "resources: {cpu: 3}"),
+			g.one("labels: {app: a}", "labels: {app: b}"), g.maybe(30, "ports: [80]"), "rules: "+join("[", g.maybe(50, g.rule())))
 	case n < 70:
 		return force + g.one("put ", "put ", "place ") + g.workload() + " " + join("{", g.workloadFields()...)
 	case n < 80:

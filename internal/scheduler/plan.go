@@ -23,6 +23,8 @@ type Plan struct {
 	roller    rollout.Roller
 
 	lastTried string
+	tries     int
+	triesOf   map[string]int
 	resized   []*state.Workload // the workloads whose count was changed, as they were before
 	created   []string          // the workloads that are new
 	found     []string          // those that were written with a foundOn
@@ -107,6 +109,7 @@ func (p *Plan) try(w *state.Workload) {
 	tx := p.tx
 	steps, work, required := tx.Steps(), tx.Budget.Work, tx.Required(w.Name)
 	tx.Focus, p.lastTried = w.Name, w.Name
+	p.countTry(w)
 	p.mover.Expire(w)
 	w = tx.State().Workload(w.Name)
 	if w.Spec.Group != nil {
@@ -127,6 +130,24 @@ func (p *Plan) try(w *state.Workload) {
 	}
 	if !required {
 		tx.Budget.Spent += tx.Budget.Work - work
+	}
+}
+
+// usualTries is how many a revision makes before it counts those of each workload.
+const usualTries = 10_000
+
+// countTry turns a loop in Settle, which would hang the leader, into a panic, which sets one workload aside. A workload
+// is tried again only because another try has placed or moved something.
+func (p *Plan) countTry(w *state.Workload) {
+	if p.tries++; p.tries <= usualTries {
+		return
+	}
+	if p.triesOf == nil {
+		p.triesOf = map[string]int{}
+	}
+	st := p.tx.State()
+	if p.triesOf[w.Name]++; p.triesOf[w.Name] > usualTries+2*(st.WorkloadCount()+st.PlacementCount()) {
+		panic("placing " + w.Name + " does not come to rest")
 	}
 }
 

@@ -235,7 +235,7 @@ func (r *run) checkAlike(a, b *state.State) {
 
 func (r *run) mayLeaveLostHost(st *state.State, p *state.Placement) bool {
 	w, h := st.Workload(p.Workload), st.Host(p.Host)
-	return h.Liveness() == state.Lost && !w.Spec.PerHost && w.Spec.MoveAfter != spec.Never &&
+	return h.Liveness() == state.Lost && !w.Spec.PerHost && !w.Pinned() &&
 		h.Since+w.Spec.MoveAfter.Milliseconds() <= r.Now.UnixMilli()
 }
 
@@ -252,7 +252,8 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 		}
 		// A new id in place needs no admission.
 		reissued := e.Type == state.Moved && e.From.Host == e.Placement.Host &&
-			(after.Workload(e.From.Workload).Pinned() || e.Cause == state.RolledOut || e.Message == renumbered)
+			(after.Workload(e.From.Workload).Pinned() || e.Cause == state.RolledOut || e.Message == renumbered) ||
+			(e.Type == state.Moved || e.Type == state.Placed) && after.Workload(e.Placement.Workload).Spec.FoundOn != ""
 		if p := e.Placement; (e.Type == state.Moved && before.Placement(p.ID) == nil || e.Type == state.Placed) && (p.ID <= before.LastPlacement || !after.Host(p.Host).Open() && !reissued) {
 			r.failf("placement %d repeats an id, or is on a host that takes no work", p.ID)
 		}
@@ -272,7 +273,7 @@ func (r *run) checkEachChangeIsJustified(before, after *state.State, revision *s
 		case state.Expired:
 			justified = w == nil && before.Workload(p.Workload).Spec.TTL > 0
 		case state.Requested, state.Drained, state.Rebalanced, state.Failed:
-			justified = wasReleaseStep(before, after, p, cause, messages[p.ID]) || r.wasPlanned(before, after, p, cause, messages[p.ID])
+			justified = w.Spec.FoundOn != "" || wasReleaseStep(before, after, p, cause, messages[p.ID]) || r.wasPlanned(before, after, p, cause, messages[p.ID])
 		case state.RolledOut, state.Done:
 			justified = wasReleaseStep(before, after, p, cause, messages[p.ID])
 		case state.Preempted:
@@ -317,6 +318,10 @@ func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]
 	if w.Spec.StopTimeout > 0 && !before.Workload(w.Name).Reservation(p.Version).Equal(w.Reservation(p.Version)) {
 		return false // it took a new id, and so the weakest claim
 	}
+	if was := before.Workload(w.Name); w.Rollout == nil && referenceFor(before).isHeldAgainst(w, before.Host(p.Host)) &&
+		slices.ContainsFunc(w.Spec.Resources, func(r spec.Resource) bool { return r.Millis > was.Reservation(p.Version).Resources.Get(r.Name) }) {
+		return false // it would have grown into room that is held
+	}
 	if p.Starting() && slices.ContainsFunc(w.Spec.Rules, w.Together) {
 		return false // it may be away from the placement that it takes over from
 	}
@@ -330,7 +335,7 @@ func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]
 		if other == nil || after.Host(q.Host) == nil {
 			return false
 		}
-		if anyChanged && (other.Pinned() && q.Workload != p.Workload || other.Spec.Team != w.Spec.Team) {
+		if other.Spec.Fixed || anyChanged && (other.Pinned() && q.Workload != p.Workload || other.Spec.Team != w.Spec.Team) {
 			return true
 		}
 		if cmp.Or(w.Spec.Priority-other.Spec.Priority, cmp.Compare(q.ID, p.ID)) >= 0 {

@@ -19,8 +19,15 @@ func admits(w *state.Workload, h *state.Host) bool {
 
 func (r reference) isEven(w *state.Workload, h *state.Host, rule spec.Rule, counted func(*state.Workload) bool) bool {
 	staying, counts := r.only(func(p *state.Placement) bool { return p.Handover == nil || p.Starting() }), map[string]int{}
+	isCounted := func(other *state.Host) bool { return admits(w, other) }
+	if rule.Among != nil {
+		isCounted = func(other *state.Host) bool {
+			return rule.Among.Matches(other.Visible, false) && (!rule.AmongTolerated || untolerated(w, other, spec.NoExecute)+untolerated(w, other, spec.NoSchedule) == 0)
+		}
+		staying = staying.only(func(p *state.Placement) bool { return isCounted(r.st.Host(p.Host)) })
+	}
 	for other := range r.st.Hosts() {
-		if value, labelled := other.Domain(rule.By); labelled && admits(w, other) {
+		if value, labelled := other.Domain(rule.By); labelled && isCounted(other) {
 			counts[value] = staying.count(other, rule.By, counted)
 		}
 	}
@@ -42,6 +49,26 @@ func (r reference) isEven(w *state.Workload, h *state.Host, rule spec.Rule, coun
 func (r reference) withinSkew(w *state.Workload, h *state.Host) bool {
 	return !slices.ContainsFunc(w.Spec.Rules, func(rule spec.Rule) bool { return rule.Kind == spec.SpreadRule && rule.Hard() && !r.meets(w, h, rule) }) &&
 		!slices.ContainsFunc(w.Spec.MaxSkew, func(c spec.Cap) bool { return !r.isEven(w, h, spec.Rule{By: c.By, MaxSkew: c.Limit}, is(w)) })
+}
+
+func joins(w *state.Workload, rule spec.Rule) bool { return rule.OrFirst && rule.Matches(w.Visible) }
+
+// mayJoin checks the hard rules with orFirst that pick their own workload.
+func (r reference) mayJoin(w *state.Workload, h *state.Host) bool {
+	first, met := true, true
+	for _, rule := range w.Spec.Rules {
+		if !rule.Hard() || !joins(w, rule) {
+			continue
+		}
+		if !inDomain(h, rule.By) {
+			return false
+		}
+		met = met && r.meets(w, h, rule)
+		first = first && !slices.ContainsFunc(r.placed, func(p *state.Placement) bool {
+			return rule.Matches(r.workloadOf(p).Visible) && inDomain(r.st.Host(p.Host), rule.By)
+		})
+	}
+	return first || met
 }
 
 func needs(w, neighbour *state.Workload) bool {

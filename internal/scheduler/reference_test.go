@@ -67,7 +67,7 @@ func (r reference) meets(w *state.Workload, h *state.Host, rule spec.Rule) bool 
 		return rule.Matches(h.Visible)
 	}
 	if !inDomain(h, rule.By) {
-		return false
+		return rule.OrUnlabelled
 	}
 	if rule.Kind == spec.SpreadRule {
 		return r.isEven(w, h, rule, func(other *state.Workload) bool { return rule.Matches(other.Visible) })
@@ -115,7 +115,7 @@ func (r reference) used(h *state.Host, resource string) *big.Int {
 }
 
 func needsNeighbour(w *state.Workload, rule spec.Rule) bool {
-	return rule.Hard() && rule.Kind == spec.NearRule && !w.Together(rule)
+	return rule.Hard() && rule.Kind == spec.NearRule && !rule.Matches(w.Visible)
 }
 
 func (r reference) hasNeighbours(w *state.Workload, h *state.Host) bool {
@@ -140,7 +140,7 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 	ok := spec.Admits(h.InForce.RequireAny, w.Visible) && untolerated(w, h, spec.NoExecute) == 0 &&
 		!slices.ContainsFunc(r.repelling(w, h), spec.Rule.Hard) && (!w.Spec.PerHost || r.count(h, "host", is(w)) == 0)
 	for _, rule := range w.Spec.Rules {
-		ok = ok && (!rule.Hard() || needsNeighbour(w, rule) || rule.Kind == spec.SpreadRule || r.meets(w, h, rule))
+		ok = ok && (!rule.Hard() || needsNeighbour(w, rule) || rule.Kind == spec.SpreadRule || joins(w, rule) && inDomain(h, rule.By) || r.meets(w, h, rule))
 	}
 	for _, c := range w.Spec.MaxPer {
 		ok = ok && inDomain(h, c.By) && r.withoutCopiesIn(c.By).count(h, c.By, is(w)) < c.Limit
@@ -206,7 +206,7 @@ func (r reference) portsTaken(h *state.Host) []spec.Port {
 func (r reference) fits(w *state.Workload, h *state.Host) bool {
 	backedOff := slices.ContainsFunc(w.Backoffs, func(b state.Backoff) bool { return b.Host == h.Name && b.InForce() })
 	return h.Open() && !backedOff && untolerated(w, h, spec.NoSchedule) == 0 && r.hasRoom(w, h) && r.hasLastingNeighbours(w, h) &&
-		r.withinSkew(w, h) && !r.isHeldAgainst(w, h)
+		r.withinSkew(w, h) && r.mayJoin(w, h) && !r.isHeldAgainst(w, h)
 }
 
 // room places replicas, in name order, on the hosts that share all of h's domains under some keys.

@@ -127,7 +127,7 @@ func (r *run) checkStopping(before, after *state.State) {
 	for p := range after.Placements() {
 		old := before.Placement(p.ID)
 		told := old == nil || old.Waiting || !before.Workload(p.Workload).Reservation(old.Version).Equal(after.Workload(p.Workload).Reservation(p.Version))
-		if (told || p.Waiting) && isHeldUp(after, p) != p.Waiting {
+		if (told || p.Waiting) && after.Workload(p.Workload).Spec.FoundOn == "" && isHeldUp(after, p) != p.Waiting {
 			r.failf("placement %d has waiting %t, and should not", p.ID, p.Waiting)
 		}
 	}

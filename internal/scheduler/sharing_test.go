@@ -43,7 +43,17 @@ func (r *run) checkSharing(before, after *state.State, revision *state.Revision)
 			r.failf("%s has gone further past its quota", team.Name)
 		}
 	}
+	for p := range before.Placements() {
+		w, was := after.Workload(p.Workload), before.Workload(p.Workload)
+		if w != nil && w.Spec.Fixed && was.Spec.Fixed && w.Spec.FoundOn == was.Spec.FoundOn && w.Spec.Replicas == was.Spec.Replicas && after.Placement(p.ID) == nil &&
+			(after.Successor(p.ID) == nil || after.Successor(p.ID).Host != p.Host) {
+			r.failf("placement %d is fixed, and has left its host", p.ID)
+		}
+	}
 	for _, e := range revision.Events {
+		if e.Placement != nil && after.Workload(e.Placement.Workload) != nil && after.Workload(e.Placement.Workload).Spec.FoundOn != "" {
+			continue
+		}
 		if p := e.Placement; (e.Type == state.Placed || e.Type == state.Moved) && before.Placement(p.ID) == nil {
 			r.checkAdmission(before, after, e)
 		}

@@ -54,6 +54,9 @@ func Conflicts(tx *txn.Txn, overflowed bool) {
 			s.check(p)
 		}
 	}
+	for _, each := range s.barred {
+		tx.Displace(each.Placement, each.why, false)
+	}
 	for i := range s.contenders {
 		c := &s.contenders[i]
 		c.protected, c.shielded = s.protected[c.ID], s.shielded[c.ID]
@@ -83,6 +86,12 @@ func ruleBroken(f rule.Failure) txn.Reason {
 	return txn.Reason{Cause: state.RuleBroken, Message: f.Messages()[0]}
 }
 
+// barred is a placement that would grow on a host which is held against it. No other's going would let it stay.
+type barred struct {
+	*state.Placement
+	why txn.Reason
+}
+
 // search checks placements, and in turn whoever they conflict with.
 type search struct {
 	tx           *txn.Txn
@@ -90,6 +99,7 @@ type search struct {
 	checked      map[uint64]bool
 	rivalsQueued map[fleet.Cell]bool
 	contenders   []contender
+	barred       []barred
 	// growers has the first two workloads whose change is a cause of each conflict. With two, every
 	// rival has one that is not its own.
 	growers   map[fleet.Cell][]string
@@ -111,6 +121,13 @@ func (s *search) check(p *state.Placement) {
 		return
 	}
 	c, at := s.tx.Rules.Of(p)
+	old, _ := s.tx.Requested(p.Workload)
+	if old != nil && s.tx.State().HoldCount() > 0 {
+		if failure, grows := c.GrowsOntoHold(at, old.At(p.Version)); grows {
+			s.barred = append(s.barred, barred{p, ruleBroken(failure)})
+			return
+		}
+	}
 	failures := c.Check(at, rule.Placed(p))
 	orphaned := slices.ContainsFunc(failures, rule.Failure.LacksNeighbour)
 	if orphaned {
@@ -121,7 +138,6 @@ func (s *search) check(p *state.Placement) {
 		return
 	}
 	found := contender{Placement: p, priority: c.Workload.Spec.Priority, hasNeighbour: !orphaned}
-	old, _ := s.tx.Requested(p.Workload)
 	for _, f := range failures {
 		cell, rivals := f.Rivals()
 		s.queueRivals(cell, rivals)

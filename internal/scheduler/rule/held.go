@@ -55,6 +55,12 @@ func (h held) passes(at fleet.Slot, as Mode) bool {
 	}
 }
 
+// GrowsOntoHold returns the Failure of a placement that needs more than under an older record, on a host that is held against it.
+func (c *Checker) GrowsOntoHold(at fleet.Slot, old *state.Workload) (failure Failure, grows bool) {
+	grows = c.held.Has(at) && slices.ContainsFunc(c.Needs, func(n Need) bool { return n.grewSince(old) })
+	return Failure{held{c}, c.Fleet, at, New}, grows
+}
+
 func (h held) variant(at fleet.Slot) string { return h.Fleet.Host(at).Hold.Workload }
 
 func (h held) describe(at fleet.Slot, _ Mode) []description {
