@@ -51,6 +51,9 @@ func (p *Plan) PutVersion(name, stack string, wanted *spec.Workload, intent roll
 	if old == nil {
 		return
 	}
+	if w.Spec.Priority < old.Spec.Priority || old.Pinned() && !w.Pinned() || old.Spec.PerHost && !w.Spec.PerHost {
+		p.queue.WakeTakersOfQuota(w)
+	}
 	if old.Spec.Replicas != w.Spec.Replicas || old.Spec.PerHost != w.Spec.PerHost {
 		p.resized = append(p.resized, old)
 		p.noteJob(w)

@@ -83,3 +83,17 @@ func (q *Queue) overQuota(w *state.Workload) bool {
 	return w.Spec.Team != "" && w.Rollout == nil && !q.tx.Headroom(w.Spec.Team).Allows(rule.ChargeOf(w, 0)) &&
 		!q.hasReplicaToMove(w) && len(q.tx.Displaced(w.Name)) == 0
 }
+
+// WakeTakersOfQuota wakes those of a workload's team that may preempt it for its share of their quota. No freed host
+// would wake them, since they may have no use for the hosts that it is on.
+func (q *Queue) WakeTakersOfQuota(victim *state.Workload) {
+	st, team := q.tx.State(), victim.Spec.Team
+	if !q.tx.Headroom(team).Limited() || st.Progress(victim.Name).Placed == 0 {
+		return
+	}
+	for w := range st.WaitingInTeam(team, nil) {
+		if w.Spec.WhenFull == spec.Preempt && w.Spec.Priority > victim.Spec.Priority {
+			q.tx.Wake(w)
+		}
+	}
+}
