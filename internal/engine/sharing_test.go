@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/state"
@@ -80,5 +81,33 @@ func TestManyGroupsThatOnlyTheirRulesHoldBackAreTriedByTheClock(t *testing.T) {
 	emptyBacklog(l)
 	if placed := working(l).PlacementCount(); placed != 500*11 {
 		t.Errorf("a minute after they could all start, %d replicas are placed", placed)
+	}
+}
+
+// promptly fails a test if some work takes seconds. The limit is loose, so that a busy machine does not reach it.
+func promptly(t *testing.T, what string, work func()) {
+	t.Helper()
+	began := time.Now()
+	if work(); time.Since(began) > 10*time.Second {
+		t.Errorf("%s took %s", what, time.Since(began))
+	}
+}
+
+func TestAGroupOfAnySizeCanBeAVictim(t *testing.T) {
+	l := hostsInZones(t, 1)
+	l.Do("apply {workloads: [{name: a, resources: {cpu: 2}, group: {name: g, size: 2}}, {name: b, replicas: 10000, group: {name: g, size: 2}}]}")
+	l.Do("put urgent {priority: 5, whenFull: preempt, resources: {cpu: 1}}")
+	if st := working(l); st.Progress("urgent").Placed != 1 || st.PlacementCount() != 1 {
+		t.Errorf("urgent has %+v, among %d placements", st.Progress("urgent"), st.PlacementCount())
+	}
+}
+
+func TestALargeGroupWithAPinnedMemberIsNotTriedOnEveryHost(t *testing.T) {
+	l := hostsInZones(t, 1000)
+	l.Do("apply {workloads: [{name: a, replicas: 3999, resources: {cpu: 500m}, group: {name: g, size: 2}}, " +
+		"{name: b, moveAfter: never, resources: {cpu: 500m}, group: {name: g, size: 2}}]}")
+	promptly(t, "the search for victims", func() { l.Do("put urgent {priority: 5, whenFull: preempt, resources: {cpu: 1}}") })
+	if placed := working(l).Progress("a").Placed; placed != 3999 {
+		t.Errorf("the group has %d replicas of a left", placed)
 	}
 }

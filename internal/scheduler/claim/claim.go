@@ -6,7 +6,6 @@
 package claim
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -125,6 +124,6 @@ func (c *Claimer) conclude(t *taker, whole bool, workloads ...*state.Workload) {
 		c.tx.WakeAt(t.w.Name, c.tx.Now+tiedRetry.Milliseconds())
 	}
 	if !whole && t.gaveUp {
-		c.tx.Todo.Warnings.Push(fmt.Sprintf("%s: the search for victims gave up after %d hosts", t.w.Name, maxTrials))
+		c.tx.Todo.Warnings.Push(t.w.Name + ": the search for victims gave up before it had tried every host")
 	}
 }

@@ -18,6 +18,10 @@ const (
 	// shortlisted is how many hosts are compared by trial. More are tried only if none of them will do, up to maxTrials.
 	shortlisted = 16
 	maxTrials   = 2048
+	// A trial costs as much as its victims, who may be a large group. So a search that has a host stops comparing after
+	// maxComparingWork, and one that has none gives up after maxTrialWork.
+	maxComparingWork = 5000
+	maxTrialWork     = 200_000
 	// maxPassesForVictims bounds the victims for which one search looks for other hosts. Any more count as stranded.
 	maxPassesForVictims = 256
 
@@ -59,13 +63,15 @@ func (t *taker) cheapestHost(ask place.Ask) (at fleet.Slot, victims []unit, foun
 	t.passes = 0
 	var tried fleet.Bitset
 	var least cost
+	began := t.tx.Budget.Work
 	for n, trials := shortlisted, 0; !found; n *= 4 {
 		prospects, complete := t.prospects(ask, tried, n)
 		for i, p := range prospects {
-			if found && (least.compare(&p.bound) <= 0 || i >= shortlisted) {
+			work := t.tx.Budget.Work - began
+			if found && (least.compare(&p.bound) <= 0 || i >= shortlisted || work > maxComparingWork) {
 				break
 			}
-			if trials++; trials > maxTrials {
+			if trials++; trials > maxTrials || work > maxTrialWork {
 				t.gaveUp = true
 				return 0, nil, false
 			}

@@ -31,11 +31,14 @@ type taker struct {
 	pool     pool
 	passes   int // for victims, in one replica's search
 
+	// tied has the large groups that have proved to be protected.
+	tied map[state.GroupID]bool
+
 	metTies, gaveUp bool
 }
 
 func (c *Claimer) newTaker(w *state.Workload) *taker {
-	return &taker{tx: c.tx, w: w, claim: fleet.Claim{Priority: w.Spec.Priority, WhenFull: w.Spec.WhenFull}, serial: c.SerialOf(w)}
+	return &taker{tx: c.tx, w: w, claim: fleet.Claim{Priority: w.Spec.Priority, WhenFull: w.Spec.WhenFull}, serial: c.SerialOf(w), tied: map[state.GroupID]bool{}}
 }
 
 func (t *taker) holds() bool { return t.claim.WhenFull == spec.Hold }
@@ -136,11 +139,11 @@ func (t *taker) trial(ask place.Ask, at fleet.Slot) (victims []unit, price cost,
 // If nothing is enough, the caller must roll back.
 func (t *taker) removeUntil(enough func() bool, candidates []*state.Placement, harmless func(unit) bool, why func(*state.Placement) string) (removed []unit, done bool) {
 	for _, p := range candidates {
-		if done = enough(); done {
-			break
-		}
 		if t.tx.State().Placement(p.ID) != p {
 			continue
+		}
+		if done = enough(); done {
+			break
 		}
 		message := why(p)
 		if message == "" {

@@ -61,20 +61,24 @@ func (t *taker) mayStop(w *state.Workload, p *state.Placement, stored int) bool 
 	return idle <= *w.Spec.MaxUnavailable
 }
 
-// maxUnit bounds the placements that go as one.
-const maxUnit = 10_000
+// largeGroup is the size beyond which a taker tries a protected group only once, and not again for each of its placements.
+const largeGroup = 64
 
 // removeWithTies removes a placement, its group, and those that it leaves with no neighbour. If the claim does not
 // cover one of them, it changes nothing and returns nil. A holder removes the placement alone, since it only waits.
 func (t *taker) removeWithTies(p *state.Placement, message string) unit {
 	tx, st := t.tx, t.tx.State()
+	own, ownSize := t.workloadOf(p).GroupID(), 0
+	if t.tied[own] {
+		return nil
+	}
 	point, u := tx.Savepoint(), unit{}
 	take := func(q *state.Placement, why string) bool {
 		if st.Placement(q.ID) != nil {
 			tx.Remove(q, nil)
 			u = append(u, victim{q, why})
 		}
-		return t.claim.Covers(t.workloadOf(q)) && len(u) <= maxUnit
+		return t.claim.Covers(t.workloadOf(q))
 	}
 	covered := take(p, message)
 	groups := map[state.GroupID]bool{{}: true}
@@ -82,7 +86,11 @@ func (t *taker) removeWithTies(p *state.Placement, message string) unit {
 		w := t.workloadOf(u[i].Placement)
 		if g := w.GroupID(); !groups[g] {
 			groups[g] = true
-			for _, q := range groupsPlacements(st, g) {
+			placements := groupsPlacements(st, g)
+			if g == own {
+				ownSize = len(placements)
+			}
+			for _, q := range placements {
 				covered = covered && take(q, t.w.Name+" preempted part of the group "+g.Name+", which goes as a whole")
 			}
 		}
@@ -99,7 +107,9 @@ func (t *taker) removeWithTies(p *state.Placement, message string) unit {
 	}
 	tx.Budget.Work += len(u)
 	if !covered {
-		t.metTies = true
+		if t.metTies = true; ownSize > largeGroup {
+			t.tied[own] = true
+		}
 		tx.RollbackTo(point)
 		return nil
 	}
