@@ -111,3 +111,25 @@ func TestALargeGroupWithAPinnedMemberIsNotTriedOnEveryHost(t *testing.T) {
 		t.Errorf("the group has %d replicas of a left", placed)
 	}
 }
+
+// ring declares a group in which each workload must be in the zone of the next.
+func ring(size int, cpu string) string {
+	var members []string
+	for i := range size {
+		members = append(members, fmt.Sprintf("{name: m%d, group: {name: g, size: %d}, resources: {cpu: %s}, rules: [{near: berth/workload=m%d, by: zone}]}", i, size, cpu, (i+1)%size))
+	}
+	return "apply {workloads: [" + strings.Join(members, ", ") + "]}"
+}
+
+func TestTheMembersOfALargeGroupShareOneTryWhenTheirZoneIsLost(t *testing.T) {
+	l := hostsInZones(t, 1000)
+	l.Do(ring(1000, "200m"))
+	lost := "lose h1" // so that the next zone is too small
+	for i := 0; i < 1000; i += 10 {
+		lost += fmt.Sprint(" h", i)
+	}
+	promptly(t, "moving the group", func() { l.Do(lost) })
+	if progress := working(l).Progress("m0"); progress.Placed != 1 || progress.Unreachable != 0 {
+		t.Errorf("m0 has %+v", progress)
+	}
+}

@@ -32,6 +32,9 @@ func (p *Plan) placeWithNeighbours(w *state.Workload) {
 	if !slices.ContainsFunc(w.Spec.Rules, w.NeedsNeighbour) || tx.Rules.Pending(w)+len(p.placer.DueToMove(w)) == 0 {
 		return
 	}
+	if steps, failed := p.failedTogether[w.GroupID()]; failed && steps == tx.Steps() {
+		return // another member has just made this try
+	}
 	point := tx.Savepoint()
 	members := slices.DeleteFunc(slices.Collect(tx.State().Members(w.GroupID())), func(member *state.Workload) bool {
 		return !slices.ContainsFunc(member.Spec.Rules, member.NeedsNeighbour)
@@ -43,7 +46,10 @@ func (p *Plan) placeWithNeighbours(w *state.Workload) {
 	}
 	whole := p.placer.Whole(members)
 	if len(whole.Members) < 2 || !tx.Headroom(w.Spec.Team).Allows(whole.Charge()) || !whole.Place(nil) {
-		tx.RollbackTo(point)
+		if tx.RollbackTo(point); p.failedTogether == nil {
+			p.failedTogether = map[state.GroupID]int{}
+		}
+		p.failedTogether[w.GroupID()] = tx.Steps()
 		return
 	}
 	for _, m := range whole.Members {

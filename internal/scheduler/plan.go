@@ -30,6 +30,8 @@ type Plan struct {
 	found     []string          // those that were written with a foundOn
 	jobs      []string          // those that may have ended, or have more to do again
 	growth    float64           // the most that the edits can have added to any host's use of a resource
+	// failedTogether has, for each group, the revision's count of steps when placeWithNeighbours last failed.
+	failedTogether map[state.GroupID]int
 }
 
 // safeGrowth keeps a host's usage from overflowing, given that it starts below 2^62.

@@ -15,8 +15,8 @@ const maxDomainsTried = 32
 // attemptInDomains confines the members that near rules tie together to one domain, and tries the roomiest domains in turn.
 func (wh *Whole) attemptInDomains(order []*Wanted, room Room) bool {
 	f := wh.pl.tx.Fleet
-	for _, by := range tyingKeys(order) {
-		tied := tiedBy(order, by)
+	for _, by := range wh.tyingKeys(order) {
+		tied := wh.tiedBy(order, by)
 		hosts := wh.roomyDomains(tied, by, room != nil)
 		wh.GaveUp = wh.GaveUp || len(hosts) > maxDomainsTried
 		for _, at := range hosts[:min(len(hosts), maxDomainsTried)] {
@@ -33,14 +33,14 @@ func (wh *Whole) attemptInDomains(order []*Wanted, room Room) bool {
 }
 
 // ties reports whether a rule of a member keeps it with its own replicas, or with another member.
-func ties(members []*Wanted, m *Wanted, r spec.Rule) bool {
-	return r.Kind == spec.NearRule && r.Hard() && (m.Workload.Together(r) || slices.ContainsFunc(members, picks(m, r)))
+func (wh *Whole) ties(m *Wanted, r spec.Rule) bool {
+	return r.Kind == spec.NearRule && r.Hard() && (m.Workload.Together(r) || wh.hasNeighbourFor(m, r))
 }
 
-func tyingKeys(members []*Wanted) (keys []string) {
+func (wh *Whole) tyingKeys(members []*Wanted) (keys []string) {
 	for _, m := range members {
 		for _, r := range m.Workload.Spec.Rules {
-			if !slices.Contains(keys, r.By) && ties(members, m, r) {
+			if !slices.Contains(keys, r.By) && wh.ties(m, r) {
 				keys = append(keys, r.By)
 			}
 		}
@@ -49,19 +49,19 @@ func tyingKeys(members []*Wanted) (keys []string) {
 }
 
 // tiedBy returns the members on either side of a rule that ties by a key.
-func tiedBy(members []*Wanted, by string) []*Wanted {
+func (wh *Whole) tiedBy(members []*Wanted, by string) []*Wanted {
 	tied, seen := map[*Wanted]bool{}, map[string]bool{}
 	for _, m := range members {
 		for _, r := range m.Workload.Spec.Rules {
-			if r.By != by || !ties(members, m, r) {
+			if r.By != by || !wh.ties(m, r) {
 				continue
 			}
 			if tied[m] = true; m.Workload.Together(r) || seen[r.String()] {
 				continue
 			}
 			seen[r.String()] = true
-			for _, other := range members {
-				tied[other] = tied[other] || picks(m, r)(other)
+			for _, other := range wh.matching(r) {
+				tied[other] = true
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func (s *search) place(members []*Wanted, hosts fleet.Bitset) bool {
 	case members[0].Allowance(1) == 0, !s.eachHasRoom(members):
 		return false
 	}
-	ask := askAhead(members[0], members[1:])
+	ask := s.askAhead(members[0], func(m *Wanted) bool { return slices.Contains(members[1:], m) })
 	if hosts = slices.Clone(hosts); hosts == nil {
 		hosts = ask.Rules().Candidates(nil)
 	}

@@ -17,12 +17,38 @@ type Whole struct {
 	// GaveUp says that a search stopped before it had tried every way.
 	GaveUp bool
 
-	pl Placer
+	pl      Placer
+	matches map[ruleKey][]*Wanted
+}
+
+type ruleKey struct {
+	team, text string
+	ignoreCase bool
+}
+
+// matching returns the members that a rule's selector matches. It remembers them, since each attempt asks again for each member.
+func (wh *Whole) matching(r spec.Rule) []*Wanted {
+	key := ruleKey{r.Team, r.String(), r.IgnoreCase}
+	members, known := wh.matches[key]
+	if !known {
+		for _, m := range wh.Members {
+			if r.Matches(m.Workload.Visible) {
+				members = append(members, m)
+			}
+		}
+		wh.matches[key] = members
+	}
+	return members
+}
+
+// hasNeighbourFor reports whether another member can be the neighbour that a rule of m asks for.
+func (wh *Whole) hasNeighbourFor(m *Wanted, r spec.Rule) bool {
+	return slices.ContainsFunc(wh.matching(r), func(other *Wanted) bool { return other != m })
 }
 
 // Whole returns the Whole of those of some workloads that have replicas to place.
 func (pl Placer) Whole(workloads []*state.Workload) *Whole {
-	whole := &Whole{pl: pl}
+	whole := &Whole{pl: pl, matches: map[ruleKey][]*Wanted{}}
 	for _, w := range workloads {
 		if m := pl.Wanted(w); m.Left() > 0 {
 			whole.Members = append(whole.Members, m)
@@ -117,7 +143,7 @@ func (wh *Whole) RoomAlone(m *Wanted) int {
 
 // Assuming returns the Ask of a member whose near rules the others will meet.
 func (wh *Whole) Assuming(m *Wanted) Ask {
-	return Ask{Wanted: m, assumes: func(r spec.Rule) bool { return slices.ContainsFunc(wh.Members, picks(m, r)) }}
+	return Ask{Wanted: m, assumes: func(r spec.Rule) bool { return wh.hasNeighbourFor(m, r) }}
 }
 
 // NeedsNeighbour reports whether a member must be near a workload, or near others like it.
@@ -166,10 +192,10 @@ func (*Whole) neighboursFirst(members []*Wanted) (order []*Wanted) {
 }
 
 // askAhead returns the Ask of a member that later ones of its group may still become neighbours of.
-func askAhead(m *Wanted, later []*Wanted) Ask {
+func (wh *Whole) askAhead(m *Wanted, isLater func(*Wanted) bool) Ask {
 	return Ask{Wanted: m, assumes: func(r spec.Rule) bool {
-		return m.Workload.Spec.Group != nil && slices.ContainsFunc(later, func(other *Wanted) bool {
-			return other.Workload.GroupID() == m.Workload.GroupID() && picks(m, r)(other)
+		return m.Workload.Spec.Group != nil && slices.ContainsFunc(wh.matching(r), func(other *Wanted) bool {
+			return isLater(other) && other.Workload.GroupID() == m.Workload.GroupID()
 		})
 	}}
 }
@@ -180,9 +206,10 @@ func (wh *Whole) attempt(order []*Wanted, room Room, confined map[*Wanted]fleet.
 	tx := wh.pl.tx
 	point, lastID := tx.Savepoint(), tx.State().LastPlacement
 	var ahead []*Wanted // those that went ahead of a neighbour
-	fits := true
+	fits, begun := true, make(map[*Wanted]bool, len(order))
 	for i := 0; fits && i < len(order); i++ {
-		ask := askAhead(order[i], order[i+1:])
+		begun[order[i]] = true
+		ask := wh.askAhead(order[i], func(m *Wanted) bool { return !begun[m] })
 		ask.within = confined[order[i]]
 		for _, earlier := range ahead {
 			wh.join(ask, earlier, room)
