@@ -133,3 +133,19 @@ func TestTheMembersOfALargeGroupShareOneTryWhenTheirZoneIsLost(t *testing.T) {
 		t.Errorf("m0 has %+v", progress)
 	}
 }
+
+func TestTheMembersOfALargeGroupShareOneExplanation(t *testing.T) {
+	l := hostsInZones(t, 300)
+	l.Do(ring(500, "1"))
+	promptly(t, "explaining every member", func() {
+		for w := range working(l).Workloads() {
+			if reasons := l.Engine.Scheduler().Reasons(w); !strings.Contains(reasons[0].Message, "its 500 replicas together") {
+				t.Fatalf("%s has %+v", w.Name, reasons)
+			}
+		}
+	})
+	l.Do("put filler {replicas: 200, resources: {cpu: 1}}")
+	if reasons := l.Engine.Scheduler().Reasons(working(l).Workload("m0")); !strings.Contains(reasons[0].Message, "resources for 400") {
+		t.Errorf("after a change, m0 has %+v", reasons)
+	}
+}

@@ -49,38 +49,53 @@ func (s *Scheduler) ownReason(w *state.Workload) *api.Reason {
 	return &api.Reason{Code: api.ObstacleGroup, Message: fmt.Sprintf("its group %s starts only when all of it fits, and %s", w.Spec.Group.Name, s.groupShortage(w))}
 }
 
-// groupShortage says why a complete group does not fit.
+// shortage is why a complete group does not fit. If no host can take some member, detail says why, for the others to show.
+type shortage struct{ text, member, detail string }
+
+// groupShortage says why a workload's complete group does not fit.
 func (s *Scheduler) groupShortage(w *state.Workload) string {
+	found, known := s.shortages[w.GroupID()]
+	if !known {
+		if found = s.findShortage(w.GroupID()); s.shortages == nil {
+			s.shortages = map[state.GroupID]shortage{}
+		}
+		s.shortages[w.GroupID()] = found
+	}
+	if found.member == w.Name {
+		return found.text
+	}
+	return found.text + found.detail
+}
+
+func (s *Scheduler) findShortage(g state.GroupID) shortage {
 	tx := s.newTxn(0)
 	tx.OnChoice = nil
 	defer tx.Rollback()
-	whole := place.New(tx, &s.chooser).Whole(slices.Collect(s.State().Members(w.GroupID())))
+	whole := place.New(tx, &s.chooser).Whole(slices.Collect(s.State().Members(g)))
 	for _, m := range whole.Members {
-		if room := whole.RoomAlone(m); room < m.Left() {
-			shortage := fmt.Sprintf("%s has room for %d of its %d replicas", m.Workload.Name, room, m.Left())
-			if room == 0 {
-				shortage = "no host can take " + m.Workload.Name
+		switch room := whole.RoomAlone(m); {
+		case room == 0:
+			found := shortage{text: "no host can take " + m.Workload.Name, member: m.Workload.Name}
+			if reasons := whole.Assuming(m).Rules().Reasons(); len(reasons) > 0 {
+				found.detail = ": " + reasons[0].Message
 			}
-			if room == 0 && m.Workload.Name != w.Name {
-				if reasons := whole.Assuming(m).Rules().Reasons(); len(reasons) > 0 {
-					shortage += ": " + reasons[0].Message
-				}
-			}
-			return shortage
+			return found
+		case room < m.Left():
+			return shortage{text: fmt.Sprintf("%s has room for %d of its %d replicas", m.Workload.Name, room, m.Left())}
 		}
 	}
 	replicas := whole.Replicas()
 	if needs, short := whole.Needs(spec.Wait); short {
 		n := needs[0]
-		return fmt.Sprintf("it has %d replicas of the size of %s, while the hosts have resources for %d", n.Replicas, n.Shape.Name, rule.RoomFor(s.fleet, n.Shape, spec.Wait, n.Replicas))
+		return shortage{text: fmt.Sprintf("it has %d replicas of the size of %s, while the hosts have resources for %d", n.Replicas, n.Shape.Name, rule.RoomFor(s.fleet, n.Shape, spec.Wait, n.Replicas))}
 	}
 	switch {
 	case whole.Place(nil):
-		return "that is about to be tried"
+		return shortage{text: "that is about to be tried"}
 	case whole.GaveUp:
-		return fmt.Sprintf("the search for a way to fit its %d replicas together gave up, though each workload would fit alone", replicas)
+		return shortage{text: fmt.Sprintf("the search for a way to fit its %d replicas together gave up, though each workload would fit alone", replicas)}
 	}
-	return fmt.Sprintf("its %d replicas do not fit together, though each workload would fit alone", replicas)
+	return shortage{text: fmt.Sprintf("its %d replicas do not fit together, though each workload would fit alone", replicas)}
 }
 
 // Explain says how every host would treat one more replica: those that fit, best first, and then

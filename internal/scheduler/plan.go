@@ -40,6 +40,7 @@ const safeGrowth = 1 << 61
 // Begin starts a revision at a time.
 func (s *Scheduler) Begin(now int64) *Plan {
 	s.fleet.Compact()
+	s.shortages = nil
 	tx := s.newTxn(now)
 	placer, mover := place.New(tx, &s.chooser), move.New(tx, &s.moves)
 	return &Plan{
@@ -181,6 +182,7 @@ func (p *Plan) Warnings() []string { return p.tx.Todo.Warnings.Take() }
 // Commit keeps the revision, given its Result.
 func (p *Plan) Commit(result *state.Revision) {
 	s, st := p.scheduler, p.tx.State()
+	s.shortages = nil
 	s.backlog.Keep(p.queue)
 	p.mover.Commit()
 	if result == nil {
@@ -197,4 +199,7 @@ func (p *Plan) Commit(result *state.Revision) {
 }
 
 // Rollback leaves the state as Begin found it.
-func (p *Plan) Rollback() { p.tx.Rollback() }
+func (p *Plan) Rollback() {
+	p.scheduler.shortages = nil
+	p.tx.Rollback()
+}

@@ -41,6 +41,8 @@ type Scheduler struct {
 	chooser rank.Chooser
 	backlog *queue.Backlog
 	moves   move.Memory
+	// shortages lets a group's members share one search for an explanation, until the state changes.
+	shortages map[state.GroupID]shortage
 
 	// Tests change these.
 	budget      int
@@ -66,7 +68,10 @@ func NewUnbounded(st *state.State) *Scheduler {
 func (s *Scheduler) State() *state.State { return s.fleet.State() }
 
 // Rebase continues on another State that has the same hosts, workloads and placements.
-func (s *Scheduler) Rebase(st *state.State) { s.fleet.Rebase(st) }
+func (s *Scheduler) Rebase(st *state.State) {
+	s.shortages = nil
+	s.fleet.Rebase(st)
+}
 
 // Until runs work that uses the Scheduler, and stops it soon after done closes. It reports whether the work
 // finished. If not, a Plan that it began must be rolled back.
