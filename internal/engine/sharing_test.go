@@ -149,3 +149,15 @@ func TestTheMembersOfALargeGroupShareOneExplanation(t *testing.T) {
 		t.Errorf("after a change, m0 has %+v", reasons)
 	}
 }
+
+func TestVictimsFromThousandsOfTeams(t *testing.T) {
+	l := hostsInZones(t, 2000)
+	for i := range 8000 {
+		l.Do(fmt.Sprintf("team t%d {quota: {cpu: 1}}", i))
+		l.Do(fmt.Sprintf("put batch%d {team: t%d, resources: {cpu: 500m}}", i, i))
+	}
+	promptly(t, "preempting", func() { l.Do("place urgent {priority: 5, whenFull: preempt, replicas: 2000, resources: {cpu: 2}}") })
+	if placed := working(l).Progress("urgent").Placed; placed != 2000 {
+		t.Errorf("%d replicas are placed", placed)
+	}
+}

@@ -29,7 +29,8 @@ type Queue struct {
 	// cursor is the last waiting workload that the freed hosts were tested for.
 	cursor *state.Workload
 
-	refunds []*refund
+	refunds  []*refund
+	refundOf map[string]*refund // by team
 
 	backlog *Backlog
 	// watched are this revision's watches in order, and watches has them by need.

@@ -15,6 +15,8 @@ type refund struct {
 	before rule.Headroom
 	// cursor is the last workload that was tested.
 	cursor *state.Workload
+	// next, if not nil, is the one whose turn had not come. It spares a look at each of thousands of teams before every try.
+	next *state.Workload
 }
 
 func (q *Queue) takeRefunds() {
@@ -22,32 +24,33 @@ func (q *Queue) takeRefunds() {
 	if len(taken) == 0 {
 		return
 	}
-	byTeam := map[string]*refund{}
-	for _, r := range q.refunds {
-		byTeam[r.team] = r
+	if q.refundOf == nil {
+		q.refundOf = map[string]*refund{}
 	}
 	for _, each := range taken {
-		r := byTeam[each.Team]
+		r := q.refundOf[each.Team]
 		if r == nil {
 			r = &refund{team: each.Team, before: *each.Before}
-			byTeam[r.team], q.refunds = r, append(q.refunds, r)
+			q.refundOf[r.team], q.refunds = r, append(q.refunds, r)
 		}
-		r.before, r.cursor = r.before.Least(*each.Before), nil
+		r.before, r.cursor, r.next = r.before.Least(*each.Before), nil, nil
 	}
 }
 
 // wakeForRefunds wakes a waiting workload, ahead of a bound, that its quota held back and now allows.
 func (q *Queue) wakeForRefunds(bound *state.Workload) (woke bool) {
 	q.refunds = slices.DeleteFunc(q.refunds, func(r *refund) bool {
-		if woke {
+		if woke || r.next != nil && !precedes(r.next, bound) {
 			return false
 		}
 		now := q.tx.Headroom(r.team)
-		if !now.Exceeds(r.before) {
+		if r.next = nil; !now.Exceeds(r.before) {
+			delete(q.refundOf, r.team)
 			return true
 		}
 		for w := range q.tx.State().WaitingInTeam(r.team, r.cursor) {
 			if !precedes(w, bound) {
+				r.next = w
 				return false
 			}
 			if r.cursor = w; q.gainsByRefund(w, r.before, now) && !q.tx.Skips(w.Name) {
@@ -56,6 +59,7 @@ func (q *Queue) wakeForRefunds(bound *state.Workload) (woke bool) {
 				return false
 			}
 		}
+		delete(q.refundOf, r.team)
 		return true
 	})
 	return woke
