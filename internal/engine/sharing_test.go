@@ -161,3 +161,19 @@ func TestVictimsFromThousandsOfTeams(t *testing.T) {
 		t.Errorf("%d replicas are placed", placed)
 	}
 }
+
+func TestATakerGivesUpOnALongChainOfNeighboursThatEndsInAPin(t *testing.T) {
+	l := hostsInZones(t, 1000)
+	l.Do("put m0 {resources: {cpu: 200m}}")
+	for i := 1; i < 1000; i++ {
+		l.Do(fmt.Sprintf("put m%d {resources: {cpu: 200m}, rules: [{near: berth/workload=m%d, by: zone}]}", i, i-1))
+	}
+	l.Do("patch m999 {moveAfter: never}")
+	l.Do("put filler {priority: 9, replicas: 900, resources: {cpu: 2}}")
+	promptly(t, "the search for victims", func() {
+		out := l.Do("put urgent {priority: 5, whenFull: preempt, resources: {cpu: 2}}")
+		if warnings := out.Result(t.Context(), working(l)).Warnings; !strings.Contains(fmt.Sprint(warnings), "gave up") {
+			t.Errorf("the warnings are %q", warnings)
+		}
+	})
+}

@@ -32,7 +32,8 @@ type taker struct {
 	passes   int // for victims, in one replica's search
 
 	// tied has the large groups that have proved to be protected.
-	tied map[state.GroupID]bool
+	tied           map[state.GroupID]bool
+	followedInVain int
 
 	metTies, gaveUp bool
 }

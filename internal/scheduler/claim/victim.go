@@ -61,8 +61,13 @@ func (t *taker) mayStop(w *state.Workload, p *state.Placement, stored int) bool 
 	return idle <= *w.Spec.MaxUnavailable
 }
 
-// largeGroup is the size beyond which a taker tries a protected group only once, and not again for each of its placements.
-const largeGroup = 64
+const (
+	// largeGroup is the size beyond which a taker tries a protected group only once, and not again for each of its placements.
+	largeGroup = 64
+	// maxFollowedInVain bounds the work that a taker spends on long chains of ties, only to find them protected.
+	// Beyond it the taker passes over every victim that has ties.
+	maxFollowedInVain = 10_000
+)
 
 // removeWithTies removes a placement, its group, and those that it leaves with no neighbour. If the claim does not
 // cover one of them, it changes nothing and returns nil. A holder removes the placement alone, since it only waits.
@@ -72,11 +77,15 @@ func (t *taker) removeWithTies(p *state.Placement, message string) unit {
 	if t.tied[own] {
 		return nil
 	}
-	point, u := tx.Savepoint(), unit{}
+	point, began, u := tx.Savepoint(), tx.Budget.Work, unit{}
 	take := func(q *state.Placement, why string) bool {
 		if st.Placement(q.ID) != nil {
 			tx.Remove(q, nil)
 			u = append(u, victim{q, why})
+		}
+		if len(u) > 1 && t.followedInVain > maxFollowedInVain {
+			t.gaveUp = true
+			return false
 		}
 		return t.claim.Covers(t.workloadOf(q))
 	}
@@ -109,6 +118,8 @@ func (t *taker) removeWithTies(p *state.Placement, message string) unit {
 	if !covered {
 		if t.metTies = true; ownSize > largeGroup {
 			t.tied[own] = true
+		} else if len(u) > largeGroup {
+			t.followedInVain += tx.Budget.Work - began
 		}
 		tx.RollbackTo(point)
 		return nil
