@@ -162,7 +162,10 @@ func (t *transaction) requireWhole(name string) error {
 	if len(p.Reasons) > 0 && p.Reasons[0].Code == api.ObstacleQuota {
 		p.Detail = name + " was not placed, because of its team's quota"
 	} else if len(p.Reasons) > 0 && p.Reasons[0].Code == api.ObstacleGroup {
-		p.Detail = name + " was not placed, since its group cannot start; apply the whole group instead"
+		p.Detail = name + " was not placed, since its group cannot start"
+		if w.Spec.Group.Size > 1 {
+			p.Detail += "; apply the whole group instead"
+		}
 	}
 	return p
 }
