@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth/berth/internal/scheduler/claim"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -107,6 +108,10 @@ func (p *Plan) startGroup(members []*state.Workload) (watch txn.Watch, holding b
 		return watch, false
 	}
 	if whenFull != spec.Wait {
+		if whole.Replicas() > claim.MaxGroupReplicas && slices.ContainsFunc(members, func(w *state.Workload) bool { return p.Wrote(w.Name) }) {
+			p.tx.Todo.Warnings.Push(fmt.Sprintf("the group %s has %d replicas, so it only waits; whenFull: %s is for groups of at most %d",
+				first.Spec.Group.Name, whole.Replicas(), whenFull, claim.MaxGroupReplicas))
+		}
 		claims, shortOfClaims := whole.Needs(whenFull)
 		switch {
 		case !shortOfClaims && whenFull == spec.Preempt && p.claimer.PreemptWhole(whole):
