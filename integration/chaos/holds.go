@@ -39,12 +39,11 @@ func bars(holder *api.Workload, p resident) bool {
 	})
 }
 
-// isUpdate reports whether a placement follows one of its replica on the same host, and is no larger. Only a rollout
-// is held to the size: a workload with no update is resized where it stands, and that may give it a new id.
+// isUpdate reports whether a placement follows one of its replica on the same host, and is no larger. A resize in place may give it a new id.
 func (s step) isUpdate(p resident) bool {
 	return slices.ContainsFunc(p.replicas(s.before.residents), func(old resident) bool {
 		was, is := chargeOf(old.workload), chargeOf(p.workload)
-		return old.Replica == p.Replica && old.Host == p.Host && (p.Version == 0 || is[slots] <= was[slots] && is[gpu] <= was[gpu])
+		return old.Replica == p.Replica && old.Host == p.Host && is[slots] <= was[slots] && is[gpu] <= was[gpu]
 	})
 }
 

@@ -98,6 +98,9 @@ func (p *Plan) startGroup(members []*state.Workload) (watch txn.Watch, holding b
 		return watch, false
 	}
 	whole, whenFull := p.placer.Whole(members), first.Spec.WhenFull
+	for _, m := range whole.Members {
+		m.UseCurrent() // displaced ones too, since the group starts anew
+	}
 	allowed := p.tx.Headroom(first.Spec.Team).Allows(whole.Charge())
 	// HoldWhole asks the quota again for a group that holds already, since displaced replicas do not count against that.
 	if len(whole.Members) == 0 || !allowed && whenFull != spec.Preempt && !p.claimer.Holding(members) {

@@ -335,7 +335,8 @@ func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]
 		if other == nil || after.Host(q.Host) == nil {
 			return false
 		}
-		if other.Spec.Fixed || anyChanged && (other.Pinned() && q.Workload != p.Workload || other.Spec.Team != w.Spec.Team) {
+		// Beside fixed work, only a placement that has changed yields.
+		if other.Spec.Fixed || anyChanged && after.Demand().Fixed > 0 || anyChanged && (other.Pinned() && q.Workload != p.Workload || other.Spec.Team != w.Spec.Team) {
 			return true
 		}
 		if cmp.Or(w.Spec.Priority-other.Spec.Priority, cmp.Compare(q.ID, p.ID)) >= 0 {

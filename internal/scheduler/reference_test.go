@@ -241,10 +241,13 @@ func (r reference) isRoomiest(w *state.Workload, h *state.Host, keys []string) b
 }
 
 func (r reference) load(h *state.Host) (share int) {
-	for _, capacity := range h.InForce.Resources {
-		if capacity.Millis > 0 {
-			used := r.used(h, capacity.Name)
-			share = max(share, int(used.Div(used.Mul(used, big.NewInt(1e6)), big.NewInt(capacity.Millis)).Int64()))
+	for _, resource := range []string{"cpu", "memory", "gpu"} {
+		switch used, capacity := r.used(h, resource), big.NewInt(h.InForce.Resources.Get(resource)); {
+		case used.Sign() == 0:
+		case used.Cmp(capacity) >= 0: // fixed work can over-fill a host
+			share = 1e6
+		default:
+			share = max(share, int(used.Div(used.Mul(used, big.NewInt(1e6)), capacity).Int64()))
 		}
 	}
 	return share

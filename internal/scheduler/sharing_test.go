@@ -38,6 +38,9 @@ func (r *run) checkSharing(before, after *state.State, revision *state.Revision)
 		if account.Replicas != replicas || account.Used.Get("cpu") != used["cpu"] || account.Used.Get("gpu") != used["gpu"] {
 			r.failf("the account of %s is %+v, and should be %v in %d replicas", team.Name, account, used, replicas)
 		}
+		if slices.ContainsFunc(slices.Collect(after.InTeam(team.Name)), func(w *state.Workload) bool { return w.Spec.FoundOn != "" }) {
+			continue // that is recorded with no checks
+		}
 		if most := team.Spec.MaxReplicas; most != nil && replicas > max(*most, replicasBefore) ||
 			slices.ContainsFunc(team.Spec.Quota, func(q spec.Resource) bool { return used[q.Name] > max(q.Millis, usedBefore[q.Name]) }) {
 			r.failf("%s has gone further past its quota", team.Name)

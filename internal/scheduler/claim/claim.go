@@ -77,7 +77,10 @@ func (c *Claimer) preemptAlone(w *state.Workload) (whole bool) {
 	t.deferred = func() bool {
 		return !c.Unbounded && c.spent+tx.Budget.Work-work >= budgetsForPreempting*tx.Budget.Limit()
 	}
-	place.Ask{Wanted: wanted}.Fill(wanted.Left(), t)
+	if (place.Ask{Wanted: wanted}).Fill(wanted.Left(), t); wanted.Left() > 0 && wanted.UseCurrent() {
+		t.pool = pool{}
+		place.Ask{Wanted: wanted}.Fill(wanted.Left(), t)
+	}
 	whole = wanted.Left() == 0
 	for _, p := range due {
 		point := tx.Savepoint()

@@ -23,6 +23,9 @@ func (c *Claimer) holdAlone(w *state.Workload) (wantsMore bool) {
 		c.placer.Abandon(p)
 	}
 	wanted := c.placer.Wanted(w)
+	if len(due) == 0 { // any that are displaced will be pending
+		wanted.UseCurrent()
+	}
 	// The quota is asked first, since removing the team's own work would seem to leave it more.
 	n := wanted.Allowance(maxHeldFor)
 	placed := 0

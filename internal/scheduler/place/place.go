@@ -114,6 +114,9 @@ func (pl Placer) placeDisplaced(w *state.Workload) {
 		pl.placeDisplacedAt(w, v.Number, func(d txn.Displaced) bool { return w.VersionAfter(d.Placement) == v.Number })
 	}
 	pl.placeDisplacedAt(w, w.Current(), all)
+	if left := pl.tx.State().FallsBack(w); left > 0 {
+		pl.placeDisplacedAt(w, w.Rollout.Good, func(txn.Displaced) bool { left--; return left >= 0 })
+	}
 }
 
 func (pl Placer) placeDisplacedAt(w *state.Workload, version uint64, picks func(txn.Displaced) bool) {

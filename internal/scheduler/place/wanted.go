@@ -38,6 +38,12 @@ func (m *Wanted) displaced() []txn.Displaced {
 	return m.pl.tx.Displaced(m.Workload.Name)
 }
 
+// UseCurrent gives the replicas the version that a pending one takes, and reports whether they had another.
+func (m *Wanted) UseCurrent() (changed bool) {
+	changed, m.Version = m.Version != m.Workload.Current(), m.Workload.Current()
+	return changed
+}
+
 // Left counts the replicas that are still to place.
 func (m *Wanted) Left() int { return m.last - m.pl.tx.State().Progress(m.Workload.Name).Placed }
 

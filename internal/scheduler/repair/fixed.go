@@ -18,7 +18,7 @@ func (s *search) excused(p *state.Placement, f rule.Failure) bool {
 	if st.Demand().Fixed == 0 {
 		return false
 	}
-	if old, _ := s.tx.Requested(p.Workload); old != nil && (old.Spec.Fixed || f.CausedByChange(old.At(p.Version))) {
+	if old, _ := s.tx.Requested(p.Workload); old != nil && (old.Spec.Fixed || redefines(old, st.Workload(p.Workload), p, f.Code())) {
 		return false
 	}
 	cell, rivals := f.Rivals()
@@ -35,6 +35,15 @@ func (s *search) excused(p *state.Placement, f rule.Failure) bool {
 		s.withFixed[cell] = hasFixed
 	}
 	return hasFixed
+}
+
+// redefines reports whether a change to a placement's workload can be the cause of a kind of failure.
+func redefines(old, w *state.Workload, p *state.Placement, code api.Obstacle) bool {
+	if code != api.ObstacleResources && code != api.ObstaclePort {
+		return !slices.Equal(old.Visible, w.Visible) || !slices.EqualFunc(old.Spec.Rules, w.Spec.Rules, spec.Rule.Equal)
+	}
+	// One that has lost its update may have run any of its versions.
+	return old.Rollout != nil && p.Version == 0 || !old.Reservation(p.Version).Equal(w.Reservation(p.Version))
 }
 
 // tightens reports whether a change to a host can be the cause of a kind of failure.

@@ -15,7 +15,7 @@ var affinityRule = rule{
 	bind: bindAffinities,
 	wake: func(st *state.State, arrived, departed []*state.Workload, wake func(*state.Workload)) {
 		wakeForNear(st, arrived, wake)
-		wakeForFirst(st, departed, wake)
+		wakeForJoining(st, arrived, departed, wake)
 		wakeForApart(st, departed, wake)
 	},
 	recheck: findOrphans,

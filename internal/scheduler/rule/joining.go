@@ -42,8 +42,14 @@ func (j *joining) describe(at fleet.Slot, _ Mode) []description {
 	return j.describeAs(at, "has no neighbour for the rule", "")
 }
 
-// wakeForFirst wakes those that may now be the first, since what they were to join has left.
-func wakeForFirst(st *state.State, departed []*state.Workload, wake func(*state.Workload)) {
+// wakeForJoining wakes those that may now be the first, since what they were to join has left, and those that may now
+// join a replica of their own that has moved.
+func wakeForJoining(st *state.State, arrived, departed []*state.Workload, wake func(*state.Workload)) {
+	for _, w := range arrived {
+		if slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return r.OrFirst }) && st.Waits(w.Name) {
+			wake(st.Workload(w.Name))
+		}
+	}
 	for _, w := range departed {
 		wakeHolders(st, w, func(r spec.Rule) bool { return r.OrFirst }, wake)
 	}
