@@ -17,13 +17,14 @@ type Dependencies struct {
 
 // DependsOn returns a pod's Dependencies, whether or not its translation succeeds. A bound pod has no claims or volumes.
 func DependsOn(pod *v1.Pod, env Env) Dependencies {
-	anti := antiAffinity(pod)
-	d := Dependencies{Namespaces: anyListsNamespaces(anti.RequiredDuringSchedulingIgnoredDuringExecution, anti.PreferredDuringSchedulingIgnoredDuringExecution)}
+	near, apart := affinity(pod), antiAffinity(pod)
+	d := Dependencies{
+		Namespaces: anyListsNamespaces(near.RequiredDuringSchedulingIgnoredDuringExecution, near.PreferredDuringSchedulingIgnoredDuringExecution) ||
+			anyListsNamespaces(apart.RequiredDuringSchedulingIgnoredDuringExecution, apart.PreferredDuringSchedulingIgnoredDuringExecution),
+	}
 	if pod.Spec.NodeName != "" {
 		return d
 	}
-	a := affinity(pod)
-	d.Namespaces = d.Namespaces || anyListsNamespaces(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
 	for i := range pod.Spec.Volumes {
 		name := claimName(pod, &pod.Spec.Volumes[i])
 		if name == "" {

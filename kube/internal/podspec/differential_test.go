@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	cases     = flag.Int("cases", 50, "how many seeded cases to compare with kube-scheduler")
+	cases     = flag.Uint64("cases", 50, "how many seeded cases to compare with kube-scheduler")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first case")
 
 	shared kubetest.Shared
@@ -58,36 +58,70 @@ func TestDifferential(t *testing.T) {
 
 	for _, written := range taintPolicyCases() {
 		t.Run(written.name, func(t *testing.T) {
-			if got := c.run(t, written.name, written.scene)[0]; !slices.Equal(got, written.fits) {
-				t.Errorf("kube-scheduler finds that %v fit, not %v", got, written.fits)
+			a := c.oracle.judge(t.Context(), written.name, written.scene)
+			if c.run(t, a); !slices.Equal(a.sets[0], written.fits) {
+				t.Errorf("kube-scheduler finds that %v fit, not %v", a.sets[0], written.fits)
 			}
 		})
 	}
 	t.Run("seeded", func(t *testing.T) {
 		var ran, none, some, all int
 		clear(c.obstacles)
-		for ; ran < *cases && c.differences < maxDifferences; ran++ {
-			seed := *firstSeed + uint64(ran)
-			s := newDice(seed).scene()
-			for _, set := range c.run(t, fmt.Sprintf("-seed %d -cases 1", seed), s) {
+		for a := range judgeSeeds(t, c.oracle) {
+			c.run(t, a)
+			ran++
+			for _, set := range a.sets {
 				switch len(set) {
 				case 0:
 					none++
-				case len(s.Nodes):
+				case len(a.Nodes):
 					all++
 				default:
 					some++
 				}
+			}
+			if c.differences >= maxDifferences {
+				break
 			}
 		}
 		t.Logf("%d cases of %d probes each, with %d differences. Some Nodes fit %d probes, all %d and none %d.", ran, probesPerCase, c.differences, some, all, none)
 		for _, obstacle := range slices.Sorted(maps.Keys(c.obstacles)) {
 			t.Logf("%-10s was the only obstacle on a Node %d times", obstacle, c.obstacles[obstacle])
 		}
-		if ran >= 50 && some < ran {
+		if ran >= 50 && 4*some < ran*probesPerCase {
 			t.Error("the cases have become trivial: under a quarter of the probes tell Nodes apart")
 		}
 	})
+}
+
+// judged is a scene, and the set of Nodes that fit each of its probes in kube-scheduler.
+type judged struct {
+	scene
+	name string
+	sets [][]string
+	err  error
+}
+
+func (o *oracle) judge(ctx context.Context, name string, s scene) judged {
+	sets, err := o.fits(ctx, s)
+	return judged{s, name, sets, err}
+}
+
+// judgeSeeds has kube-scheduler work on the next case while Berth works on the last.
+func judgeSeeds(t *testing.T, o *oracle) <-chan judged {
+	t.Helper()
+	results := make(chan judged, 1)
+	go func() {
+		defer close(results)
+		for seed := *firstSeed; seed < *firstSeed+*cases && t.Context().Err() == nil; seed++ {
+			results <- o.judge(t.Context(), fmt.Sprintf("-seed %d -cases 1", seed), newDice(seed).scene())
+		}
+	}()
+	t.Cleanup(func() {
+		for range results { //nolint:revive // Draining lets the goroutine end.
+		}
+	})
+	return results
 }
 
 // createSurroundings makes the namespaces, claims and volumes that all the cases share.
@@ -121,25 +155,23 @@ type comparison struct {
 	obstacles map[api.Obstacle]int
 }
 
-// run compares one scene, and returns kube-scheduler's sets.
-func (c *comparison) run(t *testing.T, name string, s scene) [][]string {
+// run sets a scene in Berth, and reports each probe that it treats differently.
+func (c *comparison) run(t *testing.T, a judged) {
 	t.Helper()
-	ctx := t.Context()
-	sets, err := c.oracle.fits(ctx, s)
+	ctx, s, err := t.Context(), a.scene, a.err
 	if err == nil {
 		err = c.mirror(ctx, s)
 	}
 	if err != nil {
-		t.Fatalf("%s: %v", name, err)
+		t.Fatalf("%s: %v", a.name, err)
 	}
 	for i, probe := range s.Probes {
-		if err := c.compare(ctx, probe, sets[i]); err != nil {
+		if err := c.compare(ctx, probe, a.sets[i]); err != nil {
 			c.differences++
-			t.Errorf("%s: %s: %v\n%s", name, probe.Name, err, c.describe(s, probe))
+			t.Errorf("%s: %s: %v\n%s", a.name, probe.Name, err, c.describe(s, probe))
 		}
 	}
 	check(t, c.clear(ctx, s))
-	return sets
 }
 
 func (c *comparison) mirror(ctx context.Context, s scene) error {

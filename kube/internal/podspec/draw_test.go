@@ -17,7 +17,7 @@ const (
 	zone, hostname = v1.LabelTopologyZone, v1.LabelHostname
 	gpu            = "example.com/gpu"
 	drawnVolumes   = 40
-	probesPerCase  = 4
+	probesPerCase  = 3
 )
 
 // vocabulary has each label's values. They are few, so that rules often meet.

@@ -23,7 +23,7 @@ func Resources(list v1.ResourceList) api.Resources {
 	for name, amount := range list {
 		switch {
 		case amount.Sign() <= 0:
-		case tooLarge(amount):
+		case amount.CmpInt64(maxAmount) > 0:
 			resources[string(name)] = "4Pi"
 		case name == v1.ResourceCPU:
 			resources[string(name)] = api.Quantity(resource.NewMilliQuantity(amount.MilliValue(), resource.DecimalSI).String())
@@ -33,8 +33,6 @@ func Resources(list v1.ResourceList) api.Resources {
 	}
 	return resources
 }
-
-func tooLarge(amount resource.Quantity) bool { return amount.CmpInt64(maxAmount) > 0 }
 
 func (t *translation) addRequests() error {
 	const field = "spec.containers[*].resources"
@@ -46,18 +44,16 @@ func (t *translation) addRequests() error {
 	t.workload.Resources = resources
 
 	names := slices.Sorted(maps.Keys(resources))
-	if err := checkCount(field, "kinds of resource", len(names), maxResources); err != nil {
-		for _, name := range names[maxResources:] {
+	err := checkCount(field, "kinds of resource", len(names), maxResources)
+	for i, name := range names {
+		if amount := requests[v1.ResourceName(name)]; i >= maxResources {
 			delete(resources, name)
-		}
-		return err
-	}
-	for _, name := range names {
-		if tooLarge(requests[v1.ResourceName(name)]) {
-			return &Refusal{field, fmt.Sprintf("the pod asks for more than 4Pi of %s, which is Berth's limit", name)}
+		} else if amount.CmpInt64(maxRequest) > 0 {
+			resources[name] = "16Ti"
+			err = &Refusal{field, fmt.Sprintf("the pod asks for more than 16Ti of %s, which is Berth's limit", name)}
 		}
 	}
-	return nil
+	return err
 }
 
 // hostPort is a port on one of a Node's addresses, or on all of them if the address is zero.

@@ -41,6 +41,9 @@ const (
 	maxAmount        = 4 << 50
 )
 
+// maxRequest, 16Ti, keeps the sum over a Node's pods within maxAmount, or Berth would refuse to record one of them.
+const maxRequest = maxAmount / 256
+
 // Env is what a translation reads besides the pod. A lookup returns nil for an object that does not exist.
 type Env struct {
 	// Cluster is the cluster's id.
@@ -77,8 +80,8 @@ func LabelKey(key string) string {
 
 // Workload translates a pod. The error is a *Refusal or a *Wait.
 //
-// A bound pod never fails. Its workload has FoundOn, and only what bears on other pods: labels, resources, ports and
-// anti-affinity. Where those pass one of Berth's limits, it keeps more pods away than Kubernetes would.
+// A bound pod never fails. Its workload has FoundOn, and only what bears on other pods: labels, resources, ports,
+// anti-affinity and preferred affinity. Where those pass one of Berth's limits, it keeps more pods away than Kubernetes would.
 func Workload(pod *v1.Pod, env Env) (api.Workload, error) {
 	t := translation{pod: pod, env: env, workload: api.Workload{
 		Name: WorkloadName(pod.UID), DisplayName: pod.Namespace + "/" + pod.Name, Fixed: true, FoundOn: pod.Spec.NodeName,
@@ -134,6 +137,7 @@ func (t *translation) bound() {
 		t.hard = append(t.hard, api.Rule{Apart: t.inCluster()})
 	}
 	t.addBoundAntiAffinity()
+	t.preferAffinity()
 	t.preferAntiAffinity()
 }
 

@@ -199,7 +199,7 @@ func TestLimitsRefuseAnUnboundPodAndWidenABoundOne(t *testing.T) {
 		last       *api.Rule // of the bound pod
 	}{
 		{`containers: [{resources: {requests: {%s}}}]`, `example.com/r#: 1`, spec.MaxResources - 1, "spec.containers[*].resources", closed},
-		{`containers: [%s]`, `{resources: {requests: {memory: 1Pi}}}`, 4, "spec.containers[*].resources", closed},
+		{`containers: [%s]`, `{resources: {requests: {memory: 4Ti}}}`, 4, "spec.containers[*].resources", closed},
 		{`containers: [{ports: [%s]}]`, `{hostPort: #}`, spec.ItemLimit("ports"), "spec.containers[*].ports", closed},
 		{`tolerations: [%s]`, `{key: k#}`, spec.ItemLimit("tolerations"), "spec.tolerations", nil},
 		{`nodeSelector: {%s}`, `k#: v`, 64, "spec.nodeSelector", nil},
