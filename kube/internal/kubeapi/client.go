@@ -13,6 +13,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
@@ -97,6 +98,18 @@ func (c *Client) explain(action string, err error) error {
 // Pod reads a pod as it is now, and not from any cache.
 func (c *Client) Pod(ctx context.Context, namespace, name string) (*v1.Pod, error) {
 	return fetch[v1.Pod](ctx, c.rest.Get().Namespace(namespace).Resource("pods").Name(name))
+}
+
+// UnboundPods lists the pods that wait for a scheduler now.
+func (c *Client) UnboundPods(ctx context.Context, scheduler string) ([]v1.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	var list v1.PodList
+	selector := fields.SelectorFromSet(fields.Set{"spec.nodeName": "", "spec.schedulerName": scheduler})
+	if err := c.rest.Get().Resource("pods").Param("fieldSelector", selector.String()).Do(ctx).Into(&list); err != nil {
+		return nil, c.explain("list the unbound pods", err)
+	}
+	return list.Items, nil
 }
 
 // Node reads a Node as it is now.

@@ -12,9 +12,12 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
+// pageSize is the most objects in one answer to a list.
+const pageSize = 5000
+
 // PodInformer follows the pods that have not finished. A pod that succeeds or fails is reported as deleted.
 func (c *Client) PodInformer() cache.SharedIndexInformer {
-	return informer(c, "pods", fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed"), trimPod)
+	return informer(c, "pods", fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed"), TrimPod)
 }
 
 // NodeInformer follows the Nodes, without their images, volumes and conditions.
@@ -45,7 +48,13 @@ func informer[T any, P interface {
 	*T
 	runtime.Object
 }](c *Client, resource string, selector fields.Selector, trim func(P)) cache.SharedIndexInformer {
-	source := cache.NewListWatchFromClient(c.rest, resource, metav1.NamespaceAll, selector)
+	source := cache.NewFilteredListWatchFromClient(c.rest, resource, metav1.NamespaceAll, func(options *metav1.ListOptions) {
+		options.FieldSelector = selector.String()
+		// By default a first list may come from an API server that lags, and would miss pods that are bound.
+		if !options.Watch && options.ResourceVersion == "0" {
+			options.ResourceVersion, options.Limit = "", pageSize
+		}
+	})
 	result := cache.NewSharedIndexInformer(source, P(new(T)), 0, cache.Indexers{})
 	// SetTransform fails only for an informer that has started.
 	_ = result.SetTransform(func(object any) (any, error) {
@@ -65,9 +74,9 @@ func trimMeta(meta *metav1.ObjectMeta) {
 // AnnotationPrefix starts the annotations that the bridge writes on a pod.
 const AnnotationPrefix = "berth/"
 
-// trimPod drops what only a kubelet reads. It names what goes and not what stays, so that a new field which bears on
+// TrimPod drops what only a kubelet reads. It names what goes and not what stays, so that a new field which bears on
 // scheduling is kept.
-func trimPod(pod *v1.Pod) {
+func TrimPod(pod *v1.Pod) {
 	pod.ManagedFields, pod.Finalizers = nil, nil
 	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, AnnotationPrefix) })
 	spec, status := &pod.Spec, &pod.Status

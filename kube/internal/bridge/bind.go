@@ -1,0 +1,127 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth/berth/kube/internal/kubeapi"
+	"github.com/berth/berth/kube/internal/podspec"
+)
+
+const (
+	// placementAnnotation has the id of the placement that a pod was bound by.
+	placementAnnotation = kubeapi.AnnotationPrefix + "placement"
+
+	// A replica binds another's pod when that one has bound none for takeoverAfter, or has left this one for takeoverBy.
+	takeoverAfter, takeoverBy = 250 * time.Millisecond, 5 * time.Second
+	// unfitPatience is how long a promise may fail its check. Berth often hears that a pod has gone before this replica does.
+	unfitPatience = 250 * time.Millisecond
+)
+
+// keepOrWithdraw binds an unbound pod to the Node that Berth has promised it, or takes the promise back.
+func (s *session) keepOrWithdraw(p *podState) {
+	if p.placement.id <= s.withdrawnUpTo(p.pod) {
+		s.enqueue(laneRelease, &write{subject: p, request: releasePlacement(p.placement.id)})
+		return
+	}
+	n := s.needsOf(p)
+	outdated := n.problem != nil || p.record.Asks != n.asks || p.record.Amended && p.placement.revision < p.record.revision
+	doubted := p.placement.id == p.doubted
+	if !doubted && s.leaveToOther(p) || !s.mayCall(p) {
+		return
+	}
+	if doubted || outdated {
+		s.withdraw(p, nil)
+		return
+	}
+	unfit := s.recheck(p)
+	if unfit == nil {
+		s.bind(p)
+		return
+	}
+	if p.unfitSince.IsZero() {
+		p.unfitSince = time.Now()
+	}
+	if !s.waitUntil(p, p.unfitSince.Add(unfitPatience)) {
+		s.withdraw(p, unfit)
+	}
+}
+
+// leaveToOther reports whether a promise is still another replica's to act on. Every replica tries to create each workload,
+// and the one that Berth's log lets win goes first. That only saves work: all would send the same Binding.
+func (s *session) leaveToOther(p *podState) bool {
+	if p.record.By == s.replica {
+		return false
+	}
+	idle := max(0, s.progress[p.record.By].Sub(p.placement.seenAt))
+	return s.waitUntil(p, p.placement.seenAt.Add(min(idle+takeoverAfter, takeoverBy)))
+}
+
+// recheck says why the Node no longer suits a pod. The API server checks nothing, and the promise may be old.
+func (s *session) recheck(p *podState) error {
+	n := s.nodeState(p.placement.host)
+	if n.node == nil {
+		return errors.New("the Node does not exist")
+	}
+	if err := podspec.Recheck(p.pod, n.node); err != nil {
+		return err
+	}
+	if n.room == nil {
+		n.room = amountsOf(s.reportOf(n.node).Resources)
+	}
+	for _, asked := range s.needsOf(p).requests {
+		free := n.room.of(asked.name) - asked.millis
+		for other := range n.bound {
+			free = max(-1, free-s.needsOf(other).requests.of(asked.name))
+		}
+		// An earlier promise may be bound at any moment. A later one has counted this one.
+		for other := range n.placed {
+			if other.pod != nil && !other.bound() && other.placement.id < p.placement.id {
+				free = max(-1, free-s.needsOf(other).requests.of(asked.name))
+			}
+		}
+		if free < 0 {
+			return fmt.Errorf("the Node is short of %s", asked.name)
+		}
+	}
+	return nil
+}
+
+func (s *session) bind(p *podState) {
+	pod, to := p.pod, p.placement
+	p.tookOver = p.record.By != s.replica
+	s.call(p, func(ctx context.Context) func() {
+		err := s.config.Kube.Bind(ctx, pod, to.host, map[string]string{placementAnnotation: strconv.FormatUint(to.id, 10)})
+		return func() {
+			if err != nil {
+				s.podWriteFailed(p, pod, err)
+				return
+			}
+			s.metrics.bound.Add(1)
+			if p.tookOver {
+				s.metrics.takenOver.Add(1)
+			}
+			s.log.Debug("bound", "pod", nameOf(pod), "node", to.host, "placement", to.id)
+			// The watch will show the pod bound. Until then there is nothing to do, and no hurry to ask.
+			p.retries, p.mustRead = max(p.retries, 4), p.pod == pod
+		}
+	})
+}
+
+// podWriteFailed has the pod read, unless a newer version is here already. Only the pod says what a conflict or a
+// timeout meant.
+func (s *session) podWriteFailed(p *podState, sent *v1.Pod, err error) {
+	p.mustRead = p.pod == sent
+	if (apierrors.IsConflict(err) || apierrors.IsNotFound(err)) && p.conflicted != sent.ResourceVersion {
+		s.metrics.lostRaces.Add(1)
+		p.heard, p.conflicted = true, sent.ResourceVersion
+		return
+	}
+	s.kubeFailed(fmt.Errorf("write to the pod %s: %w", nameOf(sent), err))
+}

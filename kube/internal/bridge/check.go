@@ -1,0 +1,33 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/version"
+)
+
+// unusableError is a fault in Berth's set-up that waiting will not mend.
+type unusableError struct{ error }
+
+// checkBerth tries, as a dry run, the kind of write that the bridge lives on. That tests the route, the fields, the
+// token's role and the cluster's format at once.
+func (b *Bridge) checkBerth(ctx context.Context) error {
+	probe := putWorkload(&api.Workload{Name: "berth-kube-check", Fixed: true, Replicas: new(0)}, 0)
+	probe.Path, probe.IfMatch = probe.Path+"?dryRun=true", nil
+	answers, err := b.send(ctx, []api.BatchRequest{probe})
+	if err == nil {
+		err = problemOf(answers[0])
+	}
+	switch {
+	case errors.Is(err, api.CodeNotFound), errors.Is(err, api.CodeMethodNotAllowed):
+		return unusableError{errors.New("the Berth servers are too old for berth-kube, since they have no /v1/batch: upgrade them to version " + version.String() + " or later")}
+	case errors.Is(err, api.CodeOldServers), errors.Is(err, api.CodeInvalid):
+		return unusableError{fmt.Errorf("a Berth server is too old for berth-kube: %w", err)}
+	case errors.Is(err, api.CodeForbidden):
+		return unusableError{fmt.Errorf("the token needs the role bridge: %w", err)}
+	}
+	return err
+}

@@ -1,0 +1,115 @@
+package bridge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/kube/internal/podspec"
+)
+
+// These are the reasons in a PodScheduled condition where a new Node would not help. Autoscalers act on "Unschedulable".
+const (
+	reasonUnsupported = "Unsupported"
+	reasonWaiting     = "Waiting"
+	reasonWithdrawn   = "Withdrawn"
+)
+
+// maxMessage is the most bytes that an Event may say.
+const maxMessage = 1024
+
+// verdict is why a pod is not bound.
+type verdict struct{ reason, message string }
+
+func verdictOf(problem error) *verdict {
+	if _, refused := errors.AsType[*podspec.Refusal](problem); refused {
+		return &verdict{reasonUnsupported, shorten(problem.Error())}
+	}
+	return &verdict{reasonWaiting, shorten(problem.Error())}
+}
+
+func shorten(message string) string {
+	if len(message) <= maxMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:maxMessage-3], "") + "..."
+}
+
+func scheduledCondition(pod *v1.Pod) v1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == v1.PodScheduled {
+			return condition
+		}
+	}
+	return v1.PodCondition{}
+}
+
+func (v *verdict) shownOn(pod *v1.Pod) bool {
+	shown := scheduledCondition(pod)
+	return shown.Reason == v.reason && shown.Message == v.message
+}
+
+// statusPatch sets annotations and a condition, if given. Without the resourceVersion, a late patch would leave a bound pod
+// saying that it is not scheduled.
+func statusPatch(pod *v1.Pod, annotations map[string]string, v *verdict) []byte {
+	metadata := map[string]any{"resourceVersion": pod.ResourceVersion}
+	if annotations != nil {
+		metadata["annotations"] = annotations
+	}
+	patch := map[string]any{"metadata": metadata}
+	if v != nil {
+		condition := v1.PodCondition{
+			Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: v.reason, Message: v.message, LastTransitionTime: metav1.Now(),
+		}
+		if old := scheduledCondition(pod); old.Status == v1.ConditionFalse {
+			condition.LastTransitionTime = old.LastTransitionTime
+		}
+		patch["status"] = map[string]any{"conditions": []v1.PodCondition{condition}}
+	}
+	return encode(patch)
+}
+
+func (v *verdict) event(pod *v1.Pod, scheduler, replica string) *v1.Event {
+	now := metav1.Now()
+	return &v1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: pod.Namespace, Name: fmt.Sprintf("%s.%x", pod.UID, now.UnixNano())},
+		InvolvedObject: v1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
+		Type:           v1.EventTypeWarning, Reason: "FailedScheduling", Message: v.message,
+		Source: v1.EventSource{Component: scheduler}, ReportingController: scheduler, ReportingInstance: replica,
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+}
+
+var (
+	// rivalName finds the workload that a reason names as being in the way.
+	rivalName = regexp.MustCompile(`([^\s(]+)( is on | holds it with placement )`)
+	// othersRule finds the text of a rule that is not the pod's own.
+	othersRule = regexp.MustCompile(`another workload's rule.*`)
+)
+
+// describe words Berth's reasons for whoever can read a pod, who may have no right to see other namespaces. So it names
+// only the pods of the same namespace, and quotes only their rules.
+func describe(reasons []api.Reason, namespace string, displayName func(workload string) string) string {
+	parts := make([]string, len(reasons))
+	for i, reason := range reasons {
+		neighbour := false
+		parts[i] = rivalName.ReplaceAllStringFunc(reason.Message, func(found string) string {
+			name, rest, _ := strings.Cut(found, " ")
+			if name = cmp.Or(displayName(name), name); strings.HasPrefix(name, namespace+"/") {
+				neighbour = true
+				return name + " " + rest
+			}
+			return "a pod of another namespace " + rest
+		})
+		if !neighbour {
+			parts[i] = othersRule.ReplaceAllString(parts[i], "the anti-affinity of a pod of another namespace")
+		}
+	}
+	return shorten("No Node fits: " + strings.Join(parts, "; "))
+}
