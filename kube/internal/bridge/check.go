@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/version"
 )
 
 // unusableError is a fault in Berth's set-up that waiting will not mend.
@@ -23,11 +22,11 @@ func (b *Bridge) checkBerth(ctx context.Context) error {
 	}
 	switch {
 	case errors.Is(err, api.CodeNotFound), errors.Is(err, api.CodeMethodNotAllowed):
-		return unusableError{errors.New("the Berth servers are too old for berth-kube, since they have no /v1/batch: upgrade them to version " + version.String() + " or later")}
+		return unusableError{errors.New("the Berth servers are too old for berth-kube, since they have no /v1/batch: upgrade them to the release that it came with")}
 	case errors.Is(err, api.CodeOldServers), errors.Is(err, api.CodeInvalid):
 		return unusableError{fmt.Errorf("a Berth server is too old for berth-kube: %w", err)}
 	case errors.Is(err, api.CodeForbidden):
-		return unusableError{fmt.Errorf("the token needs the role bridge: %w", err)}
+		return unusableError{errors.New("the token may not write fixed workloads: give berth-kube one with the role bridge")}
 	}
 	return err
 }

@@ -47,14 +47,18 @@ func (c *Client) CheckPermissions(ctx context.Context, uses Use) error {
 		if permission.For&uses == 0 {
 			continue
 		}
+		var verbs []string
 		for _, verb := range permission.Verbs {
 			allowed, err := c.allowed(ctx, verb, permission.Resource)
 			if err != nil {
-				return c.explain("learn the bridge's permissions", err)
+				return c.explain("learn this account's rights", err)
 			}
 			if !allowed {
-				missing = append(missing, verb+" "+permission.Resource)
+				verbs = append(verbs, verb)
 			}
+		}
+		if len(verbs) > 0 {
+			missing = append(missing, strings.Join(verbs, "/")+" "+permission.Resource)
 		}
 	}
 	if len(missing) > 0 {

@@ -82,6 +82,6 @@ func StartBerth(ctx context.Context, binary, dir string, servers int, flags ...s
 // StartBridge runs berth-kube under its own RBAC rules, and does not wait for it. It ends when berth is closed. A flag
 // given here wins over --kubeconfig and --server.
 func (c *Cluster) StartBridge(binary, name string, berth *localcluster.Cluster, flags ...string) (*localcluster.Process, error) {
-	p := berth.Other(name, binary, slices.Concat([]string{"--kubeconfig", c.BridgeConfig, "--server", strings.Join(berth.Addresses(), ",")}, flags)...)
+	p := berth.Other(name, binary, slices.Concat([]string{"--kubeconfig", c.BridgeConfig, "--listen", "127.0.0.1:0", "--server", strings.Join(berth.Addresses(), ",")}, flags)...)
 	return p, p.Start()
 }
