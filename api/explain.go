@@ -28,6 +28,8 @@ type Reason struct {
 	Code    Obstacle `json:"code"`
 	Hosts   int      `json:"hosts"`
 	Message string   `json:"message"`
+	// DisplayMessage is Message with workloads under their display names. It is left out if that makes no difference.
+	DisplayMessage string `json:"displayMessage,omitzero"`
 }
 
 // Explanation says how every host would treat one more replica of a workload.
@@ -52,6 +54,8 @@ type Verdict struct {
 type Failure struct {
 	Code    Obstacle `json:"code"`
 	Message string   `json:"message"`
+	// DisplayMessage is Message with workloads under their display names. It is left out if that makes no difference.
+	DisplayMessage string `json:"displayMessage,omitzero"`
 }
 
 // Score has the figures that hosts are compared by, in the order they count.

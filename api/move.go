@@ -39,6 +39,10 @@ type Blocker struct {
 	Message   string      `json:"message"`
 	// Reasons say why the other hosts cannot take it.
 	Reasons []Reason `json:"reasons,omitzero"`
+	// DisplayName is its workload's.
+	DisplayName string `json:"displayName,omitzero"`
+	// DisplayMessage is Message with workloads under their display names. It is left out if that makes no difference.
+	DisplayMessage string `json:"displayMessage,omitzero"`
 }
 
 // BlockerCode is the kind of thing that keeps a placement from moving.

@@ -15,6 +15,8 @@ type Placement struct {
 	State    PlacementState `json:"state"`
 	Since    time.Time      `json:"since"`
 	Ports    []Port         `json:"ports,omitzero"`
+	// DisplayName is its workload's.
+	DisplayName string `json:"displayName,omitzero"`
 	// Data is sent only when one placement, or one host's, are asked for. A stopping placement has none.
 	Data json.RawMessage `json:"data,omitzero"`
 	// SpecRevision rises when the placement must be started anew. With an Update that is when its Version changes,

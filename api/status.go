@@ -77,4 +77,6 @@ type Violation struct {
 	Workload  string `json:"workload"`
 	Host      string `json:"host"`
 	Message   string `json:"message"`
+	// DisplayName is its workload's.
+	DisplayName string `json:"displayName,omitzero"`
 }

@@ -37,6 +37,9 @@ func Selector(selector string) Option { return parameter("selector", selector) }
 // Pending narrows a list of workloads to those with a pending replica.
 func Pending() Option { return parameter("pending", "true") }
 
+// DisplayName narrows a list of workloads to those with exactly this display name.
+func DisplayName(name string) Option { return parameter("displayName", name) }
+
 // Serving narrows a list of placements to those that are ready and can be reached.
 func Serving() Option { return parameter("serving", "true") }
 

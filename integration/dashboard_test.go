@@ -76,7 +76,7 @@ func TestDashboardKeepsMarkupAsText(t *testing.T) {
 	must(c.api.EditLabels(c.ctx, "h1", map[string]string{"note": markup, "<i>key": "v", "__proto__": "p"}, nil))(t)
 	c.declare("h2")
 	must(c.api.PutWorkload(c.ctx, api.Workload{Name: "w", Labels: map[string]string{"note": markup}, Rules: []api.Rule{{Host: `note="<u>nowhere"`}}}))(t)
-	must(c.api.PutWorkload(c.ctx, api.Workload{Name: "failing"}))(t)
+	must(c.api.PutWorkload(c.ctx, api.Workload{Name: "failing", DisplayName: "<u>shown"}))(t)
 	must(c.api.Fail(c.ctx, c.placements()[0].ID, markup))(t)
 
 	for link, texts := range map[string][]string{
@@ -87,9 +87,9 @@ func TestDashboardKeepsMarkupAsText(t *testing.T) {
 		"#/?selector=" + url.QueryEscape(markup): {"selector:"},
 		"#/hosts/h1":                             {markup, "<i>key", "<u>reported"},
 		"#/hosts/" + url.PathEscape(markup):      {"Host "},
-		"#/workloads":                            {markup},
+		"#/workloads":                            {markup, "<u>shown"},
 		"#/workloads/w":                          {markup, "<u>nowhere", "h2 fails"},
-		"#/workloads/failing":                    {markup},
+		"#/workloads/failing":                    {markup, "Workload <u>shown", "<u>shown/0"},
 	} {
 		b.visit(home + link)
 		b.shows("main", texts...)

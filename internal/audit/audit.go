@@ -120,7 +120,7 @@ func (a *auditor) templateOf(r resolved) *spec.Template {
 
 func (a *auditor) report(r resolved, format string, args ...any) {
 	a.violations = append(a.violations, api.Violation{
-		Placement: r.ID, Workload: r.Workload, Host: r.Host, Message: fmt.Sprintf(format, args...),
+		Placement: r.ID, Workload: r.Workload, DisplayName: r.workload.Spec.DisplayName, Host: r.Host, Message: fmt.Sprintf(format, args...),
 	})
 }
 

@@ -43,6 +43,12 @@ func (c *caller) batch(query, body string, statuses []int, headers ...string) []
 	return result.Responses
 }
 
+// sendInBatch is send for a request with an idempotency key, as the only one of a batch.
+func (c *caller) sendInBatch(route, body string, keyHeader ...string) (status int, answer string) {
+	only := c.batch("", batchOf(item(route, body, fmt.Sprintf(`"key": %q`, keyHeader[1]))), nil)[0]
+	return only.Status, string(only.Body)
+}
+
 func TestABatchIsDecidedInOrderAndItsRetryChangesNothing(t *testing.T) {
 	t.Parallel()
 	c := start(t, nil).caller(nil, "")
@@ -137,7 +143,7 @@ func TestABatchShowsATeamNoOtherData(t *testing.T) {
 	team := r.caller(security.TLS, must(r.admin.CreateToken(t.Context(), api.NewToken{Name: "ml", Role: api.TokenOrchestrator, Team: "ml"})).Secret)
 	for range 2 { // the second is a replay
 		answers := team.batch("", batchOf(item("PATCH /v1/workloads/other", "{}"), item("DELETE /v1/workloads/mine", "")), []int{403, 200}, "Idempotency-Key", "k")
-		if text := fmt.Sprintf("%s", answers[1].Body); !strings.Contains(text, `"name":"other"`) || strings.Contains(text, "private") {
+		if text := string(answers[1].Body); !strings.Contains(text, `"name":"other"`) || strings.Contains(text, "private") {
 			t.Errorf("the answer should have the other workload, without its data: %s", text)
 		}
 	}

@@ -105,6 +105,10 @@ func (c *call) setParameter(key, value string) (err error) {
 		c.filter.Workload, err = value, spec.CheckName(value)
 	case "team":
 		c.filter.Team, err = value, spec.CheckTeamName(value)
+	case "displayName":
+		if c.filter.DisplayName = value; value == "" {
+			err = errors.New("is empty")
+		}
 	case "after":
 		c.after = new(uint64)
 		*c.after, err = parseNumber(value)

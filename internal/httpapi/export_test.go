@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"strings"
+
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/httpapi/auth"
@@ -39,3 +41,9 @@ func RouteTerms() map[string]Terms {
 
 // Health answers /healthz and /readyz.
 type Health = health
+
+// InBatch reports whether a batch takes one of Routes.
+func InBatch(pattern string) bool {
+	method, path, _ := strings.Cut(pattern, " ")
+	return route{method: method, path: path}.inBatch()
+}

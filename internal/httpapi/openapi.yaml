@@ -330,6 +330,10 @@ paths:
       parameters:
         - $ref: "#/components/parameters/OfTeam"
         - $ref: "#/components/parameters/Selector"
+        - name: displayName
+          in: query
+          description: Only the workloads that have exactly this display name.
+          schema: {type: string, minLength: 1}
         - name: pending
           in: query
           description: Only the workloads that have a pending replica.
@@ -2252,6 +2256,7 @@ components:
         stopTimeout: {type: string, description: "With `stopIfCutOff`, how long it then has to stop."}
         stopBy: {type: string, format: date-time, description: "If it has ended and is stopping, when it must no longer run."}
         waitsFor: {type: string, description: "What a `waiting` placement waits for. Only a workload's status has it, for the first 20."}
+        displayName: {type: string, description: "Its workload's, if that has one."}
     PlacementHealth:
       description: |
         What a report says. A placement has `ready` or `unready`, or nothing until one is reported at its `specRevision`.
@@ -2343,6 +2348,7 @@ components:
         code: {$ref: "#/components/schemas/Obstacle"}
         hosts: {type: integer}
         message: {type: string}
+        displayMessage: {type: string, description: "`message` with workloads under their display names, if that makes a difference."}
     Explanation:
       type: object
       required: [revision, workload, hosts]
@@ -2369,6 +2375,7 @@ components:
       properties:
         code: {$ref: "#/components/schemas/Obstacle"}
         message: {type: string}
+        displayMessage: {type: string, description: "`message` with workloads under their display names, if that makes a difference."}
     Score:
       description: The figures that hosts are compared by, in the order that they count.
       type: object
@@ -2505,6 +2512,8 @@ components:
         code: {$ref: "#/components/schemas/BlockerCode"}
         message: {type: string}
         reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
+        displayName: {type: string, description: "Its workload's, if that has one."}
+        displayMessage: {type: string, description: "`message` with workloads under their display names, if that makes a difference."}
     BlockerCode:
       description: |
         - `no-fit`: no other host can take it.
@@ -2759,6 +2768,7 @@ components:
         workload: {type: string}
         host: {type: string}
         message: {type: string}
+        displayName: {type: string, description: "Its workload's, if that has one."}
     Batch:
       type: object
       required: [requests]

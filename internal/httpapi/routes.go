@@ -52,7 +52,7 @@ func (a *API) routes() []route {
 		{"POST", "/v1/workloads/{name}/rollout/resume", orchestrator, writeParameters, a.write(resumeRollout)},
 		{"POST", "/v1/workloads/{name}/rollout/restart", orchestrator, writeParameters, a.write(restartRollout)},
 		{"POST", "/v1/workloads/{name}/rollout/undo", orchestrator, writeParameters, a.write(undoRollout)},
-		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending", "team"}, a.listWorkloads},
+		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending", "team", "displayName"}, a.listWorkloads},
 
 		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "serving"}, a.listPlacements},
 		{"GET", "/v1/placements/{id}", viewer.OrAgentOf(auth.HostOfPlacement), readParameters, a.getPlacement},

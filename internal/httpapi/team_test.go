@@ -75,6 +75,7 @@ var attempts = map[string][]attempt{
 	"POST /v1/placements/{id}/fail":             {{work, "", ""}},
 	"POST /v1/placements/{id}/move":             {{moves, "", ""}},
 	"POST /v1/reports":                          {{work, "", `{"reports": [{"id": {id}, "health": "unready"}]}`}},
+	"POST /v1/batch":                            {}, // try sends each attempt that fits one in a batch as well
 	"POST /v1/apply": {
 		{work, "", `{"workloads": [{"name": "{name}"}]}`},
 		{work, "", `{"workloads": [{"name": "new", "team": "{team}"}]}`},
@@ -189,7 +190,7 @@ func (f *sharedFleet) seed() {
 	f.seeded = f.revision()
 }
 
-// try makes one attempt, twice under one key, and reports what it should not have been let do or see.
+// try makes one attempt, twice under one key and first in a batch if it can, and reports what it should not have been let do or see.
 func (f *sharedFleet) try(token api.NewToken, route string, a attempt, workload string, dryRun bool) (answers string) {
 	method, path, _ := strings.Cut(route, " ")
 	if a.path != "" {
@@ -204,8 +205,12 @@ func (f *sharedFleet) try(token api.NewToken, route string, a attempt, workload 
 	}
 	fill := strings.NewReplacer("{name}", workload, "{id}", fmt.Sprint(id), "{team}", team).Replace
 	target, body, allowed := method+" "+fill(path), fill(a.body), mayCall(token, a.reach, workload == "ours", dryRun)
-	for range 2 {
-		status, answer := f.as[token.Name].send(target, body, keyHeader, fmt.Sprint(target, body, f.seeded))
+	for i := range 2 {
+		send := f.as[token.Name].send
+		if i == 0 && token.Role != api.TokenViewer && httpapi.InBatch(route) {
+			send = f.as[token.Name].sendInBatch
+		}
+		status, answer := send(target, body, keyHeader, fmt.Sprint(target, body, f.seeded))
 		if answers += answer; allowed && status >= 300 || !allowed && status != http.StatusForbidden {
 			f.t.Errorf("%s %s as %s, allowed %t: %d %.200s", target, body, token.Name, allowed, status, answer)
 		}

@@ -42,7 +42,8 @@ type Loss struct {
 
 // Workload says where a workload's replicas are.
 type Workload struct {
-	Name string `json:"name"`
+	Name        string `json:"name"`
+	DisplayName string `json:"displayName,omitzero"`
 	// Fits is set if every replica is on a live host. A per-host workload needs one on each live
 	// host that admits it, and at least one.
 	Fits bool `json:"fits"`
@@ -54,6 +55,8 @@ type Workload struct {
 	// Pinned is set if the replicas never leave a lost host.
 	Pinned  bool         `json:"pinned,omitzero"`
 	Reasons []api.Reason `json:"reasons,omitzero"`
+	// Fixed is set if that is why it is Pinned.
+	Fixed bool `json:"fixed,omitzero"`
 	// Holds has the hosts that the workload keeps new work of lower priority off.
 	Holds []string `json:"holds,omitzero"`
 	// Preempted says who took its replicas' room, and where.
@@ -189,7 +192,10 @@ func (c *cluster) workloads() []Workload {
 	all, v := []Workload{}, view.Through(c.engine.Scheduler(), view.Reader{})
 	for w := range c.state().Workloads() {
 		status := v.WorkloadSummary(w).Status
-		out := Workload{Name: w.Name, Hosts: []string{}, Pending: status.Pending, Pinned: w.Spec.MoveAfter == spec.Never}
+		out := Workload{
+			Name: w.Name, DisplayName: w.Spec.DisplayName, Hosts: []string{}, Pending: status.Pending,
+			Pinned: w.Spec.MoveAfter == spec.Never || w.Spec.Fixed, Fixed: w.Spec.Fixed,
+		}
 		for p := range c.state().PlacementsOf(w.Name) {
 			if !p.Unreachable {
 				out.Hosts = append(out.Hosts, p.Host)
@@ -202,6 +208,7 @@ func (c *cluster) workloads() []Workload {
 		wantsHost := out.Pending > 0 || out.Unreachable > 0 && !out.Pinned || w.Spec.PerHost && len(out.Hosts) == 0
 		if out.Fits = !wantsHost && out.Unreachable == 0; wantsHost {
 			out.Reasons = c.engine.Scheduler().Reasons(w)
+			v.DisplayReasons(out.Reasons)
 		}
 		all = append(all, out)
 	}

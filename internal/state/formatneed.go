@@ -132,6 +132,7 @@ func (n *need) revision(r *Revision) {
 	for i := range r.Owners {
 		n.ports(r.Owners[i].Ports)
 		n.format2If(r.Owners[i].Version != 0, "a version")
+		n.format2If(r.Owners[i].DisplayName != "", "a display name")
 	}
 }
 

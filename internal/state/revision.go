@@ -28,7 +28,8 @@ type Owner struct {
 	Visible spec.Labels `cbor:"2,keyasint"`
 	Ports   []spec.Port `cbor:"3,keyasint,omitempty"`
 	// Version, if set, makes this a further Owner, with only the Ports of a version that has others than the declared ones.
-	Version uint64 `cbor:"4,keyasint,omitempty"`
+	Version     uint64 `cbor:"4,keyasint,omitempty"`
+	DisplayName string `cbor:"5,keyasint,omitempty"`
 }
 
 // The former labels of an object are stored as an Owner under one of these prefixes. No name has a

@@ -11,7 +11,7 @@ const (
 func (r *Revision) Size() int {
 	size := recordOverhead
 	for _, o := range r.Owners {
-		size += recordOverhead + labelsSize(o.Visible) + len(o.Ports)*itemOverhead
+		size += recordOverhead + labelsSize(o.Visible) + len(o.Ports)*itemOverhead + len(o.DisplayName)
 	}
 	for i := range r.Events {
 		e := &r.Events[i]

@@ -14,10 +14,10 @@ func items(count int, item string) string { return strings.Repeat(item+",", coun
 
 func TestALongListIsRefusedBeforeItIsDecoded(t *testing.T) {
 	for want, body := range map[string]string{
-		"workloads: has too many items; the limit is 500000":                                        `{"workloads": [` + items(spec.MaxWorkloads+1, `{}`) + `]}`,
-		"delete.hosts: has too many items; the limit is 50000":                                      `{"delete": {"hosts": [` + items(500_000, `""`) + `]}}`,
-		"workloads[1].ports: has too many items; the limit is 256 on a workload and 1024 on a host": `{"workloads": [{}, {"p\u006frts": [` + items(500_000, `1`) + `]}]}`,
-		"hosts[0].labels: has too many items; the limit is 256":                                     `{"hosts": [{"labels": {` + items(500_000, `"k": ""`) + `}}]}`,
+		"workloads: has too many items; the limit is 500000":                                     `{"workloads": [` + items(spec.MaxWorkloads+1, `{}`) + `]}`,
+		"delete.hosts: has too many items; the limit is 50000":                                   `{"delete": {"hosts": [` + items(500_000, `""`) + `]}}`,
+		"workloads[1].ports: has too many items; the limit is 256":                               `{"workloads": [{}, {"p\u006frts": [` + items(500_000, `1`) + `]}]}`,
+		"hosts[0].labels: has too many items; the limit is 256 on a workload and 1024 on a host": `{"hosts": [{"labels": {` + items(500_000, `"k": ""`) + `}}]}`,
 	} {
 		data := []byte(body)
 		var before, after runtime.MemStats

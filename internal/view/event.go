@@ -40,8 +40,9 @@ type Events struct {
 
 // owner is the workload of a placement, as it was in the revision.
 type owner struct {
-	labels spec.Labels
-	ports  []api.Port
+	labels      spec.Labels
+	ports       []api.Port
+	displayName string
 }
 
 type version struct {
@@ -54,7 +55,7 @@ func EventsOf(r *state.Revision) Events {
 	events := Events{revision: r, owners: make(map[string]owner, len(r.Owners)+1)}
 	for _, o := range r.Owners {
 		if o.Version == 0 {
-			events.owners[o.Name] = owner{o.Visible, spec.PortsAPI(o.Ports)}
+			events.owners[o.Name] = owner{o.Visible, spec.PortsAPI(o.Ports), o.DisplayName}
 			continue
 		}
 		if events.versionPorts == nil {
@@ -64,7 +65,7 @@ func EventsOf(r *state.Revision) Events {
 	}
 	for i := range r.Events {
 		if w := r.Events[i].Workload; w != nil {
-			events.owners[w.Name] = owner{w.Visible, spec.PortsAPI(w.Spec.Ports)}
+			events.owners[w.Name] = owner{w.Visible, spec.PortsAPI(w.Spec.Ports), w.Spec.DisplayName}
 		}
 	}
 	if len(r.Owners) > 0 {
@@ -82,7 +83,13 @@ func (es *Events) Header() api.Revision {
 }
 
 // Render renders one event.
-func (es *Events) Render(i int) api.Event { return event(&es.revision.Events[i], es.portsOf) }
+func (es *Events) Render(i int) api.Event {
+	out := event(&es.revision.Events[i], es.portsOf)
+	if out.Placement != nil {
+		displayEvent(&out, es.owners[out.Placement.Workload].displayName)
+	}
+	return out
+}
 
 // Hides reports whether an event has data that a reader may not see.
 func (es *Events) Hides(i int, reader Reader) bool {
@@ -136,15 +143,16 @@ func Revision(r *state.Revision, filter Filter) api.Revision {
 // PlacedBy renders the placements of a new workload that a revision created. Their addresses come from a later state.
 func PlacedBy(r *state.Revision, workload string, later *state.State) (placements []api.Placement) {
 	var ports []api.Port
+	var displayName string
 	for i := range r.Events {
 		if e := &r.Events[i]; e.Workload != nil && e.Workload.Name == workload {
-			ports = spec.PortsAPI(e.Workload.Spec.Ports)
+			ports, displayName = spec.PortsAPI(e.Workload.Spec.Ports), e.Workload.Spec.DisplayName
 			if e.Totals != nil {
 				placements = make([]api.Placement, 0, e.Totals.Placed)
 			}
 		} else if e.Placement != nil && e.Placement.Workload == workload {
 			out := Placement(e.Placement, ports)
-			out.Address = addressOf(later, out.Host)
+			out.Address, out.DisplayName = addressOf(later, out.Host), displayName
 			placements = append(placements, out)
 		}
 	}
@@ -183,7 +191,9 @@ func noPorts(*state.Placement) []api.Port { return nil }
 func (v *View) History(w *state.Workload) api.List[api.Move] {
 	history := api.List[api.Move]{Revision: v.st.Revision, Items: []api.Move{}}
 	for _, m := range v.st.History(w.Name) {
-		history.Items = append(history.Items, api.Move{Revision: m.Revision, Time: instant(m.Time), Actor: m.Actor, Event: event(&m.Event, noPorts)})
+		move := api.Move{Revision: m.Revision, Time: instant(m.Time), Actor: m.Actor, Event: event(&m.Event, noPorts)}
+		displayEvent(&move.Event, w.Spec.DisplayName)
+		history.Items = append(history.Items, move)
 	}
 	return history
 }

@@ -1,6 +1,9 @@
 package view
 
-import "github.com/berth/berth/internal/spec"
+import (
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+)
 
 // Filter picks placements or events. The zero Filter picks all.
 type Filter struct {
@@ -8,6 +11,8 @@ type Filter struct {
 	Workload string
 	// Team picks a team, its workloads and their placements.
 	Team string
+	// DisplayName applies only to lists of workloads.
+	DisplayName string
 	// Selector is matched against a host's labels for a host, and otherwise against the workload's.
 	Selector *spec.Selector
 }
@@ -45,6 +50,10 @@ func (f Filter) Matches(s Subject) bool {
 		return false
 	}
 	return f.picks(s.Labels) || s.FormerLabels != nil && f.picks(s.FormerLabels)
+}
+
+func (f Filter) picksWorkload(w *state.Workload) bool {
+	return (f.DisplayName == "" || f.DisplayName == w.Spec.DisplayName) && f.picks(w.Visible)
 }
 
 // picks reports whether the filter's team and selector pick these labels.

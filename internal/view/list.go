@@ -21,11 +21,11 @@ func (v *View) Hosts(selector *spec.Selector) iter.Seq[api.Host] {
 	}
 }
 
-// Workloads yields, by name, summaries of the workloads that a filter's team and selector pick.
+// Workloads yields, by name, summaries of the workloads that a filter picks.
 func (v *View) Workloads(filter Filter) iter.Seq[api.Workload] {
 	return func(yield func(api.Workload) bool) {
 		for w := range untilCancelled(v.ctx, v.st.Workloads()) {
-			if filter.picks(w.Visible) && !yield(v.WorkloadSummary(w)) {
+			if filter.picksWorkload(w) && !yield(v.WorkloadSummary(w)) {
 				return
 			}
 		}
@@ -37,7 +37,7 @@ func (v *View) PendingWorkloads(filter Filter) iter.Seq[api.Workload] {
 	return func(yield func(api.Workload) bool) {
 		waiting := slices.SortedFunc(v.st.Waiting(), func(a, b *state.Workload) int { return strings.Compare(a.Name, b.Name) })
 		for w := range untilCancelled(v.ctx, slices.Values(waiting)) {
-			if !filter.picks(w.Visible) {
+			if !filter.picksWorkload(w) {
 				continue
 			}
 			if summary := v.WorkloadSummary(w); summary.Status.Pending > 0 && !yield(summary) {

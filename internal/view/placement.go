@@ -70,7 +70,7 @@ func (r *renderer) render(p *state.Placement) api.Placement {
 		r.ports = spec.PortsAPI(r.at.Spec.Ports)
 	}
 	out := Placement(p, r.ports)
-	out.Address, out.Job = addressOf(r.st, p.Host), r.at.Spec.Job != nil
+	out.Address, out.Job, out.DisplayName = addressOf(r.st, p.Host), r.at.Spec.Job != nil, r.workload.Spec.DisplayName
 	if r.withData && r.reader.seesVersion(r.workload, p.Version) {
 		out.Data = r.at.Spec.Data
 	}
@@ -87,5 +87,6 @@ func addressOf(st *state.State, host string) string {
 func (v *View) stopping(s *state.Stopping) api.Placement {
 	out := Placement(s.Placement, spec.PortsAPI(s.Stop.Ports))
 	out.State, out.Serving, out.StopBy, out.Address = api.PlacementStopping, false, instant(s.Stop.Until), addressOf(v.st, out.Host)
+	out.DisplayName = v.displayName(out.Workload)
 	return out
 }

@@ -72,6 +72,7 @@ func (v *View) Host(h *state.Host) api.Host {
 	out := v.HostSummary(h)
 	if out.Status.Blockers == nil {
 		v.explain(func(s *scheduler.Scheduler) { out.Status.Blockers = s.Blockers(h.Name) })
+		v.displayBlockers(out.Status.Blockers)
 	}
 	return out
 }

@@ -46,6 +46,7 @@ func (v *View) Workload(w *state.Workload) api.Workload {
 	stuck := status.Unreachable > 0 && !w.Spec.PerHost && w.Spec.MoveAfter == 0
 	if status.Pending > 0 || stuck || w.Spec.PerHost && status.Placed == 0 {
 		v.explain(func(s *scheduler.Scheduler) { status.Reasons = s.Reasons(w) })
+		v.DisplayReasons(status.Reasons)
 	}
 	return out
 }
@@ -81,6 +82,7 @@ func (v *View) placementsOf(w *state.Workload) []api.Placement {
 func (v *View) Explanation(w *state.Workload) api.Explanation {
 	out := api.Explanation{Revision: v.st.Revision, Workload: w.Name}
 	v.explain(func(s *scheduler.Scheduler) { out.Hosts = s.Explain(w) })
+	v.displayVerdicts(out.Hosts)
 	return out
 }
 

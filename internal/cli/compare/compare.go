@@ -110,6 +110,7 @@ func workloadFields(w *api.Workload) (l fieldList) {
 	if w == nil {
 		return nil
 	}
+	l.add("displayName", w.DisplayName)
 	l.add("labels", render.Pairs(w.Labels)...)
 	l.add("team", w.Team)
 	l.add("group", render.Group(w))
@@ -128,6 +129,8 @@ func workloadFields(w *api.Workload) (l fieldList) {
 		l.add("priority", strconv.Itoa(w.Priority))
 	}
 	l.add("whenFull", string(w.WhenFull))
+	l.add("fixed", render.Flag(w.Fixed))
+	l.add("foundOn", w.FoundOn)
 	l.add("moveAfter", w.MoveAfter)
 	l.add("handover", w.Handover)
 	l.add("update", render.UpdateSettings(w.Update)...)

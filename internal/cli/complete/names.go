@@ -2,6 +2,7 @@ package complete
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func Hosts(cmd *cobra.Command, _ string) []Candidate {
 
 // Workloads is a Source of the cluster's workload names.
 func Workloads(cmd *cobra.Command, _ string) []Candidate {
-	return fromCluster(cmd, (*client.Client).Workloads, func(w *api.Workload) Candidate { return Candidate{word: w.Name} })
+	return fromCluster(cmd, (*client.Client).Workloads, func(w *api.Workload) Candidate { return Candidate{w.Name, w.DisplayName} })
 }
 
 // Teams is a Source of the cluster's team names.
@@ -70,7 +71,7 @@ func Placements(cmd *cobra.Command, typed string) []Candidate {
 		if byID {
 			return Candidate{render.Number(p.ID), render.ReplicaName(p) + " on " + p.Host}
 		}
-		return Candidate{render.ReplicaName(p), "on " + p.Host}
+		return Candidate{p.Workload + "/" + strconv.Itoa(p.Replica), strings.TrimSpace(p.DisplayName + " on " + p.Host)}
 	}, options...)
 }
 

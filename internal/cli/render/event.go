@@ -12,9 +12,9 @@ func EventText(e *api.Event) string {
 	usual := e.Reason == api.CauseRequested || e.Reason == "" || Known(e) && (e.Reason == api.CauseReported || e.Type == api.EventRunEnded)
 	switch {
 	case e.Type == api.EventWorkloadChanged && Known(e) && e.Message != "":
-		return "workload " + e.Workload.Name + ": " + e.Message
+		return "workload " + WorkloadName(e.Workload) + ": " + e.Message
 	case e.Type == api.EventWorkloadChanged && Known(e) && e.Reason == api.CauseRollout:
-		return "workload " + e.Workload.Name + ": the rollout goes on"
+		return "workload " + WorkloadName(e.Workload) + ": the rollout goes on"
 	case IsHold(e):
 		return holdChange(e.Host)
 	case usual:
@@ -91,9 +91,9 @@ func whatHappened(e *api.Event) string {
 	case api.EventHostDeleted:
 		return fmt.Sprintf("host %s deleted", e.Host.Name)
 	case api.EventWorkloadChanged:
-		return fmt.Sprintf("workload %s set, with replicas: %s", e.Workload.Name, Replicas(e.Workload))
+		return fmt.Sprintf("workload %s set, with replicas: %s", WorkloadName(e.Workload), Replicas(e.Workload))
 	case api.EventWorkloadDeleted:
-		return fmt.Sprintf("workload %s deleted", e.Workload.Name)
+		return fmt.Sprintf("workload %s deleted", WorkloadName(e.Workload))
 	case api.EventTeamChanged:
 		return fmt.Sprintf("team %s set, with %s", e.Team.Name, limits(e.Team))
 	case api.EventTeamDeleted:
@@ -139,7 +139,7 @@ func subjectOf(e *api.Event) string {
 	case e.Host != nil:
 		return " " + e.Host.Name
 	case e.Workload != nil:
-		return " " + e.Workload.Name
+		return " " + WorkloadName(e.Workload)
 	case e.Team != nil:
 		return " " + e.Team.Name
 	case e.Token != nil:

@@ -83,8 +83,10 @@ func (p Printer) Workloads(workloads []api.Workload, wide bool) {
 	rollout.color = func(w *workload) Color { return RolloutColor(w.Status.Rollout) }
 	failed := ifAny(true, workloads, "FAILED", func(w *workload) string { return countIf(w.Job != nil, w.Status.Failed) })
 	failed.color = func(w *workload) Color { return Bad.When(w.Status.Failed > 0) }
+	displayed := slices.ContainsFunc(workloads, func(w workload) bool { return w.DisplayName != "" })
 	printTable(p, workloads, []column[workload]{
-		{"NAME", true, func(w *workload) string { return w.Name }, nil},
+		{"NAME", true, WorkloadName, nil},
+		{"API-NAME", wide && displayed, func(w *workload) string { return w.Name }, nil},
 		ifAny(true, workloads, "TEAM", func(w *workload) string { return w.Team }),
 		ifAny(true, workloads, "GROUP", groupCell),
 		{"REPLICAS", true, Replicas, nil},
@@ -101,6 +103,8 @@ func (p Printer) Workloads(workloads []api.Workload, wide bool) {
 		{"PORTS", wide, WorkloadPorts, nil},
 		{"PRIORITY", wide, func(w *workload) string { return strconv.Itoa(w.Priority) }, nil},
 		ifAny(wide, workloads, "WHEN-FULL", func(w *workload) string { return string(w.WhenFull) }),
+		ifAny(wide, workloads, "FIXED", func(w *workload) string { return Flag(w.Fixed) }),
+		ifAny(wide, workloads, "FOUND-ON", func(w *workload) string { return w.FoundOn }),
 		{"STACK", wide, func(w *workload) string { return w.Stack }, nil},
 	})
 }
@@ -138,7 +142,7 @@ func (p Printer) Placements(placements []api.Placement, wide bool) {
 	autoPorts := slices.ContainsFunc(placements, func(p placement) bool { return len(p.AutoPorts) > 0 })
 	printTable(p, placements, []column[placement]{
 		{"ID", true, func(p *placement) string { return Number(p.ID) }, nil},
-		{"WORKLOAD", true, func(p *placement) string { return p.Workload }, nil},
+		{"WORKLOAD", true, WorkloadOf, nil},
 		{"REPLICA", true, func(p *placement) string { return strconv.Itoa(p.Replica) }, nil},
 		{"HOST", true, func(p *placement) string { return p.Host }, nil},
 		{"STATE", true, func(p *placement) string { return string(p.State) }, PlacementColor},

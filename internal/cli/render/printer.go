@@ -3,6 +3,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -57,7 +58,7 @@ func (p Printer) Event(e *api.Event) { p.Spans(Span{EventColor(e), EventText(e)}
 // Reasons prints why replicas do not fit, indented.
 func (p Printer) Reasons(reasons []api.Reason) {
 	for _, r := range reasons {
-		p.Line("  %s", r.Message)
+		p.Line("  %s", cmp.Or(r.DisplayMessage, r.Message))
 	}
 }
 

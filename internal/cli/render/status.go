@@ -15,10 +15,10 @@ func (p Printer) BrakeWarning() {
 func BlockerLines(h *api.Host) (lines []string) {
 	for _, b := range h.Status.Blockers {
 		if b.Code != api.BlockerQueued {
-			lines = append(lines, "  on "+h.Name+", "+b.Message)
+			lines = append(lines, "  on "+h.Name+", "+cmp.Or(b.DisplayMessage, b.Message))
 		}
 		for _, r := range b.Reasons {
-			lines = append(lines, "    "+r.Message)
+			lines = append(lines, "    "+cmp.Or(r.DisplayMessage, r.Message))
 		}
 	}
 	if h.Availability == api.AvailabilityDraining {
@@ -34,11 +34,11 @@ func (p Printer) WorkloadSummary(w *api.Workload) {
 	placed, pending := w.Status.Placed, w.Status.Pending
 	switch {
 	case w.Job != nil:
-		p.Colored(Caution.When(pending+w.Status.Failed > 0), "%s: %s", w.Name, Counts(w))
+		p.Colored(Caution.When(pending+w.Status.Failed > 0), "%s: %s", WorkloadName(w), Counts(w))
 	case pending == 0:
-		p.Line("%s: %s placed, none pending", w.Name, Count(placed, "replica"))
+		p.Line("%s: %s placed, none pending", WorkloadName(w), Count(placed, "replica"))
 	default:
-		p.Colored(Caution, "%s: %d of %d replicas placed, %d pending", w.Name, placed, placed+pending, pending)
+		p.Colored(Caution, "%s: %d of %d replicas placed, %d pending", WorkloadName(w), placed, placed+pending, pending)
 	}
 	p.Reasons(w.Status.Reasons)
 }

@@ -16,9 +16,12 @@ import (
 // findPlacement parses an id, or looks up a replica such as web/0. A replica in a handover has two placements, and
 // the newer is taken.
 func (s *Session) findPlacement(ctx context.Context, name string, options ...client.Option) (uint64, error) {
-	workload, replica, isReplica := strings.Cut(name, "/")
-	if !isReplica {
+	if !strings.Contains(name, "/") {
 		return parsePlacementID(name)
+	}
+	workload, replica, err := s.findReplica(ctx, name)
+	if err != nil {
+		return 0, err
 	}
 	list, err := s.Client.Placements(ctx, append(options, client.OfWorkload(workload))...)
 	if err != nil {
@@ -75,7 +78,7 @@ func (s *Session) StoppingID(ctx context.Context, name string) (uint64, error) {
 	var ids []uint64
 	for _, h := range hosts.Items {
 		for _, p := range h.Status.Stopping {
-			if render.ReplicaName(&p) == name {
+			if render.ReplicaName(&p) == name || p.Workload+"/"+strconv.Itoa(p.Replica) == name {
 				ids = append(ids, p.ID)
 			}
 		}

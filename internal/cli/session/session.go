@@ -36,6 +36,7 @@ type Session struct {
 	Out       render.Printer
 	ErrOut    render.Printer
 	Progress  *terminal.Progress
+	stale     bool
 	shownYAML bool // so the next document needs a separator
 }
 
@@ -72,6 +73,7 @@ func Online(cmd *cobra.Command, timeout time.Duration, run Action) *cobra.Comman
 func Reading(cmd *cobra.Command, run Action) *cobra.Command {
 	stale := cmd.Flags().Bool("stale", false, "read the server asked, which works without a leader and may be out of date")
 	return Online(cmd, DefaultTimeout, func(s *Session, args []string) error {
+		s.stale = *stale
 		s.Include(*stale, client.Stale())
 		return run(s, args)
 	})

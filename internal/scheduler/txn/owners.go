@@ -55,5 +55,5 @@ func ownerOf(name string, w *state.Workload) state.Owner {
 	if w == nil {
 		return state.Owner{Name: name, Visible: spec.Labels{{Key: spec.WorkloadLabel, Value: name}}}
 	}
-	return state.Owner{Name: name, Visible: w.Visible, Ports: w.Spec.Ports}
+	return state.Owner{Name: name, Visible: w.Visible, Ports: w.Spec.Ports, DisplayName: w.Spec.DisplayName}
 }

@@ -2,7 +2,7 @@
 
 import { el } from "./dom.js";
 import { condition, count } from "./format.js";
-import { hostLink, quiet, time, workloadLink } from "./parts.js";
+import { hostLink, quiet, replicaLink, time, workloadLink } from "./parts.js";
 import { RECENT_REVISIONS, listen, session } from "./session.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -38,14 +38,14 @@ export function sentence({ type, reason, placement, from, host, workload, team, 
   const verb = type.slice(type.indexOf("-") + 1);
   if (host && type === "host-changed" && reason === "held") {
     const { heldFor } = host.status;
-    return heldFor ? [hostLink(host.name), " is held for ", workloadLink(heldFor)] : [hostLink(host.name), " is no longer held"];
+    return heldFor ? [hostLink(host.name), " is held for ", workloadLink({ name: heldFor })] : [hostLink(host.name), " is no longer held"];
   }
   if (team) return ["team ", team.name, ` ${verb}`];
   if (host && type === "host-changed") return [hostLink(host.name), ` is ${condition(host)}`];
-  if (workload && type === "workload-changed") return [workloadLink(workload.name), " changed"];
+  if (workload && type === "workload-changed") return [workloadLink(workload), " changed"];
   if (!placement && !(host ?? workload ?? token)) return ["the cluster"]; // its message says what happened
-  if (!placement) return [host ? "host " : workload ? "workload " : "token ", (host ?? workload ?? token)?.name, ` ${verb}`];
-  const replica = workloadLink(placement.workload, placement.replica), at = hostLink(placement.host);
+  if (!placement) return [host ? "host " : workload ? "workload " : "token ", el("bdi", {}, workload?.displayName ?? (host ?? workload ?? token)?.name), ` ${verb}`];
+  const replica = replicaLink(placement), at = hostLink(placement.host);
   if (from?.host === placement.host && type === "moved") return [replica, " replaced on ", at];
   if (from && type !== "placement-changed") return [replica, type === "moved" ? " moved from " : " is moving from ", hostLink(from.host), " to ", at];
   if (type === "placed") return [replica, " placed on ", at];

@@ -119,7 +119,7 @@ function pendingCard(until) {
       const { items } = await get("workloads", { pending: "true" }, until);
       update(content,
         items.length === 0 ? quiet("Every replica is placed.")
-          : el("ul", { class: "rows" }, items.slice(0, MAX_PENDING_SHOWN).map((workload) => el("li", {}, workloadLink(workload.name), progress(workload)))),
+          : el("ul", { class: "rows" }, items.slice(0, MAX_PENDING_SHOWN).map((workload) => el("li", {}, workloadLink(workload), progress(workload)))),
         items.length > MAX_PENDING_SHOWN && el("a", { href: href(["workloads"], { pending: "true" }) }, `All ${count(items.length)} workloads that wait`));
     },
   });

@@ -2,7 +2,7 @@
 
 import { el, update } from "./dom.js";
 import { inUnitOf, lookUp, naturally, percent, share } from "./format.js";
-import { badge, card, definitions, literal, literals, placementState, quiet, reasonList, table, time, workloadLink } from "./parts.js";
+import { badge, card, definitions, literal, literals, placementState, quiet, reasonList, replicaLink, table, time, workloadLink } from "./parts.js";
 import { hostsIn, keepFresh, resizes } from "./refresh.js";
 import { get } from "./server.js";
 
@@ -38,11 +38,12 @@ function setter(declared) {
 }
 
 /** @param {Host} host */
-function labelsCard({ labels, status }) {
+function labelsCard({ labels, removeLabels = [], status }) {
   /** @type {[string, string | null, string][]} */
   const rows = Object.entries(labels).map(([key, value]) =>
-    [key, value, lookUp(status.edits, key) !== undefined ? "the operator, as an edit" : status.declared.labels ? "the operator, as declared" : "the agent"]);
+    [key, value, lookUp(status.edits, key) !== undefined ? "the operator, as an edit" : lookUp(status.declared.labels, key) !== undefined ? "the operator, as declared" : "the agent"]);
   for (const [key, value] of Object.entries(status.edits ?? {})) if (value === null) rows.push([key, null, "the operator, as an edit"]);
+  for (const key of removeLabels) if (lookUp(status.edits, key) === undefined) rows.push([key, null, "the operator, as declared"]);
   rows.sort(([a], [b]) => naturally(a, b));
   for (const [key, value] of Object.entries(status.facts)) rows.push([key, value, key === "berth/host" ? "Berth, as a fact" : "the agent, as a fact"]);
   return card("Labels", table(["Key", "Value", "Set by"], rows,
@@ -50,15 +51,16 @@ function labelsCard({ labels, status }) {
 }
 
 /** @param {Host} host */
-function gatesCard({ requireAny, taints, availability, status }) {
+function gatesCard({ requireAny, taints, merge, availability, status }) {
   const gate = (/** @type {string[] | undefined} */ values, /** @type {string[] | undefined} */ declared) =>
     Boolean(values?.length) && el("span", {}, literals(values), el("span", { class: "quiet" }, ` set by ${setter(declared)}`));
   if (!requireAny?.length && !taints?.length && availability === "active" && !status.heldFor) return card("Gates", quiet("None: it admits any workload."));
   return card("Gates", definitions([
     ["Admits only", gate(requireAny, status.declared.requireAny)],
-    ["Taints", gate(taints, status.declared.taints)],
+    ["Taints", merge && taints?.length ? el("div", {}, taints.map((taint) => el("div", {}, gate([taint], status.declared.taints?.includes(taint) ? [taint] : undefined))))
+      : gate(taints, status.declared.taints)],
     ["Availability", availability !== "active" && (availability === "draining" ? "Draining: its work moves off" : "Cordoned: it takes no new work")],
-    ["Held for", status.heldFor && el("span", {}, workloadLink(status.heldFor), ": until that is placed, it takes no new work of lower priority")],
+    ["Held for", status.heldFor && el("span", {}, workloadLink({ name: status.heldFor }), ": until that is placed, it takes no new work of lower priority")],
   ]));
 }
 
@@ -79,12 +81,12 @@ function overriddenCard({ status }) {
 /** @param {Host} host */
 function blockersCard({ status: { blockers = [] } }) {
   return blockers.length > 0 && card("What holds up the drain",
-    table(["Replica", "Why it is still here"], blockers, (blocker) => [workloadLink(blocker.workload, blocker.replica), el("div", {}, el("bdi", {}, blocker.message), reasonList(blocker.reasons))]));
+    table(["Replica", "Why it is still here"], blockers, (blocker) => [replicaLink(blocker), el("div", {}, el("bdi", {}, blocker.displayMessage ?? blocker.message), reasonList(blocker.reasons))]));
 }
 
 /** @param {string} name @param {Placement[]} placements */
 function placementsCard(name, placements) {
-  placements.sort((a, b) => naturally(a.workload, b.workload) || a.replica - b.replica);
+  placements.sort((a, b) => naturally(a.displayName ?? a.workload, b.displayName ?? b.workload) || a.replica - b.replica);
   return card("Placements", table(["Replica", "State", "Id", "Ports", "Since"], placements,
-    (p) => [workloadLink(p.workload, p.replica), placementState(p), p.id, literals(p.ports), time(p.since)], `berth get placements --host ${name} lists all.`));
+    (p) => [replicaLink(p), placementState(p), p.id, literals(p.ports), time(p.since)], `berth get placements --host ${name} lists all.`));
 }

@@ -45,9 +45,14 @@ export function hostLink(name) {
   return el("a", { href: href(["hosts", name]) }, name);
 }
 
-/** @param {string} name @param {number} [replica] */
-export function workloadLink(name, replica) {
-  return el("a", { href: href(["workloads", name]) }, replica === undefined ? name : `${name}/${replica}`);
+/** @param {{name: string, displayName?: string}} workload @param {number} [replica] */
+export function workloadLink({ name, displayName = name }, replica) {
+  return el("a", { href: href(["workloads", name]) }, el("bdi", {}, displayName), replica !== undefined && `/${replica}`);
+}
+
+/** @param {{workload: string, displayName?: string, replica: number}} placement */
+export function replicaLink({ workload, displayName, replica }) {
+  return workloadLink({ name: workload, displayName }, replica);
 }
 
 /** @param {Workload} workload */
@@ -69,7 +74,7 @@ export function placementState({ state, health }) {
 
 /** @param {Reason[]} reasons */
 export function reasonList(reasons = []) {
-  return reasons.length > 0 && el("ul", { class: "reasons" }, reasons.map(({ code, message }) => el("li", {}, badge(code), " ", el("bdi", {}, message))));
+  return reasons.length > 0 && el("ul", { class: "reasons" }, reasons.map(({ code, message, displayMessage = message }) => el("li", {}, badge(code), " ", el("bdi", {}, displayMessage))));
 }
 
 /** @param {string} instant */

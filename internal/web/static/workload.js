@@ -12,7 +12,7 @@ import { get } from "./server.js";
 export function workloadPage(name, query, until) {
   const path = `workloads/${encodeURIComponent(name)}`;
   const state = el("span"), why = el("div"), records = el("div", { class: "stack" }), right = el("div", { class: "stack" });
-  const hosts = new HostByHost(query, () => reload());
+  const title = el("bdi", {}, name), hosts = new HostByHost(query, () => reload());
   let waits = false, perHost = false;
   const reload = keepFresh({
     until,
@@ -24,6 +24,7 @@ export function workloadPage(name, query, until) {
       const [workload, history] = await Promise.all([get(path, {}, until), get(`${path}/history`, {}, until)]);
       waits = workload.status.pending > 0 || Boolean(workload.status.unreachable);
       perHost = Boolean(workload.perHost);
+      update(title, workload.displayName ?? name);
       update(state, progress(workload));
       update(why, waits && reasonsCard(workload));
       update(records, replicasCard(workload), movesCard(history.items));
@@ -38,7 +39,7 @@ export function workloadPage(name, query, until) {
     },
   });
   return [
-    el("div", { class: "heading" }, el("h1", {}, el("span", { class: "quiet" }, "Workload "), name), state),
+    el("div", { class: "heading" }, el("h1", {}, el("span", { class: "quiet" }, "Workload "), title), state),
     el("div", { class: "columns" }, el("div", { class: "stack" }, why, records, hosts.element), right),
   ];
 }
@@ -84,7 +85,7 @@ class HostByHost {
     update(this.#table, table(["Host", "Verdict"], verdicts.filter(({ host }) => host.toLowerCase().includes(this.#filter.toLowerCase())),
       ({ host, fits, rank = 0, failures = [] }) => [hostLink(host), fits
         ? badge("fits", rank === 1 ? "would be chosen" : `fits, rank ${count(rank)}`)
-        : el("div", {}, failures.map(({ code, message }) => el("div", {}, badge(code), " ", el("bdi", {}, message))))],
+        : el("div", {}, failures.map(({ code, message, displayMessage = message }) => el("div", {}, badge(code), " ", el("bdi", {}, displayMessage))))],
       "Type part of a name to find another."));
   }
 }
@@ -113,15 +114,19 @@ function movesCard(moves) {
 }
 
 /** @param {Rule} rule */
-function ruleInWords({ host, near, apart, spread, maxSkew = 1, minDomains, by, soft, weight = 1, ignoreCase }) {
+function ruleInWords({ host, near, apart, spread, maxSkew = 1, minDomains, among, amongTolerated, orFirst, orUnlabelled, by, soft, weight = 1, ignoreCase }) {
   return el("div", {}, host ? "on " : near ? "near " : spread ? "spread with " : "apart from ", literal(host ?? near ?? apart ?? spread ?? ""), by && [" by ", literal(by)],
     spread && `, with a skew of at most ${maxSkew}`, Boolean(minDomains) && ` over at least ${count(minDomains ?? 0, "domain")}`,
+    among && [" among ", literal(among)], amongTolerated && ", where its taints are tolerated",
+    orFirst && ", or anywhere if it is the first", orUnlabelled && ", or on a host without that label",
     ignoreCase && ", in any case", soft && el("span", { class: "quiet" }, ` if possible, weight ${weight}`));
 }
 
 /** @param {Workload} w */
 function specCard(w) {
   return card("As declared", definitions([
+    ["API name", w.displayName && literal(w.name)],
+    ["Fixed", w.fixed && "it never moves"], ["Found on", w.foundOn && hostLink(w.foundOn)],
     ["Replicas", w.perHost ? "one on each host" : count(w.replicas ?? 1)],
     ["On a drained host", w.stayOnDrain && "it stays"],
     ["Team", w.team], ["Group", w.group && `${w.group.name}, of ${count(w.group.size, "workload")}`],

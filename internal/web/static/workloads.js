@@ -22,7 +22,7 @@ export function workloadsPage(query, until) {
       update(total, count(items.length));
       update(message);
       update(content, table(["Name", "Replicas", "Each needs", "Labels", "Stack"], items.sort((a, b) => waits(b) - waits(a)),
-        (w) => [workloadLink(w.name), progress(w), literals(pairs(w.resources)), literals(pairs(w.labels)), w.stack],
+        (w) => [workloadLink(w), progress(w), literals(pairs(w.resources)), literals(pairs(w.labels)), w.stack],
         "Narrow the list with a selector, such as berth/workload=NAME."));
     },
     refused: (problem) => update(message, el("p", { class: "error" }, problem.message)),

@@ -66,6 +66,9 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 		case k == kind.Team:
 			return deleteNamed(s, api.Deletions{Teams: args[1:]}, s.Client.DeleteTeam, s.Client.Team, func(t *api.Team) string { return t.Stack })
 		default:
+			if err := s.ResolveWorkloads(args[1:]); err != nil {
+				return err
+			}
 			return deleteNamed(s, api.Deletions{Workloads: args[1:]}, s.Client.DeleteWorkload, s.Client.Workload, func(w *api.Workload) string { return w.Stack })
 		}
 	})

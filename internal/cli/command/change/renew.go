@@ -16,6 +16,9 @@ func renewCommand() *cobra.Command {
 		Args:              usage.Args(1, usage.Many),
 		ValidArgsFunction: complete.Each(complete.Workloads),
 	}, session.DefaultTimeout, func(s *session.Session, args []string) error {
+		if err := s.ResolveWorkloads(args); err != nil {
+			return err
+		}
 		for _, name := range args {
 			result, err := s.Client.Renew(s.Cmd.Context(), name, s.Options...)
 			if err == nil {

@@ -32,6 +32,9 @@ Scaling down removes the replicas whose loss best keeps the spread.`,
 		if err != nil {
 			return usage.Errorf(cmd, "the replica count must be a whole number, not %q", args[1])
 		}
+		if err := s.ResolveWorkloads(args[:1]); err != nil {
+			return err
+		}
 		return s.ShowResult(s.Client.Scale(cmd.Context(), args[0], replicas, s.Options...))
 	})
 }

@@ -100,9 +100,9 @@ func showDifference(s *session.Session, d *difference) {
 	}
 	for _, w := range d.Pending {
 		if total := w.Status.Placed + w.Status.Pending; total > 0 {
-			s.Out.Colored(render.Caution, "%s would have %d of %s pending", w.Name, w.Status.Pending, render.Count(total, "replica"))
+			s.Out.Colored(render.Caution, "%s would have %d of %s pending", render.WorkloadName(w), w.Status.Pending, render.Count(total, "replica"))
 		} else {
-			s.Out.Colored(render.Caution, "%s would have no host that admits it", w.Name)
+			s.Out.Colored(render.Caution, "%s would have no host that admits it", render.WorkloadName(w))
 		}
 	}
 	if len(d.Stranded) > 0 {

@@ -66,6 +66,6 @@ func printShortOfHosts(p render.Printer, w *api.Workload) {
 		p.WorkloadSummary(w)
 		return
 	}
-	p.Colored(render.Caution, "%s: no host admits it", w.Name)
+	p.Colored(render.Caution, "%s: no host admits it", render.WorkloadName(w))
 	p.Reasons(w.Status.Reasons)
 }

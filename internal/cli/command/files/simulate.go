@@ -110,7 +110,7 @@ func printWorkloads(p render.Printer, workloads []simulate.Workload, hosts int, 
 	replicas := 0
 	t := p.Table("", "WORKLOAD", "PLACED", "HOSTS")
 	for _, w := range workloads {
-		t.Row(w.Name, fmt.Sprintf("%d/%d", len(w.Hosts), len(w.Hosts)+w.Pending+w.Unreachable), hostList(w.Hosts, wide)).Paint(1, render.Caution.When(!w.Fits))
+		t.Row(cmp.Or(w.DisplayName, w.Name), fmt.Sprintf("%d/%d", len(w.Hosts), len(w.Hosts)+w.Pending+w.Unreachable), hostList(w.Hosts, wide)).Paint(1, render.Caution.When(!w.Fits))
 		replicas += len(w.Hosts)
 		if !w.Fits {
 			misfits = append(misfits, w)
@@ -119,15 +119,15 @@ func printWorkloads(p render.Printer, workloads []simulate.Workload, hosts int, 
 	t.End()
 	p.Line("")
 	for _, w := range misfits {
-		p.Line("%s: %s", w.Name, shortfall(&w))
+		p.Line("%s: %s", cmp.Or(w.DisplayName, w.Name), shortfall(&w))
 		p.Reasons(w.Reasons)
 	}
 	for _, w := range workloads {
 		if len(w.Holds) > 0 {
-			p.Line("%s", render.HoldLine(w.Name, w.Holds, wide))
+			p.Line("%s", render.HoldLine(cmp.Or(w.DisplayName, w.Name), w.Holds, wide))
 		}
 		if len(w.Preempted) > 0 {
-			p.Colored(render.Caution, "%s was preempted: %s", w.Name, render.Some(w.Preempted, wide))
+			p.Colored(render.Caution, "%s was preempted: %s", cmp.Or(w.DisplayName, w.Name), render.Some(w.Preempted, wide))
 		}
 	}
 	if len(misfits) == 0 {
@@ -142,7 +142,9 @@ func shortfall(w *simulate.Workload) string {
 	if w.Pending > 0 {
 		parts = append(parts, render.Count(w.Pending, "replica")+" pending")
 	}
-	if left := render.Count(w.Unreachable, "replica") + " left on lost hosts"; w.Unreachable > 0 && w.Pinned {
+	if left := render.Count(w.Unreachable, "replica") + " left on lost hosts"; w.Unreachable > 0 && w.Fixed {
+		parts = append(parts, left+", since it is fixed")
+	} else if w.Unreachable > 0 && w.Pinned {
 		parts = append(parts, left+", since moveAfter is never")
 	} else if w.Unreachable > 0 {
 		parts = append(parts, left+", with nowhere to go")

@@ -143,14 +143,17 @@ func printPlacementsSection(p render.Printer, placements []api.Placement) {
 }
 
 func describeWorkload(s *session.Session, name string) error {
-	w, err := s.Client.Workload(s.Cmd.Context(), name, s.Options...)
+	w, err := s.Workload(s.Cmd.Context(), name, s.Options...)
 	if err != nil {
 		return err
 	}
 	return s.Show(w, func() {
 		wide := s.Format == render.Wide
 		t := s.Out.Table("")
-		t.Field("Name", w.Name)
+		t.Field("Name", render.WorkloadName(w))
+		if w.DisplayName != "" {
+			t.Field("API name", w.Name)
+		}
 		t.Field("Team", w.Team)
 		t.Field("Group", render.Group(w))
 		t.ColoredField("Replicas", render.Caution.When(w.Status.Pending+w.Status.Failed > 0), replicaCounts(w))
@@ -177,6 +180,8 @@ func describeWorkload(s *session.Session, name string) error {
 		t.Field("When full", string(w.WhenFull))
 		t.Field("Holds", render.Some(w.Status.Holds, wide))
 		t.Field("Stay on drain", render.Flag(w.StayOnDrain))
+		t.Field("Fixed", render.Flag(w.Fixed))
+		t.Field("Found on", w.FoundOn)
 		t.Field("Move after", w.MoveAfter)
 		t.Field("Handover", w.Handover)
 		t.Field("Update", strings.Join(render.UpdateSettings(w.Update), " "))
@@ -209,7 +214,7 @@ func replicaCounts(w *api.Workload) string {
 
 func jobFailures(w *api.Workload) (lines []string) {
 	for _, f := range w.Status.Failures {
-		lines = append(lines, render.JobFailure(w.Name, f))
+		lines = append(lines, render.JobFailure(render.WorkloadName(w), f))
 	}
 	return lines
 }

@@ -25,7 +25,9 @@ func eventsCommand() *cobra.Command {
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new events, through any server's loss")
 	after := cmd.Flags().Uint64("after", 0, "start after this `revision` (default: the oldest kept)")
 	return session.Reading(cmd, func(s *session.Session, _ []string) error {
-		f.applyTo(s)
+		if err := f.applyTo(s); err != nil {
+			return err
+		}
 		s.Include(cmd.Flags().Changed("after"), client.After(*after))
 		stream := s.Client.Events
 		if *follow {

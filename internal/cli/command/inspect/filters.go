@@ -19,9 +19,15 @@ func filterFlags(cmd *cobra.Command, of string) *filters {
 	return f
 }
 
-func (f *filters) applyTo(s *session.Session) {
+func (f *filters) applyTo(s *session.Session) (err error) {
+	if f.workload != "" {
+		if f.workload, err = s.WorkloadName(s.Cmd.Context(), f.workload); err != nil {
+			return err
+		}
+	}
 	s.Include(f.selector != "", client.Selector(f.selector))
 	s.Include(f.host != "", client.OnHost(f.host))
 	s.Include(f.workload != "", client.OfWorkload(f.workload))
 	s.Include(f.team != "", client.OfTeam(f.team))
+	return nil
 }

@@ -60,12 +60,14 @@ func getCommand() *cobra.Command {
 		if *serving {
 			noun = "serving " + noun
 		}
-		f.applyTo(s)
+		if err := f.applyTo(s); err != nil {
+			return err
+		}
 		switch k {
 		case kind.Host:
 			return get(s, noun, names, s.Client.Hosts, s.Client.Host, render.Printer.Hosts)
 		case kind.Workload:
-			return get(s, noun, names, s.Client.Workloads, s.Client.Workload, render.Printer.Workloads)
+			return get(s, noun, names, s.Client.Workloads, s.Workload, render.Printer.Workloads)
 		case kind.Team:
 			return get(s, noun, names, s.Client.Teams, s.Client.Team, render.Printer.Teams)
 		default:

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,16 +33,16 @@ func whyCommand() *cobra.Command {
 		Args:              usage.Args(1, 1),
 		ValidArgsFunction: complete.First(complete.Workloads),
 	}, func(s *session.Session, args []string) error {
-		ctx, name := s.Cmd.Context(), args[0]
-		w, err := s.Client.Workload(ctx, name, s.Options...)
+		ctx := s.Cmd.Context()
+		w, err := s.Workload(ctx, args[0], s.Options...)
 		if err != nil {
 			return err
 		}
-		hosts, err := s.Client.Explain(ctx, name, s.Options...)
+		hosts, err := s.Client.Explain(ctx, w.Name, s.Options...)
 		if err != nil {
 			return err
 		}
-		history, err := s.Client.History(ctx, name, s.Options...)
+		history, err := s.Client.History(ctx, w.Name, s.Options...)
 		if err != nil {
 			return err
 		}
@@ -59,7 +60,7 @@ func printExplanation(p render.Printer, a explanation, wide bool) {
 	p.WorkloadSummary(w)
 	printSharing(p, a, wide)
 	if r := w.Status.Rollout; r != nil {
-		p.Colored(render.RolloutColor(r), "%s: %s", w.Name, render.RolloutSummary(w))
+		p.Colored(render.RolloutColor(r), "%s: %s", render.WorkloadName(w), render.RolloutSummary(w))
 	}
 	for _, placement := range w.Status.Placements {
 		if placement.State == api.PlacementUnreachable {
@@ -111,7 +112,7 @@ func printSharing(p render.Printer, a explanation, wide bool) {
 		p.Colored(render.Caution, "%s", line)
 	}
 	if len(w.Status.Holds) > 0 {
-		p.Line("%s", render.HoldLine(w.Name, w.Status.Holds, wide))
+		p.Line("%s", render.HoldLine(render.WorkloadName(w), w.Status.Holds, wide))
 	}
 	for _, line := range render.DomainLines(w, wide) {
 		p.Line("Replicas by %s", line)
@@ -143,6 +144,8 @@ func (a *explanation) heldByBrake() (held int) {
 
 func whyItStays(w *api.Workload) string {
 	switch {
+	case w.Fixed:
+		return "it is fixed"
 	case w.PerHost:
 		return "per-host replicas never move"
 	case w.MoveAfter == "never":
@@ -171,7 +174,7 @@ func printVerdicts(p render.Printer, verdicts []api.Verdict, reasons []api.Reaso
 		}
 		for _, f := range v.Failures {
 			if aboutHosts(f.Code) || !told[f.Code] {
-				p.Line("  %s", f.Message)
+				p.Line("  %s", cmp.Or(f.DisplayMessage, f.Message))
 			}
 			told[f.Code] = true
 		}

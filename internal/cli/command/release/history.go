@@ -18,7 +18,7 @@ func historyCommand() *cobra.Command {
 		Use:     "history WORKLOAD",
 		Short:   "List a workload's last ten versions, and what each one changed",
 		Example: "  berth rollout history web",
-	}), func(s *session.Session, args []string) error {
+	}), session.OnWorkload(func(s *session.Session, args []string) error {
 		list, err := s.Client.Versions(s.Cmd.Context(), args[0], s.Options...)
 		if err != nil {
 			return err
@@ -27,7 +27,7 @@ func historyCommand() *cobra.Command {
 			return await.NoRollout(args[0])
 		}
 		return s.Show(list, func() { printVersions(s.Out, list.Items) })
-	})
+	}))
 }
 
 func printVersions(p render.Printer, versions []api.Version) {

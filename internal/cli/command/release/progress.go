@@ -32,6 +32,9 @@ func statusCommand() *cobra.Command {
 		if *wait && len(s.Options) > 0 {
 			return usage.Errorf(cmd, "--wait follows the leader, so it cannot be --stale")
 		}
+		if err := s.ResolveWorkloads(args); err != nil {
+			return err
+		}
 		if *wait {
 			w, err := await.Workload(s, await.RolledOut, args[0])
 			if w == nil {
@@ -47,7 +50,7 @@ func statusCommand() *cobra.Command {
 			return await.NoRollout(w.Name)
 		}
 		return s.Show(w.Status.Rollout, func() {
-			s.Out.Colored(render.RolloutColor(w.Status.Rollout), "%s: %s", w.Name, render.RolloutSummary(w))
+			s.Out.Colored(render.RolloutColor(w.Status.Rollout), "%s: %s", render.WorkloadName(w), render.RolloutSummary(w))
 			s.Out.Reasons(w.Status.Reasons)
 			for _, line := range render.NotServing(w, false) {
 				s.Out.Line("  %s", line)

@@ -17,9 +17,9 @@ func pauseCommand() *cobra.Command {
 		Use:     "pause WORKLOAD",
 		Short:   "Replace no more replicas until the rollout is resumed",
 		Example: "  berth rollout pause web",
-	}), session.LongTimeout, func(s *session.Session, args []string) error {
+	}), session.LongTimeout, session.OnWorkload(func(s *session.Session, args []string) error {
 		return s.ShowResult(s.Client.PauseRollout(s.Cmd.Context(), args[0], s.Options...))
-	})
+	}))
 }
 
 type start func(c *client.Client, ctx context.Context, name string, options ...client.Option) (*api.Result, error)
@@ -28,13 +28,13 @@ type start func(c *client.Client, ctx context.Context, name string, options ...c
 func starting(cmd *cobra.Command, write start) *cobra.Command {
 	cmd.Long += "\n\n" + waitHelp
 	wait := session.AddWaitFlag(cmd, "show progress until the rollout ends")
-	return session.Forcible(onOneWorkload(cmd), session.LongTimeout, func(s *session.Session, args []string) error {
+	return session.Forcible(onOneWorkload(cmd), session.LongTimeout, session.OnWorkload(func(s *session.Session, args []string) error {
 		result, err := write(s.Client, cmd.Context(), args[0], s.Options...)
 		if err := s.ShowResult(result, err); err != nil || !*wait {
 			return err
 		}
 		return await.Workloads(s, await.RolledOut, result.Revision, args[0])
-	})
+	}))
 }
 
 func resumeCommand() *cobra.Command {

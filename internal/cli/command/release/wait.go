@@ -25,6 +25,9 @@ deleted is looked up in the events that are kept.`,
 		Args:              usage.Args(1, 1),
 		ValidArgsFunction: complete.First(complete.Workloads),
 	}, session.DefaultTimeout, func(s *session.Session, args []string) error {
+		if err := s.ResolveWorkloads(args); err != nil {
+			return err
+		}
 		w, err := await.Workload(s, await.Serving, args[0])
 		if w == nil {
 			return err
