@@ -38,8 +38,8 @@ func Diff(ctx context.Context, kube *kubeapi.Client, berth *client.Client, out, 
 	changed := 0
 	for i := range all {
 		node, host := &all[i], hosts[all[i].Name]
-		if other := clusterOf(host); other != "" && other != cluster {
-			fmt.Fprintf(warnings, "warning: node %s: the host of that name mirrors a Node of another cluster\n", node.Name)
+		if isAnothers(host, cluster) {
+			fmt.Fprintf(warnings, "warning: node %s: nothing is written, since an agent or another cluster reports a host of that name\n", node.Name)
 			continue
 		}
 		change := Plan(node, host)
@@ -53,4 +53,12 @@ func Diff(ctx context.Context, kube *kubeapi.Client, berth *client.Client, out, 
 	}
 	_, err = fmt.Fprintf(out, "Nodes to change: %d of %d\n", changed, len(all))
 	return changed > 0, err
+}
+
+// isAnothers reports whether the bridge would leave a host alone. One that nobody reports yet becomes the bridge's.
+func isAnothers(host *api.Host, cluster string) bool {
+	if host == nil || host.Status == nil {
+		return false
+	}
+	return !mirrors(host, cluster) && len(host.Status.Reported.Labels)+len(host.Status.Reported.Resources) > 0
 }

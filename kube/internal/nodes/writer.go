@@ -174,11 +174,6 @@ func (w *Writer) write(ctx context.Context, name string) error {
 }
 
 // mirrors reports whether a host stands for a Node of this cluster, and does not merely share its name.
-func mirrors(host *api.Host, cluster string) bool { return clusterOf(host) == cluster }
-
-func clusterOf(host *api.Host) string {
-	if host == nil || host.Status == nil {
-		return ""
-	}
-	return host.Status.Reported.Labels[podspec.ClusterLabel]
+func mirrors(host *api.Host, cluster string) bool {
+	return host != nil && host.Status != nil && host.Status.Reported.Labels[podspec.ClusterLabel] == cluster
 }
