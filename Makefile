@@ -2,14 +2,27 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/berth/berth/internal/version.stamped=$(VERSION)
 FUZZTIME ?= 50000x
 TARGETS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+# What builds images, and the name of the bridge's.
+DOCKER ?= docker
+IMAGE ?= berth-kube:$(VERSION)
 # The packages whose tests start servers, as a regular expression.
 NEED_A_CLUSTER := integration.*|client|server|internal/httpapi|internal/cluster
 
-.PHONY: build dist demo check test test-dist apidiff chaos bench lint lint-web fuzz clean
+.PHONY: build build-kube dist image-kube demo demo-kube check test test-kube test-dist apidiff chaos bench bench-kube tidy lint lint-web fuzz clean
 
 # Build bin/berth.
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/berth ./cmd/berth
+
+# Build bin/berth-kube, the Kubernetes bridge.
+build-kube:
+	CGO_ENABLED=0 go -C kube build -trimpath -ldflags '$(LDFLAGS)' -o ../bin/berth-kube ./cmd/berth-kube
+
+# Build the bridge's image, for this machine's processor or for ARCH.
+image-kube: ARCH ?= $(shell go env GOARCH)
+image-kube:
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go -C kube build -trimpath -ldflags '-s -w $(LDFLAGS)' -o ../bin/linux_$(ARCH)/berth-kube ./cmd/berth-kube
+	$(DOCKER) build --platform linux/$(ARCH) --build-arg TARGETARCH=$(ARCH) -f deploy/kubernetes/Dockerfile -t '$(IMAGE)' .
 
 # Build the archives, the Debian packages and their checksums into dist/.
 dist:
@@ -19,8 +32,12 @@ dist:
 demo: build
 	go run ./scripts/demo bin/berth
 
+# Schedule a Deployment through a killed bridge and a killed leader, and remove a label. See docs/kubernetes.md for what it needs.
+demo-kube: build build-kube
+	go -C kube run ./demo -berth ../bin/berth -bridge ../bin/berth-kube
+
 # Vetting is left to lint, and debugging information is left out, since compiling is most of a first run.
-check test: export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
+check test test-kube: export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 
 # Run the tests that need no cluster. They take under 30 s once the build cache is warm.
 check:
@@ -32,6 +49,11 @@ check:
 test:
 	go test -vet off $(if $(RACE),-race) $$(go list ./... | grep -v /integration)
 	go test -vet off -p 1 -count 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
+	$(MAKE) test-kube
+
+# Run the bridge's tests, one control plane at a time. Those that need Kubernetes skip if its programs are not on PATH.
+test-kube:
+	go -C kube test -vet off -p 1 -count 1 $(if $(RACE),-race) ./...
 
 # Check dist/, the files in deploy/, and installing from source. A check whose tool is missing skips.
 test-dist: dist
@@ -46,10 +68,20 @@ chaos: build
 bench: build
 	go run ./integration/bench -binary bin/berth -chart docs/performance.svg -packing-chart docs/packing.svg $(if $(DRIVERS),-drivers $(DRIVERS)) $(if $(ONLY),-only $(ONLY))
 
+# Measure the bridge beside kube-scheduler. ONLY picks rows, and FLAGS sets sizes: see docs/kubernetes.md.
+bench-kube: build build-kube
+	go -C kube run ./bench -berth ../bin/berth -bridge ../bin/berth-kube $(if $(ONLY),-only $(ONLY)) $(FLAGS)
+
+# Fail if either module's go.mod or go.sum is not tidy.
+tidy:
+	go mod tidy -diff
+	go -C kube mod tidy -diff
+
 lint: bin/golangci-lint
 	go build ./...
 	go vet ./...
 	bin/golangci-lint run
+	cd kube && ../bin/golangci-lint run
 
 # Check the types of the dashboard's scripts. Nothing is built from them.
 lint-web:
@@ -69,6 +101,7 @@ bin/apidiff: scripts/tools/go.mod scripts/tools/go.sum
 # The default is a count, since Go 1.26 can report the end of a time as a failure (go.dev/issue/75804).
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
+	cd kube && ../scripts/fuzz.sh $(FUZZTIME)
 
 clean:
 	rm -rf bin dist

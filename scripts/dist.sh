@@ -22,9 +22,11 @@ mkdir dist
 archive() {
 	name=berth_${version}_$target
 	mkdir -p "$stage/$name/deploy"
-	cp -R "$binary" README.md docs "$stage/$name"
+	cp -R "$binary" "$binary-kube" README.md docs "$stage/$name"
 	# The files are named, since an operator's keys may lie beside them.
 	cp -R deploy/systemd deploy/agent.yaml deploy/alerts.yaml deploy/compose.yaml deploy/kubernetes.yaml "$stage/$name/deploy"
+	mkdir "$stage/$name/deploy/kubernetes"
+	cp deploy/kubernetes/rbac.yaml deploy/kubernetes/rbac-write-labels.yaml deploy/kubernetes/deployment.yaml "$stage/$name/deploy/kubernetes"
 	tar -C "$stage" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
 }
 
@@ -44,6 +46,7 @@ deb() {
 for target; do
 	os=${target%_*} arch=${target#*_} binary=bin/$target/berth
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w $ldflags" -o "$binary" ./cmd/berth
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go -C kube build -trimpath -ldflags "-s -w $ldflags" -o "../$binary-kube" ./cmd/berth-kube
 	archive
 	if [ "$os" = linux ]; then deb; fi
 done

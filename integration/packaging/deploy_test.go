@@ -59,7 +59,14 @@ func TestUnitsArgumentsRunAClusterAndAnAgent(t *testing.T) {
 	wantText(t, m.asAdmin(`until "$0" place web --host zone=a; do sleep 0.1; done`), " web ", " active")
 }
 
-func TestImageHoldsOnlyTheBinaryAndIsNotRoot(t *testing.T) {
+// imageConfig is how an image is started.
+type imageConfig struct {
+	User            string
+	Entrypoint, Cmd []string
+}
+
+// buildImage returns an image's settings, and the folder that has its files.
+func buildImage(t *testing.T, dockerfile string) (config imageConfig, files string) {
 	if need(t, "buildah"); os.Geteuid() != 0 {
 		t.Skip("only root can look into an image without a user namespace")
 	}
@@ -67,13 +74,21 @@ func TestImageHoldsOnlyTheBinaryAndIsNotRoot(t *testing.T) {
 	buildah := func(args ...string) string {
 		return strings.TrimSpace(run(t, repository, append([]string{"buildah", "--root", store + "/root", "--runroot", store + "/run", "--storage-driver", "vfs"}, args...)...))
 	}
-	buildah("build", "--isolation", "chroot", "--pull-never", "-f", "deploy/Dockerfile", "-t", "berth", ".")
-	var config struct {
-		User            string
-		Entrypoint, Cmd []string
-	}
+	buildah("build", "--isolation", "chroot", "--pull-never", "-f", dockerfile, "-t", "berth", ".")
 	check(t, json.Unmarshal([]byte(buildah("inspect", "--type", "image", "berth")), &struct{ OCIv1 any }{&struct{ Config any }{&config}}))
-	files := buildah("mount", buildah("from", "--pull-never", "berth"))
+	return config, buildah("mount", buildah("from", "--pull-never", "berth"))
+}
+
+func TestBridgesImageHoldsOnlyItsBinaryAndIsNotRoot(t *testing.T) {
+	config, files := buildImage(t, "deploy/kubernetes/Dockerfile")
+	if got := run(t, files, "find", ".", "-type", "f"); config.User != "65532:65532" || got != "./usr/bin/berth-kube\n" {
+		t.Errorf("the image runs as %q, and holds:\n%s", config.User, got)
+	}
+	wantText(t, run(t, files, filepath.Join(files, config.Entrypoint[0]), "version"), "berth-kube "+*version+"\n")
+}
+
+func TestImageHoldsOnlyTheBinaryAndIsNotRoot(t *testing.T) {
+	config, files := buildImage(t, "deploy/Dockerfile")
 	if got := run(t, files, "find", ".", "-name", "berth", "-printf", "%p %U\n", "-o", "-type", "f", "-print"); config.User != "65532:65532" ||
 		!slices.Equal(slices.Sorted(strings.Lines(got)), []string{"./usr/bin/berth 0\n", "./var/lib/berth 65532\n"}) {
 		t.Errorf("the image runs as %q, and holds:\n%s", config.User, got)

@@ -38,19 +38,22 @@ func TestArchivesHoldAStampedStaticBinaryForEachTarget(t *testing.T) {
 	for target := range strings.FieldsSeq(*targets) {
 		name := "berth_" + *version + "_" + target
 		run(t, dir, "tar", "-xzf", filepath.Join(dist, name+".tar.gz"))
-		program := filepath.Join(dir, name, "berth")
-		system, processor, _ := strings.Cut(target, "_")
-		wantText(t, must(buildinfo.ReadFile(program)).String(), "GOOS="+system, "GOARCH="+processor, "CGO_ENABLED=0")
-		if system == "linux" {
-			file := must(elf.Open(program))
-			if libraries := must(file.ImportedLibraries()); len(libraries) > 0 {
-				t.Errorf("%s needs %v", target, libraries)
+		for _, base := range []string{"berth", "berth-kube"} {
+			program := filepath.Join(dir, name, base)
+			system, processor, _ := strings.Cut(target, "_")
+			wantText(t, must(buildinfo.ReadFile(program)).String(), "GOOS="+system, "GOARCH="+processor, "CGO_ENABLED=0")
+			if system == "linux" {
+				file := must(elf.Open(program))
+				if libraries := must(file.ImportedLibraries()); len(libraries) > 0 {
+					t.Errorf("%s needs %v", program, libraries)
+				}
+				file.Close()
 			}
-			file.Close()
+			if target == native {
+				wantText(t, run(t, dir, program, "version"), base+" "+*version+"\n")
+			}
 		}
-		if target == native {
-			wantText(t, run(t, dir, program, "version"), "berth "+*version+"\n")
-		}
+		wantText(t, run(t, dir, "ls", name+"/deploy/kubernetes"), "rbac.yaml", "rbac-write-labels.yaml", "deployment.yaml")
 	}
 }
 
