@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -63,9 +64,18 @@ func (c *commandTree) unknownWord(arguments []string) string {
 	return ""
 }
 
+// bridgeFlags reads berth-kube's flags from its source, since building it would cost this module's tests half a minute.
+func bridgeFlags(t *testing.T) (flags []string) {
+	source := must(os.ReadFile("../kube/cmd/berth-kube/options.go"))(t)
+	for _, flag := range regexp.MustCompile(`Var\(&[\w.]+, "([\w-]+)"`).FindAllSubmatch(source, -1) {
+		flags = append(flags, "--"+string(flag[1]))
+	}
+	return flags
+}
+
 func TestManualNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	t.Parallel()
-	berth := readCommandTree(t)
+	berth, ofBridge := readCommandTree(t), bridgeFlags(t)
 	for _, page := range readManual(t) {
 		code := slices.Clone(page.codeSpans)
 		for _, block := range page.blocks {
@@ -77,7 +87,7 @@ func TestManualNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 			}
 		}
 		for _, span := range page.codeSpans {
-			if flag := flagName.FindString(span); strings.HasPrefix(flag, "--") && !berth.hasFlagAnywhere(flag) {
+			if flag := flagName.FindString(span); strings.HasPrefix(flag, "--") && !berth.hasFlagAnywhere(flag) && !slices.Contains(ofBridge, flag) {
 				t.Errorf("%s: no command has the flag %s", page.path, flag)
 			}
 		}

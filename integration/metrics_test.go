@@ -178,6 +178,9 @@ func TestAlertsAndDocsNameWhatAServerExposes(t *testing.T) {
 	alerts, docs := string(must(os.ReadFile("../deploy/alerts.yaml"))(t)), string(must(os.ReadFile("../docs/monitoring.md"))(t))
 
 	for _, use := range regexp.MustCompile(`\b(berth_\w+)(?:\{(.*?)\})?`).FindAllStringSubmatch(alerts+docs, -1) {
+		if strings.HasPrefix(use[1], "berth_kube_") {
+			continue // The bridge's own tests check these.
+		}
 		for label := range strings.SplitSeq(use[2], ", ") {
 			for _, label := range alternativesOf(label) {
 				if !regexp.MustCompile(`(?m)^(# TYPE )?` + use[1] + `\b.*` + regexp.QuoteMeta(label)).MatchString(exposition) {
