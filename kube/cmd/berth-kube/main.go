@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-logr/logr/funcr"
+	"github.com/go-logr/logr"
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
@@ -95,8 +95,7 @@ func serve(ctx context.Context, o *options, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// client-go says through klog that a list or a watch has failed.
-	klog.SetLogger(funcr.New(func(_, line string) { log.Warn("from the Kubernetes client", "says", line) }, funcr.Options{}))
+	klog.SetLogger(logr.New(klogSink{log.Named("kubernetes")}))
 	kube, berth, err := o.connect()
 	if err != nil {
 		return err

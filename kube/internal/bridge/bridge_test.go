@@ -164,7 +164,9 @@ func TestPodIsTranslatedAgainWhenWhatItNamesChanges(t *testing.T) {
 	r.create(foreign(kubetest.NewPod(noisy.Name, "drum", "1", "1Mi", map[string]string{"app": "drum"}), "n2"), shy)
 	r.bridge("b1")
 
-	r.awaitPending(shy, v1.PodReasonUnschedulable, "a pod of another namespace is on n2")
+	if message := r.awaitPending(shy, v1.PodReasonUnschedulable, "a pod of another namespace is on n2"); strings.Contains(message, noisy.Name) {
+		t.Errorf("the message %q names a namespace that the pod does not", message)
+	}
 	r.must(r.Patch(r.ctx, noisy, `{"metadata": {"labels": {"noisy": null}}}`))
 	r.awaitOn(shy, "n2")
 

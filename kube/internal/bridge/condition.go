@@ -1,16 +1,13 @@
 package bridge
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/kube/internal/podspec"
 )
 
@@ -84,32 +81,4 @@ func (v *verdict) event(pod *v1.Pod, scheduler, replica string) *v1.Event {
 		Source: v1.EventSource{Component: scheduler}, ReportingController: scheduler, ReportingInstance: replica,
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-}
-
-var (
-	// rivalName finds the workload that a reason names as being in the way.
-	rivalName = regexp.MustCompile(`([^\s(]+)( is on | holds it with placement )`)
-	// othersRule finds the text of a rule that is not the pod's own.
-	othersRule = regexp.MustCompile(`another workload's rule.*`)
-)
-
-// describe words Berth's reasons for whoever can read a pod, who may have no right to see other namespaces. So it names
-// only the pods of the same namespace, and quotes only their rules.
-func describe(reasons []api.Reason, namespace string, displayName func(workload string) string) string {
-	parts := make([]string, len(reasons))
-	for i, reason := range reasons {
-		neighbour := false
-		parts[i] = rivalName.ReplaceAllStringFunc(reason.Message, func(found string) string {
-			name, rest, _ := strings.Cut(found, " ")
-			if name = cmp.Or(displayName(name), name); strings.HasPrefix(name, namespace+"/") {
-				neighbour = true
-				return name + " " + rest
-			}
-			return "a pod of another namespace " + rest
-		})
-		if !neighbour {
-			parts[i] = othersRule.ReplaceAllString(parts[i], "the anti-affinity of a pod of another namespace")
-		}
-	}
-	return shorten("No Node fits: " + strings.Join(parts, "; "))
 }

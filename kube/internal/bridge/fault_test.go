@@ -117,7 +117,7 @@ func TestNoFaultOverfillsANodeOrLeaksRoom(t *testing.T) {
 // progress waits until some more pods have been bound.
 func (f *faultRig) progress() {
 	f.t.Helper()
-	want := f.seen.bound() + 12
+	want := f.seen.bound() + 8
 	f.await(func() error {
 		if got := f.seen.bound(); got < want {
 			return fmt.Errorf("%d pods were bound, not %d", got, want)

@@ -106,6 +106,7 @@ func (r *rig) awaitPending(pod *v1.Pod, reason string, words ...string) (message
 		}
 		return fmt.Errorf("%s has the conditions %+v, not %s with %q", pod.Name, pod.Status.Conditions, reason, words)
 	})
+	r.t.Logf("%s: %s", pod.Name, message)
 	return message
 }
 

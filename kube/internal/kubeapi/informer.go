@@ -1,19 +1,30 @@
 package kubeapi
 
 import (
+	"context"
+	"errors"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
 )
 
-// pageSize is the most objects in one answer to a list.
-const pageSize = 5000
+const (
+	// pageSize is the most objects in one answer to a list.
+	pageSize = 5000
+	// While the API server is away it is asked every one or two outagePause, and one try in triesPerWarning is logged.
+	outagePause, triesPerWarning = 300 * time.Millisecond, 60
+)
 
 // PodInformer follows the pods that have not finished. A pod that succeeds or fails is reported as deleted.
 func (c *Client) PodInformer() cache.SharedIndexInformer {
@@ -55,7 +66,11 @@ func informer[T any, P interface {
 			options.ResourceVersion, options.Limit = "", pageSize
 		}
 	})
-	result := cache.NewSharedIndexInformer(source, P(new(T)), 0, cache.Indexers{})
+	patient := &cache.ListWatch{
+		ListWithContextFunc:  outlasting(resource, source.ListWithContextFunc),
+		WatchFuncWithContext: outlasting(resource, source.WatchFuncWithContext),
+	}
+	result := cache.NewSharedIndexInformer(patient, P(new(T)), 0, cache.Indexers{})
 	// SetTransform fails only for an informer that has started.
 	_ = result.SetTransform(func(object any) (any, error) {
 		if typed, ok := object.(P); ok {
@@ -64,6 +79,27 @@ func informer[T any, P interface {
 		return object, nil
 	})
 	return result
+}
+
+// outlasting repeats a list or a watch while the API server is down or starting, when it also refuses everyone. An informer
+// that saw those errors would back off for up to a minute, and no pod would be bound meanwhile.
+func outlasting[T any](resource string, request func(context.Context, metav1.ListOptions) (T, error)) func(context.Context, metav1.ListOptions) (T, error) {
+	return func(ctx context.Context, options metav1.ListOptions) (T, error) {
+		for tries := 0; ; tries++ {
+			answer, err := request(ctx, options)
+			_, unanswered := errors.AsType[*url.Error](err)
+			if ctx.Err() != nil || !unanswered && !apierrors.IsForbidden(err) && !apierrors.IsServiceUnavailable(err) {
+				return answer, err
+			}
+			if tries%triesPerWarning == 0 {
+				klog.ErrorS(err, "cannot follow "+resource+"; trying again")
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(wait.Jitter(outagePause, 1)):
+			}
+		}
+	}
 }
 
 func trimMeta(meta *metav1.ObjectMeta) {
