@@ -118,7 +118,7 @@ func judgeSeeds(t *testing.T, o *oracle) <-chan judged {
 		}
 	}()
 	t.Cleanup(func() {
-		for range results { //nolint:revive // Draining lets the goroutine end.
+		for range results { // Draining lets the goroutine end.
 		}
 	})
 	return results
