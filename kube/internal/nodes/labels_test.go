@@ -83,7 +83,7 @@ func (r *rig) node() *v1.Node {
 func (r *rig) wantDiff(code int, parts ...string) {
 	r.Helper()
 	before := r.node().ResourceVersion
-	cmd := exec.CommandContext(r.Context(), shared.BridgeBinary(r), "diff", "--kubeconfig", r.kube.BridgeConfig, "--server", r.berth.Addresses()[0])
+	cmd := exec.CommandContext(r.Context(), shared.BridgeBinary(r), "diff", "--timeout", "2s", "--kubeconfig", r.kube.BridgeConfig, "--server", r.berth.Addresses()[0])
 	cmd.Env = localcluster.CleanEnvironment()
 	output, _ := cmd.CombinedOutput() // The exit code is checked below.
 	if cmd.ProcessState.ExitCode() != code || slices.ContainsFunc(parts, func(p string) bool { return !strings.Contains(string(output), p) }) {
@@ -191,6 +191,16 @@ func TestNodeFollowsItsFile(t *testing.T) {
 	_, err = r.berth.Client().EditLabels(t.Context(), "n1", labels{"edited": "yes"}, []string{"stray"})
 	r.check(err)
 	r.awaitBoth(labels{"edited": "yes"})
+
+	t.Log("Deleting the host drops all that it declared.")
+	_, err = r.berth.Client().DeleteHost(t.Context(), "n1")
+	r.check(err)
+	r.awaitBoth(labels{})
+
+	t.Log("A diff that cannot be made is an error, and not a difference.")
+	first.Kill()
+	r.berth.Servers[0].Kill()
+	r.wantDiff(2, "list Berth's hosts")
 }
 
 func TestSecondWriterOfTaintsLosesNone(t *testing.T) {
