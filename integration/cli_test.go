@@ -74,7 +74,7 @@ func TestCommandsOnTheSampleFleet(t *testing.T) {
 		{"delete host worker-c1 db-b", 2, "", "Nothing was changed"},
 		{"get host worker-c1 -o json", 0, `"availability": "active"`, ""},
 		{"delete placement job/0 web/0", 2, "", "one placement at a time"},
-		{"describe workload web/history", 2, "", "name: "},
+		{"describe workload web/history", 2, "", "no workload with the name or display name"},
 		{"version -o json", 0, `"version"`, ""},
 		{"help plce", 2, "", "there is no command"},
 		{"snapshot save -", 2, "", "cannot go to stdout"},
