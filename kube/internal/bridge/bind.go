@@ -32,11 +32,10 @@ func (s *session) keepOrWithdraw(p *podState) {
 	}
 	n := s.needsOf(p)
 	outdated := n.problem != nil || p.record.Asks != n.asks || p.record.Amended && p.placement.revision < p.record.revision
-	doubted := p.placement.id == p.doubted
-	if !doubted && s.leaveToOther(p) || !s.mayCall(p) {
+	if s.leaveToOther(p) || !s.mayCall(p) {
 		return
 	}
-	if doubted || outdated {
+	if outdated || p.placement.id == p.doubted {
 		s.withdraw(p, nil)
 		return
 	}

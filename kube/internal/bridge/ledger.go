@@ -25,9 +25,7 @@ const (
 // ledger says how far the session has read Berth. The records themselves are with their pods and Nodes.
 type ledger struct {
 	// id is the Berth cluster's, within which placement ids only rise.
-	id string
-	// restored says that Berth came back from a backup within the events that it keeps.
-	restored bool
+	id       string
 	listed   listRevisions
 	revision uint64
 	// hangUp ends the present stream, and expecting says that a check on it is set.

@@ -36,7 +36,7 @@ type podState struct {
 	recordSeenAt time.Time
 	placement    placement
 
-	// doubted is a placement that Berth made on an incomplete record.
+	// doubted is a placement from before this session had recorded the cluster. This replica will not bind it.
 	doubted uint64
 	// unfitSince is when the placement first failed its check, and tookOver says that it was another replica's to bind.
 	unfitSince time.Time

@@ -42,9 +42,8 @@ type session struct {
 	waiting set[*podState]
 
 	phase phase
-	// unsettled are the Nodes and bound pods that the start has yet to record. mended says that it had to write one.
+	// unsettled are the Nodes and bound pods that the start has yet to record.
 	unsettled set[subject]
-	mended    bool
 
 	due     []subject // to be reconciled
 	starved []subject // to be reconciled when fewer calls are in flight
@@ -155,13 +154,11 @@ func (s *session) startRecording() {
 	}
 }
 
-// startScheduling doubts the promises that Berth may have made while its record lacked something.
+// startScheduling doubts every promise so far, since Berth may have made it while its record lacked a pod.
 func (s *session) startScheduling() {
 	s.phase = scheduling
 	for _, p := range s.pods {
-		if s.ledger.restored || s.mended && p.record.revision <= s.ledger.listed.workloads {
-			p.doubted = p.placement.id
-		}
+		p.doubted = p.placement.id
 		if !p.bound() || p.placement.host != p.pod.Spec.NodeName {
 			s.wake(p)
 		}

@@ -67,11 +67,11 @@ func (s *session) fenceAfterRestore(ctx context.Context) error {
 			return fmt.Errorf("read Berth's oldest event: %w", err)
 		}
 		if oldest.Events[0].Type == api.EventRestored {
-			floor, s.ledger.restored = oldest.Revision, true
+			floor = oldest.Revision
 		}
 		break
 	}
-	if !s.ledger.restored {
+	if floor == 0 {
 		return nil
 	}
 	pods, err := s.config.Kube.UnboundPods(ctx, s.config.SchedulerName)

@@ -125,7 +125,7 @@ func (s *session) answered(batch []*write, answers []api.BatchResponse) {
 		problem, _ := errors.AsType[*api.Problem](err)
 		switch {
 		case err == nil:
-			lastDone, s.mended = answer.Body, s.mended || s.phase == recording
+			lastDone = answer.Body
 			s.metrics.writes.Add(1)
 		case problem.Code == api.CodePreconditionFailed, problem.Code == api.CodeNotFound, problem.Code == api.CodeMoved:
 			s.metrics.lostRaces.Add(1)
