@@ -55,11 +55,16 @@ func (v *verdict) shownOn(pod *v1.Pod) bool {
 // statusPatch sets annotations and a condition, if given. Without the resourceVersion, a late patch would leave a bound pod
 // saying that it is not scheduled.
 func statusPatch(pod *v1.Pod, annotations map[string]string, v *verdict) []byte {
-	metadata := map[string]any{"resourceVersion": pod.ResourceVersion}
-	if annotations != nil {
-		metadata["annotations"] = annotations
+	var patch struct {
+		Metadata struct {
+			ResourceVersion string            `json:"resourceVersion"`
+			Annotations     map[string]string `json:"annotations,omitzero"`
+		} `json:"metadata"`
+		Status struct {
+			Conditions []v1.PodCondition `json:"conditions"`
+		} `json:"status,omitzero"`
 	}
-	patch := map[string]any{"metadata": metadata}
+	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = pod.ResourceVersion, annotations
 	if v != nil {
 		condition := v1.PodCondition{
 			Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: v.reason, Message: v.message, LastTransitionTime: metav1.Now(),
@@ -67,7 +72,7 @@ func statusPatch(pod *v1.Pod, annotations map[string]string, v *verdict) []byte 
 		if old := scheduledCondition(pod); old.Status == v1.ConditionFalse {
 			condition.LastTransitionTime = old.LastTransitionTime
 		}
-		patch["status"] = map[string]any{"conditions": []v1.PodCondition{condition}}
+		patch.Status.Conditions = []v1.PodCondition{condition}
 	}
 	return encode(patch)
 }
