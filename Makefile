@@ -7,6 +7,8 @@ DOCKER ?= docker
 IMAGE ?= berth-kube:$(VERSION)
 # The packages whose tests start servers, as a regular expression.
 NEED_A_CLUSTER := integration.*|client|server|internal/httpapi|internal/cluster
+# The packages that only decide. They start no goroutine, so the race detector would make their tests five times slower for nothing.
+PURE := internal/engine|internal/scheduler.*
 
 .PHONY: build build-kube dist image-kube demo demo-kube check test test-kube test-dist apidiff chaos bench bench-kube tidy lint lint-web fuzz clean
 
@@ -47,7 +49,8 @@ check:
 # The real clusters come last, one package at a time, so that they have the machine to themselves.
 # They are never cached, since Go cannot tell that they depend on the binary that they build.
 test:
-	go test -vet off $(if $(RACE),-race) $$(go list ./... | grep -v /integration)
+	go test -vet off $$(go list ./... | grep -E '/berth/($(PURE))$$')
+	go test -vet off $(if $(RACE),-race) $$(go list ./... | grep -Ev '/berth/(integration.*|$(PURE))$$')
 	go test -vet off -p 1 -count 1 $(if $(RACE),-race -timeout 15m,-parallel 4) ./integration/...
 	$(MAKE) test-kube
 

@@ -67,7 +67,7 @@ func TestBadInputIsRefusedByNameAndChangesNothing(t *testing.T) {
 		{place + "?dryrun=true", `{}`, "dryrun", `did you mean "dryRun"`},
 		{place + "?force=yes", `{}`, "force", "true or false"},
 		{"PUT /v1/workloads/w", `{"name": "other"}`, "name", "in the path"},
-		{"PATCH /v1/workloads/w", `{"strategy": "tight"}`, "strategy", "spread or pack"},
+		{"PATCH /v1/workloads/w", `{"strategy": "tidy"}`, "strategy", "spread, pack or tight"},
 		{"GET /v1/workloads/w%2Fhistory", ``, "name", "A-Z"},
 		{"POST /v1/hosts/h%2Fx/cordon", ``, "name", "A-Z"},
 		{"PUT /v1/hosts/a%ffb", `{}`, "name", "A-Z"},

@@ -105,8 +105,9 @@ func TestApplyWaitsForARolloutAndSaysHowItEnded(t *testing.T) {
 	big := apply("big", 9).says("is blocked").says("short of cpu")
 	undone.exits(1, "has taken over the rollout")
 	c.beginWaiting("rollout status web --wait --timeout 2s").exits(1, "Stopped waiting")
-	c.prints("rollout history web", `- data: "good" + data: "bad"`, "- resources: cpu=1 + resources: cpu=9")
-	if got := c.complete("rollout undo web --to "); len(got) != 5 || !slices.Contains(got, "2") {
+	// The undo declared version 2 again under its own number, since replicas still ran it. So it comes after the bad one.
+	c.prints("rollout history web", `- data: "bad" + data: "good"`, "- resources: cpu=1 + resources: cpu=9")
+	if got := c.complete("rollout undo web --to "); len(got) != 4 || !slices.Contains(got, "2") {
 		t.Errorf("the versions complete to %q", got)
 	}
 

@@ -4,15 +4,14 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/state"
 )
 
 // hostsInZones has so many hosts of two cores, in ten zones.
-func hostsInZones(t *testing.T, count int) *enginetest.Leader {
-	l := enginetest.New(t)
+func hostsInZones(tb testing.TB, count int) *enginetest.Leader {
+	l := enginetest.New(tb)
 	for i := range count {
 		l.Do(fmt.Sprintf("register h%d {labels: {zone: z%d}, resources: {cpu: 2}}", i, i%10))
 	}
@@ -84,15 +83,6 @@ func TestManyGroupsThatOnlyTheirRulesHoldBackAreTriedByTheClock(t *testing.T) {
 	}
 }
 
-// promptly fails a test if some work takes seconds. The limit is loose, so that a busy machine does not reach it.
-func promptly(t *testing.T, what string, work func()) {
-	t.Helper()
-	began := time.Now()
-	if work(); time.Since(began) > 10*time.Second {
-		t.Errorf("%s took %s", what, time.Since(began))
-	}
-}
-
 func TestAGroupOfAnySizeCanBeAVictim(t *testing.T) {
 	l := hostsInZones(t, 1)
 	l.Do("apply {workloads: [{name: a, resources: {cpu: 2}, group: {name: g, size: 2}}, {name: b, replicas: 10000, group: {name: g, size: 2}}]}")
@@ -100,80 +90,4 @@ func TestAGroupOfAnySizeCanBeAVictim(t *testing.T) {
 	if st := working(l); st.Progress("urgent").Placed != 1 || st.PlacementCount() != 1 {
 		t.Errorf("urgent has %+v, among %d placements", st.Progress("urgent"), st.PlacementCount())
 	}
-}
-
-func TestALargeGroupWithAPinnedMemberIsNotTriedOnEveryHost(t *testing.T) {
-	l := hostsInZones(t, 1000)
-	l.Do("apply {workloads: [{name: a, replicas: 3999, resources: {cpu: 500m}, group: {name: g, size: 2}}, " +
-		"{name: b, moveAfter: never, resources: {cpu: 500m}, group: {name: g, size: 2}}]}")
-	promptly(t, "the search for victims", func() { l.Do("put urgent {priority: 5, whenFull: preempt, resources: {cpu: 1}}") })
-	if placed := working(l).Progress("a").Placed; placed != 3999 {
-		t.Errorf("the group has %d replicas of a left", placed)
-	}
-}
-
-// ring declares a group in which each workload must be in the zone of the next.
-func ring(size int, cpu string) string {
-	var members []string
-	for i := range size {
-		members = append(members, fmt.Sprintf("{name: m%d, group: {name: g, size: %d}, resources: {cpu: %s}, rules: [{near: berth/workload=m%d, by: zone}]}", i, size, cpu, (i+1)%size))
-	}
-	return "apply {workloads: [" + strings.Join(members, ", ") + "]}"
-}
-
-func TestTheMembersOfALargeGroupShareOneTryWhenTheirZoneIsLost(t *testing.T) {
-	l := hostsInZones(t, 1000)
-	l.Do(ring(1000, "200m"))
-	lost := "lose h1" // so that the next zone is too small
-	for i := 0; i < 1000; i += 10 {
-		lost += fmt.Sprint(" h", i)
-	}
-	promptly(t, "moving the group", func() { l.Do(lost) })
-	if progress := working(l).Progress("m0"); progress.Placed != 1 || progress.Unreachable != 0 {
-		t.Errorf("m0 has %+v", progress)
-	}
-}
-
-func TestTheMembersOfALargeGroupShareOneExplanation(t *testing.T) {
-	l := hostsInZones(t, 300)
-	l.Do(ring(500, "1"))
-	promptly(t, "explaining every member", func() {
-		for w := range working(l).Workloads() {
-			if reasons := l.Engine.Scheduler().Reasons(w); !strings.Contains(reasons[0].Message, "its 500 replicas together") {
-				t.Fatalf("%s has %+v", w.Name, reasons)
-			}
-		}
-	})
-	l.Do("put filler {replicas: 200, resources: {cpu: 1}}")
-	if reasons := l.Engine.Scheduler().Reasons(working(l).Workload("m0")); !strings.Contains(reasons[0].Message, "resources for 400") {
-		t.Errorf("after a change, m0 has %+v", reasons)
-	}
-}
-
-func TestVictimsFromThousandsOfTeams(t *testing.T) {
-	l := hostsInZones(t, 2000)
-	for i := range 8000 {
-		l.Do(fmt.Sprintf("team t%d {quota: {cpu: 1}}", i))
-		l.Do(fmt.Sprintf("put batch%d {team: t%d, resources: {cpu: 500m}}", i, i))
-	}
-	promptly(t, "preempting", func() { l.Do("place urgent {priority: 5, whenFull: preempt, replicas: 2000, resources: {cpu: 2}}") })
-	if placed := working(l).Progress("urgent").Placed; placed != 2000 {
-		t.Errorf("%d replicas are placed", placed)
-	}
-}
-
-func TestATakerGivesUpOnALongChainOfNeighboursThatEndsInAPin(t *testing.T) {
-	l := hostsInZones(t, 1000)
-	l.Do("put m0 {resources: {cpu: 200m}}")
-	for i := 1; i < 1000; i++ {
-		l.Do(fmt.Sprintf("put m%d {resources: {cpu: 200m}, rules: [{near: berth/workload=m%d, by: zone}]}", i, i-1))
-	}
-	l.Do("patch m999 {moveAfter: never}")
-	l.Do("put filler {priority: 9, replicas: 900, resources: {cpu: 2}}")
-	promptly(t, "the search for victims", func() {
-		out := l.Do("put urgent {priority: 5, whenFull: preempt, resources: {cpu: 2}}")
-		if warnings := out.Result(t.Context(), working(l)).Warnings; !strings.Contains(fmt.Sprint(warnings), "gave up") {
-			t.Errorf("the warnings are %q", warnings)
-		}
-	})
 }

@@ -54,13 +54,20 @@ func (c *Change) Patch() []byte {
 	if c.annotation != "" {
 		annotation = &c.annotation
 	}
-	patch := map[string]any{"metadata": map[string]any{
-		"resourceVersion": c.node.ResourceVersion,
-		"labels":          c.labels,
-		"annotations":     map[string]*string{WrittenAnnotation: annotation},
-	}}
+	type metadata struct {
+		ResourceVersion string             `json:"resourceVersion"`
+		Labels          map[string]*string `json:"labels"`
+		Annotations     map[string]*string `json:"annotations"`
+	}
+	type spec struct {
+		Taints []v1.Taint `json:"taints"`
+	}
+	patch := struct {
+		Metadata metadata `json:"metadata"`
+		Spec     *spec    `json:"spec,omitzero"`
+	}{Metadata: metadata{c.node.ResourceVersion, c.labels, map[string]*string{WrittenAnnotation: annotation}}}
 	if c.newTaints {
-		patch["spec"] = map[string]any{"taints": c.taints}
+		patch.Spec = &spec{c.taints}
 	}
 	body, _ := json.Marshal(patch) // Strings and taints always encode.
 	return body
