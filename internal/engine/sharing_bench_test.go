@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/spec"
 )
 
 // fullFleet has 10,000 hosts with 100,000 placements of five priorities, and 4 cores free on each.
@@ -83,5 +86,21 @@ func BenchmarkBesideWaiters(b *testing.B) {
 				l.Do(fmt.Sprint("delete waiter", i))
 			}
 		})
+	}
+}
+
+// BenchmarkFirstPreemption is the time of a new leader's first preemption, for which it looks at every placement.
+func BenchmarkFirstPreemption(b *testing.B) {
+	l := fullFleet(b)
+	parsed, err := spec.ParseWorkload(&api.Workload{Priority: 9, WhenFull: api.WhenFullPreempt, Resources: api.Resources{"cpu": "16"}})
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		b.StopTimer()
+		plan := scheduler.New(working(l).Fork()).Begin(1)
+		b.StartTimer()
+		plan.PutWorkload("urgent", "", parsed)
+		plan.Settle()
 	}
 }

@@ -18,7 +18,7 @@ import (
 const (
 	// MaxGroupReplicas bounds the replicas of a group that preempts or holds, since that is never done in parts.
 	MaxGroupReplicas = 2000
-	// budgetsForPreempting is how many times its usual budget a revision may spend on preempting: about 100 ms.
+	// budgetsForPreempting is how many times its usual budget a revision may spend on preempting, for workloads that it must try: about 100 ms.
 	budgetsForPreempting = 5
 	// tiedRetry is how often a taker is tried again when near rules or groups protect its victims. What could
 	// end that is too varied to watch for.
@@ -74,8 +74,12 @@ func (c *Claimer) preemptAlone(w *state.Workload) (whole bool) {
 		return true
 	}
 	t, work := c.newTaker(w), tx.Budget.Work
-	t.deferred = func() bool {
-		return !c.Unbounded && c.spent+tx.Budget.Work-work >= budgetsForPreempting*tx.Budget.Limit()
+	limit := tx.Budget.Limit()
+	if tx.Required(w.Name) {
+		limit *= budgetsForPreempting
+	}
+	t.deferred = func() bool { // a revision always makes one search, so that the work ends
+		return !c.Unbounded && (c.spent > 0 || len(t.removed) > 0) && c.spent+tx.Budget.Work-work >= limit
 	}
 	if (place.Ask{Wanted: wanted}).Fill(wanted.Left(), t); wanted.Left() > 0 && wanted.UseCurrent() {
 		t.pool = pool{}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/place"
 	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/txn"
@@ -45,8 +46,16 @@ func (c *Claimer) HoldWhole(members []*state.Workload, whole *place.Whole) (hold
 	tx := c.tx
 	point, lastID := tx.Savepoint(), tx.State().LastPlacement
 	t := c.newTaker(members[0])
+	// The hosts that it holds come first. Otherwise a member that fits elsewhere now would draw the group away from their freed room.
+	var held fleet.Bitset
+	for _, w := range members {
+		for host := range tx.State().HeldBy(w.Name) {
+			held.Set(tx.Fleet.Slot(host), true)
+		}
+	}
 	c.discountDisplaced(t.w)
-	holding = whole.Replicas() <= MaxGroupReplicas && tx.Headroom(t.w.Spec.Team).Allows(whole.Charge()) && whole.Place(t)
+	holding = whole.Replicas() <= MaxGroupReplicas && tx.Headroom(t.w.Spec.Team).Allows(whole.Charge()) &&
+		(held != nil && whole.PlaceOn(held, t) || whole.Place(t))
 	holds := c.holdsSince(lastID, t)
 	tx.RollbackTo(point)
 	c.setHolds(members, holds)

@@ -11,6 +11,9 @@ import (
 	"github.com/berth/berth/internal/scheduler/txn"
 )
 
+// passesPerSearch is what a search of all the hosts costs, in plain passes over them.
+const passesPerSearch = 20
+
 // maxPool bounds the hosts that one pass finds for the replicas that follow.
 const maxPool = 256
 
@@ -35,7 +38,7 @@ func (t *taker) prospects(ask place.Ask, except fleet.Bitset, n int) (list []pro
 			return list, false
 		}
 	}
-	t.tx.Budget.Work += 4 * txn.HostsCost(t.tx.State().HostCount())
+	t.tx.Budget.Work += txn.HostsCost(passesPerSearch * t.tx.State().HostCount())
 	size := n
 	if poolable && ask.Left() > 1 && t.tx.State().HostCount() > maxPool {
 		size = max(n, min(maxPool, n+ask.Left()))

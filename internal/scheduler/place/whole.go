@@ -18,6 +18,7 @@ type Whole struct {
 	GaveUp bool
 
 	pl      Placer
+	within  fleet.Bitset // see PlaceOn
 	matches map[ruleKey][]*Wanted
 }
 
@@ -118,6 +119,25 @@ func (wh *Whole) Place(room Room) bool {
 	return room == nil && wh.search(order)
 }
 
+// PlaceOn is Place with a Room, on some hosts only.
+func (wh *Whole) PlaceOn(hosts fleet.Bitset, room Room) bool {
+	wh.within = hosts
+	defer func() { wh.within = nil }()
+	return wh.Place(room)
+}
+
+// narrow returns those of some hosts that PlaceOn allows. nil stands for all hosts.
+func (wh *Whole) narrow(hosts fleet.Bitset) fleet.Bitset {
+	if hosts == nil {
+		return wh.within
+	}
+	if wh.within != nil {
+		hosts = slices.Clone(hosts)
+		hosts.Intersect(wh.within)
+	}
+	return hosts
+}
+
 // compareSize compares two workloads' needs, resource by resource, and is zero unless one has at least as much of each.
 func compareSize(a, b *state.Workload) int {
 	more := func(a, b *state.Workload) bool {
@@ -210,7 +230,7 @@ func (wh *Whole) attempt(order []*Wanted, room Room, confined map[*Wanted]fleet.
 	for i := 0; fits && i < len(order); i++ {
 		begun[order[i]] = true
 		ask := wh.askAhead(order[i], func(m *Wanted) bool { return !begun[m] })
-		ask.within = confined[order[i]]
+		ask.within = wh.narrow(confined[order[i]])
 		for _, earlier := range ahead {
 			wh.join(ask, earlier, room)
 		}
@@ -239,7 +259,7 @@ func (wh *Whole) join(ask Ask, earlier *Wanted, room Room) {
 		for _, p := range slices.Collect(f.State().PlacementsOf(earlier.Workload.Name)) {
 			if at := f.Slot(p.Host); ask.Left() > 0 && f.Tallies.Selected(r).Around(at) == 0 {
 				beside := ask
-				beside.within = f.Labels.SameDomain(r.By, at)
+				beside.within = wh.narrow(f.Labels.SameDomain(r.By, at))
 				beside.Fill(1, room)
 			}
 		}

@@ -141,7 +141,7 @@ func (s *search) check(p *state.Placement) {
 	for _, f := range failures {
 		cell, rivals := f.Rivals()
 		s.queueRivals(cell, rivals)
-		if old != nil && f.CausedByChange(old.At(p.Version)) {
+		if old != nil && causedByChange(f, old, p) {
 			found.grew = true
 			s.protectPinned(p.Workload, cell, rivals)
 			s.shieldOtherTeams(c.Workload.Spec.Team, cell, rivals)
@@ -156,6 +156,14 @@ func (s *search) check(p *state.Placement) {
 		}
 	}
 	s.contenders = append(s.contenders, found)
+}
+
+// causedByChange allows for a placement whose workload has just lost its update, and which may have run any of its versions.
+func causedByChange(f rule.Failure, old *state.Workload, p *state.Placement) bool {
+	if old.Rollout == nil || p.Version != 0 {
+		return f.CausedByChange(old.At(p.Version))
+	}
+	return slices.ContainsFunc(old.Rollout.Versions, func(v state.Version) bool { return f.CausedByChange(old.At(v.Number)) })
 }
 
 // protectPinned gives the first claim to the pinned replicas that a workload's change conflicts with.
