@@ -41,9 +41,9 @@ demo-kube: build build-kube
 # Vetting is left to lint, and debugging information is left out, since compiling is most of a first run.
 check test test-kube: export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 
-# Run the tests that need no cluster. They take under 30 s once the build cache is warm.
+# Run the tests that need no cluster, with fewer seeds. They take under 30 s once the build cache is warm.
 check:
-	go test -vet off $$(go list ./... | grep -Ev '/berth/($(NEED_A_CLUSTER))$$')
+	go test -vet off -short $$(go list ./... | grep -Ev '/berth/($(NEED_A_CLUSTER))$$')
 
 # Run every test. RACE=1 adds the race detector, which needs a C compiler.
 # The real clusters come last, one package at a time, so that they have the machine to themselves.

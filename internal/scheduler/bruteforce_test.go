@@ -98,7 +98,7 @@ func TestFewGroupsAndRequestsThatCouldBePlacedAreLeftPending(t *testing.T) {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
 			possible, missed := 0, 0
-			for seed := range 5 * *seeds {
+			for seed := range 5 * seedCount() {
 				g := generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1))}
 				l := smallFleet(t, g, kind.residents)
 				before, command := l.State(), g.request(kind.isGroup, kind.policy)
@@ -153,7 +153,7 @@ func checkVictims(t *testing.T, seed int, before, after *state.State, takers []*
 // TestATakerTakesTheLeastThatItCan tries every set of victims on every host.
 func TestATakerTakesTheLeastThatItCan(t *testing.T) {
 	preemptions := 0
-	for seed := range 5 * *seeds {
+	for seed := range 5 * seedCount() {
 		g := generator{Rand: rand.New(rand.NewPCG(uint64(seed), 2))}
 		l := smallFleet(t, g, 14)
 		before := l.State()
@@ -185,7 +185,7 @@ func TestATakerTakesTheLeastThatItCan(t *testing.T) {
 		}
 		preemptions += min(1, len(victims))
 	}
-	if t.Logf("%d preemptions", preemptions); preemptions < *seeds {
+	if t.Logf("%d preemptions", preemptions); preemptions < seedCount() {
 		t.Error("too few fleets were full")
 	}
 }

@@ -23,6 +23,14 @@ import (
 
 var seeds = flag.Int("seeds", 100, "how many seeds the property test runs")
 
+// seedCount is fewer for make check, which must be quick.
+func seedCount() int {
+	if testing.Short() {
+		return min(*seeds, 15)
+	}
+	return *seeds
+}
+
 const stepsPerSeed = 80
 
 // TestRandomChangesKeepEveryPromise replays one failure with -run '/seed=N$'.
@@ -41,7 +49,7 @@ func TestRandomSharingKeepsEveryPromise(t *testing.T) {
 }
 
 func playSeeds(t *testing.T, generatorOf func(seed int) generator) {
-	for seed := range *seeds {
+	for seed := range seedCount() {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			g := generatorOf(seed)
