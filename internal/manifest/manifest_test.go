@@ -33,22 +33,20 @@ var savings = map[string]func([]byte) []byte{
 }
 
 // TestFilesConvert loads the files of each archive and compares the result with its "want" file.
-// Lines of the archive's comment that start with the name of an option set it.
+// Lines of the archive's comment that start with the name of an option set it; "path" and "env-file" may be repeated.
+// If the "want" file starts with "error: ", the files must be refused with that message.
 func TestFilesConvert(t *testing.T) {
 	for path, archive := range archives(t) {
 		inputs := slices.DeleteFunc(slices.Clone(archive.Files), func(f txtar.File) bool { return f.Name == "want" })
 		for saving, save := range savings {
 			t.Run(filepath.Base(path)+"/"+saving, func(t *testing.T) {
-				t.Chdir(t.TempDir())
+				// A stack may be named for its folder, so the folder's name is the same in every run.
+				folder := filepath.Join(t.TempDir(), "project")
 				for _, f := range inputs {
-					writeFile(t, f.Name, string(save(f.Data)))
+					writeFile(t, filepath.Join(folder, f.Name), string(save(f.Data)))
 				}
-				m, err := manifest.Load(optionsOf(string(archive.Comment)))
-				if err != nil {
-					t.Fatal(err)
-				}
-				checkRoundTrip(t, m)
-				got := describe(t, m)
+				t.Chdir(folder)
+				got := outcome(t, string(archive.Comment))
 				if *update {
 					archive.Files = append(slices.Clone(inputs), txtar.File{Name: "want", Data: []byte(got)})
 					writeFile(t, path, string(txtar.Format(archive)))
@@ -59,6 +57,17 @@ func TestFilesConvert(t *testing.T) {
 			})
 		}
 	}
+}
+
+// outcome loads the working folder with the options of an archive's comment, and describes the result.
+func outcome(t *testing.T, comment string) string {
+	t.Helper()
+	m, err := manifest.Load(optionsOf(comment))
+	if err != nil {
+		return fmt.Sprintln("error:", err)
+	}
+	checkRoundTrip(t, m)
+	return describe(t, m)
 }
 
 func archives(t testing.TB) map[string]*txtar.Archive {
@@ -79,11 +88,14 @@ func archives(t testing.TB) map[string]*txtar.Archive {
 }
 
 func optionsOf(comment string) ([]string, manifest.Options) {
-	paths, opts := []string{"."}, manifest.Options{Env: map[string]string{}}
+	var paths []string
+	opts := manifest.Options{Env: map[string]string{}}
 	for line := range strings.Lines(comment) {
 		switch name, value, _ := strings.Cut(strings.TrimSpace(line), " "); name {
 		case "path":
-			paths = []string{value}
+			paths = append(paths, value)
+		case "format":
+			opts.Format = value
 		case "stack":
 			opts.Stack = value
 		case "env":
@@ -96,6 +108,9 @@ func optionsOf(comment string) ([]string, manifest.Options) {
 		case "group-labels":
 			opts.GroupLabels = true
 		}
+	}
+	if paths == nil {
+		paths = []string{"."}
 	}
 	return paths, opts
 }
