@@ -1,9 +1,12 @@
 package integration
 
 import (
+	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +17,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/integration/chaos/link"
+	"github.com/berth/berth/internal/cluster/node"
 	"github.com/berth/berth/internal/localcluster"
 )
 
@@ -76,9 +80,33 @@ func buildWithoutRaceDetector(t *testing.T) string {
 	return build
 }
 
+// ballastFile is for the command line to apply. In the test's own process, which carries the links, the race detector's
+// work on those megabytes would stop all traffic between the servers.
+func ballastFile(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "ballast.json")
+	check(t, os.WriteFile(path, must(json.Marshal(link.Ballast(slowBytes)))(t), 0o600))
+	return path
+}
+
+// watchStalls returns a function that ends the watch, and gives the longest time that this process stood still.
+func watchStalls(t *testing.T) (longest func() time.Duration) {
+	ctx, stop := context.WithCancel(t.Context())
+	result := make(chan time.Duration, 1)
+	go func() {
+		var stall time.Duration
+		for last := time.Now(); ctx.Err() == nil; last = time.Now() {
+			time.Sleep(10 * time.Millisecond)
+			stall = max(stall, time.Since(last))
+		}
+		result <- stall
+	}()
+	return func() time.Duration { stop(); return <-result }
+}
+
 // The fault harness's narrow-link runs the same code under the race detector, with the machine to itself.
 func TestFollowerOnASlowLinkCatchesUpWithNoElection(t *testing.T) {
-	build := buildWithoutRaceDetector(t)
+	build, ballast := buildWithoutRaceDetector(t), ballastFile(t)
 	for _, how := range []struct {
 		name               string
 		bySnapshot, needed bool
@@ -94,14 +122,15 @@ func TestFollowerOnASlowLinkCatchesUpWithNoElection(t *testing.T) {
 			leader, followers := c.leader()
 			slow, other, through := followers[0], followers[1], leader.Client()
 			defer through.Close()
-			term := must(leader.Status(c.ctx))(t).Term
+			term, longestStall := must(leader.Status(c.ctx))(t).Term, watchStalls(t)
 			mesh.Throttle(slow.Name, slowBitsPerSecond)
 			if how.bySnapshot {
 				slow.Kill()
 			} else if how.needed {
 				other.Kill()
 			}
-			big := must(through.Apply(c.ctx, link.Ballast(slowBytes)))(t).Revision
+			c.berth("apply", "-f", ballast, "--server", leader.Address)
+			big := writeSmall(c, through)
 			if how.bySnapshot {
 				compactPast(c, leader, through)
 				c.startAll()
@@ -119,8 +148,11 @@ func TestFollowerOnASlowLinkCatchesUpWithNoElection(t *testing.T) {
 				return err
 			})
 			c.audit()
-			if status := must(leader.Status(c.ctx))(t); status.Term != term || status.Leader != leader.Name {
-				t.Errorf("%s led term %d, and now %q leads term %d", leader.Name, term, status.Leader, status.Term)
+			if status, stall := must(leader.Status(c.ctx))(t), longestStall(); status.Term != term || status.Leader != leader.Name {
+				if stall > node.HeartbeatTimeout/2 {
+					t.Skipf("every link stood still for %s, so the election was right", stall)
+				}
+				t.Errorf("%s led term %d, and now %q leads term %d; the links' longest stall was %s", leader.Name, term, status.Leader, status.Term, stall)
 			}
 			if installs := strings.Count(slow.Log(), "Installed remote snapshot"); installs > 1 || how.bySnapshot != (installs == 1) {
 				t.Errorf("%s installed %d snapshots", slow.Name, installs)

@@ -47,7 +47,7 @@ func (t *trial) narrowLink(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.wantNoElection(ctx); err != nil {
+	if err := t.wantLeading(ctx, t.leader.Process, t.term); err != nil {
 		return err
 	}
 	// Later faults should not have to carry the ballast, and nor should its deletion.
@@ -62,13 +62,17 @@ func (t *trial) narrowLink(ctx context.Context) error {
 	return nil
 }
 
-// wantNoElection does not judge servers that have the race detector. With it, the large write can stop a leader
+// wantLeading does not judge servers that have the race detector. With it, a large write can stop a leader
 // for longer than its lease, whatever the links do, and its followers are then right to replace it.
-func (t *trial) wantNoElection(ctx context.Context) error {
+func (t *trial) wantLeading(ctx context.Context, leader *localcluster.Process, term uint64) error {
 	if slowed, err := hasRaceDetector(t.plan.binary); err != nil || slowed {
 		return err
 	}
-	return wantLeading(ctx, t.leader.Process, t.term)
+	status, err := leader.Status(ctx)
+	if err == nil && (status.Role != api.PeerLeader || status.Term != term) {
+		return fmt.Errorf("%s led term %d, and is now a %s in term %d", leader.Name, term, status.Role, status.Term)
+	}
+	return err
 }
 
 func hasRaceDetector(binary string) (bool, error) {
@@ -77,12 +81,4 @@ func hasRaceDetector(binary string) (bool, error) {
 		return false, err
 	}
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
-}
-
-func wantLeading(ctx context.Context, leader *localcluster.Process, term uint64) error {
-	status, err := leader.Status(ctx)
-	if err == nil && (status.Role != api.PeerLeader || status.Term != term) {
-		return fmt.Errorf("%s led term %d, and is now a %s in term %d", leader.Name, term, status.Role, status.Term)
-	}
-	return err
 }

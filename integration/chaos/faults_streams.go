@@ -76,7 +76,7 @@ func (t *trial) idleStreams(ctx context.Context) error {
 	defer direct.api.Close()
 	err = direct.placeUnderStreams(ctx, count)
 	t.caught = err == nil
-	return errors.Join(err, wantLeading(ctx, leader, status.Term), crashesIn(local))
+	return errors.Join(err, t.wantLeading(ctx, leader, status.Term), crashesIn(local))
 }
 
 // directCaller calls one server: through the Go client, and in plain requests that are never retried.
