@@ -3,13 +3,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -50,14 +48,14 @@ func (b *bench) suites() []suite {
 func main() {
 	b := &bench{results: results{}}
 	flag.StringVar(&b.binary, "binary", "bin/berth", "the binary to measure")
-	flag.StringVar(&b.drivers, "drivers", defaultDrivers(), "a folder with the source of the peers' drivers")
+	flag.StringVar(&b.drivers, "drivers", inTestData("peers/drivers"), "a folder with the source of the peers' drivers")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each rate, of which the median counts")
 	flag.IntVar(&b.trials, "trials", 20, "failovers of each kind")
 	flag.IntVar(&b.senders, "senders", 100, "connections that the large cluster's heartbeats share")
 	flag.IntVar(&b.watchers, "watchers", 10_000, "filtered streams, and workloads in the apply that wakes them")
 	flag.DurationVar(&b.soak, "soak", 10*time.Minute, "how long the large cluster places and releases")
 	flag.DurationVar(&b.flapFor, "flap-for", 30*time.Second, "how long the replicas flap")
-	flag.StringVar(&b.trace, "trace", filepath.Join(cmp.Or(os.Getenv("BERTH_TESTDATA"), "../shared"), "trace"), "the folder with the GPU trace's files")
+	flag.StringVar(&b.trace, "trace", inTestData("trace"), "the folder with the GPU trace's files")
 	flag.StringVar(&b.taskLists, "tasks", "default,gpuspec33", "the trace's lists of tasks to pack")
 	flag.IntVar(&b.seeds, "seeds", 10, "orders in which each list is packed")
 	flag.StringVar(&b.packingChart, "packing-chart", "", "an SVG file to draw allocation against arrivals in")

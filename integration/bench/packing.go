@@ -24,9 +24,13 @@ type allocation [mostArrivals + 1]float64
 
 // packing replays the trace through the engine that a leader runs, with no log, since only its decisions count.
 func (b *bench) packing(ctx context.Context) error {
+	if b.trace == "" {
+		fmt.Fprintln(os.Stderr, "skipping packing: give the trace's folder with -trace, or its parent in BERTH_TESTDATA")
+		return nil
+	}
 	hosts, cards, err := readHosts(b.trace)
 	if err != nil {
-		return fmt.Errorf("%w; give the trace's folder with -trace, or its parent in BERTH_TESTDATA", err)
+		return err
 	}
 	var curves []curve
 	for _, list := range strings.Split(b.taskLists, ",") {

@@ -41,10 +41,10 @@ var peerRuns = []peerRun{
 	{"Kubernetes", "kube-scheduler", "peerbench kube latency", false, map[measure]string{spacedLatency: latencyPattern}},
 }
 
-// defaultDrivers looks where the tests find their outside data.
-func defaultDrivers() string {
+// inTestData returns a folder of the outside data that the tests use, or "" if it is not there.
+func inTestData(folder string) string {
 	data := os.Getenv("BERTH_TESTDATA")
-	dir := filepath.Join(data, "peers", "drivers")
+	dir := filepath.Join(data, folder)
 	if _, err := os.Stat(dir); data == "" || err != nil {
 		return ""
 	}
