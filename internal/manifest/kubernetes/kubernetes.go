@@ -162,12 +162,12 @@ func (d *node) labels(n *source.Node) error {
 	return nil
 }
 
+// availability is always declared, since Kubernetes leaves the field out once a Node is uncordoned.
 func (d *node) availability(n *source.Node) error {
 	unschedulable, err := n.AsBool("unschedulable")
+	d.host.Availability = api.AvailabilityActive
 	if unschedulable {
 		d.host.Availability = api.AvailabilityCordoned
-	} else if !n.Is(source.Null) {
-		d.host.Availability = api.AvailabilityActive
 	}
 	return err
 }
