@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"maps"
-	"path/filepath"
 	"strings"
 
 	"github.com/berth/berth/internal/manifest/ansible"
@@ -22,7 +21,8 @@ type loader struct {
 	visited   map[string]bool
 	entries   int
 	// stacks are converted once every file is read, since a later file may amend an earlier one.
-	stacks []*stack
+	stacks      []*stack
+	inventories inventories
 }
 
 func newLoader(opts Options) (*loader, error) {
@@ -51,7 +51,8 @@ func (l *loader) loadFile(f *source.File) error {
 		l.addRancherFile(f)
 		return nil
 	case format == formatAnsible && !ansible.OpensAsYAML(f), format == "" && isINI(f):
-		return ansible.ConvertINI(f, l.inventoryOptions(f), l.out)
+		l.inventories.add(f, nil)
+		return nil
 	}
 	var repeats [][2]source.Field
 	documents, err := source.Parse(f, func(earlier, later source.Field) error {
@@ -107,11 +108,13 @@ func (l *loader) recognise(doc *source.Node) string {
 		return formatKubernetes
 	case native.Recognise(doc):
 		return formatBerth
+	case ansible.HasServicesGroup(doc):
+		return formatAnsible
 	case compose.Recognise(doc):
 		return formatCompose
 	case l.opts.AllowUnnamed && native.RecogniseRequest(doc):
 		return formatBerth
-	case ansible.RecogniseYAML(doc):
+	case ansible.RecogniseYAML(doc), ansible.NamesOnlyGroups(doc):
 		return formatAnsible
 	}
 	return ""
@@ -138,18 +141,11 @@ func (l *loader) convert(format string, f *source.File, doc *source.Node) error 
 	case formatKubernetes:
 		return kubernetes.Convert(doc, l.out)
 	case formatAnsible:
-		return ansible.ConvertYAML(f, doc, l.inventoryOptions(f), l.out)
+		l.inventories.add(f, doc)
+		return nil
 	case formatCompose, formatSwarm:
 		l.addComposeDocument(compose.Document{File: f, Root: doc})
 		return nil
 	}
 	return doc.Errorf("this is in no format that Berth knows; its own needs kind: Host, Workload or Team, and --format names another")
-}
-
-func (l *loader) inventoryOptions(f *source.File) ansible.Options {
-	opts := ansible.Options{GroupLabels: l.opts.GroupLabels}
-	if f.Name != stdinName {
-		opts.Folder = filepath.Dir(f.Name)
-	}
-	return opts
 }

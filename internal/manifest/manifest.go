@@ -78,6 +78,9 @@ func Load(paths []string, opts Options) (*Manifest, error) {
 			return nil, err
 		}
 	}
+	if err := l.convertInventories(); err != nil {
+		return nil, err
+	}
 	if err := l.convertStacks(); err != nil {
 		return nil, err
 	}

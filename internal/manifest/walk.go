@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/manifest/ansible"
 	"github.com/berth/berth/internal/manifest/internal/source"
 )
 
@@ -17,8 +18,19 @@ const (
 	maxEntries = 50_000
 )
 
+// tree is what a walk has found in a named folder and below it.
+type tree struct {
+	top string
+	// found is set by any file that is read, and mixed by one that is no inventory.
+	found, mixed bool
+	// unfamiliar are the files whose names do not say what they are.
+	unfamiliar  []string
+	varsFolders []string
+}
+
 func (l *loader) loadPath(path string) error {
 	if path == stdinPath {
+		defer l.inventories.assign(func(string) string { return "" })
 		return l.loadStdin()
 	}
 	info, err := os.Stat(path)
@@ -26,13 +38,21 @@ func (l *loader) loadPath(path string) error {
 		return source.PathError(path, err)
 	}
 	if !info.IsDir() {
+		defer l.inventories.assign(filepath.Dir)
 		return l.loadOnce(path, source.OpenStream)
 	}
-	found, err := l.loadFolder(path)
-	if err == nil && !found {
+	t := &tree{top: filepath.Clean(path)}
+	if err := l.loadFolder(t, t.top); err != nil {
+		return err
+	}
+	if err := l.loadUnfamiliar(t); err != nil {
+		return err
+	}
+	if !t.found && len(l.inventories.fresh) == 0 {
 		return source.Pos{File: path}.Errorf("the folder has no YAML, JSON or inventory files")
 	}
-	return err
+	l.assignTree(t)
+	return nil
 }
 
 func (l *loader) loadStdin() error {
@@ -42,6 +62,7 @@ func (l *loader) loadStdin() error {
 	if !l.firstVisit(stdinName) {
 		return nil
 	}
+	l.inventories.meet(stdinName)
 	f, err := source.Read(stdinName, l.opts.Stdin)
 	if err != nil {
 		return err
@@ -51,34 +72,59 @@ func (l *loader) loadStdin() error {
 
 // loadFolder reads the files of a folder and of those below it, by name. It follows links, since
 // with pruning a file that is passed over is a file whose objects are deleted.
-func (l *loader) loadFolder(folder string) (found bool, err error) {
+func (l *loader) loadFolder(t *tree, folder string) error {
 	if !l.firstVisit(folder) {
-		return true, nil
+		t.found = true
+		return nil
 	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return false, source.PathError(folder, err)
+		return source.PathError(folder, err)
 	}
 	if l.entries += len(entries); l.entries > maxEntries {
-		return false, source.Pos{File: folder}.Errorf("the folders hold more entries than the limit of %d", maxEntries)
+		return source.Pos{File: folder}.Errorf("the folders hold more entries than the limit of %d", maxEntries)
 	}
 	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(folder, entry.Name())
-		if strings.HasPrefix(name, ".") || name == "group_vars" || name == "host_vars" {
-			continue
+		if err := l.loadEntry(t, filepath.Join(folder, entry.Name())); err != nil {
+			return err
 		}
-		var foundHere bool
-		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
-			foundHere, err = l.loadFolder(path)
-		} else if foundHere = isManifestName(name); foundHere {
-			err = l.loadOnce(path, source.Open)
-		}
-		if err != nil {
-			return false, err
-		}
-		found = found || foundHere
 	}
-	return found, nil
+	return nil
+}
+
+func (l *loader) loadEntry(t *tree, path string) error {
+	name := filepath.Base(path)
+	if strings.HasPrefix(name, ".") {
+		return nil
+	}
+	switch info, err := os.Stat(path); {
+	case ansible.IsVarsFolder(name):
+		t.varsFolders = append(t.varsFolders, path)
+	case err == nil && info.IsDir():
+		return l.loadSubfolder(t, path)
+	case isManifestName(name):
+		visited, parts := len(l.visited), len(l.inventories.fresh)
+		err := l.loadOnce(path, source.Open)
+		t.found, t.mixed = true, t.mixed || len(l.visited) > visited && len(l.inventories.fresh) == parts
+		return err
+	case err == nil && info.Mode().IsRegular() && !ansible.IsIgnored(name):
+		l.inventories.meet(path)
+		t.unfamiliar = append(t.unfamiliar, path)
+	}
+	return nil
+}
+
+// loadSubfolder leaves out the inventories in a folder that Ansible passes over, such as a copy named old.bak.
+func (l *loader) loadSubfolder(t *tree, path string) error {
+	parts, unfamiliar := len(l.inventories.fresh), len(t.unfamiliar)
+	err := l.loadFolder(t, path)
+	if ansible.IsIgnored(path) {
+		for _, part := range l.inventories.fresh[parts:] {
+			l.out.Warnf(part.File.At(1), "this inventory is skipped, since Ansible passes over the folder %s", path)
+		}
+		l.inventories.fresh, t.unfamiliar = l.inventories.fresh[:parts], t.unfamiliar[:unfamiliar]
+	}
+	return err
 }
 
 func isManifestName(name string) bool {
@@ -97,6 +143,7 @@ func (l *loader) loadOnce(path string, open func(string) (*source.File, error)) 
 	if !l.firstVisit(path) {
 		return nil
 	}
+	l.inventories.meet(path)
 	f, err := open(path)
 	if err != nil {
 		return err

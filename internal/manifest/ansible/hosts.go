@@ -1,8 +1,8 @@
 package ansible
 
 import (
+	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,31 +19,17 @@ const (
 	labelOverhead = len(`"":"",`)
 )
 
-// Options says how an inventory is read.
-type Options struct {
-	// Folder holds group_vars and host_vars. If it is empty, none are read.
-	Folder string
-	// GroupLabels gives each host the label group/NAME=true for every group that it is in.
-	GroupLabels bool
-}
-
 // draft is a host with its groups and the variables in force.
 type draft struct {
 	api.Host
+	inv     *inventory
+	taints  []setting
 	places  source.Places
 	lineage []*group
 	vars    variables
 }
 
 func (inv *inventory) convert(opts Options) error {
-	for _, g := range inv.groups {
-		if err := inv.resolve(g); err != nil {
-			return err
-		}
-	}
-	if err := inv.readFolders(opts.Folder); err != nil {
-		return err
-	}
 	labelBytes := 0
 	for _, h := range inv.hosts {
 		d, err := inv.newDraft(h)
@@ -59,8 +45,11 @@ func (inv *inventory) convert(opts Options) error {
 		for key, value := range d.Labels {
 			labelBytes += len(key) + len(value) + labelOverhead
 		}
+		for _, taint := range d.Taints {
+			labelBytes += len(taint) + labelOverhead
+		}
 		if labelBytes > maxLabelBytes {
-			return h.Errorf("the hosts' labels add up to more than the limit of %d MiB", maxLabelBytes>>20)
+			return h.Errorf("the hosts' labels and taints add up to more than the limit of %d MiB", maxLabelBytes>>20)
 		}
 		if err := inv.out.AddHost(d.Host, &d.places); err != nil {
 			return err
@@ -69,37 +58,17 @@ func (inv *inventory) convert(opts Options) error {
 	return nil
 }
 
-func (inv *inventory) readFolders(folder string) error {
-	if folder == "" {
-		return nil
-	}
-	err := inv.readVarsFolder(filepath.Join(folder, "group_vars"), func(name string) variables {
-		if g := inv.groupsBy[name]; g != nil {
-			return g.fromFile
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return inv.readVarsFolder(filepath.Join(folder, "host_vars"), func(name string) variables {
-		if h := inv.hostsBy[name]; h != nil {
-			return h.own
-		}
-		return nil
-	})
-}
-
 // newDraft applies Ansible's precedence: the inventory's group variables, then group_vars, then
 // the host's own. A later dict replaces an earlier one whole.
 func (inv *inventory) newDraft(h *host) (*draft, error) {
-	groups := h.groups
-	if len(groups) > 1 {
-		groups = slices.DeleteFunc(groups, func(g *group) bool { return g.name == ungrouped })
+	groups := slices.DeleteFunc(h.groups, func(g *group) bool { return g.name == ungrouped || g.name == rootGroup })
+	if len(groups) == 0 {
+		groups = []*group{inv.groupsBy[ungrouped]}
 	}
 	lineage, err := inv.lineageOf(h.Pos, groups)
-	d := &draft{Host: api.Host{Name: h.name}, places: source.Places{Whole: h.Pos}, lineage: lineage, vars: variables{}}
+	d := &draft{Host: api.Host{Name: h.name}, inv: inv, places: source.Places{Whole: h.Pos}, lineage: lineage, vars: variables{}}
 	for _, g := range lineage {
+		g.hasHosts = true
 		maps.Copy(d.vars, g.inline)
 	}
 	for _, g := range lineage {
@@ -122,6 +91,9 @@ func (inv *inventory) describe(d *draft, opts Options) error {
 			}
 		}
 	}
+	if err := inv.installerSettings(d); err != nil {
+		return err
+	}
 	if err := inv.nodeGroupLabels(d); err != nil {
 		return err
 	}
@@ -134,8 +106,21 @@ func (inv *inventory) describe(d *draft, opts Options) error {
 }
 
 func (d *draft) setLabel(pos source.Pos, key, value string) {
+	if d.Labels == nil {
+		d.Labels = map[string]string{}
+	}
 	d.Labels[key] = value
 	d.places.Set("labels."+key, pos)
+}
+
+// setTaint replaces a taint of the same key and effect, since a node has only one.
+func (d *draft) setTaint(t setting) {
+	i := slices.IndexFunc(d.taints, func(other setting) bool { return other.key == t.key && other.effect == t.effect })
+	if i < 0 {
+		i, d.taints, d.Taints = len(d.taints), append(d.taints, t), append(d.Taints, "")
+	}
+	d.Taints[i] = strings.TrimSuffix(t.key+"="+t.value, "=") + ":" + t.effect
+	d.places.Set(fmt.Sprintf("taints[%d]", i), t.Pos)
 }
 
 // addLabels reads a dict, or a list of "k=v". Even an empty one declares the host's labels.

@@ -2,9 +2,8 @@ package ansible
 
 import (
 	"regexp"
+	"slices"
 	"strings"
-
-	"github.com/google/shlex"
 
 	"github.com/berth/berth/internal/manifest/internal/source"
 )
@@ -12,28 +11,12 @@ import (
 var (
 	sectionHeader = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:[#;].*)?$`)
 	childLine     = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
-	yamlOpening   = regexp.MustCompile(`^(?:---|%|- |[{"']|\[\s*(?:$|[{"\]])|[^\s=]+\s*:(?:\s|$))`)
-	iniEvidence   = regexp.MustCompile(`(?m)^\s*(?:\[[^\]\s]+\]|[^\s#;=]+[ \t]+\w+=)`)
 )
-
-// OpensAsYAML reports whether a file's first line with content could not be one of an INI inventory.
-func OpensAsYAML(f *source.File) bool {
-	for _, line := range f.Lines {
-		if line = strings.TrimSpace(line); !isBlank(line) {
-			return yamlOpening.MatchString(line)
-		}
-	}
-	return false
-}
-
-// RecogniseINI reports whether a file is an INI inventory by its content alone.
-func RecogniseINI(f *source.File) bool { return !OpensAsYAML(f) && iniEvidence.MatchString(f.Text) }
 
 func isBlank(line string) bool { return line == "" || line[0] == '#' || line[0] == ';' }
 
-// ConvertINI reads an INI inventory.
-func ConvertINI(f *source.File, opts Options, out *source.Output) error {
-	inv := newInventory(f, out)
+func (inv *inventory) readINI(f *source.File) error {
+	known := len(inv.groups)
 	current, readLine := inv.groupsBy[ungrouped], inv.hostLine
 	for pos, line := range f.Lines {
 		if line = strings.TrimSpace(line); isBlank(line) {
@@ -52,7 +35,12 @@ func ConvertINI(f *source.File, opts Options, out *source.Output) error {
 			return err
 		}
 	}
-	return inv.convert(opts)
+	for _, g := range inv.groups[known:] {
+		if !g.declared {
+			return g.Errorf("the group %.128s is not declared; it needs a section of hosts or of children, in this file or an earlier one", g.name)
+		}
+	}
+	return nil
 }
 
 type lineReader func(pos source.Pos, line string, g *group) error
@@ -76,8 +64,8 @@ func (inv *inventory) section(pos source.Pos, name, kind string) (*group, lineRe
 
 // hostLine reads a line that lists a host. Its errors never quote the line, which may hold a password.
 func (inv *inventory) hostLine(pos source.Pos, line string, g *group) error {
-	words, err := shlex.Split(line)
-	if err != nil || len(words) == 0 {
+	words, comment, ok := splitWords(line)
+	if !ok || len(words) == 0 {
 		return pos.Errorf("a quote opens on this line and is not closed, or the line ends in a backslash%s", curlyHint(line))
 	}
 	vars := variables{}
@@ -88,7 +76,12 @@ func (inv *inventory) hostLine(pos source.Pos, line string, g *group) error {
 		}
 		inv.keep(vars, pos, name, iniValue(pos, value))
 	}
-	return inv.addHosts(pos, words[0], g, vars)
+	if slices.ContainsFunc(wantedVars, func(name string) bool { return strings.Contains(comment, name+"=") }) {
+		inv.out.Warnf(pos, "a # within a word starts a comment, as it does for Ansible, so the variables after it are not read; put the word in quotes")
+	}
+	hosts, err := inv.addHosts(pos, words[0], g, vars)
+	inv.list(hosts)
+	return err
 }
 
 func curlyHint(line string) string {

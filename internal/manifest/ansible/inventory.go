@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/internal/manifest/internal/source"
@@ -39,6 +40,8 @@ type group struct {
 	depth    int
 	lineage  []*group // itself and every group above it
 	visiting bool
+
+	hasHosts bool // directly or not; set as hosts are converted
 }
 
 type host struct {
@@ -46,22 +49,39 @@ type host struct {
 	name   string
 	groups []*group
 	own    variables
+	listed bool
+}
+
+func (g *group) givesLabelsOrTaints() bool {
+	return g.inline.labelsOrTaints() != nil || g.fromFile.labelsOrTaints() != nil
 }
 
 type inventory struct {
-	out         *source.Output
-	groups      []*group
-	hosts       []*host
-	groupsBy    map[string]*group
-	hostsBy     map[string]*host
-	mentions    int
-	memberships int
-	openShift   bool
-	literals    map[*source.Node]*source.Node
+	out      *source.Output
+	groups   []*group
+	hosts    []*host
+	groupsBy map[string]*group
+	hostsBy  map[string]*host
+
+	// These count towards limits.
+	mentions, memberships, varsEntries int
+	// These say which kinds of variable have been seen.
+	openShift, hasInstaller, namesControlNodes bool
+	// unread is set if files are only being searched for labels that go unread.
+	unread bool
+
+	// These keep what many hosts would otherwise work out again.
+	verdicts map[string]verdict
+	literals map[*source.Node]*source.Node
+	settings map[settingsKey]*nodeSettings
+	gpuNodes map[*source.Node]map[string]bool
 }
 
 func newInventory(f *source.File, out *source.Output) *inventory {
-	inv := &inventory{out: out, groupsBy: map[string]*group{}, hostsBy: map[string]*host{}, literals: map[*source.Node]*source.Node{}}
+	inv := &inventory{
+		out: out, groupsBy: map[string]*group{}, hostsBy: map[string]*host{}, verdicts: map[string]verdict{},
+		literals: map[*source.Node]*source.Node{}, settings: map[settingsKey]*nodeSettings{}, gpuNodes: map[*source.Node]map[string]bool{},
+	}
 	for _, name := range []string{rootGroup, ungrouped} {
 		inv.addGroup(f.At(1), name).declared = true
 	}
@@ -96,30 +116,46 @@ func join(pos source.Pos, groups *[]*group, g *group) error {
 	return nil
 }
 
-// addHosts puts the hosts of a pattern into a group, and gives each the variables.
-func (inv *inventory) addHosts(pos source.Pos, pattern string, g *group, vars variables) error {
+// addHosts puts the hosts of a pattern into a group, and gives each the variables. The caller lists them.
+func (inv *inventory) addHosts(pos source.Pos, pattern string, g *group, vars variables) ([]*host, error) {
 	names, err := expandPattern(pattern)
 	if err != nil {
-		return pos.Errorf("%.128s: %w", pattern, err)
+		return nil, pos.Errorf("%.128s: %w", pattern, err)
 	}
 	if inv.mentions += len(names); inv.mentions > maxMentions {
-		return pos.Errorf("hosts are listed more often than the limit of %d", maxMentions)
+		return nil, pos.Errorf("hosts are listed more often than the limit of %d", maxMentions)
 	}
-	for _, name := range names {
+	hosts := make([]*host, len(names))
+	for i, name := range names {
 		h := inv.hostsBy[name]
 		if h == nil {
-			if len(inv.hosts) == source.MaxObjects {
-				return pos.Errorf("there are more hosts than the limit of %d", source.MaxObjects)
+			if len(inv.hostsBy) == source.MaxObjects {
+				return nil, pos.Errorf("there are more hosts than the limit of %d", source.MaxObjects)
 			}
 			h = &host{Pos: pos, name: name, own: variables{}}
-			inv.hosts, inv.hostsBy[name] = append(inv.hosts, h), h
+			inv.hostsBy[name] = h
 		}
-		maps.Copy(h.own, vars)
+		if namesake := inv.groupsBy[name]; namesake != nil && namesake.declared && len(vars) > 0 {
+			inv.out.Warnf(pos, "%.128s is also a group, so these variables go to that group, as they do in Ansible", name)
+			maps.Copy(namesake.inline, vars)
+		} else {
+			maps.Copy(h.own, vars)
+		}
 		if err := join(pos, &h.groups, g); err != nil {
-			return err
+			return nil, err
+		}
+		hosts[i] = h
+	}
+	return hosts, nil
+}
+
+// list gives the hosts that have none yet their place in the output.
+func (inv *inventory) list(hosts []*host) {
+	for _, h := range hosts {
+		if !h.listed {
+			h.listed, inv.hosts = true, append(inv.hosts, h)
 		}
 	}
-	return nil
 }
 
 // resolve works out a group's depth and lineage.
@@ -129,13 +165,11 @@ func (inv *inventory) resolve(g *group) error {
 		return g.Errorf("the group %.128s is its own descendant", g.name)
 	case g.lineage != nil:
 		return nil
-	case !g.declared:
-		return g.Errorf("the group %.128s is not declared; it needs a section of hosts or of children", g.name)
 	}
 	if n := g.inline[priorityVar]; n != nil {
 		var err error
-		if g.priority, err = n.AsCount(priorityVar); err != nil {
-			return err
+		if g.priority, err = strconv.Atoi(strings.TrimSpace(n.Spelling())); err != nil {
+			return n.Errorf("%s must be a whole number, not %.64q", priorityVar, n.Spelling())
 		}
 	}
 	parents := g.parents

@@ -1,10 +1,8 @@
 package ansible
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,98 +21,93 @@ const (
 	priorityVar       = "ansible_group_priority"
 )
 
-const (
-	vaultHeader = "$ANSIBLE_VAULT"
-	// maxVarsDepth bounds the depth of folders below group_vars and host_vars, which also ends a loop of links.
-	maxVarsDepth = 4
-)
+const vaultHeader = "$ANSIBLE_VAULT"
 
 var (
-	wantedVars     = []string{berthLabelsVar, nodeLabelsVar, nodeGroupVar, nodeGroupsVar, schedulableVar, oldSchedulableVar, releaseVar, priorityVar}
-	varsExtensions = []string{".yml", ".yaml", ".json"}
+	// givingVars are the variables that may hold labels or taints.
+	givingVars = append([]string{berthLabelsVar, nodeLabelsVar, nodeGroupVar}, installerVariableNames()...)
+	// spellChecked are the variables whose names no unrelated one comes close to.
+	spellChecked = []string{
+		berthLabelsVar, nodeLabelsVar, nodeGroupVar, nodeGroupsVar, schedulableVar, oldSchedulableVar, releaseVar, priorityVar,
+		"node_labels", "node_taints", "k8s_node_label", "rke2_server_node_taints", "rke2_agent_node_taints", "extra_server_args", "extra_agent_args",
+	}
+	wantedVars = slices.Concat(givingVars, spellChecked, []string{
+		k3sServerGroupVar, k3sAgentGroupVar, k3sSharedArgsVar, k3sControlVar, rke2TypeVar, rke2ServerGroupVar, rke2AgentGroupVar, gpuNodesVar, gpuEnabledVar,
+	})
+	// otherInstallersVar matches what playbooks that Berth does not know tend to call their labels and taints.
+	otherInstallersVar = regexp.MustCompile(`(?:^|_)(?:node_?labels?|taints?)$|^(?:k3s|rke2|k8s|kube|kubelet|kubernetes)_(?:\w+_)?(?:node|server|agent|master|worker)_labels$|^(?:k3s|rke2|k8s|kubelet)_labels$`)
 )
 
-// keep stores a variable if it bears on placement.
-func (inv *inventory) keep(vars variables, pos source.Pos, name string, value *source.Node) {
-	inv.openShift = inv.openShift || strings.HasPrefix(name, "openshift_")
-	switch meant := source.NearMiss(name, wantedVars...); {
-	case slices.Contains(wantedVars, name):
-		vars[name] = value
-	case meant != "":
-		inv.out.Warnf(pos, "%s is ignored; did you mean %q?", name, meant)
-	case strings.HasPrefix(name, "berth_") || name == "node_labels" || name == "node_taints":
-		inv.out.Warnf(pos, "%.128s is ignored; an inventory gives Berth labels, through %s", name, berthLabelsVar)
+// verdict is what becomes of the variables of one name.
+type verdict struct {
+	wanted  bool
+	warning string
+}
+
+func judge(name string) verdict {
+	if slices.Contains(wantedVars, name) {
+		return verdict{wanted: true}
 	}
+	if meant := source.NearMiss(name, spellChecked...); meant != "" {
+		return verdict{warning: fmt.Sprintf("%s is ignored; did you mean %q?", name, meant)}
+	}
+	if strings.HasPrefix(name, "berth_") || otherInstallersVar.MatchString(name) {
+		return verdict{warning: ignoredWarning(name)}
+	}
+	return verdict{}
+}
+
+func ignoredWarning(name string) string {
+	return fmt.Sprintf("%.128s is ignored; an inventory gives Berth labels through %s, and taints through node_taints", name, berthLabelsVar)
+}
+
+// keep stores a variable if it bears on placement, and warns of one that seems to and is not read.
+func (inv *inventory) keep(vars variables, pos source.Pos, name string, value *source.Node) {
+	v, known := inv.verdicts[name]
+	if !known {
+		v = judge(name)
+		inv.verdicts[name] = v
+	}
+	inv.openShift = inv.openShift || strings.HasPrefix(name, "openshift_")
+	switch {
+	case v.wanted:
+		vars[name] = value
+		inv.hasInstaller = inv.hasInstaller || name != berthLabelsVar && !strings.HasPrefix(name, "openshift_")
+		inv.namesControlNodes = inv.namesControlNodes || name == k3sControlVar
+	case v.warning != "" && !isEmpty(value):
+		inv.out.Warnf(pos, "%s", v.warning)
+	case mentionsNodeOption(value):
+		inv.out.Warnf(pos, "%s", ignoredWarning(name))
+	}
+}
+
+func isEmpty(n *source.Node) bool {
+	return n.Is(source.Null) || len(n.Text)+len(n.Items)+len(n.Fields) == 0
+}
+
+// mentionsNodeOption reports whether a value has an option by which k3s, RKE2 or the kubelet takes labels or taints.
+func mentionsNodeOption(n *source.Node) bool {
+	mentions := func(text string) bool {
+		return strings.Contains(text, labelOption) || strings.Contains(text, taintOption) || strings.Contains(text, "register-with-taints")
+	}
+	return n != nil && (mentions(n.Text) || slices.ContainsFunc(n.Items, mentionsNodeOption) ||
+		slices.ContainsFunc(n.Fields, func(f source.Field) bool { return mentions(f.Key) || mentionsNodeOption(f.Value) }))
+}
+
+// labelsOrTaints returns a value that gives labels or taints, or nil.
+func (vars variables) labelsOrTaints() *source.Node {
+	for _, name := range givingVars {
+		if n := vars[name]; !isEmpty(n) && (name == nodeGroupVar || labelOrTaint.MatchString(name) || mentionsNodeOption(n)) {
+			return n
+		}
+	}
+	return nil
 }
 
 func (inv *inventory) keepAll(vars variables, n *source.Node) error {
 	fields, err := n.AsMap("variables")
 	for _, f := range fields {
 		inv.keep(vars, f.Pos, f.Key, f.Value)
-	}
-	return err
-}
-
-// readVarsFolder reads group_vars or host_vars. varsOf returns nil for a name that the inventory lacks.
-func (inv *inventory) readVarsFolder(folder string, varsOf func(name string) variables) error {
-	entries, err := os.ReadDir(folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return source.PathError(folder, err)
-	}
-	for _, entry := range entries {
-		name := entry.Name()
-		vars := varsOf(name)
-		if extension := filepath.Ext(name); vars == nil && slices.Contains(varsExtensions, extension) {
-			vars = varsOf(strings.TrimSuffix(name, extension))
-		}
-		if vars == nil {
-			continue
-		}
-		if err := inv.readVars(filepath.Join(folder, name), vars, 1); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readVars reads a file of variables, or a folder of them in the order of their names.
-func (inv *inventory) readVars(path string, vars variables, depth int) error {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return inv.readVarsFile(path, vars)
-	}
-	if depth > maxVarsDepth {
-		return source.Pos{File: path}.Errorf("folders of variables are nested deeper than the limit of %d", maxVarsDepth)
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return source.PathError(path, err)
-	}
-	for _, entry := range entries {
-		name, extension := entry.Name(), filepath.Ext(entry.Name())
-		if name[0] == '.' || strings.HasSuffix(name, "~") || extension != "" && !slices.Contains(varsExtensions, extension) {
-			continue
-		}
-		if err := inv.readVars(filepath.Join(path, name), vars, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (inv *inventory) readVarsFile(path string, vars variables) error {
-	f, err := source.Open(path)
-	if err != nil {
-		return err
-	}
-	if strings.HasPrefix(f.Text, vaultHeader) {
-		inv.out.Warnf(f.At(1), "this file is encrypted, so any labels in it are not read")
-		return nil
-	}
-	documents, err := source.Parse(f, inv.out.WarnOfRepeats)
-	for i := 0; i < len(documents) && err == nil; i++ {
-		err = inv.keepAll(vars, documents[i])
 	}
 	return err
 }
@@ -141,7 +134,7 @@ func (inv *inventory) structured(name string, n *source.Node) (*source.Node, err
 // staticText refuses a value that only a run of Ansible could work out.
 func staticText(what string, n *source.Node) (string, error) {
 	text, err := n.AsText(what)
-	if strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.HasPrefix(text, vaultHeader) {
+	if isDynamic(text) {
 		return "", n.Errorf("%s is a Jinja template or is encrypted, and Berth evaluates neither; write the value out", what)
 	}
 	return text, err

@@ -3,6 +3,7 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -60,6 +61,27 @@ func OpenStream(path string) (*File, error) {
 	return Read(path, f)
 }
 
+// Peek reads the opening lines of a regular file, by which to tell what it is. A file that is not text has none.
+func Peek(path string) (*File, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, PathError(path, err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(decode(f), peekBytes))
+	if err != nil {
+		return nil, PathError(path, err)
+	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		data = nil
+	}
+	return &File{Name: path, Text: lineEnds.Replace(string(data))}, nil
+}
+
+func decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // PathError words an error of the file system like any other: the file, then what is wrong.
 func PathError(path string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
@@ -70,14 +92,14 @@ func PathError(path string, err error) error {
 
 // Read reads text in UTF-8, or in the encoding that its byte-order mark names.
 func Read(name string, r io.Reader) (*File, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(decode(r), MaxFileBytes+1))
 	if err != nil {
 		return nil, PathError(name, err)
 	}
 	if len(data) > MaxFileBytes {
 		return nil, Pos{File: name}.Errorf("is larger than the limit of %d MiB", MaxFileBytes>>20)
 	}
-	f := &File{Name: name, Text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))}
+	f := &File{Name: name, Text: lineEnds.Replace(string(data))}
 	for pos, line := range f.Lines {
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return nil, pos.Errorf("this is not UTF-8 text; save the file as UTF-8")

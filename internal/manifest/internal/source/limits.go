@@ -14,5 +14,6 @@ const (
 	// maxAliasBytes bounds what aliases add to a file. A value counts as its text plus valueBytes.
 	maxAliasBytes = 32 << 20
 	valueBytes    = 16
+	peekBytes     = 64 << 10
 	maxWarnings   = 1000
 )

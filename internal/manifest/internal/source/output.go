@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/api"
@@ -68,6 +70,19 @@ func (o *Output) AddTeam(t api.Team, origin Origin) error {
 	}
 	o.Teams = append(o.Teams, t)
 	return nil
+}
+
+// SortHosts orders the hosts by the rank of the file that defined each, and keeps their order within a file.
+func (o *Output) SortHosts(rank map[string]int) {
+	byFile := map[int][]api.Host{}
+	for _, h := range o.Hosts {
+		i := rank[o.defined[identity{"host", h.Name}].File]
+		byFile[i] = append(byFile[i], h)
+	}
+	o.Hosts = o.Hosts[:0]
+	for _, i := range slices.Sorted(maps.Keys(byFile)) {
+		o.Hosts = append(o.Hosts, byFile[i]...)
+	}
 }
 
 func checkPairs(field string, pairs []string) error {
