@@ -23,6 +23,10 @@ type loader struct {
 	// stacks are converted once every file is read, since a later file may amend an earlier one.
 	stacks      []*stack
 	inventories inventories
+	profiles    []string
+	// argument counts the paths given to Load, and path is the one being read.
+	argument int
+	path     string
 }
 
 func newLoader(opts Options) (*loader, error) {
@@ -32,8 +36,12 @@ func newLoader(opts Options) (*loader, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := docker.ReadEnvFile(f, l.variables); err != nil {
+		assigned, err := docker.ReadEnvFile(f, docker.LookIn(opts.Env, l.variables), l.out)
+		if err != nil {
 			return nil, err
+		}
+		for _, a := range assigned {
+			l.variables[a.Key] = a.Value
 		}
 	}
 	maps.Copy(l.variables, opts.Env)
@@ -96,7 +104,7 @@ func (l *loader) isRancher(f *source.File, doc *source.Node) bool {
 	if format := l.recognise(doc); l.opts.Format != "" || format != "" && format != formatCompose {
 		return false
 	}
-	return rancher.Recognise(f, doc) || docker.MajorVersion(doc) == "2" && sibling(f.Name, rancher.RancherFile) != ""
+	return !compose.IsFragment(doc) && rancher.Recognise(f, doc) || docker.MajorVersion(doc) == "2" && sibling(f.Name, rancher.RancherFile) != ""
 }
 
 // recognise returns the format of a document, or "".
@@ -144,7 +152,7 @@ func (l *loader) convert(format string, f *source.File, doc *source.Node) error 
 		l.inventories.add(f, doc)
 		return nil
 	case formatCompose, formatSwarm:
-		l.addComposeDocument(compose.Document{File: f, Root: doc})
+		l.addComposeDocument(f, doc)
 		return nil
 	}
 	return doc.Errorf("this is in no format that Berth knows; its own needs kind: Host, Workload or Team, and --format names another")

@@ -41,6 +41,11 @@ type Options struct {
 	// wins. The process's own environment is never read.
 	Env      map[string]string
 	EnvFiles []string
+	// Profiles turns on the Compose services that have one of these, or every one for "*". It defaults to the
+	// variable COMPOSE_PROFILES.
+	Profiles []string
+	// WithData gives a Compose service's workload its definition as data, and its update, stopTimeout and job.
+	WithData bool
 	// Agentless marks every host as agentless.
 	Agentless bool
 	// GroupLabels gives each Ansible host a label for every group that it is in.
@@ -56,6 +61,8 @@ type Manifest struct {
 	Hosts     []api.Host
 	Workloads []api.Workload
 	Teams     []api.Team
+	// Profiles has the profiles of the Compose services, whether they are on or not, with repeats.
+	Profiles []string
 	// Warnings each read "file:line: message".
 	Warnings []string
 }
@@ -73,7 +80,8 @@ func Load(paths []string, opts Options) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, path := range paths {
+	for i, path := range paths {
+		l.argument, l.path = i, path
 		if err := l.loadPath(path); err != nil {
 			return nil, err
 		}
@@ -101,5 +109,5 @@ func (l *loader) manifest() *Manifest {
 	for i := range l.out.Hosts {
 		l.out.Hosts[i].Agentless = l.out.Hosts[i].Agentless || l.opts.Agentless
 	}
-	return &Manifest{Hosts: l.out.Hosts, Workloads: l.out.Workloads, Teams: l.out.Teams, Warnings: l.out.Warnings}
+	return &Manifest{Hosts: l.out.Hosts, Workloads: l.out.Workloads, Teams: l.out.Teams, Profiles: l.profiles, Warnings: l.out.Warnings}
 }

@@ -103,6 +103,10 @@ func optionsOf(comment string) ([]string, manifest.Options) {
 			opts.Env[variable] = text
 		case "env-file":
 			opts.EnvFiles = append(opts.EnvFiles, value)
+		case "profile":
+			opts.Profiles = append(opts.Profiles, value)
+		case "with-data":
+			opts.WithData = true
 		case "agentless":
 			opts.Agentless = true
 		case "group-labels":

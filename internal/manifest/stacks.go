@@ -7,40 +7,33 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/manifest/compose"
-	"github.com/berth/berth/internal/manifest/internal/docker"
 	"github.com/berth/berth/internal/manifest/internal/source"
 	"github.com/berth/berth/internal/manifest/rancher"
 )
 
-// stack is files that go together: the Rancher files of a folder, or a Compose file and its override.
+// stack is the Rancher files of a folder, or one Compose file. Which Compose files go together is decided later.
 type stack struct {
-	key       string
-	rancher   []*source.File
-	compose   []compose.Document
-	overrides []compose.Document
-}
-
-func (l *loader) stack(key string) *stack {
-	i := slices.IndexFunc(l.stacks, func(s *stack) bool { return s.key == key })
-	if i < 0 {
-		i, l.stacks = len(l.stacks), append(l.stacks, &stack{key: key})
-	}
-	return l.stacks[i]
+	folder  string
+	rancher []*source.File
+	compose *compose.File
 }
 
 func (l *loader) addRancherFile(f *source.File) {
-	s := l.stack(filepath.Dir(absolute(f.Name)))
-	s.rancher = append(s.rancher, f)
+	folder := filepath.Dir(absolute(f.Name))
+	i := slices.IndexFunc(l.stacks, func(s *stack) bool { return s.folder == folder })
+	if i < 0 {
+		i, l.stacks = len(l.stacks), append(l.stacks, &stack{folder: folder})
+	}
+	l.stacks[i].rancher = append(l.stacks[i].rancher, f)
 }
 
-func (l *loader) addComposeDocument(doc compose.Document) {
-	path := absolute(doc.File.Name)
-	s := l.stack(strings.TrimSuffix(strings.TrimSuffix(path, filepath.Ext(path)), ".override") + ".*")
-	if docker.IsOverride(path) {
-		s.overrides = append(s.overrides, doc)
-	} else {
-		s.compose = append(s.compose, doc)
+func (l *loader) addComposeDocument(f *source.File, doc *source.Node) {
+	if last := len(l.stacks) - 1; last < 0 || l.stacks[last].compose == nil || l.stacks[last].compose.File != f {
+		named := f.Name == l.path || l.path == stdinPath
+		l.stacks = append(l.stacks, &stack{compose: &compose.File{File: f, Argument: l.argument, Named: named}})
 	}
+	file := l.stacks[len(l.stacks)-1].compose
+	file.Documents = append(file.Documents, doc)
 }
 
 // sibling returns the file with a stem that lies beside another, or "".
@@ -60,16 +53,25 @@ func exists(path string) bool {
 }
 
 func (l *loader) convertStacks() error {
+	var files []*compose.File
 	for _, s := range l.stacks {
-		convert := l.convertCompose
-		if s.rancher != nil {
-			convert = l.convertRancher
-		}
-		if err := convert(s); err != nil {
-			return err
+		if s.compose != nil {
+			files = append(files, s.compose)
 		}
 	}
-	return nil
+	projects, err := compose.Load(files, compose.Options{
+		Stack: l.opts.Stack, Variables: l.variables, HasEnvFile: len(l.opts.EnvFiles) > 0, Profiles: l.opts.Profiles, WithData: l.opts.WithData,
+		Runner: map[string]compose.Runner{formatCompose: compose.Compose, formatSwarm: compose.Swarm}[l.opts.Format],
+	}, l.out)
+	for i := 0; i < len(l.stacks) && err == nil; i++ {
+		if s := l.stacks[i]; s.rancher != nil {
+			err = l.convertRancher(s)
+		} else if p := projects[s.compose]; p != nil {
+			err = p.Convert(l.out)
+			l.profiles = append(l.profiles, p.Profiles...)
+		}
+	}
+	return err
 }
 
 // convertRancher converts a Rancher stack. Given only one of docker-compose.yml and rancher-compose.yml, it also
@@ -88,16 +90,20 @@ func (l *loader) convertRancher(s *stack) error {
 			s.rancher = append(s.rancher, f)
 		}
 	}
+	l.warnOfComposeOnly(s.rancher)
 	return rancher.Convert(s.rancher, rancher.Options{Stack: l.opts.Stack, Variables: l.variables}, l.out)
 }
 
-func (l *loader) convertCompose(s *stack) error {
-	documents := slices.Concat(s.compose, s.overrides)
-	f := documents[0].File
-	dotEnv := filepath.Join(filepath.Dir(f.Name), ".env")
-	if len(l.opts.EnvFiles) == 0 && f.Name != stdinName && strings.Contains(f.Text, "$") && exists(dotEnv) {
-		l.out.Warnf(source.Pos{File: dotEnv, Line: 1}, "these variables are not read unless the file is named with --env-file")
+// warnOfComposeOnly warns of what was asked of a Rancher stack, and is done only for a Compose file.
+func (l *loader) warnOfComposeOnly(files []*source.File) {
+	if l.opts.WithData {
+		l.out.Warnf(files[0].At(1), "--with-data does nothing here, since this is read as a Rancher or version 1 file")
 	}
-	runner := map[string]compose.Runner{formatCompose: compose.Compose, formatSwarm: compose.Swarm}[l.opts.Format]
-	return compose.Convert(documents, compose.Options{Stack: l.opts.Stack, Variables: l.variables, Runner: runner}, l.out)
+	for _, f := range files {
+		for pos, line := range f.Lines {
+			if strings.HasPrefix(strings.TrimSpace(line), "x-berth:") {
+				l.out.Warnf(pos, "x-berth is ignored, since this is read as a Rancher or version 1 file")
+			}
+		}
+	}
 }

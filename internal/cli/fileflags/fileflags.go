@@ -4,6 +4,7 @@ package fileflags
 import (
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -36,8 +37,27 @@ func Add(cmd *cobra.Command) *Flags {
 	flags.StringVar(&f.options.Stack, "stack", "", "the `name` of the stack that owns what the files declare, and the STACK of STACK.SERVICE")
 	flags.StringArrayVar(&f.env, "env", nil, "a variable for Rancher and Compose files, as `KEY=VALUE`")
 	flags.StringArrayVar(&f.options.EnvFiles, "env-file", nil, "a `file` of variables, one KEY=VALUE to a line")
+	flags.StringArrayVar(&f.options.Profiles, "profile", nil, "turn on the Compose services that have the profile of this `name`, or with * all")
+	flags.BoolVar(&f.options.WithData, "with-data", false, "carry each Compose service's definition as its data, secrets included, with its update, stopTimeout and job")
 	complete.Flag(cmd, "format", complete.OneOf(manifest.Formats()...))
+	complete.Flag(cmd, "profile", f.profiles)
 	return f
+}
+
+// profiles completes --profile from the files that are named so far.
+func (f *Flags) profiles(cmd *cobra.Command, typed string) []complete.Candidate {
+	// Reading standard input or a pipe would hang the shell.
+	mayBlock := func(path string) bool {
+		info, err := os.Stat(path)
+		return path == "-" || err != nil || !info.IsDir() && !info.Mode().IsRegular()
+	}
+	options := manifest.Options{Format: f.options.Format, EnvFiles: slices.DeleteFunc(slices.Clone(f.options.EnvFiles), mayBlock)}
+	options.Env, _ = usage.ParsePairs[string]("--env", f.env)
+	m, err := manifest.Load(slices.DeleteFunc(slices.Clone(f.Paths), mayBlock), options)
+	if err != nil {
+		return nil
+	}
+	return complete.OneOf(m.Profiles...)(cmd, typed)
 }
 
 // AddHostFlags adds the flags that change what is declared of a host.

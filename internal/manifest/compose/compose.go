@@ -1,219 +1,136 @@
 // Package compose reads Compose files and Swarm stack files.
+//
+// Load sorts files into projects (group.go), and reads each as Compose does: a document gets its variables and one
+// form for each field (canonical.go), then what it includes and extends (reader.go), and is then merged over those
+// before it (merge.go). Convert turns each service of the result into a workload (service.go).
 package compose
 
 import (
-	"cmp"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/manifest/internal/docker"
 	"github.com/berth/berth/internal/manifest/internal/source"
-	"github.com/berth/berth/internal/spec"
 )
 
-// Options says how a stack is read.
+// Options says how files are read.
 type Options struct {
-	// Stack defaults to the file's own name key, and then to its folder.
+	// Stack defaults to the project's name.
 	Stack     string
 	Variables map[string]string
-	// Runner says whether Compose or Swarm runs the file. It matters only if the file has no Swarm-only key.
-	Runner Runner
+	// HasEnvFile says that the user named a file of variables, and so needs no warning of an unread .env.
+	HasEnvFile bool
+	// Profiles defaults to the variable COMPOSE_PROFILES.
+	Profiles []string
+	// WithData carries over what it takes to run a service, and not only to place it.
+	WithData bool
+	Runner   Runner
 }
 
-// Runner is what a file is written for. That decides whether a published port binds its host.
-type Runner uint8
-
-// The runners. With Guess, a file is for Swarm if its version is 3.
-const (
-	Guess Runner = iota
-	Compose
-	Swarm
-)
-
-// Document is a parsed document and the file that it is from.
-type Document struct {
-	File *source.File
-	Root *source.Node
+// File is a file that the user named, or that was found in a folder that they named.
+type File struct {
+	*source.File
+	Documents []*source.Node
+	// Argument numbers the path that led to the file. Named is set if that path was the file's own.
+	Argument int
+	Named    bool
 }
 
 // Recognise reports whether a document is in this format.
 func Recognise(doc *source.Node) bool {
-	return doc.Has("services") && !doc.Get("services").Has("hosts", "children", "vars") || doc.Get("include").Is(source.List)
+	return doc.Has("services") && !isGroup(doc.Get("services")) || doc.Get("include").Is(source.List) || IsFragment(doc)
 }
 
-type stack struct {
-	docker.Expander
-	name     string
-	services docker.Services
-	runner   Runner
-	version3 bool
-}
-
-// isForSwarm reports whether a service's deploy has more than Compose files commonly put there.
-func isForSwarm(deploy *source.Node) bool {
-	return deploy.Has("mode", "replicas", "placement", "labels", "endpoint_mode", "update_config", "rollback_config")
-}
-
-// Convert reads a file and then those that override it.
-func Convert(documents []Document, opts Options, out *source.Output) error {
-	st := stack{Expander: docker.Expander{Variables: opts.Variables, Out: out}, runner: opts.Runner}
-	var roots docker.Layers
-	for _, doc := range documents {
-		if err := st.read(doc); err != nil {
-			return err
+// IsFragment reports whether a document has only what a Compose file has beside its services.
+func IsFragment(doc *source.Node) bool {
+	return len(doc.Fields) > 0 && !slices.ContainsFunc(doc.Fields, func(f source.Field) bool {
+		switch f.Key {
+		case "name", "version":
+			// A placement request may have nothing but a name.
+			return f.Value.Is(source.Map) || f.Key == "name" && len(doc.Fields) == 1
+		case "include":
+			return f.Value.Is(source.Map)
+		case "networks", "volumes", "secrets", "configs", "models":
+			return isGroup(f.Value) || f.Value.Get("image").Is(source.String) || f.Value.Has("build")
 		}
-		roots = append(roots, doc.Root)
-	}
-	var err error
-	name := opts.Stack
-	if name == "" {
-		if name, err = st.Text(roots.Last("name"), "name"); err != nil {
-			return err
-		}
-	}
-	if st.name, err = docker.StackName(name, documents[0].File); err != nil {
-		return err
-	}
-	for _, s := range st.services {
-		if err := st.convert(s); err != nil {
-			return err
+		return !strings.HasPrefix(f.Key, "x-") || isGroup(f.Value)
+	})
+}
+
+// isGroup reports whether a value is a group of an Ansible inventory, and not a map of things that have such names.
+func isGroup(n *source.Node) bool {
+	return slices.ContainsFunc([]string{"hosts", "children", "vars"}, func(key string) bool {
+		return n.Has(key) && !n.Get(key).Get("image").Is(source.String)
+	})
+}
+
+// Load merges the files that go together, and returns each project under its first file.
+func Load(files []*File, opts Options, out *source.Output) (map[*File]*Project, error) {
+	stacks := group(files, opts.Variables)
+	// An error waits until it is known whether the file stands alone, or is only a part of another's project.
+	for _, s := range stacks {
+		if s.project, s.err = readProject(s.files, &opts); errors.Is(s.err, errLimit) {
+			return nil, s.err
 		}
 	}
-	return nil
-}
-
-func (st *stack) read(doc Document) error {
-	if f, ok := doc.Root.Field("include"); ok {
-		return f.Errorf("include is not followed; name each file, or merge them first with docker compose config")
-	}
-	services := doc.Root.Get("services")
-	if services == nil {
-		return doc.Root.Errorf("a Compose file needs a services key")
-	}
-	entries, err := services.AsMap("services")
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		s, err := st.services.Add(entry, services, docker.IsOverride(doc.File.Name))
-		if err != nil {
-			return err
+	projects := map[*File]*Project{}
+	for _, s := range withoutParts(stacks) {
+		if s.warning != "" {
+			out.Warnf(s.files[0].At(1), "%s", s.warning)
 		}
-		st.version3 = st.version3 || docker.MajorVersion(doc.Root) == "3"
-		if slices.ContainsFunc(s.Layers, func(layer *source.Node) bool { return isForSwarm(layer.Get("deploy")) }) {
-			st.runner = Swarm
+		switch {
+		case s.leftOut:
+		case s.err != nil:
+			return nil, s.err
+		default:
+			projects[s.files[0]] = s.project
 		}
 	}
-	return nil
+	return projects, nil
 }
 
-func (st *stack) convert(s *docker.Service) error {
-	if profiles := s.Last("profiles"); profiles != nil && len(profiles.Items) > 0 {
-		st.Out.Warnf(profiles.Pos, "service %s is left out, since it runs only under a profile", s.Name)
-		return nil
-	}
-	deploy, err := s.Section("deploy", "mode", "replicas", "placement", "resources", "labels",
-		"endpoint_mode", "restart_policy", "update_config", "rollback_config")
-	if err != nil {
-		return err
-	}
-	c := converter{stack: st, service: s, deploy: deploy, workload: docker.NewBuilder(st.name, s)}
-	for _, step := range []func() error{c.labels, c.count, c.placement, c.shares, c.reservations, c.ports, c.strayKeys} {
-		if err := step(); err != nil {
-			return err
+// withoutParts drops the files that were found in a folder and that another file includes or extends.
+func withoutParts(stacks []*stack) []*stack {
+	found := map[string]*stack{}
+	for _, s := range stacks {
+		if !s.files[0].Named && len(stacks) > 1 {
+			found[realPath(s.files[0].Name)] = s
 		}
 	}
-	return c.workload.Finish(st.Out)
-}
-
-// converter turns one service into a workload.
-type converter struct {
-	*stack
-	service  *docker.Service
-	deploy   docker.Layers
-	workload *docker.Builder
-}
-
-func (c *converter) labels() error {
-	labels, err := c.Labels(slices.Concat(c.service.Get("labels"), c.deploy.Get("labels")))
-	for _, l := range labels {
-		if key := strings.ToLower(l.Key); strings.HasPrefix(key, "io.rancher.scheduler.") || key == "io.rancher.sidekicks" {
-			return l.Errorf("%.128s belongs in a Rancher file, of version 1 or 2; here, use deploy", l.Key)
-		}
-		c.workload.SetLabel(l)
-	}
-	return err
-}
-
-func (c *converter) count() error {
-	modeNode, replicas := c.deploy.Last("mode"), cmp.Or(c.deploy.Last("replicas"), c.service.Last("scale"))
-	written, err := c.Text(modeNode, "mode")
-	if err != nil {
-		return err
-	}
-	mode, job := strings.CutSuffix(written, "-job")
-	if job {
-		c.Out.Warnf(modeNode.Pos, "Berth does not see a job finish, so %s keeps its place until it is deleted", c.workload.Name)
-	}
-	switch {
-	case mode == "global" && replicas != nil:
-		return replicas.Errorf("replicas cannot be given with mode %s", written)
-	case mode == "global":
-		c.workload.PerHost = true
-	case mode != "replicated" && written != "":
-		return modeNode.Errorf("mode must be replicated, global, replicated-job or global-job, not %.64q", written)
-	case replicas == nil:
-		c.workload.SetReplicas(c.service.Pos, 1)
-	default:
-		count, err := c.Count(replicas, "replicas")
-		c.workload.SetReplicas(replicas.Pos, count)
-		return err
-	}
-	return nil
-}
-
-func (c *converter) shares() error {
-	shares, err := c.Shares(c.service)
-	for _, share := range shares {
-		owner := c.services.Find(share.Name)
-		for _, s := range c.services {
-			if owner == nil && share.Name != "" && s.Last("container_name").Spelling() == share.Name {
-				owner = s
-			}
-		}
-		if owner == nil {
-			return share.Errorf("%s must run beside %.128q, which is not a service of this stack", c.service.Name, share.Name)
-		}
-		c.workload.AddRule(share.Pos, api.Rule{Near: docker.Equals(spec.WorkloadLabel, docker.WorkloadName(c.name, owner.Name))})
-	}
-	return err
-}
-
-// strayKeys reports the keys that affect placement and that Berth does not honour.
-func (c *converter) strayKeys() error {
-	if rules := docker.EnvironmentRules(c.service); len(rules) > 0 {
-		return rules[0].Errorf("a rule in environment is read only in Rancher files; use deploy.placement.constraints, or --format rancher")
-	}
-	for _, layer := range c.service.Layers {
-		c.Out.WarnOfNearMisses(layer, "deploy", "ports", "labels", "scale", "mem_reservation", "volumes_from", "network_mode")
-		for _, f := range layer.Fields {
-			switch f.Key {
-			case "mode", "replicas", "placement", "constraints", "preferences", "resources", "reservations", "max_replicas_per_node":
-				c.Out.Warnf(f.Pos, "%s is ignored here; it belongs under deploy", f.Key)
-			case "platform":
-				c.Out.Warnf(f.Pos, "platform does not choose hosts; add a node.platform constraint if it should")
-			case "gpus":
-				c.Out.Warnf(f.Pos, "gpus reserves nothing; use deploy.resources.reservations")
+	parts, isUsed := map[*stack][]*stack{}, map[*stack]bool{}
+	for _, s := range stacks {
+		for path, included := range s.project.uses {
+			// A project's main file is still a project if another extends one of its services.
+			if part := found[path]; part != nil && part != s && (included || !slices.Contains(mainNames, filepath.Base(path))) {
+				parts[s], isUsed[part] = append(parts[s], part), true
 			}
 		}
 	}
-	for _, volumes := range c.service.Get("volumes") {
-		for _, volume := range volumes.Items {
-			if volume.Get("type").Spelling() == "cluster" {
-				c.Out.Warnf(volume.Pos, "Berth does not know which hosts reach a cluster volume; add a constraint if only some do")
+	// Dropping starts from the files that nothing uses, so that files which use each other do not all vanish.
+	dropped := map[*stack]bool{}
+	for queue := slices.DeleteFunc(slices.Clone(stacks), func(s *stack) bool { return isUsed[s] }); len(queue) > 0; queue = queue[1:] {
+		for _, part := range parts[queue[0]] {
+			if !dropped[part] {
+				dropped[part], queue = true, append(queue, part)
 			}
 		}
 	}
-	return nil
+	return slices.DeleteFunc(stacks, func(s *stack) bool { return dropped[s] })
+}
+
+func absolute(path string) string {
+	if resolved, err := filepath.Abs(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// realPath is the same for every path to one file.
+func realPath(path string) string {
+	path = absolute(path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
 }

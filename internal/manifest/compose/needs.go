@@ -3,12 +3,11 @@ package compose
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/manifest/internal/docker"
 	"github.com/berth/berth/internal/manifest/internal/source"
+	"github.com/berth/berth/internal/spec"
 )
 
 // coresPattern splits a decimal after its thousandths.
@@ -29,10 +28,7 @@ func (c *converter) reservations() error {
 	if err := c.workload.ReserveMemory(&c.Expander, cmp.Or(reserved.Last("memory"), c.service.Last("mem_reservation"))); err != nil {
 		return err
 	}
-	if err := each(reserved, "generic_resources", c.genericResource); err != nil {
-		return err
-	}
-	return each(reserved, "devices", c.device)
+	return each(reserved, "generic_resources", c.genericResource)
 }
 
 // cpus rounds up to the thousandth of a core that Berth counts in.
@@ -67,81 +63,8 @@ func (c *converter) genericResource(n *source.Node) error {
 	if err != nil {
 		return err
 	}
+	if strings.Contains(strings.ToLower(kind), spec.GPU) && kind != spec.GPU && kind != spec.NvidiaGPU {
+		c.Out.Warnf(n.Pos, "%.128s is a resource of its own, which hosts that offer %s or %s do not have; rename it to %[2]s if they should do", kind, spec.GPU, spec.NvidiaGPU)
+	}
 	return c.workload.Reserve(n.Pos, kind, api.Quantity(amount))
-}
-
-func (c *converter) device(n *source.Node) error {
-	capabilities, err := n.Get("capabilities").AsList("capabilities")
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(capabilities, func(n *source.Node) bool { return n.Text == "gpu" || n.Text == "tpu" })
-	if i < 0 || n.Has("device_ids") {
-		return n.Errorf("Berth can reserve devices only as a count with the capability gpu or tpu")
-	}
-	count, err := c.Text(n.Get("count"), "count")
-	if err != nil {
-		return err
-	}
-	if count == "" || count == "all" || count == "-1" {
-		c.Out.Warnf(n.Pos, "Berth cannot reserve all of a host's devices, so it reserves one; give a count")
-		count = "1"
-	}
-	return c.workload.Reserve(n.Pos, capabilities[i].Text, api.Quantity(count))
-}
-
-// ports reserves the ports that bind the host. Swarm's ingress ports belong to the whole cluster.
-func (c *converter) ports() error {
-	return each(c.service.Layers, "ports", func(n *source.Node) error {
-		if n.Is(source.Map) {
-			return c.longPort(n)
-		}
-		if c.isIngress(n) {
-			return nil
-		}
-		text, err := c.Text(n, "a port")
-		if err != nil {
-			return err
-		}
-		mapping, err := docker.ParseMapping(n.Pos, text)
-		if err != nil {
-			return err
-		}
-		return c.workload.Bind(n.Pos, mapping, c.Out)
-	})
-}
-
-// isIngress reports whether a port without "mode: host" is a Swarm ingress port. It warns if that is a guess.
-func (c *converter) isIngress(port *source.Node) bool {
-	guessed := c.runner == Guess && c.version3
-	if guessed && (strings.Contains(port.Text, ":") || port.Has("published")) {
-		c.Out.Warnf(port.Pos, "this port is not reserved, since a version 3 file is read as a Swarm stack; "+
-			"if Compose runs it, give --format compose or remove the version")
-	}
-	return guessed || c.runner == Swarm
-}
-
-func (c *converter) longPort(n *source.Node) error {
-	if err := n.CheckKeys("a port", "target", "published", "protocol", "mode", "host_ip", "name", "app_protocol"); err != nil {
-		return err
-	}
-	mode, err := c.Text(n.Get("mode"), "mode")
-	switch {
-	case err != nil:
-		return err
-	case mode != "" && mode != "ingress" && mode != "host":
-		return n.Locate("mode").Errorf("a port's mode must be host or ingress, not %.64q", mode)
-	case mode != "host" && c.isIngress(n):
-		return nil
-	}
-	var m docker.Mapping
-	for _, part := range []struct {
-		key  string
-		text *string
-	}{{"host_ip", &m.Address}, {"published", &m.Published}, {"protocol", &m.Protocol}} {
-		if *part.text, err = c.Text(n.Get(part.key), part.key); err != nil {
-			return err
-		}
-	}
-	return c.workload.Bind(n.Locate("published"), m, c.Out)
 }

@@ -116,6 +116,18 @@ func convertObject(n *source.Node, kind, stack string, out *source.Output) error
 	return n.Locate("kind").Errorf("kind: %.64q is unknown%s", written, strictjson.Suggest(written, []string{api.KindHost, api.KindWorkload, api.KindTeam}))
 }
 
+// Amend sets on a workload the fields that a map gives. Maps merge, and any other value replaces.
+func Amend(w *api.Workload, n *source.Node) error {
+	if err := refuseBare(n); err != nil {
+		return err
+	}
+	given := *n
+	given.Fields = slices.DeleteFunc(slices.Clone(n.Fields), func(f source.Field) bool {
+		return f.Value.Is(source.Null) && memberType(reflect.TypeFor[api.Workload](), f.Key) != nil
+	})
+	return decode(&given, w)
+}
+
 // refuseBare refuses an update or a job that has no value. It looks like a request for the defaults, and would mean none.
 func refuseBare(workload *source.Node) error {
 	for _, f := range workload.Fields {

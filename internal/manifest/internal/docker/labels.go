@@ -55,7 +55,9 @@ func (e *Expander) layerLabels(layer *source.Node) ([]Label, error) {
 		if err != nil {
 			return nil, err
 		}
-		labels = append(labels, Label{Pos: f.Pos, Key: f.Key, Value: value.Spelling()})
+		if f.Key != "" || value.Spelling() != "" {
+			labels = append(labels, Label{Pos: f.Pos, Key: strings.TrimSpace(f.Key), Value: value.Spelling()})
+		}
 	}
 	for _, item := range layer.Items {
 		pair, err := e.Expand(item, "a key=value label")
@@ -74,7 +76,7 @@ func (e *Expander) layerLabels(layer *source.Node) ([]Label, error) {
 }
 
 // EnvironmentRules returns the entries of a service's environment that are placement rules, such
-// as "constraint:zone==a". The rest of it is never read.
+// as "constraint:zone==a".
 func EnvironmentRules(s *Service) []*source.Node {
 	var rules []*source.Node
 	for _, layer := range s.Get("environment") {

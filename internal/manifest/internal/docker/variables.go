@@ -16,24 +16,70 @@ const (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*`)
 
-// Expander puts variables into values. It is asked only for values that bear on placement, so the
-// variables that hold secrets are neither needed nor read.
+// Expander puts variables into values. Only the values that it is asked for draw warnings and errors, so the
+// variables of the others, which may hold secrets, need not be set.
 type Expander struct {
 	Variables map[string]string
-	Out       *source.Output
+	// Filled is not nil if the values have been through Fill already. It has each that held a "$".
+	Filled map[*source.Node]*Filling
+	Out    *source.Output
+}
+
+// Filling is the result of putting variables into a text.
+type Filling struct {
+	Text string
+	// Used has the variables whose values went into the text, and Unset those that were read as empty.
+	Used, Unset []string
+	Err         error
+
+	variables map[string]string
+}
+
+// Fill puts variables into a text. After an error the text is as it was.
+func Fill(text string, variables map[string]string) *Filling {
+	f := &Filling{variables: variables}
+	if f.Text, f.Err = f.expand(text, 0); f.Err != nil {
+		f.Text = text
+	}
+	return f
 }
 
 // Expand returns a scalar with its variables filled in, and warns of each that is not set.
 func (e *Expander) Expand(n *source.Node, what string) (*source.Node, error) {
 	text, err := n.AsText(what)
-	if err != nil || !strings.Contains(text, "$") {
+	switch {
+	case err != nil:
 		return n, err
+	case e.Filled != nil:
+		return n, e.Report(n, what)
+	case !strings.Contains(text, "$"):
+		return n, nil
 	}
-	expanded := *n
-	if expanded.Text, err = e.expand(n.Pos, text, 0); err != nil {
-		return nil, n.Errorf("%s: %w", what, err)
+	f, expanded := Fill(text, e.Variables), *n
+	expanded.Text = f.Text
+	return &expanded, e.report(n.Pos, f, what)
+}
+
+// Report gives the warnings and the error of a value that has been through Fill.
+func (e *Expander) Report(n *source.Node, what string) error {
+	if f := e.Filled[n]; f != nil {
+		return e.report(n.Pos, f, what)
 	}
-	return &expanded, nil
+	return nil
+}
+
+func (e *Expander) report(pos source.Pos, f *Filling, what string) error {
+	if f.Err != nil {
+		return pos.Errorf("%.200s: %w", what, f.Err)
+	}
+	for _, name := range f.Unset {
+		if name == "stack_name" || name == "service_name" || name == "project_name" {
+			e.Out.Warnf(pos, "the variable %s is not set, so it is read as empty; Rancher's macro is written $${%s}", name, name)
+		} else {
+			e.Out.Warnf(pos, "the variable %.128s is not set, so it is read as empty", name)
+		}
+	}
+	return nil
 }
 
 // Text is Expand for text, without the spaces around it.
@@ -54,7 +100,7 @@ func (e *Expander) Count(n *source.Node, what string) (int, error) {
 	return n.AsCount(what)
 }
 
-func (e *Expander) expand(pos source.Pos, text string, depth int) (string, error) {
+func (f *Filling) expand(text string, depth int) (string, error) {
 	if depth > maxNestedBrace {
 		return "", fmt.Errorf("variables are nested deeper than the limit of %d", maxNestedBrace)
 	}
@@ -67,14 +113,14 @@ func (e *Expander) expand(pos source.Pos, text string, depth int) (string, error
 		}
 		switch name := variableName.FindString(rest); {
 		case name != "":
-			b.WriteString(e.lookUp(pos, name))
+			b.WriteString(f.lookUp(name))
 			text = rest[len(name):]
 		case strings.HasPrefix(rest, "{"):
 			end := closingBrace(rest)
 			if end < 0 {
 				return "", errors.New(`"${" is not closed`)
 			}
-			value, err := e.braced(pos, rest[1:end], depth)
+			value, err := f.braced(rest[1:end], depth)
 			if err != nil {
 				return "", err
 			}
@@ -103,25 +149,23 @@ func closingBrace(text string) int {
 	return -1
 }
 
-func (e *Expander) lookUp(pos source.Pos, name string) string {
-	value, set := e.Variables[name]
-	switch {
-	case set:
-	case name == "stack_name" || name == "service_name" || name == "project_name":
-		e.Out.Warnf(pos, "the variable %s is not set, so it is read as empty; Rancher's macro is written $${%s}", name, name)
-	default:
-		e.Out.Warnf(pos, "the variable %.128s is not set, so it is read as empty", name)
+func (f *Filling) lookUp(name string) string {
+	value, set := f.variables[name]
+	if set {
+		f.Used = append(f.Used, name)
+	} else {
+		f.Unset = append(f.Unset, name)
 	}
 	return value
 }
 
 // braced evaluates what stands between "${" and "}".
-func (e *Expander) braced(pos source.Pos, body string, depth int) (string, error) {
+func (f *Filling) braced(body string, depth int) (string, error) {
 	name := variableName.FindString(body)
 	if name != "" && name == body {
-		return e.lookUp(pos, name), nil
+		return f.lookUp(name), nil
 	}
-	value, set := e.Variables[name]
+	value, set := f.variables[name]
 	rest, emptyIsUnset := strings.CutPrefix(body[len(name):], ":")
 	if name == "" || rest == "" || !strings.ContainsAny(rest[:1], "-+?") {
 		return "", fmt.Errorf("${%.64s} is not a variable; write $$ for a dollar sign", body)
@@ -129,9 +173,11 @@ func (e *Expander) braced(pos source.Pos, body string, depth int) (string, error
 	set = set && (value != "" || !emptyIsUnset)
 	switch operator := rest[0]; {
 	case operator == '-' && !set, operator == '+' && set:
-		return e.expand(pos, rest[1:], depth+1)
+		return f.expand(rest[1:], depth+1)
 	case operator == '?' && !set:
 		return "", fmt.Errorf("the variable %.128s is required: %.200s", name, rest[1:])
+	case !set:
+		return "", nil
 	}
-	return value, nil
+	return f.lookUp(name), nil
 }
