@@ -11,11 +11,19 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth/berth/internal/localcluster"
 	"github.com/berth/berth/kube/internal/kubetest"
 )
 
 // rates are pods a second. The first leaves out what a scheduler does before its first Binding, and the second includes it.
-type rates struct{ binding, fromStart float64 }
+type rates struct {
+	binding, fromStart float64
+	// cpu is what one pod cost, the scheduler's start included.
+	cpu cpuTimes
+}
+
+// contestant starts to bind some pods, and returns its process if it has one.
+type contestant func(context.Context, *arena, []*v1.Pod) (*localcluster.Process, error)
 
 // measureBinding has each contestant bind the same pending pods.
 func measureBinding(ctx context.Context, apart bool) error {
@@ -27,22 +35,20 @@ func measureBinding(ctx context.Context, apart bool) error {
 		fmt.Printf(", with required anti-affinity in sets of %d", *setSize)
 	}
 	const line = "  %-36s %22.2f %28.2f\n"
-	fmt.Printf("\n  %-36s %22s %28s\n", "pods a second", "first to last Binding", "from the process's start")
+	fmt.Printf("\n  %-36s %22s %28s   %s\n", "pods a second", "first to last Binding", "from the process's start", "CPU a pod, in µs: API server, etcd, scheduler, Berth")
 	var results [3]rates
 	for i, c := range []struct {
 		name, scheduler string
-		start           func(context.Context, *arena, []*v1.Pod) error
+		start           contestant
 	}{
-		{"bare Bindings", "nobody", func(ctx context.Context, a *arena, pods []*v1.Pod) error {
-			return kubetest.Parallel(len(pods), func(i int) error { return a.Admin.Bind(ctx, pods[i], nodeName(i%*nodeCount), nil) })
+		{"bare Bindings", "nobody", func(ctx context.Context, a *arena, pods []*v1.Pod) (*localcluster.Process, error) {
+			return nil, kubetest.Parallel(len(pods), func(i int) error { return a.Admin.Bind(ctx, pods[i], nodeName(i%*nodeCount), nil) })
 		}},
-		{"kube-scheduler", forKube, func(_ context.Context, a *arena, _ []*v1.Pod) error {
-			_, err := a.StartScheduler("")
-			return err
+		{"kube-scheduler", forKube, func(_ context.Context, a *arena, _ []*v1.Pod) (*localcluster.Process, error) {
+			return a.StartScheduler("")
 		}},
-		{"berth-kube", forBerth, func(_ context.Context, a *arena, _ []*v1.Pod) error {
-			_, err := a.StartBridge(*bridgeBinary, "bridge", a.berth)
-			return err
+		{"berth-kube", forBerth, func(_ context.Context, a *arena, _ []*v1.Pod) (*localcluster.Process, error) {
+			return a.StartBridge(*bridgeBinary, "bridge", a.berth)
 		}},
 	} {
 		err := inArena(ctx, *nodeCount, func(ctx context.Context, a *arena) (err error) {
@@ -57,7 +63,9 @@ func measureBinding(ctx context.Context, apart bool) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
-		fmt.Printf("  %-36s %22.0f %28.0f\n", c.name, results[i].binding, results[i].fromStart)
+		r := results[i]
+		fmt.Printf("  %-36s %22.0f %28.0f   %28d %5d %10d %6d\n", c.name, r.binding, r.fromStart,
+			r.cpu.apiServer.Microseconds(), r.cpu.etcd.Microseconds(), r.cpu.scheduler.Microseconds(), r.cpu.berth.Microseconds())
 	}
 	bare, kube, berth := results[0], results[1], results[2]
 	fmt.Printf(line, "berth-kube / bare Bindings", berth.binding/bare.binding, berth.fromStart/bare.fromStart)
@@ -82,7 +90,7 @@ func pendingPods(scheduler string, apart bool) []*v1.Pod {
 }
 
 // bindAll creates the pods, starts a contestant, and times it.
-func (a *arena) bindAll(ctx context.Context, pods []*v1.Pod, start func(context.Context, *arena, []*v1.Pod) error) (rates, error) {
+func (a *arena) bindAll(ctx context.Context, pods []*v1.Pod, start contestant) (rates, error) {
 	if err := kubetest.Parallel(len(pods), func(i int) error { return a.Create(ctx, pods[i]) }); err != nil {
 		return rates{}, err
 	}
@@ -90,8 +98,9 @@ func (a *arena) bindAll(ctx context.Context, pods []*v1.Pod, start func(context.
 	if err != nil {
 		return rates{}, err
 	}
-	began := time.Now()
-	if err := start(ctx, a, pods); err != nil {
+	began, before := time.Now(), a.cpuTimes(nil)
+	scheduler, err := start(ctx, a, pods)
+	if err != nil {
 		return rates{}, err
 	}
 	at, err := watch.await(ctx, len(pods))
@@ -100,7 +109,9 @@ func (a *arena) bindAll(ctx context.Context, pods []*v1.Pod, start func(context.
 	}
 	times := slices.SortedFunc(maps.Values(at), time.Time.Compare)
 	first, last, count := times[0], times[len(times)-1], float64(len(times))
-	return rates{binding: (count - 1) / last.Sub(first).Seconds(), fromStart: count / last.Sub(began).Seconds()}, a.checkBound(ctx)
+	return rates{
+		binding: (count - 1) / last.Sub(first).Seconds(), fromStart: count / last.Sub(began).Seconds(), cpu: a.cpuTimes(scheduler).perPod(before, len(pods)),
+	}, a.checkBound(ctx)
 }
 
 // checkBound fails if a contestant's speed came from breaking a rule.

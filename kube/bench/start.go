@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/localcluster"
@@ -73,18 +71,4 @@ func (a *arena) timeStart(ctx context.Context, title, scheduler string, start fu
 	}
 	fmt.Printf("  %-32s %7.1f s %10s\n", title, time.Since(began).Seconds(), peakMemory(p))
 	return nil
-}
-
-// peakMemory returns the most that a process has had resident. Only Linux tells.
-func peakMemory(p *localcluster.Process) string {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
-	if err != nil {
-		return "unknown"
-	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kib int
-	if _, err := fmt.Sscan(rest, &kib); err != nil {
-		return "unknown"
-	}
-	return fmt.Sprintf("%d MiB", kib>>10)
 }
