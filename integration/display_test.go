@@ -32,6 +32,8 @@ func TestCommandsShowAndTakeDisplayNames(t *testing.T) {
 		{"events --workload shop/db", "shop/db/0 placed on h1"},
 		{"audit", "shop/found"},
 		{"simulate -f " + export, "shop/shy"},
+		{"move shop/db/0", "shop/db/0 is fixed"},
+		{"drain h1 --dry-run", "shop/db/0"},
 		{"drain h1", "shop/db/0"},
 		{"describe host h1", "The drain is waiting"},
 		{"scale clash 2", "workload clash set"},

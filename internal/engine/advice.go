@@ -14,9 +14,9 @@ func (t *transaction) adviseWhenSettled(workloads ...PutWorkload) {
 			if len(t.out.warnings) > maxWarnings {
 				break
 			}
-			t.warnOfRancherLabels(put.Name, put.Spec.Labels)
+			t.warnOfRancherLabels(t.shown(put.Name), put.Spec.Labels)
 			for _, advice := range t.explainer.Advice(t.st.Workload(put.Name)) {
-				t.out.warn("%s: %s", put.Name, advice)
+				t.out.warn("%s: %s", t.shown(put.Name), advice)
 			}
 		}
 		return nil

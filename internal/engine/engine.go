@@ -134,8 +134,9 @@ func (e *Engine) decide(now time.Time, req *Request, work Work) *Outcome {
 	out := &Outcome{Revision: st.Revision, dryRun: req.DryRun, reader: view.ReaderOf(req.Token)}
 	t := &transaction{Plan: e.begin(now.UnixMilli(), work), explainer: e.scheduler, st: st, options: e.options, now: now, force: req.Force, token: req.Token, flaps: &e.flaps, out: out}
 	if err := t.run(req); err != nil {
+		refusal := t.displayRefusal(problem.From(err))
 		e.rollback()
-		return &Outcome{Revision: st.Revision, Refusal: problem.From(err)}
+		return &Outcome{Revision: st.Revision, Refusal: refusal}
 	}
 	if out.NeedsFormat != 0 {
 		e.rollback()
@@ -144,6 +145,7 @@ func (e *Engine) decide(now time.Time, req *Request, work Work) *Outcome {
 	if e.previewing {
 		t.warnOfWhatStays()
 	}
+	t.displayWarnings()
 	needsState := e.describeSubject(req, out)
 	if req.DryRun {
 		if needsState {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
 )
@@ -40,6 +41,15 @@ func (t *transaction) checkFixed(name string, wanted *spec.Workload) error {
 		}
 	}
 	return nil
+}
+
+// checkNoBreach refuses a change that a fixed replica cannot take where it is. Force is no way round, since nothing could repair it.
+func (t *transaction) checkNoBreach() error {
+	p, message := t.Breach()
+	if p == nil {
+		return nil
+	}
+	return problem.New(api.CodeBlocked, "%s/%d is fixed, so it cannot move, and with this change %s; mend that first, or release the placement", p.Workload, p.Replica, message)
 }
 
 type hostResource struct{ host, resource string }

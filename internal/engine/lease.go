@@ -88,7 +88,7 @@ func (op Renew) edit(t *transaction) error {
 	case w == nil:
 		return problem.NotFound("workload", op.Name)
 	case w.Spec.TTL == 0:
-		return problem.New(api.CodeBlocked, "%s has no ttl, so there is nothing to renew", op.Name)
+		return problem.New(api.CodeBlocked, "%s has no ttl, so there is nothing to renew", t.shown(op.Name))
 	}
 	t.written = append(t.written, op.Name)
 	return nil

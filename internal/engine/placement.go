@@ -39,7 +39,7 @@ func (op Release) edit(t *transaction) error {
 		return err
 	}
 	if t.st.Workload(p.Workload).Spec.PerHost {
-		return problem.New(api.CodeBlocked, "%s has a replica on every host that admits it, so one cannot be released; change its rules, or drain %s", p.Workload, p.Host)
+		return problem.New(api.CodeBlocked, "%s has a replica on every host that admits it, so one cannot be released; change its rules, or drain %s", t.shown(p.Workload), p.Host)
 	}
 	t.Release(p)
 	return nil
@@ -95,10 +95,10 @@ func (op Fail) edit(t *transaction) error {
 		return err
 	}
 	if w := t.st.Workload(p.Workload); w.Spec.Fixed && w.Spec.Job == nil {
-		return problem.New(api.CodeBlocked, "%s is fixed, so nothing moves it; release the placement instead", p.Workload)
+		return problem.New(api.CodeBlocked, "%s is fixed, so nothing moves it; release the placement instead", w.Shown())
 	}
 	if !t.Fail(p, cmp.Or(spec.Abridge(op.Message), reportedFailed)) {
-		return problem.New(api.CodeBlocked, "%s is pinned by moveAfter: never, so only a move shifts it", p.Workload)
+		return problem.New(api.CodeBlocked, "%s is pinned by moveAfter: never, so only a move shifts it", t.shown(p.Workload))
 	}
 	return nil
 }

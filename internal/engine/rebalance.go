@@ -58,11 +58,11 @@ func (op Rebalance) edit(t *transaction) error {
 		t.out.warn("the cap on moves, %d, was reached, so there may be more to gain", op.most)
 	}
 	for _, name := range run.Held {
-		t.out.warn("maxUnavailable kept a replica of %s back, so there may be more to gain; run it again when more of them serve", name)
+		t.out.warn("maxUnavailable kept a replica of %s back, so there may be more to gain; run it again when more of them serve", t.shown(name))
 	}
 	for _, w := range workloads {
 		if t.st.Progress(w.Name).Handovers > 0 {
-			t.out.warn("%s hands over one replica at a time, so there may be more to gain; run it again when that has ended", w.Name)
+			t.out.warn("%s hands over one replica at a time, so there may be more to gain; run it again when that has ended", w.Shown())
 		}
 	}
 	return nil

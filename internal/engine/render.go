@@ -52,7 +52,7 @@ func (o *Outcome) finishRendering(ctx context.Context, committed *state.State) {
 	}
 	if len(o.drained) > 0 {
 		for _, warning := range scheduler.ForecastDrain(ctx.Done(), o.after, o.drained) {
-			o.warn("later in the drain, %s", warning)
+			o.warn("later in the drain, %s", view.For(ctx, o.after, o.reader).Display(warning))
 		}
 		o.drained = nil
 	}

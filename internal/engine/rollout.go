@@ -28,7 +28,7 @@ func (t *transaction) checkRoomForVersion(w *state.Workload) error {
 	if inUse < maxVersions {
 		return nil
 	}
-	return problem.New(api.CodeBlocked, "the replicas of %s have %d versions, which is the limit; let its rollout finish, or delete the lost hosts that hold old ones", w.Name, inUse)
+	return problem.New(api.CodeBlocked, "the replicas of %s have %d versions, which is the limit; let its rollout finish, or delete the lost hosts that hold old ones", w.Shown(), inUse)
 }
 
 // warnOfRollout points out a write that looks like a release, and will run nothing new. old is the workload before it.
@@ -39,9 +39,9 @@ func (t *transaction) warnOfRollout(old *state.Workload) {
 	switch r := t.st.Workload(old.Name).Rollout; {
 	case r == nil:
 	case r.Phase == state.Paused:
-		t.out.warn("%s: its rollout is paused, and replaces nothing until it is resumed", old.Name)
+		t.out.warn("%s: its rollout is paused, and replaces nothing until it is resumed", old.Shown())
 	case r.Target != r.Declared():
-		t.out.warn("%s: this version was rolled back, and is tried again only if the rollout is resumed", old.Name)
+		t.out.warn("%s: this version was rolled back, and is tried again only if the rollout is resumed", old.Shown())
 	}
 }
 
@@ -51,7 +51,7 @@ func (t *transaction) rolling(name string) (*state.Workload, error) {
 	case w == nil:
 		return nil, problem.NotFound("workload", name)
 	case w.Rollout == nil:
-		return nil, problem.New(api.CodeBlocked, "%s has no update, so it has no rollout; add one, as in update: {}", name)
+		return nil, problem.New(api.CodeBlocked, "%s has no update, so it has no rollout; add one, as in update: {}", t.shown(name))
 	default:
 		return w, nil
 	}
@@ -68,7 +68,7 @@ func (op PauseRollout) edit(t *transaction) error {
 	case err != nil:
 		return err
 	case w.Rollout.Finished():
-		t.out.warn("%s has no rollout under way, so nothing was paused", op.Name)
+		t.out.warn("%s has no rollout under way, so nothing was paused", t.shown(op.Name))
 	case w.Rollout.Phase != state.Paused:
 		t.Rollouts().Pause(w)
 	}
@@ -88,7 +88,7 @@ func (op ResumeRollout) edit(t *transaction) error {
 	case w.Rollout.Phase == state.Paused, w.Rollout.Phase == state.RolledBack:
 		t.Rollouts().Resume(w)
 	default:
-		t.out.warn("the rollout of %s is neither paused nor rolled back, so there was nothing to resume", op.Name)
+		t.out.warn("the rollout of %s is neither paused nor rolled back, so there was nothing to resume", t.shown(op.Name))
 	}
 	return nil
 }
@@ -129,9 +129,9 @@ func (op UndoRollout) edit(t *transaction) error {
 	}
 	switch {
 	case to == 0:
-		return problem.New(api.CodeBlocked, "%s has no earlier version to go back to, or only ones that failed", op.Name)
+		return problem.New(api.CodeBlocked, "%s has no earlier version to go back to, or only ones that failed", t.shown(op.Name))
 	case w.Rollout.Index(to) < 0:
-		return problem.New(api.CodeNotFound, "%s has no version %d; only its last ten are kept", op.Name, to)
+		return problem.New(api.CodeNotFound, "%s has no version %d; only its last ten are kept", t.shown(op.Name), to)
 	case !t.mayWrite(w.TeamOf(to)): // declaring it would show its data
 		return t.forbid("to", "version %d dates from before %s was that team's", to, op.Name)
 	}

@@ -71,7 +71,7 @@ func (t *transaction) edit(req *Request) error {
 		return err
 	}
 	t.Settle()
-	if err := t.checkSharingSettled(); err != nil {
+	if err := cmp.Or(t.checkNoBreach(), t.checkSharingSettled()); err != nil {
 		return err
 	}
 	for _, warning := range t.Warnings() {

@@ -61,7 +61,7 @@ func (t *transaction) putWorkload(op PutWorkload) (err error) {
 	t.written = append(t.written, op.Name)
 	t.warnOfRollout(old)
 	if old != nil && old.Spec.Team != "" && op.Spec.Team == "" { // as a program that knows no teams would do unawares
-		t.out.warn("%s names no team, so it leaves %s and that team's quota", op.Name, old.Spec.Team)
+		t.out.warn("%s names no team, so it leaves %s and that team's quota", t.shown(op.Name), old.Spec.Team)
 	}
 	if old != nil && t.st.Workload(op.Name).SpecRevision != old.SpecRevision && !sameButForCountAndData(old.Spec, *op.Spec) {
 		if t.redefined == nil {
@@ -81,13 +81,13 @@ func (t *transaction) checkJobChange(old *state.Workload, wanted *spec.Workload)
 	case old.Spec.Job == nil && wanted.Job == nil:
 		return nil
 	case old.Spec.Job == nil:
-		return refuse("%s is no job, and cannot become one", old.Name)
+		return refuse("%s is no job, and cannot become one", old.Shown())
 	case wanted.Job == nil:
-		return refuse("%s is a job, and cannot stop being one", old.Name)
+		return refuse("%s is a job, and cannot stop being one", old.Shown())
 	case !old.Spec.Template().Equal(wanted.Template()):
-		return refuse("%s is a job, so its data, resources, ports, host rules and tolerations cannot change", old.Name)
+		return refuse("%s is a job, so its data, resources, ports, host rules and tolerations cannot change", old.Shown())
 	case wanted.Replicas < job.Done+job.Failed:
-		return refuse("%s cannot have fewer replicas than the %d that have ended", old.Name, job.Done+job.Failed)
+		return refuse("%s cannot have fewer replicas than the %d that have ended", old.Shown(), job.Done+job.Failed)
 	}
 	return nil
 }
@@ -154,15 +154,15 @@ func (t *transaction) requireWhole(name string) error {
 	if placed > 0 && pending == 0 {
 		return nil
 	}
-	p := problem.New(api.CodeNoFit, "%s: no host can take a replica", name)
+	p := problem.New(api.CodeNoFit, "%s: no host can take a replica", w.Shown())
 	if placed > 0 {
-		p.Detail = fmt.Sprintf("%s: only %d of %d replicas fit, so none was placed; no host can take another", name, placed, placed+pending)
+		p.Detail = fmt.Sprintf("%s: only %d of %d replicas fit, so none was placed; no host can take another", w.Shown(), placed, placed+pending)
 	}
 	p.Reasons = t.explainer.Reasons(w)
 	if len(p.Reasons) > 0 && p.Reasons[0].Code == api.ObstacleQuota {
-		p.Detail = name + " was not placed, because of its team's quota"
+		p.Detail = w.Shown() + " was not placed, because of its team's quota"
 	} else if len(p.Reasons) > 0 && p.Reasons[0].Code == api.ObstacleGroup {
-		p.Detail = name + " was not placed, since its group cannot start"
+		p.Detail = w.Shown() + " was not placed, since its group cannot start"
 		if w.Spec.Group.Size > 1 {
 			p.Detail += "; apply the whole group instead"
 		}

@@ -30,6 +30,8 @@ type Plan struct {
 	found     []string          // those that were written with a foundOn
 	jobs      []string          // those that may have ended, or have more to do again
 	growth    float64           // the most that the edits can have added to any host's use of a resource
+	// fixedChanges are what Breach looks at.
+	fixedChanges []fixedChange
 	// failedTogether has, for each group, the revision's count of steps when placeWithNeighbours last failed.
 	failedTogether map[state.GroupID]int
 }

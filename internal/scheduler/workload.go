@@ -36,6 +36,9 @@ func (p *Plan) PutVersion(name, stack string, wanted *spec.Workload, intent roll
 			}
 			w.SpecRevision, w.Backoffs = old.SpecRevision, old.Backoffs
 		}
+		if w.Spec.Fixed && w.Spec.FoundOn == "" && w.SpecRevision != old.SpecRevision {
+			p.noteFixedChange(name)
+		}
 		p.queue.Forget(old)
 	}
 	p.roller.Declare(w, old, intent)

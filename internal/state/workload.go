@@ -85,6 +85,9 @@ func (w *Workload) NeedsNeighbour(r spec.Rule) bool {
 // fixed, not even those do.
 func (w *Workload) Pinned() bool { return w.Spec.MoveAfter == spec.Never || w.Spec.Fixed }
 
+// Shown returns the name by which a refusal or a warning calls the workload.
+func (w *Workload) Shown() string { return cmp.Or(w.Spec.DisplayName, w.Name) }
+
 // PlacingOrder puts per-host workloads first, then higher priority, then the members of a group that has started, then the older.
 func PlacingOrder(a, b *Workload) int {
 	if a.Spec.PerHost != b.Spec.PerHost {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -26,6 +27,9 @@ func (v *View) displayed(message string) string {
 	}
 	return out.String() + message[copied:]
 }
+
+// Display returns a message with the replicas and the rivals that it names under their display names.
+func (v *View) Display(message string) string { return cmp.Or(v.displayed(message), message) }
 
 func (v *View) displayName(workload string) string {
 	if w := v.st.Workload(workload); w != nil {

@@ -131,6 +131,6 @@ func (c *Claimer) conclude(t *taker, whole bool, workloads ...*state.Workload) {
 		c.tx.WakeAt(t.w.Name, c.tx.Now+tiedRetry.Milliseconds())
 	}
 	if !whole && t.gaveUp {
-		c.tx.Todo.Warnings.Push(t.w.Name + ": the search for victims gave up before it had tried every host")
+		c.tx.Todo.Warnings.Push(t.w.Shown() + ": the search for victims gave up before it had tried every host")
 	}
 }

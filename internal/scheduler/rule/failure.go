@@ -37,6 +37,12 @@ func (f Failure) Rivals() (fleet.Cell, iter.Seq[*state.Placement]) {
 	return fleet.Cell{}, nil
 }
 
+// IsClaim reports whether the failure is a conflict with other workloads, for which CausedByChange can tell who is the cause.
+func (f Failure) IsClaim() bool {
+	_, ok := f.filter.(claimed)
+	return ok
+}
+
 // CausedByChange reports whether the failure may come from its workload's change since an older record.
 func (f Failure) CausedByChange(old *state.Workload) bool {
 	c, ok := f.filter.(claimed)

@@ -71,7 +71,7 @@ func (c *Checker) scarcestFirst(hosts fleet.Bitset) []filter {
 
 func (n *Need) describe(at fleet.Slot, as Mode) []description {
 	free := n.free[at]
-	if as.kind == changing {
+	if as.kind == placed || as.kind == changing {
 		free += n.heldBy(as.p)
 	}
 	return says("is short of "+n.Name, fmt.Sprintf("needs %s, %s free", n.format(n.Millis), n.format(max(0, free))))
