@@ -36,12 +36,8 @@ func newLoader(opts Options) (*loader, error) {
 		if err != nil {
 			return nil, err
 		}
-		assigned, err := docker.ReadEnvFile(f, docker.LookIn(opts.Env, l.variables), l.out)
-		if err != nil {
+		if _, err := docker.ReadEnvFile(f, docker.LookIn(opts.Env), l.variables, l.out); err != nil {
 			return nil, err
-		}
-		for _, a := range assigned {
-			l.variables[a.Key] = a.Value
 		}
 	}
 	maps.Copy(l.variables, opts.Env)

@@ -63,13 +63,7 @@ func (c *converter) environment() (*source.Node, error) {
 			own[f.Key] = fmt.Sprint(scalar(f.Value))
 		}
 	}
-	err := each(c.service.Layers, "env_file", func(n *source.Node) error {
-		assigned, err := c.envFile(n, docker.LookIn(c.Variables, own, values))
-		for _, a := range assigned {
-			values[a.Key] = a.Value
-		}
-		return err
-	})
+	err := each(c.service.Layers, "env_file", func(n *source.Node) error { return c.envFile(n, docker.LookIn(c.Variables, own), values) })
 	environment := &source.Node{Pos: c.service.Pos, Kind: source.Map}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		environment.Fields = append(environment.Fields, source.Field{Pos: c.service.Pos, Key: name, Value: textAt(c.service.Pos, values[name])})
@@ -77,37 +71,39 @@ func (c *converter) environment() (*source.Node, error) {
 	return environment, err
 }
 
-func (c *converter) envFile(n *source.Node, lookUp docker.LookUp) ([]docker.Label, error) {
+// envFile adds the variables of one item of env_file to values.
+func (c *converter) envFile(n *source.Node, lookUp docker.LookUp, values map[string]string) error {
 	if n.Is(source.Map) {
 		if err := n.CheckKeys("an env_file", "path", "required", "format"); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	written, err := c.need(cmp.Or(n.Get("path"), n), "the path of an env_file")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	path := scope{folder: c.folder}.path(written)
 	if required, err := n.Get("required").AsBool("required"); err != nil || path == os.DevNull {
-		return nil, err
+		return err
 	} else if _, err := os.Stat(path); n.Has("required") && !required && errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil
 	}
 	switch format := n.Get("format").Spelling(); format {
 	case "":
-		return c.readEnvFile(n.Pos, path, lookUp)
+		_, err := c.readEnvFile(n.Pos, path, lookUp, values)
+		return err
 	case "raw":
-		return c.readRawEnvFile(n.Pos, path, lookUp)
+		return c.readRawEnvFile(n.Pos, path, lookUp, values)
 	default:
-		return nil, n.Locate("format").Errorf("an env_file's format must be raw or left out, not %.64q", format)
+		return n.Locate("format").Errorf("an env_file's format must be raw or left out, not %.64q", format)
 	}
 }
 
 // readRawEnvFile reads a file as docker run --env-file does: a value is the rest of its line, quotes and all.
-func (c *converter) readRawEnvFile(pos source.Pos, path string, lookUp docker.LookUp) (assigned []docker.Label, err error) {
+func (c *converter) readRawEnvFile(pos source.Pos, path string, lookUp docker.LookUp, values map[string]string) error {
 	f, err := c.openText(pos, path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for pos, line := range f.Lines {
 		if line = strings.TrimLeft(line, " \t"); line == "" || line[0] == '#' {
@@ -115,16 +111,16 @@ func (c *converter) readRawEnvFile(pos source.Pos, path string, lookUp docker.Lo
 		}
 		name, value, set := strings.Cut(line, "=")
 		if name == "" || strings.ContainsAny(name, " \t") {
-			return nil, pos.Errorf("expected NAME=VALUE, with no space in the name")
+			return pos.Errorf("expected NAME=VALUE, with no space in the name")
 		}
 		if !set {
 			value, set = lookUp(name)
 		}
 		if set {
-			assigned = append(assigned, docker.Label{Pos: pos, Key: name, Value: value})
+			values[name] = value
 		}
 	}
-	return assigned, nil
+	return nil
 }
 
 // appendJSON writes a value so that Compose reads it back as it is: keys in order, and "$$" for a dollar sign. what

@@ -3,6 +3,7 @@ package compose
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,13 +58,28 @@ func outlineOf(f *File, variables map[string]string) *outline {
 			if !seen {
 				o.services = append(o.services, service.Key)
 			}
-			runs[service.Key] = ran || service.Value.Has("image", "build", "extends", "provider")
+			runs[service.Key] = ran || standsByItself(service.Value, o.folder)
 		}
 	}
 	if !o.includes {
 		o.amended = slices.DeleteFunc(slices.Clone(o.services), func(name string) bool { return runs[name] })
 	}
 	return o
+}
+
+// standsByItself reports whether a service has something to run, without an earlier file.
+func standsByItself(service *source.Node, folder string) bool {
+	if service.Tag == resetTag || service.Tag == overrideTag {
+		return false
+	}
+	// An overlay's paths are relative to the first file's folder, and so seldom lead anywhere from its own.
+	if file := service.Get("extends").Get("file").Spelling(); file != "" && !service.Has("image", "build") && !strings.Contains(file, "$") {
+		_, err := os.Stat(scope{folder: folder}.path(file))
+		return err == nil
+	}
+	return slices.ContainsFunc(service.Fields, func(f source.Field) bool {
+		return f.Value.Tag != resetTag && (f.Key == "image" || f.Key == "build" || f.Key == "extends" || f.Key == "provider")
+	})
 }
 
 // isWhole reports whether the file could run by itself.

@@ -61,7 +61,7 @@ func (c *converter) readLabelFiles() error {
 		if err != nil {
 			return err
 		}
-		labels, err := c.readEnvFile(n.Pos, scope{folder: c.folder}.path(path), docker.LookIn(values))
+		labels, err := c.readEnvFile(n.Pos, scope{folder: c.folder}.path(path), docker.LookIn(values), map[string]string{})
 		if c.fileLabels == nil {
 			c.fileLabels = &source.Node{Pos: n.Pos, Kind: source.Map}
 		}

@@ -219,12 +219,8 @@ func (r *reader) includedScope(entry *source.Node, files []*File, outer scope) (
 		if path == os.DevNull {
 			continue
 		}
-		assigned, err := r.readEnvFile(n.Pos, outer.path(path), docker.LookIn(outer.variables, in.variables))
-		if err != nil {
+		if _, err := r.readEnvFile(n.Pos, outer.path(path), docker.LookIn(outer.variables), in.variables); err != nil {
 			return in, err
-		}
-		for _, a := range assigned {
-			in.variables[a.Key] = a.Value
 		}
 	}
 	maps.Copy(in.variables, outer.variables)
@@ -269,12 +265,12 @@ func (r *reader) openText(pos source.Pos, path string) (*source.File, error) {
 	return f, r.spend(pos, 1+len(f.Text)/valueBytes)
 }
 
-func (r *reader) readEnvFile(pos source.Pos, path string, lookUp docker.LookUp) ([]docker.Label, error) {
+func (r *reader) readEnvFile(pos source.Pos, path string, lookUp docker.LookUp, values map[string]string) ([]docker.Label, error) {
 	f, err := r.openText(pos, path)
 	if err != nil {
 		return nil, err
 	}
-	assigned, err := docker.ReadEnvFile(f, lookUp, r.Out)
+	assigned, err := docker.ReadEnvFile(f, lookUp, values, r.Out)
 	for _, a := range assigned {
 		err = cmp.Or(err, r.spend(pos, 1+len(a.Value)/valueBytes))
 	}

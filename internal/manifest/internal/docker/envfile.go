@@ -45,13 +45,13 @@ func LookIn(all ...map[string]string) LookUp {
 	}
 }
 
-// ReadEnvFile returns the assignments of an env file or a label file, in order. A variable in a value comes from
-// lookUp, or else from an earlier line. Messages never quote the file, which may hold secrets.
-func ReadEnvFile(f *source.File, lookUp LookUp, out *source.Output) ([]Label, error) {
+// ReadEnvFile adds the assignments of an env file or a label file to values, and returns them in order. A variable in a
+// value comes from lookUp, or else from values. Messages never quote the file, which may hold secrets.
+func ReadEnvFile(f *source.File, lookUp LookUp, values map[string]string, out *source.Output) ([]Label, error) {
 	if len(f.Text) > maxEnvFileBytes {
 		return nil, f.At(0).Errorf("is larger than the limit of %d MiB for a file of variables", maxEnvFileBytes>>20)
 	}
-	r := envReader{outer: lookUp, values: map[string]string{}, out: out}
+	r := envReader{outer: lookUp, values: values, out: out}
 	// dotenv gets one statement at a time, since it neither tells a value's line nor bounds its size.
 	for text, line := f.Text, 1; text != ""; {
 		statement := text[:strings.IndexByte(text, '\n')+1]

@@ -30,10 +30,7 @@ var given = LookIn(map[string]string{"GIVEN": "g"})
 
 func readEnv(text string) (map[string]string, []string, error) {
 	values, out := map[string]string{}, new(source.Output)
-	assigned, err := ReadEnvFile(&source.File{Name: "f", Text: text}, given, out)
-	for _, a := range assigned {
-		values[a.Key] = a.Value
-	}
+	_, err := ReadEnvFile(&source.File{Name: "f", Text: text}, given, values, out)
 	return values, out.Warnings, err
 }
 
