@@ -34,8 +34,9 @@ var sprigFunctions = strings.Fields(`
 	semverCompare regexMatch regexFind regexFindAll regexSplit regexReplaceAllLiteral kindIs kindOf fail`)
 
 var (
-	quotedWords = regexp.MustCompile(`(?:[^\s"']|"[^"]*"|'[^']*'|["'])+`)
-	verbWidth   = regexp.MustCompile(`%[^a-zA-Z%]*(?:\*|\d{4})`)
+	quotedWords       = regexp.MustCompile(`(?:[^\s"']|"[^"]*"|'[^']*'|["'])+`)
+	undefinedFunction = regexp.MustCompile(`function "(\w+)" not defined`)
+	verbWidth         = regexp.MustCompile(`%[^a-zA-Z%]*(?:\*|\d{4})`)
 )
 
 // functions returns what a template may call, each held to the limits. It replaces the built-in
@@ -54,6 +55,12 @@ func (r *renderer) functions() template.FuncMap {
 		functions[name] = r.bounded(name, reflect.ValueOf(function))
 	}
 	return functions
+}
+
+// callsSprig reports whether a template failed for calling a function that Rancher had and Berth does not offer.
+func callsSprig(err error) bool {
+	parts := undefinedFunction.FindStringSubmatch(err.Error())
+	return parts != nil && sprig.TxtFuncMap()[parts[1]] != nil
 }
 
 func boundedPrintf(format string, args ...any) (string, error) {

@@ -15,19 +15,30 @@ var (
 	toHyphens    = strings.NewReplacer("_", "-", "/", "-")
 )
 
-// findUnit returns the unit of the first member that passes a test, or nil.
-func (st *stack) findUnit(test func(*member) bool) *unit {
+// findUnits returns the units of the first service that passes a test. A shared sidekick has several.
+func (st *stack) findUnits(test func(*member) bool) (units []*unit) {
+	var first *docker.Service
 	for _, u := range st.units {
-		if slices.ContainsFunc(u.members, test) {
-			return u
+		i := slices.IndexFunc(u.members, func(m *member) bool { return (first == nil || m.Service == first) && test(m) })
+		if i >= 0 {
+			first, units = u.members[i].Service, append(units, u)
 		}
 	}
-	return nil
+	return units
 }
 
-// unitOf finds a service by its name, or a sidekick by "primary/sidekick".
-func (st *stack) unitOf(name string) *unit {
-	return st.findUnit(func(m *member) bool { return strings.EqualFold(m.Name, name) || strings.EqualFold(m.path(), name) })
+// named finds a service by its name, or a sidekick by "primary/sidekick" too.
+func named(name string) func(*member) bool {
+	return func(m *member) bool { return strings.EqualFold(m.Name, name) || strings.EqualFold(m.path(), name) }
+}
+
+// anyOf selects the workloads of some units by a label that names services.
+func anyOf(key string, units []*unit) string {
+	selectors := make([]string, len(units))
+	for i, u := range units {
+		selectors[i] = docker.Equals(key, u.Labels[serviceLabel])
+	}
+	return strings.Join(selectors, " || ")
 }
 
 func (u *unit) selector() string {
@@ -37,7 +48,7 @@ func (u *unit) selector() string {
 func (st *stack) containerLabelRule(a affinity, key, value string) error {
 	switch strings.ToLower(key) {
 	case serviceLabel, legacyServiceLabel:
-		st.neighbourRule(a, docker.Equals(key, st.primaryName(a, value)))
+		st.neighbourRule(a, st.serviceSelector(a, key, value))
 		return nil
 	case unitLabel:
 		return st.refuse(a, "Berth does not know Rancher's deployment units; name the service with %s", serviceLabel)
@@ -54,22 +65,22 @@ func (st *stack) containerLabelRule(a affinity, key, value string) error {
 	return nil
 }
 
-// primaryName turns a name of a service or sidekick into the "stack/service" that its workload has.
-func (st *stack) primaryName(a affinity, name string) string {
+// serviceSelector turns a name of a service or sidekick into a selector on the "stack/service" that its workload has.
+func (st *stack) serviceSelector(a affinity, key, name string) string {
 	stack, rest, qualified := strings.Cut(name, "/")
 	local := qualified && strings.EqualFold(stack, st.name)
-	if u := st.unitOf(rest); local && u != nil {
-		return u.Labels[serviceLabel]
+	if units := st.findUnits(named(rest)); local && units != nil {
+		return anyOf(key, units)
 	}
-	if u := st.unitOf(name); u != nil {
-		return u.Labels[serviceLabel]
+	if units := st.findUnits(named(name)); units != nil {
+		return anyOf(key, units)
 	}
 	if local || !qualified {
 		st.Out.Warnf(a.Pos, "the rule names %.253q, which is not a service that these files define", name)
-		return name
+		return docker.Equals(key, name)
 	}
 	service, _, _ := strings.Cut(rest, "/")
-	return stack + "/" + service
+	return docker.Equals(key, stack+"/"+service)
 }
 
 // containerRule reads a rule about one container. Berth's rules are about workloads, which comes
@@ -78,11 +89,11 @@ func (st *stack) containerRule(a affinity, name string) error {
 	if uuidPattern.MatchString(name) || spec.CheckName(name) != nil {
 		return st.refuse(a, "Berth cannot find the container %.128q; name a service with a container_label rule on %s", name, serviceLabel)
 	}
-	u := st.findUnit(func(m *member) bool {
+	units := st.findUnits(func(m *member) bool {
 		return strings.EqualFold(m.Name, name) || strings.EqualFold(m.Last("container_name").Spelling(), name)
 	})
-	if u != nil {
-		st.neighbourRule(a, u.selector())
+	if units != nil {
+		st.neighbourRule(a, anyOf(serviceLabel, units))
 		return nil
 	}
 	parts := numberedName.FindStringSubmatch(name)
@@ -92,18 +103,18 @@ func (st *stack) containerRule(a affinity, name string) error {
 		return nil
 	}
 	stem, first := parts[1], parts[2] == "1"
-	u = st.findUnit(func(m *member) bool {
+	units = st.findUnits(func(m *member) bool {
 		return strings.EqualFold(toHyphens.Replace(st.name+"/"+m.path()), toHyphens.Replace(stem))
 	})
-	several := !first || u != nil && (u.PerHost || *u.Replicas > 1)
+	several := !first || slices.ContainsFunc(units, func(u *unit) bool { return u.PerHost || *u.Replicas > 1 })
 	if several && !a.soft && !a.negated {
 		return a.Errorf("Berth cannot follow %s alone among its service's replicas; a container_label rule on %s follows any of them", name, serviceLabel)
 	}
 	selector := foreignSelector(stem)
-	if u != nil {
-		selector = u.selector()
+	if units != nil {
+		selector = anyOf(serviceLabel, units)
 	}
-	if several || u == nil {
+	if several || units == nil {
 		st.Out.Warnf(a.Pos, "the container %s is read as any replica of %s", name, selector)
 	}
 	st.neighbourRule(a, selector)

@@ -3,7 +3,6 @@ package rancher
 
 import (
 	"cmp"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -51,7 +50,7 @@ func Recognise(f *source.File, doc *source.Node) bool {
 		if slices.ContainsFunc(doc.Get("services").Fields, func(f source.Field) bool { return f.Value.Has("deploy") }) {
 			return false
 		}
-		return doc.Has("catalog", ".catalog", "aliases", "external_services") || doc.Has(placedSections[1:]...) ||
+		return doc.Has("catalog", catalogKey, "aliases", "external_services") || doc.Get("services").Has(catalogKey) || doc.Has(placedSections[1:]...) ||
 			rancherOnly.MatchString(f.Text) || IsTemplate(f)
 	}
 	return docker.MajorVersion(doc) == "2" ||
@@ -60,11 +59,14 @@ func Recognise(f *source.File, doc *source.Node) bool {
 
 type stack struct {
 	docker.Expander
-	name     string
+	name string
+	// asked holds the variables of the catalog's questions.
+	asked    map[string]bool
 	services docker.Services
 	// defined holds the services that some file defines, rather than only amends.
 	defined map[*docker.Service]bool
 	units   []*unit
+	copies  int // of shared sidekicks, beyond the first of each
 	// hidden holds the labels of sidekicks that their workloads do not carry, by foldedPair.
 	hidden map[string][]*unit
 }
@@ -77,7 +79,7 @@ func Convert(files []*source.File, opts Options, out *source.Output) error {
 	if err != nil {
 		return err
 	}
-	st := stack{Expander: docker.Expander{Out: out}, name: name, defined: map[*docker.Service]bool{}, hidden: map[string][]*unit{}}
+	st := stack{Expander: docker.Expander{Out: out}, name: name, asked: map[string]bool{}, defined: map[*docker.Service]bool{}, hidden: map[string][]*unit{}}
 	if err := st.readVariables(files, opts.Variables); err != nil {
 		return err
 	}
@@ -108,42 +110,27 @@ func rank(f *source.File) int {
 	return 0
 }
 
-func (st *stack) parse(f *source.File, values map[string]string, onRepeat source.OnRepeat) ([]*source.Node, error) {
-	rendered, err := render(f, st.name, values)
-	if err != nil {
+// parse runs a file as a template, and parses the result. Files from before Rancher had templates may hold braces that
+// mean something else, so one that cannot run and shows no sign of being a template is read as it stands.
+func (st *stack) parse(f *source.File, values map[string]string, out *source.Output, onRepeat source.OnRepeat) ([]*source.Node, error) {
+	rendered, err := render(f, st.name, &unsetFinder{values: values, asked: st.asked, held: map[string]string{}}, out)
+	if err == nil {
+		return source.Parse(rendered, onRepeat)
+	}
+	if strings.HasSuffix(f.Name, ".tpl") || IsTemplate(f) || callsSprig(err) {
 		return nil, err
 	}
-	return source.Parse(rendered, onRepeat)
-}
-
-func (st *stack) readVariables(files []*source.File, given map[string]string) error {
-	st.Variables = map[string]string{}
-	for _, f := range files {
-		if !IsNamed(f.Name, RancherFile) && !strings.Contains(f.Text, "questions:") {
-			continue
-		}
-		documents, err := st.parse(f, given, func(_, _ source.Field) error { return nil })
-		if err != nil {
-			return err
-		}
-		for _, doc := range documents {
-			questions, err := cmp.Or(doc.Get(".catalog"), doc.Get("catalog")).Get("questions").AsList("questions")
-			if err != nil {
-				return err
-			}
-			for _, q := range questions {
-				if answer := q.Get("default"); !answer.Is(source.Null) {
-					st.Variables[q.Get("variable").Spelling()] = answer.Text
-				}
-			}
-		}
+	documents, plainErr := source.Parse(f, onRepeat)
+	if plainErr != nil {
+		return nil, err
 	}
-	maps.Copy(st.Variables, given)
-	return nil
+	line := 1 + strings.Count(f.Text[:strings.Index(f.Text, "{{")], "\n")
+	out.Warnf(f.At(line), "the file does not run as a template, so its braces are read as text; open it with # notemplating to say so")
+	return documents, nil
 }
 
 func (st *stack) readServices(f *source.File) error {
-	documents, err := st.parse(f, st.Variables, st.warnOfRepeats)
+	documents, err := st.parse(f, st.Variables, st.Out, st.warnOfRepeats)
 	if err != nil {
 		return err
 	}
@@ -194,7 +181,7 @@ func (st *stack) sections(doc *source.Node) ([]*source.Node, error) {
 	}
 	services := *doc
 	services.Fields = slices.DeleteFunc(slices.Clone(doc.Fields), func(f source.Field) bool {
-		return f.Key == ".catalog" || f.Key == "catalog" && !f.Value.Has("image", "build", "scale") ||
+		return f.Key == "catalog" && !f.Value.Has("image", "build", "scale") ||
 			f.Key == "version" && !f.Value.Is(source.Map) || strings.HasPrefix(f.Key, "x-")
 	})
 	return []*source.Node{&services}, nil
@@ -203,6 +190,9 @@ func (st *stack) sections(doc *source.Node) ([]*source.Node, error) {
 func (st *stack) readSection(section *source.Node, amends bool) error {
 	entries, err := section.AsMap("a section of services")
 	for _, entry := range entries {
+		if entry.Key == catalogKey {
+			continue
+		}
 		s, err := st.services.Add(entry, section, amends)
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package rancher
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/api"
@@ -93,7 +94,7 @@ func (st *stack) environmentRules(u *unit, m *member) error {
 func (st *stack) shares(u *unit, m *member) error {
 	shares, err := st.Shares(m.Service)
 	for _, share := range shares {
-		if st.unitOf(share.Name) == u {
+		if slices.ContainsFunc(u.members, named(share.Name)) {
 			continue
 		}
 		if err := st.addAffinity(affinity{Pos: share.Pos, unit: u, subject: onContainer, entry: share.Name}); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -23,12 +24,16 @@ const (
 	maxTemplateCalls = 1000
 
 	// A mark is written on its own, just ahead of text: lineMark and the line that the text is
-	// from, or callMark. No file holds a NUL, and any other write that has one is refused.
-	lineMark = "\x00L"
-	callMark = "\x00C"
+	// from, unsetMark and the number of a use, or callMark. No file holds a NUL, and any other write that has one is refused.
+	lineMark  = "\x00L"
+	unsetMark = "\x00U"
+	callMark  = "\x00C"
 )
 
-var templateMessage = regexp.MustCompile(`(?s)^template: file:(\d+)(?::\d+)?: (?:executing "[^"]*" )?(.*)`)
+var (
+	templateMessage = regexp.MustCompile(`(?s)^template: file:(\d+)(?::\d+)?: (?:executing "[^"]*" )?(.*)`)
+	noTemplating    = regexp.MustCompile(`^\s*# ?notemplating`)
+)
 
 // templateData is what Rancher gave to templates.
 type templateData struct {
@@ -40,8 +45,8 @@ type templateData struct {
 
 // render runs a file as a Go template. The result knows which line of the file each of its lines
 // came from, so that messages point at what the user can edit.
-func render(f *source.File, stack string, values map[string]string) (*source.File, error) {
-	if !strings.Contains(f.Text, "{{") || strings.HasPrefix(strings.TrimSpace(f.Text), "# notemplating") {
+func render(f *source.File, stack string, unset *unsetFinder, out *source.Output) (*source.File, error) {
+	if !strings.Contains(f.Text, "{{") || noTemplating.MatchString(f.Text) {
 		return f, nil
 	}
 	if len(f.Text) > maxTemplateBytes {
@@ -50,77 +55,26 @@ func render(f *source.File, stack string, values map[string]string) (*source.Fil
 	r := &renderer{line: 1, deadline: time.Now().Add(maxRenderTime)}
 	t, err := template.New("file").Option("missingkey=zero").Funcs(r.functions()).Parse(f.Text)
 	if err == nil {
-		m := newMarker(f.Text)
-		for _, defined := range t.Templates() {
-			m.mark(defined.Root)
+		m := newMarker(f, unset, out)
+		// In the order of the file, so that warnings are too.
+		for _, defined := range slices.SortedFunc(slices.Values(t.Templates()), func(a, b *template.Template) int { return int(a.Root.Pos - b.Root.Pos) }) {
+			m.mark(defined.Root, defined == t)
 			defined.Root.Nodes = append([]parse.Node{textNode(callMark)}, defined.Root.Nodes...)
 		}
-		data := templateData{Values: values}
+		r.possible = m.uses
+		data := templateData{Values: unset.values}
 		data.Stack.Name, data.Environment.Name = stack, "Default"
 		err = t.Execute(r, data)
 	}
 	if err == nil {
-		return &source.File{Name: f.Name, Text: r.text.String(), Origins: r.origins}, nil
+		text, err := settleUnset(f, r.text.String(), r.uses, out)
+		return &source.File{Name: f.Name, Text: text, Origins: r.origins}, err
 	}
 	if parts := templateMessage.FindStringSubmatch(err.Error()); parts != nil {
 		line, _ := strconv.Atoi(parts[1])
 		return nil, f.At(line).Errorf("template: %.300s", parts[2])
 	}
 	return nil, f.At(r.line).Errorf("template: %w", err)
-}
-
-// marker adds marks to a parsed template. Besides giving lines, they make every turn of a loop
-// write something, which is the only way to stop a template that is running.
-type marker struct {
-	lineAt []int // by byte offset
-}
-
-func newMarker(text string) marker {
-	m := marker{lineAt: make([]int, len(text)+1)}
-	m.lineAt[0] = 1
-	for i := range len(text) {
-		if m.lineAt[i+1] = m.lineAt[i]; text[i] == '\n' {
-			m.lineAt[i+1]++
-		}
-	}
-	return m
-}
-
-func textNode(text string) parse.Node {
-	return &parse.TextNode{NodeType: parse.NodeText, Text: []byte(text)}
-}
-
-func (m marker) at(offset parse.Pos) parse.Node {
-	return textNode(lineMark + strconv.Itoa(m.lineAt[min(int(offset), len(m.lineAt)-1)]))
-}
-
-func (m marker) mark(list *parse.ListNode) {
-	if list == nil {
-		return
-	}
-	marked := []parse.Node{m.at(list.Pos)}
-	for _, node := range list.Nodes {
-		var branch parse.BranchNode
-		switch node := node.(type) {
-		case *parse.TextNode:
-			offset := node.Pos
-			for line := range bytes.Lines(node.Text) {
-				marked = append(marked, m.at(offset), textNode(string(line)))
-				offset += parse.Pos(len(line))
-			}
-			continue
-		case *parse.IfNode:
-			branch = node.BranchNode
-		case *parse.RangeNode:
-			branch = node.BranchNode
-		case *parse.WithNode:
-			branch = node.BranchNode
-		}
-		m.mark(branch.List)
-		m.mark(branch.ElseList)
-		marked = append(marked, m.at(node.Position()), node)
-	}
-	list.Nodes = marked
 }
 
 // renderer takes a template's output and holds it to its limits.
@@ -133,6 +87,8 @@ type renderer struct {
 	calls    int
 	built    int // the bytes that functions have taken and returned
 	deadline time.Time
+	// possible are the uses of unset values that were marked, and uses those that the run came to.
+	possible, uses []unsetUse
 }
 
 func (r *renderer) step() error {
@@ -147,6 +103,14 @@ func (r *renderer) Write(p []byte) (int, error) {
 		if line, err := strconv.Atoi(string(digits)); err == nil {
 			r.line = line
 			return len(p), r.step()
+		}
+	}
+	if digits, ok := bytes.CutPrefix(p, []byte(unsetMark)); ok {
+		if i, err := strconv.Atoi(string(digits)); err == nil && i >= 0 && i < len(r.possible) {
+			use := r.possible[i]
+			use.offset = r.text.Len()
+			r.uses = append(r.uses, use)
+			return len(p), nil
 		}
 	}
 	switch {

@@ -7,6 +7,9 @@ import (
 	"github.com/berth/berth/internal/manifest/internal/docker"
 )
 
+// maxCopies bounds the copies that sharing sidekicks adds to a stack.
+const maxCopies = 1000
+
 // member is a service that runs containers.
 type member struct {
 	*docker.Service
@@ -14,7 +17,9 @@ type member struct {
 	// directives are the labels that speak to the scheduler, with keys in lower case.
 	directives []docker.Label
 	labels     []docker.Label
-	primary    *member // nil unless it is a sidekick
+	primary    *member // nil unless it is a sidekick in a unit
+	// primaries are the services that name it as a sidekick. The unit of each has a copy of it.
+	primaries []*member
 }
 
 // unit is a primary and its sidekicks, which share a host and so become one workload.
@@ -56,18 +61,20 @@ func (st *stack) formUnits() error {
 		}
 	}
 	for _, m := range members {
-		if err := claimSidekicks(m, members); err != nil {
+		if err := st.claimSidekicks(m, members); err != nil {
 			return err
 		}
 	}
 	for _, m := range members {
-		if m.primary != nil {
+		if len(m.primaries) > 0 {
 			continue
 		}
 		u := &unit{Builder: docker.NewBuilder(st.name, m.Service), members: []*member{m}}
 		for _, other := range members {
-			if other.primary == m {
-				u.members = append(u.members, other)
+			if slices.Contains(other.primaries, m) {
+				sidekick := *other
+				sidekick.primary = m
+				u.members = append(u.members, &sidekick)
 			}
 		}
 		st.mergeLabels(u)
@@ -108,7 +115,7 @@ func (st *stack) takesHost(m *member) bool {
 	return st.defined[m.Service]
 }
 
-func claimSidekicks(m *member, members []*member) error {
+func (st *stack) claimSidekicks(m *member, members []*member) error {
 	l, _ := m.directive(sidekicksLabel)
 	if err := docker.CheckRuleText(l.Pos, l.Value); err != nil {
 		return err
@@ -125,10 +132,16 @@ func claimSidekicks(m *member, members []*member) error {
 		if own, _ := sidekick.directive(sidekicksLabel); strings.Trim(own.Value, ", ") != "" {
 			return l.Errorf("%s has sidekicks, so it cannot be one", name)
 		}
-		if sidekick.primary != nil && sidekick.primary != m {
-			return l.Errorf("%s is already a sidekick of %s, and can have only one primary", name, sidekick.primary.Name)
+		if slices.Contains(sidekick.primaries, m) {
+			continue
 		}
-		sidekick.primary = m
+		if len(sidekick.primaries) > 0 {
+			st.Out.Warnf(l.Pos, "%s is a sidekick of %s too, so each has its own copy, as in Rancher's earlier releases", name, sidekick.primaries[0].Name)
+			if st.copies++; st.copies > maxCopies {
+				return l.Errorf("shared sidekicks have more copies than the limit of %d", maxCopies)
+			}
+		}
+		sidekick.primaries = append(sidekick.primaries, m)
 	}
 	return nil
 }
