@@ -18,6 +18,11 @@ type jsonReader struct {
 
 // ParseJSON reads any number of JSON values, one after another.
 func ParseJSON(f *File) ([]*Node, error) {
+	if len(f.Text) > countFirstBytes {
+		if err := countJSON(f); err != nil {
+			return nil, err
+		}
+	}
 	r := jsonReader{file: f, tokens: jsontext.NewDecoder(strings.NewReader(f.Text)), line: 1}
 	var documents []*Node
 	for {
@@ -30,6 +35,20 @@ func ParseJSON(f *File) ([]*Node, error) {
 		}
 		documents = append(documents, document)
 	}
+}
+
+// countJSON refuses a file that is past a limit, without building its values. It does not report mistakes.
+func countJSON(f *File) error {
+	r := jsonReader{file: f, tokens: jsontext.NewDecoder(strings.NewReader(f.Text), jsontext.AllowDuplicateNames(true)), line: 1}
+	for token, err := r.tokens.ReadToken(); err == nil; token, err = r.tokens.ReadToken() {
+		if kind := token.Kind(); kind != '}' && kind != ']' {
+			r.values++
+		}
+		if depth := r.tokens.StackDepth(); depth > MaxDepth || r.values > maxValues {
+			return checkSize(r.at(r.tokens.InputOffset()), depth, r.values)
+		}
+	}
+	return nil
 }
 
 func (r *jsonReader) at(offset int64) Pos {

@@ -11,6 +11,8 @@ const (
 
 	// maxValues bounds the memory that the tree of one file takes.
 	maxValues = 4_000_000
+	// countFirstBytes is the size from which a file's values are counted before any is built.
+	countFirstBytes = 512 << 10
 	// maxAliasBytes bounds what aliases add to a file. A value counts as its text plus valueBytes.
 	maxAliasBytes = 32 << 20
 	valueBytes    = 16

@@ -53,6 +53,11 @@ type anchor struct {
 }
 
 func parseYAML(f *File, onRepeat OnRepeat) ([]*Node, error) {
+	if len(f.Text) > countFirstBytes {
+		if _, err := countYAML(f); err != nil {
+			return nil, err
+		}
+	}
 	r := yamlReader{file: f, onRepeat: onRepeat, anchors: map[*yaml.Node]anchor{}}
 	decoder := yaml.NewDecoder(strings.NewReader(f.Text))
 	var documents []*Node
@@ -133,9 +138,13 @@ func (r *yamlReader) alias(y *yaml.Node, depth int) (*Node, error) {
 	}
 	r.bytes, r.aliased, r.deepest = r.bytes+a.bytes, r.aliased+a.bytes, max(r.deepest, depth+a.height)
 	if r.aliased > maxAliasBytes {
-		return nil, pos.Errorf("aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
+		return nil, tooManyAliases(pos)
 	}
 	return a.node, checkSize(pos, depth+a.height, r.values)
+}
+
+func tooManyAliases(pos Pos) error {
+	return pos.Errorf("aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
 }
 
 func (r *yamlReader) fields(y *yaml.Node, depth int) ([]Field, error) {
