@@ -55,6 +55,7 @@ func (inv *inventory) section(pos source.Pos, name, kind string) (*group, lineRe
 	case "", "hosts":
 		return g, inv.hostLine, nil
 	case "vars":
+		g.hasVars = true
 		return g, inv.variableLine, nil
 	case "children":
 		return g, inv.childLine, nil

@@ -31,6 +31,8 @@ type group struct {
 	source.Pos
 	name     string
 	declared bool
+	// hasVars is set by [group:vars], which does not declare the group.
+	hasVars  bool
 	parents  []*group
 	inline   variables
 	fromFile variables
@@ -135,7 +137,7 @@ func (inv *inventory) addHosts(pos source.Pos, pattern string, g *group, vars va
 			h = &host{Pos: pos, name: name, own: variables{}}
 			inv.hostsBy[name] = h
 		}
-		if namesake := inv.groupsBy[name]; namesake != nil && namesake.declared && len(vars) > 0 {
+		if namesake := inv.groupsBy[name]; namesake != nil && (namesake.declared || namesake.hasVars) && len(vars) > 0 {
 			inv.out.Warnf(pos, "%.128s is also a group, so these variables go to that group, as they do in Ansible", name)
 			maps.Copy(namesake.inline, vars)
 		} else {
