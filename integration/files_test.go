@@ -98,6 +98,22 @@ node2.example.com openshift_node_labels="{'region': 'primary', 'zone': 'west'}"`
 	c.berth("diff", "-f", file)
 }
 
+func TestNodeThatIsUncordonedInItsFileTakesWorkAgain(t *testing.T) {
+	t.Parallel()
+	const node = "apiVersion: v1\nkind: Node\nmetadata: {name: n1}\n"
+	cordoned := saveFile(t, "node.yaml", node+"spec:\n  unschedulable: true\n  taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]\n")
+	uncordoned := saveFile(t, "node.yaml", node)
+	c := startCluster(t, 1, patientLiveness...)
+	c.berth("apply", "--agentless", "-f", cordoned, "-f", saveFile(t, "web.yaml", "{kind: Workload, name: web}"))
+	wantText(t, c.berth("get", "hosts"), "cordoned")
+	wantText(t, c.berth("apply", "--agentless", "-f", uncordoned), "- availability: cordoned", "+ availability: active")
+	wantText(t, c.berth("get", "placements"), "web", "n1")
+
+	// The file decides, and says so, where an operator has cordoned the host.
+	c.berth("cordon", "n1")
+	wantText(t, c.exits(1, "diff", "--agentless", "-f", uncordoned).stdout, "- availability: cordoned", "+ availability: active")
+}
+
 func TestLabelThatLeavesTheFileLeavesTheHost(t *testing.T) {
 	t.Parallel()
 	const worker, infra = "node-role.kubernetes.io/worker", "node-role.kubernetes.io/infra"

@@ -69,6 +69,8 @@ type inventory struct {
 	mentions, memberships, varsEntries int
 	// These say which kinds of variable have been seen.
 	openShift, hasInstaller, namesControlNodes bool
+	// partsRead is set once only group_vars and host_vars remain.
+	partsRead bool
 	// unread is set if files are only being searched for labels that go unread.
 	unread bool
 

@@ -66,6 +66,7 @@ func read(s *Source, out *source.Output) (*inventory, error) {
 			return nil, err
 		}
 	}
+	inv.partsRead = true
 	if doc := s.Parts[0].Root; len(inv.hosts) == 0 && len(s.Parts) == 1 && NamesOnlyGroups(doc) && !doc.Has(rootGroup) {
 		return nil, doc.Errorf("this is in no format that Berth knows, unless it is an inventory with no hosts; Berth's own needs kind: Host, Workload or Team")
 	}

@@ -71,6 +71,10 @@ func (inv *inventory) keep(vars variables, pos source.Pos, name string, value *s
 	inv.openShift = inv.openShift || strings.HasPrefix(name, "openshift_")
 	switch {
 	case v.wanted:
+		// The files may be meant as separate inventories, such as staging and production.
+		if old := vars[name]; old != nil && old.File != pos.File && !inv.partsRead && (variables{name: old}).labelsOrTaints() != nil {
+			inv.out.Warnf(pos, "this replaces the group's %s from %s, for the hosts of both files, which are one inventory", name, old.Pos)
+		}
 		vars[name] = value
 		inv.hasInstaller = inv.hasInstaller || name != berthLabelsVar && !strings.HasPrefix(name, "openshift_")
 		inv.namesControlNodes = inv.namesControlNodes || name == k3sControlVar

@@ -150,16 +150,17 @@ func settleUnset(f *source.File, text string, uses []unsetUse, out *source.Outpu
 			use, at := uses[0], uses[0].offset-start
 			inValue := value != nil && at >= value[1]
 			isKey := !inValue && (body == "" || value != nil)
-			filler, isGap := "", inValue && !use.steers && !use.computed
+			filler, isWritten := "", inValue && !use.steers
+			endsInColon := isWritten && line[at-1] == ':' && line[at] == '\n'
 			switch bears := use.decisive || (section >= 0 || isKey && !use.steers) && !isComment; {
 			case bears && use.foreign:
 				return "", f.At(use.line).Errorf("template: Rancher gave no %.64s; its values are under .Values", use.name)
 			case bears:
 				out.Warnf(f.At(use.line), "the variable %.128s is not set, so it is read as empty", use.name)
-				if isGap && line[at-1] == ':' && line[at] == '\n' {
+				if endsInColon {
 					filler = "${" + use.name + "}"
 				}
-			case isGap && (line[at-1] != ' ' || line[at] != '\n' && line[at] != ' '):
+			case endsInColon, isWritten && !use.computed && (line[at-1] != ' ' || line[at] != '\n' && line[at] != ' '):
 				filler = noValue
 			}
 			settled.WriteString(line[written:at] + filler)
