@@ -116,6 +116,8 @@ func TestInventoriesAreRefused(t *testing.T) {
 		{"schedulable", "[nodes]\na openshift_schedulable=maybe\n", 2, "true or false"},
 		{"script", "#!/bin/sh\necho\n", 1, "runs none"},
 		{"encrypted", "$ANSIBLE_VAULT;1.1;AES256\n3031\n", 1, "encrypted"},
+		{"fence", "```ini\n[g]\na\n```\n", 1, "Markdown code fence"},
+		{"no-break space", "g:\n  vars:\n    a:\u00A0b\n", 3, "no-break space"},
 		{"keys alone", "colour:\n", 1, "no format"},
 		{"priority", "[g]\n[g:vars]\nansible_group_priority=high\n", 3, "whole number"},
 		{"taint with no effect", "[g]\na node_taints=a=b\n", 2, "needs an effect"},

@@ -26,6 +26,8 @@ func (inv *inventory) readINI(f *source.File) error {
 		switch header := sectionHeader.FindStringSubmatch(line); {
 		case header != nil:
 			current, readLine, err = inv.section(pos, header[1], header[2])
+		case strings.HasPrefix(line, fence):
+			err = pos.Errorf("this line is a Markdown code fence; remove it")
 		case line[0] == '[' && (strings.HasSuffix(line, "]") || !strings.Contains(line, "]")):
 			err = pos.Errorf("a section is written [group], [group:vars] or [group:children]")
 		default:

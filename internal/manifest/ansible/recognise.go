@@ -9,14 +9,17 @@ import (
 	"github.com/berth/berth/internal/manifest/internal/source"
 )
 
-const saveFirst = "save the inventory first, with ansible-inventory --list --yaml"
+const (
+	saveFirst = "save the inventory first, with ansible-inventory --list --yaml"
+	fence     = "```"
+)
 
 var (
 	yamlOpening  = regexp.MustCompile(`^(?:---|%|- |[{"']|\[\s*(?:$|[{"\]])|[^\s=]+\s*:(?:\s|$))`)
 	iniEvidence  = regexp.MustCompile(`(?m)^\s*(?:\[[^\]\s]+\]|[^\s#;=]+[ \t]+\w+=)`)
 	yamlEvidence = regexp.MustCompile(`(?m)^\s+(?:hosts|children|vars):|"(?:hosts|children|vars)":|[{,]\s*(?:hosts|children|vars):`)
 	tomlEvidence = regexp.MustCompile(`(?m)^\[[^\]]+\.(?:hosts|vars)\b|^(?:hosts|children|vars)\b`)
-	hostLike     = regexp.MustCompile(`^[\w\[][\w.:\[\]-]*(?:\s*$|\s+#|\s+(\w+)=)`)
+	hostLike     = regexp.MustCompile(`^[\w\[](?:[\w.:\[\]-]*[\w\]])?(?:\s*$|\s+#|\s+(\w+)=)`)
 	// otherWords names the files that hold a word or two, and so look like a list of hosts: VERSION, or a password.
 	otherWords = regexp.MustCompile(`^[A-Z_]+$|pass|secret|token|vault`)
 
@@ -95,6 +98,8 @@ func Sniff(head *source.File) Likeness {
 		return Unreadable
 	case extension == ".toml":
 		return Unrelated
+	case extension == "" && strings.HasPrefix(head.Text, fence) && yamlEvidence.MatchString(head.Text):
+		return Groups
 	case !OpensAsYAML(head):
 		return sniffINI(head)
 	case extension == "" && yamlEvidence.MatchString(head.Text):

@@ -25,6 +25,7 @@ var (
 	jinjaBlock    = regexp.MustCompile(`(?s)\{%.*%\}`)
 	sharedArgsUse = regexp.MustCompile(`\{\{-?\s*` + k3sSharedArgsVar + `\s*(?:\|[^{}]*)?-?\}\}`)
 	labelOrTaint  = regexp.MustCompile(`(?i)label|taint`)
+	plainSpaces   = strings.NewReplacer("\\\n", " ", "\u00A0", " ")
 	kubeletOption = regexp.MustCompile(`node-labels|register-with-taints`)
 )
 
@@ -197,7 +198,7 @@ func (s *nodeSettings) readFlags(n *source.Node) error {
 	if text = s.withoutJinja(n.Pos, text); !labelOrTaint.MatchString(text) {
 		return nil
 	}
-	words, err := shlex.Split(strings.ReplaceAll(text, "\\\n", " "))
+	words, err := shlex.Split(plainSpaces.Replace(text))
 	if err != nil {
 		return n.Errorf("%s has a quote that is not closed", s.variable)
 	}

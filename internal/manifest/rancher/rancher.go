@@ -124,8 +124,8 @@ func (st *stack) parse(f *source.File, values map[string]string, out *source.Out
 	if plainErr != nil {
 		return nil, err
 	}
-	line := 1 + strings.Count(f.Text[:strings.Index(f.Text, "{{")], "\n")
-	out.Warnf(f.At(line), "the file does not run as a template, so its braces are read as text; open it with # notemplating to say so")
+	before, _, _ := strings.Cut(f.Text, "{{")
+	out.Warnf(f.At(1+strings.Count(before, "\n")), "the file does not run as a template, so its braces are read as text; open it with # notemplating to say so")
 	return documents, nil
 }
 

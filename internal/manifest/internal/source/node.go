@@ -95,6 +95,8 @@ func (n *Node) AsMap(what string) ([]Field, error) {
 	switch {
 	case n.Is(Null):
 		return nil, nil
+	case n.Kind != Map && strings.Contains(n.Text, ":\u00A0"):
+		return nil, n.Errorf("%s must be a map; it has a no-break space after a colon, where YAML needs a plain one", what)
 	case n.Kind != Map:
 		return nil, n.Errorf("%s must be a map", what)
 	}
