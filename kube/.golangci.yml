@@ -24,7 +24,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # The bridge is a caller of Berth like any other. Its tests, demo and benchmark also start servers.
+    # The bridge is a caller of Berth like any other, and reads its credentials as berth does. Its tests, demo and benchmark also start servers.
     depguard:
       rules:
         bridge:
@@ -35,6 +35,8 @@ linters:
           allow:
             - github.com/berth/berth/api
             - github.com/berth/berth/client
+            - github.com/berth/berth/internal/credentials
+            - github.com/berth/berth/internal/secret
             - github.com/berth/berth/internal/version
             - github.com/berth/berth/kube/
         small:

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -30,6 +31,9 @@ const (
 	exitDiffers = 1
 	exitFailed  = 2
 )
+
+// minGarbageBytes is the least that the heap may grow by between two collections.
+const minGarbageBytes = 48 << 20
 
 const usage = `berth-kube makes Berth the scheduler of a Kubernetes cluster.
 
@@ -116,5 +120,8 @@ func serve(ctx context.Context, o *options, stderr io.Writer) error {
 		}
 	}()
 	log.Info("starting", "version", version.String(), "scheduler", o.schedulerName, "write-labels", o.writeLabels, "listen", listener.Addr().String())
+	// A small heap would be collected many times a second in a burst of pods. These bytes are never touched, so they take no memory.
+	ballast := make([]byte, minGarbageBytes)
+	defer runtime.KeepAlive(ballast)
 	return b.Run(ctx)
 }

@@ -1,11 +1,10 @@
 package main
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/credentials"
+	"github.com/berth/berth/internal/secret"
 	"github.com/berth/berth/kube/internal/kubeapi"
 )
 
@@ -103,39 +104,31 @@ func (o *options) connect() (*kubeapi.Client, *client.Client, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	config := client.Config{Servers: o.servers, Timeout: o.timeout}
-	if config.Token, err = o.token(); err != nil {
+	source, err := o.credentials()
+	if err != nil {
 		return nil, nil, err
 	}
-	if o.caFile != "" {
-		pem, err := os.ReadFile(o.caFile)
-		if err != nil {
-			return nil, nil, fmt.Errorf("read the CA: %w", err)
-		}
-		config.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !config.TLS.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, nil, fmt.Errorf("read the CA: %s holds no certificate", o.caFile)
-		}
+	transport, err := credentials.Load(source)
+	if err != nil {
+		return nil, nil, err
 	}
-	berth, err := client.New(config)
+	berth, err := client.New(client.Config{
+		Servers: o.servers, Timeout: o.timeout, Token: transport.Token(), TLS: transport.TLS(),
+		// The transport adds the token to whatever it carries, so a redirect must not be followed.
+		HTTPClient: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+	})
 	return kube, berth, err
 }
 
-// token prefers --token-file, then BERTH_TOKEN, then BERTH_TOKEN_FILE, as berth does.
-func (o *options) token() (string, error) {
-	token, source := os.Getenv(tokenVariable), tokenVariable
-	if token == "" || o.flags.Changed("token-file") {
-		if o.tokenFile == "" {
-			return "", nil
-		}
-		text, err := os.ReadFile(o.tokenFile)
-		if err != nil {
-			return "", fmt.Errorf("read the token: %w", err)
-		}
-		token, source = string(text), o.tokenFile
+// credentials prefers --token-file, then BERTH_TOKEN, then BERTH_TOKEN_FILE, as berth does.
+func (o *options) credentials() (credentials.Source, error) {
+	text := os.Getenv(tokenVariable)
+	if text == "" || o.flags.Changed("token-file") {
+		return credentials.Source{CAFile: o.caFile, TokenFile: o.tokenFile}, nil
 	}
-	if words := strings.Fields(token); len(words) == 1 && strings.HasPrefix(words[0], api.SecretPrefix) {
-		return words[0], nil
+	token, err := secret.Parse(text)
+	if err != nil {
+		return credentials.Source{}, fmt.Errorf("%s: %w", tokenVariable, err)
 	}
-	return "", fmt.Errorf("%s must hold one token and nothing else", source)
+	return credentials.Source{CAFile: o.caFile, Token: token}, nil
 }

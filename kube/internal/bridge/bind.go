@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,7 +40,7 @@ func (s *session) keepOrWithdraw(p *podState) {
 		s.withdraw(p, nil)
 		return
 	}
-	unfit := s.recheck(p)
+	unfit := s.recheck(p, s.nodeState(p.placement.host), p.placement.id)
 	if unfit == nil {
 		s.bind(p)
 		return
@@ -62,26 +63,29 @@ func (s *session) leaveToOther(p *podState) bool {
 	return s.waitUntil(p, p.placement.seenAt.Add(min(idle+takeoverAfter, takeoverBy)))
 }
 
-// recheck says why the Node no longer suits a pod. The API server checks nothing, and the promise may be old.
-func (s *session) recheck(p *podState) error {
-	n := s.nodeState(p.placement.host)
+// recheck says why a Node does not suit a pod whose promise has some id. The API server checks nothing, and the promise may be old.
+func (s *session) recheck(p *podState, n *nodeState, promise uint64) error {
 	if n.node == nil {
 		return errors.New("the Node does not exist")
 	}
 	if err := podspec.Recheck(p.pod, n.node); err != nil {
 		return err
 	}
-	if n.room == nil {
-		n.room = amountsOf(s.reportOf(n.node).Resources)
+	if len(n.misstatedLabels) > 0 {
+		for _, key := range podspec.UncheckedLabels(p.pod, s.env) {
+			if slices.Contains(n.misstatedLabels, key) {
+				return fmt.Errorf("the Node's label %s is not as Berth has it", key)
+			}
+		}
 	}
 	for _, asked := range s.needsOf(p).requests {
-		free := n.room.of(asked.name) - asked.millis
+		free := s.roomOf(n).of(asked.name) - asked.millis
 		for other := range n.bound {
 			free = max(-1, free-s.needsOf(other).requests.of(asked.name))
 		}
 		// An earlier promise may be bound at any moment. A later one has counted this one.
 		for other := range n.placed {
-			if other.pod != nil && !other.bound() && other.placement.id < p.placement.id {
+			if other.pod != nil && !other.bound() && other.placement.id < promise {
 				free = max(-1, free-s.needsOf(other).requests.of(asked.name))
 			}
 		}

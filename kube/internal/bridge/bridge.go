@@ -67,7 +67,7 @@ func New(ctx context.Context, config Config) (*Bridge, error) {
 	return b, nil
 }
 
-// Run works until ctx ends, and waits out any outage. It fails only if Berth is too old, or refuses the token.
+// Run works until ctx ends, and waits out any outage. It fails only if Berth is too old, or refuses the token at the start.
 func (b *Bridge) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var labels sync.WaitGroup
@@ -76,9 +76,12 @@ func (b *Bridge) Run(ctx context.Context) error {
 	if b.labels != nil {
 		labels.Go(func() { b.labels.Run(ctx) })
 	}
+	// Once a token has worked, a refusal means that it is being replaced, and the new one's file may come later.
+	accepted := false
 	for ctx.Err() == nil {
 		err := b.checkBerth(ctx)
 		if err == nil {
+			accepted = true
 			err = newSession(b).run(ctx)
 		}
 		_, unusable := errors.AsType[unusableError](err)
@@ -86,6 +89,9 @@ func (b *Bridge) Run(ctx context.Context) error {
 		case ctx.Err() != nil:
 		case unusable:
 			return err
+		case errors.Is(err, api.CodeUnauthorized) && accepted:
+			b.config.Log.Warn("Berth no longer accepts the token; waiting for a new one in its file", "error", err)
+			sleep(ctx, restartPause)
 		case errors.Is(err, api.CodeUnauthorized):
 			return fmt.Errorf("the Berth servers want a valid token with the role bridge, in --token-file or BERTH_TOKEN: %w", err)
 		case errors.Is(err, api.CodeGone):

@@ -115,8 +115,11 @@ func TestPendingPodIsToldWhy(t *testing.T) {
 	stranger.Spec.Affinity = apartFrom(v1.PodAffinityTerm{Namespaces: []string{"default", "kube-public"}}, "unwelcome")
 	large, clashing, unwelcome := newPod("large", "3"), newPod("clashing", "1"), newPod("unwelcome", "1")
 	clashing.Spec.Containers[0].Ports, unwelcome.Labels = neighbour.Spec.Containers[0].Ports, map[string]string{"app": "unwelcome"}
-	r.create(newNode("n1", "4"), neighbour, stranger, large, clashing, unwelcome)
+	device := newPod("device", "1")
+	device.Spec.ResourceClaims = []v1.PodResourceClaim{{Name: "gpu", ResourceClaimName: new("gpu")}}
+	r.create(newNode("n1", "4"), neighbour, stranger, large, clashing, unwelcome, device)
 	r.bridge("b1")
+	r.awaitPending(device, "Unsupported", "spec.resourceClaims")
 
 	r.awaitPending(clashing, v1.PodReasonUnschedulable, "port 80", "default/neighbour")
 	message := r.awaitPending(unwelcome, v1.PodReasonUnschedulable, "a pod of another namespace")
@@ -138,15 +141,6 @@ func TestPendingPodIsToldWhy(t *testing.T) {
 	for _, pod := range []*v1.Pod{large, clashing, unwelcome} {
 		r.awaitOn(pod, "n2")
 	}
-}
-
-func TestRefusalNamesTheField(t *testing.T) {
-	r := newRig(t, 1)
-	pod := newPod("device", "1")
-	pod.Spec.ResourceClaims = []v1.PodResourceClaim{{Name: "gpu", ResourceClaimName: new("gpu")}}
-	r.create(newNode("n1", "4"), pod)
-	r.bridge("b1")
-	r.awaitPending(pod, "Unsupported", "spec.resourceClaims")
 }
 
 func TestPodIsTranslatedAgainWhenWhatItNamesChanges(t *testing.T) {
@@ -174,7 +168,7 @@ func TestPodIsTranslatedAgainWhenWhatItNamesChanges(t *testing.T) {
 	size, modes := kubetest.Amounts("storage", "1Gi"), []v1.PersistentVolumeAccessMode{v1.ReadWriteOnce}
 	claim := &v1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "data", Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
-		Spec:       v1.PersistentVolumeClaimSpec{AccessModes: modes, Resources: v1.VolumeResourceRequirements{Requests: size}, VolumeName: "disk"},
+		Spec:       v1.PersistentVolumeClaimSpec{AccessModes: modes, Resources: v1.VolumeResourceRequirements{Requests: size}, StorageClassName: new(noisy.Name)},
 	}
 	volume := &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "disk"}, Spec: v1.PersistentVolumeSpec{
 		AccessModes: modes, Capacity: size, PersistentVolumeSource: v1.PersistentVolumeSource{Local: &v1.LocalVolumeSource{Path: "/disk"}},
@@ -183,6 +177,11 @@ func TestPodIsTranslatedAgainWhenWhatItNamesChanges(t *testing.T) {
 		}}}},
 	}}
 	r.create(claim)
+	r.awaitPending(stored, "Waiting", "data is not bound")
+	class := fmt.Sprintf(`{"metadata": {"name": %q}, "provisioner": "example.com/disk", "volumeBindingMode": "WaitForFirstConsumer"}`, noisy.Name)
+	r.must(r.Admin.REST().Post().AbsPath("/apis/storage.k8s.io/v1/storageclasses").SetHeader("Content-Type", "application/json").Body([]byte(class)).Do(r.ctx).Error())
+	r.awaitPending(stored, "Unsupported", "spec.volumes[name=data]", "WaitForFirstConsumer")
+	r.must(r.Patch(r.ctx, claim, `{"spec": {"volumeName": "disk"}}`))
 	r.must(r.Patch(r.ctx, claim, `{"status": {"phase": "Bound"}}`, "status"))
 	r.create(volume)
 	r.awaitOn(stored, "n2")
@@ -220,19 +219,27 @@ func TestPromiseMadeWhileNoBridgeRanIsWithdrawn(t *testing.T) {
 	r.await(r.agreement)
 }
 
-func TestPodIsNotBoundWhereOnlyBerthThinksItFits(t *testing.T) {
+func TestPodGoesPastANodeThatOnlyBerthThinksItFits(t *testing.T) {
 	r := newRig(t, 1)
-	_, err := r.berth.DeclareHost(r.ctx, api.Host{Name: "n1", Labels: map[string]string{"disk": "ssd"}, Resources: api.Resources{"cpu": "64"}})
+	_, err := r.berth.DeclareHost(r.ctx, api.Host{Name: "n1", Labels: map[string]string{"disk": "ssd", "zone": "a"}, Resources: api.Resources{"cpu": "64"}})
 	r.must(err)
-	picky, large := newPod("picky", "1"), newPod("large", "8")
+	picky, large, spread := newPod("picky", "1"), newPod("large", "8"), newPod("spread", "1")
 	picky.Spec.NodeSelector = map[string]string{"disk": "ssd"}
-	r.create(newNode("n1", "4"), picky, large)
+	spread.Spec.TopologySpreadConstraints = []v1.TopologySpreadConstraint{{TopologyKey: "zone", MaxSkew: 1, WhenUnsatisfiable: v1.DoNotSchedule, LabelSelector: &metav1.LabelSelector{}}}
+	r.create(newNode("n1", "4"), picky, large, spread)
 	r.bridge("b1")
-	r.awaitPending(picky, "Withdrawn", "n1")
-	r.awaitPending(large, "Withdrawn", "short of cpu")
+	r.awaitPending(picky, v1.PodReasonUnschedulable, "n1 differs from its Node", "node selector")
+	r.awaitPending(large, v1.PodReasonUnschedulable, "n1 differs from its Node", "short of cpu")
+	r.awaitPending(spread, v1.PodReasonUnschedulable, "n1 differs from its Node", "label zone")
+
+	// Berth would rather have n1, which it takes to be far emptier.
+	r.create(newNode("n2", "8"))
+	r.awaitOn(large, "n2")
 
 	r.bridge("b2", "--write-labels")
 	r.awaitOn(picky, "n1")
+	r.awaitOn(spread, "n1")
+	r.await(r.agreement)
 }
 
 func TestNodesComeAndGo(t *testing.T) {
@@ -260,23 +267,34 @@ func TestNodesComeAndGo(t *testing.T) {
 	r.await(r.agreement)
 }
 
-func TestBridgeWorksOverTLSWithItsOwnRole(t *testing.T) {
+func TestBridgeWorksOverTLSWithItsOwnRoleAndTakesUpNewCredentials(t *testing.T) {
 	r := &rig{Cluster: shared.Cluster(t), t: t, ctx: t.Context()}
 	r.must(r.Clear(r.ctx))
 	var err error
 	r.servers, err = localcluster.NewSecure(shared.BerthBinary(t), t.TempDir(), 1)
 	r.must(err)
-	defer r.servers.Close()
+	kubetest.CloseAfter(t, r.servers)
 	r.must(r.servers.Start(r.ctx))
 	r.berth = r.servers.Client()
-	flagsFor := func(role api.TokenRole) []string {
-		token, err := r.berth.CreateToken(r.ctx, api.NewToken{Name: string(role), Role: role})
+	tokenFile, caFile := filepath.Join(t.TempDir(), "token"), filepath.Join(t.TempDir(), "ca.crt")
+	flags := []string{"--token-file", tokenFile, "--ca-file", caFile, "--server", r.servers.Addresses()[0]}
+	// The file is as a Windows editor saves it.
+	newToken := func(name string, role api.TokenRole) {
+		token, err := r.berth.CreateToken(r.ctx, api.NewToken{Name: name, Role: role})
 		r.must(err)
-		path := filepath.Join(t.TempDir(), "token")
-		r.must(os.WriteFile(path, []byte(token.Secret+"\n"), 0o600))
-		return []string{"--token-file", path, "--ca-file", r.servers.Security.CA}
+		r.must(os.WriteFile(tokenFile, []byte("\ufeff"+token.Secret+"\r\n"), 0o600))
 	}
-	r.expectFailure("role bridge", append(flagsFor(api.TokenViewer), "--server", r.servers.Addresses()[0])...)
+	awaitLog := func(p *localcluster.Process, words string) {
+		r.await(func() error {
+			if !strings.Contains(p.Log(), words) {
+				return fmt.Errorf("%s has not logged %q", p.Name, words)
+			}
+			return nil
+		})
+	}
+	r.must(os.WriteFile(caFile, r.servers.Security.Authority.Cert, 0o600))
+	newToken("viewer", api.TokenViewer)
+	r.expectFailure("role bridge", flags...)
 
 	// The declared room is false, so the bridge must release a placement as well as write hosts and workloads.
 	_, err = r.berth.DeclareHost(r.ctx, api.Host{Name: "n1", Resources: api.Resources{"cpu": "64"}})
@@ -285,24 +303,35 @@ func TestBridgeWorksOverTLSWithItsOwnRole(t *testing.T) {
 	r.create(newNode("n1", "4"), squatter, pod, large)
 	address, err := localcluster.FreeAddress()
 	r.must(err)
-	r.bridge("b1", append(flagsFor(api.TokenBridge), "--listen", address)...)
-	r.awaitOn(pod, "n1")
-	r.awaitPending(large, "Withdrawn")
-	r.create(newNode("n2", "8"))
-	_, err = r.berth.DeclareHost(r.ctx, api.Host{Name: "n1"})
+	newToken("first", api.TokenBridge)
+	otherCA, err := os.ReadFile(r.CAFile)
+	r.must(errors.Join(err, os.WriteFile(caFile, otherCA, 0o600)))
+	b, err := r.StartBridge(shared.BridgeBinary(t), "b1", r.servers, append(flags, "--listen", address)...)
 	r.must(err)
+	awaitLog(b, "unknown authority")
+	r.must(os.WriteFile(caFile, r.servers.Security.Authority.Cert, 0o600))
+	r.awaitOn(pod, "n1")
+	r.awaitPending(large, v1.PodReasonUnschedulable, "differs from its Node")
+
+	_, err = r.berth.RevokeToken(r.ctx, "first")
+	r.must(err)
+	r.create(newNode("n2", "8"))
+	awaitLog(b, "no longer accepts the token")
+	newToken("second", api.TokenBridge)
 	r.awaitOn(large, "n2")
 	r.must(r.Delete(r.ctx, squatter))
 	r.await(r.agreement)
 
 	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "ok", "/metrics": "\nberth_kube_bindings_total 2\n"} {
-		response, err := http.Get("http://" + address + path)
-		r.must(err)
-		body, _ := io.ReadAll(response.Body)
-		response.Body.Close()
-		if response.StatusCode != http.StatusOK || !strings.Contains(string(body), want) {
-			t.Errorf("%s answers %s: %s", path, response.Status, body)
-		}
+		r.await(func() error {
+			response, err := http.Get("http://" + address + path)
+			r.must(err)
+			defer response.Body.Close()
+			if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK || !strings.Contains(string(body), want) {
+				return fmt.Errorf("%s answers %s: %s", path, response.Status, body)
+			}
+			return nil
+		})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -19,7 +20,7 @@ import (
 // watchCluster starts the informers, and the recording once the loop has all that they listed.
 func (s *session) watchCluster() {
 	kube := s.config.Kube
-	namespaces, claims, volumes := kube.NamespaceInformer(), kube.ClaimInformer(), kube.VolumeInformer()
+	namespaces, claims, volumes, classes := kube.NamespaceInformer(), kube.ClaimInformer(), kube.VolumeInformer(), kube.ClassInformer()
 	s.env = podspec.Env{
 		Cluster: s.cluster,
 		Namespaces: func() (all []*v1.Namespace) {
@@ -32,6 +33,7 @@ func (s *session) watchCluster() {
 			return cached[v1.PersistentVolumeClaim](claims, namespace+"/"+name)
 		},
 		Volume: func(name string) *v1.PersistentVolume { return cached[v1.PersistentVolume](volumes, name) },
+		Class:  func(name string) *storagev1.StorageClass { return cached[storagev1.StorageClass](classes, name) },
 	}
 	synced := []cache.InformerSynced{
 		follow(s, kube.PodInformer(), s.notePod),
@@ -46,6 +48,9 @@ func (s *session) watchCluster() {
 		}),
 		follow(s, volumes, func(volume *v1.PersistentVolume, _ bool) {
 			s.retranslate(func(p *podState) bool { return slices.Contains(p.needs.dependencies.Volumes, volume.Name) })
+		}),
+		follow(s, classes, func(*storagev1.StorageClass, bool) {
+			s.retranslate(func(p *podState) bool { return len(p.needs.dependencies.Claims) > 0 })
 		}),
 	}
 	s.spawn(func(ctx context.Context) error {
@@ -92,6 +97,7 @@ func follow[T metav1.Object](s *session, informer cache.SharedIndexInformer, not
 func (s *session) retranslate(concerned func(*podState) bool) {
 	for p := range s.dependents {
 		if concerned(p) {
+			p.explainAt = time.Time{}
 			s.forgetNeeds(p)
 			s.hear(p)
 		}

@@ -21,6 +21,8 @@ type nodeState struct {
 	host *api.Host // likewise
 	// room is the Node's, or nil until it is needed.
 	room amounts
+	// misstatedLabels are the keys that the host has otherwise than the Node.
+	misstatedLabels []string
 	// bound are the pods that Kubernetes has here, and placed those that Berth has here.
 	bound, placed set[*podState]
 	// withheld says that the host offers no room until its pods are recorded, and refused that Berth will not take its report.
@@ -40,6 +42,7 @@ func (s *session) nodeState(name string) *nodeState {
 
 func (s *session) nodeChanged(n *nodeState) {
 	n.read, n.refused = nil, false
+	s.compareSides(n)
 	s.hear(n)
 	s.wakeUnrecorded(n)
 }
@@ -117,6 +120,13 @@ func (s *session) reportOf(node *v1.Node) api.Report {
 		return nodes.Gone()
 	}
 	return nodes.Report(node, s.cluster)
+}
+
+func (s *session) roomOf(n *nodeState) amounts {
+	if n.room == nil {
+		n.room = amountsOf(s.reportOf(n.node).Resources)
+	}
+	return n.room
 }
 
 func (n *nodeState) hasUnrecordedPods() bool {

@@ -188,7 +188,7 @@ func (s *session) noteWorkload(w *api.Workload, exists bool) {
 		p.record = record{revision: w.Revision, displayName: w.DisplayName}
 		_ = json.Unmarshal(w.Data, &p.record.stamp) // A workload with no stamp matches no pod, and is written again.
 	}
-	p.recordSeenAt = time.Now()
+	p.recordSeenAt, p.explainAt = time.Now(), time.Time{}
 	s.hear(p)
 }
 

@@ -20,6 +20,8 @@ type stamp struct {
 	Asks string `json:"asks,omitzero"`
 	// Holds is the digest of the part that bears on other pods. While it is right, binding the pod needs no second write.
 	Holds string `json:"holds"`
+	// Detour is the digest of a rule that Asks leaves out, since a promise stays good when that rule changes.
+	Detour string `json:"detour,omitzero"`
 	// Amended says that the workload was changed after it was created, and so perhaps after it was placed.
 	Amended bool `json:"amended,omitzero"`
 	// By is the replica that wrote it, which is the first to bind the pod.
@@ -92,6 +94,8 @@ func (s *session) workloadOf(p *podState) *api.Workload {
 		// Deleting the workload could free room that Berth has just promised. So it stays, with a rule that no host meets.
 		w, mark.Asks = s.heldBy(p.pod), parked
 		w.Rules = append(w.Rules, api.Rule{Host: podspec.ClusterLabel + "=none"})
+	case p.detour != detour{}:
+		w, mark.Detour = podspec.WithRule(w, p.detour.rule), p.detour.digest()
 	}
 	w.Data = encode(mark)
 	return &w

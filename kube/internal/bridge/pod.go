@@ -41,7 +41,9 @@ type podState struct {
 	// unfitSince is when the placement first failed its check, and tookOver says that it was another replica's to bind.
 	unfitSince time.Time
 	tookOver   bool
-	// explainAt is when the pod's condition is next compared with Berth's reasons.
+	// detour is as it was when the pod last had no placement.
+	detour detour
+	// explainAt is when the pod's condition is next compared with Berth's reasons. A change to what the pod asks brings it forward.
 	explainAt time.Time
 }
 
@@ -99,16 +101,19 @@ func (s *session) recordBound(p *podState) (settled bool) {
 
 // schedule takes an unbound pod of this scheduler one step on.
 func (s *session) schedule(p *podState) {
-	n := s.needsOf(p)
-	asks := n.asks
-	if n.problem != nil {
-		asks = parked
-	}
-	switch {
-	case p.placement.id != 0:
+	if p.placement.id != 0 {
 		s.keepOrWithdraw(p)
-	case !p.record.exists() && n.problem != nil:
-	case p.record.Asks != asks:
+		return
+	}
+	n := s.needsOf(p)
+	if n.problem != nil {
+		if p.record.exists() && p.record.Asks != parked {
+			s.put(p, laneUnboundPod)
+		}
+		return
+	}
+	p.detour = s.planDetour(p)
+	if p.record.Asks != n.asks || p.record.Detour != p.detour.digest() {
 		s.put(p, laneUnboundPod)
 	}
 }

@@ -29,6 +29,8 @@ type question struct {
 	// problem is why it has no workload. Without one, Berth is asked about its kind.
 	problem error
 	kind    string
+	// detour says why the workload has a rule that the pod does not, if it has one.
+	detour string
 }
 
 // explainPending tells pending pods why they wait. It runs beside the loop, and yields to Bindings.
@@ -66,7 +68,7 @@ func (s *session) questions() (questions []question) {
 	slices.SortFunc(due, func(a, b *podState) int { return a.explainAt.Compare(b.explainAt) })
 	kinds := set[string]{}
 	for _, p := range due {
-		q, again := question{pod: p.pod, problem: p.needs.problem, kind: p.needs.asks}, explainAgain
+		q, again := question{pod: p.pod, problem: p.needs.problem, kind: p.needs.asks + p.record.Detour, detour: p.detour.why}, explainAgain
 		if q.problem == nil {
 			if _, asked := kinds[q.kind]; !asked && len(kinds) == maxKinds {
 				continue
@@ -90,7 +92,7 @@ func (s *session) answer(ctx context.Context, questions []question) {
 		case q.problem != nil:
 			v = verdictOf(q.problem)
 		case !known:
-			v = s.askBerth(ctx, q.pod)
+			v = s.askBerth(ctx, q)
 			byKind[q.kind] = v
 		}
 		switch {
@@ -114,17 +116,20 @@ func (s *session) answer(ctx context.Context, questions []question) {
 }
 
 // askBerth returns Berth's reasons for a pod and its like, or nil if it has none to give now.
-func (s *session) askBerth(ctx context.Context, pod *v1.Pod) *verdict {
-	w, err := s.config.Berth.Workload(ctx, podspec.WorkloadName(pod.UID))
+func (s *session) askBerth(ctx context.Context, q question) *verdict {
+	w, err := s.config.Berth.Workload(ctx, podspec.WorkloadName(q.pod.UID))
 	if err != nil || w.Status == nil || w.Status.Pending == 0 || len(w.Status.Reasons) == 0 {
 		return nil
 	}
 	text := make(chan string, 1)
-	s.post(func() { text <- describe(w.Status.Reasons, pod.Namespace, s.displayName) })
+	s.post(func() { text <- describe(w.Status.Reasons, q.pod.Namespace, s.displayName) })
 	select {
 	case <-ctx.Done():
 		return nil
 	case message := <-text:
+		if q.detour != "" {
+			message = shorten(message + ". " + q.detour)
+		}
 		return &verdict{v1.PodReasonUnschedulable, message}
 	}
 }

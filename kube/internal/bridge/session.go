@@ -40,6 +40,8 @@ type session struct {
 	dependents set[*podState]
 	// waiting are the unbound pods of this scheduler.
 	waiting set[*podState]
+	// misstated are the Nodes whose hosts promise labels or room that they lack.
+	misstated set[*nodeState]
 
 	phase phase
 	// unsettled are the Nodes and bound pods that the start has yet to record.
@@ -76,7 +78,8 @@ func (s set[T]) put(item T, present bool) {
 func newSession(b *Bridge) *session {
 	return &session{
 		Bridge: b, log: b.config.Log, inbox: make(chan func(), inboxSize), pods: map[types.UID]*podState{}, nodes: map[string]*nodeState{},
-		dependents: set[*podState]{}, waiting: set[*podState]{}, unsettled: set[subject]{}, progress: map[string]time.Time{},
+		dependents: set[*podState]{}, waiting: set[*podState]{}, misstated: set[*nodeState]{}, unsettled: set[subject]{},
+		progress:    map[string]time.Time{},
 		kubeWarning: rate.Sometimes{Interval: 5 * time.Second},
 	}
 }

@@ -127,7 +127,8 @@ func (s *session) answered(batch []*write, answers []api.BatchResponse) {
 		case err == nil:
 			lastDone = answer.Body
 			s.metrics.writes.Add(1)
-		case problem.Code == api.CodePreconditionFailed, problem.Code == api.CodeNotFound, problem.Code == api.CodeMoved:
+		case problem.Code == api.CodePreconditionFailed, problem.Code == api.CodeNotFound, problem.Code == api.CodeMoved,
+			problem.Code == api.CodeBlocked: // Berth placed the pod just before its workload was to change.
 			s.metrics.lostRaces.Add(1)
 		case w.refused != nil && (problem.Code == api.CodeInvalid || problem.Code == api.CodeTooLarge):
 			w.refused(problem)

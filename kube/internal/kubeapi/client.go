@@ -1,4 +1,4 @@
-// Package kubeapi is the bridge's side of the Kubernetes API: a client for core/v1, informers, and the permissions
+// Package kubeapi is the bridge's side of the Kubernetes API: a client for core/v1 and storage classes, informers, and the permissions
 // that they need. It does without the typed clientset, which imports every API group and doubles the binary.
 //
 // The errors of single requests are the API server's own, for the tests in k8s.io/apimachinery/pkg/api/errors.
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -31,17 +32,14 @@ const (
 
 // Client calls one API server, in protobuf and with no limit on its rate. It is safe for concurrent use.
 type Client struct {
-	rest *rest.RESTClient
-	host string
+	rest, storage *rest.RESTClient
+	host          string
 }
 
 // Connect reads a kubeconfig, and sends nothing yet. With no path it tries KUBECONFIG, then ~/.kube/config, and then
 // the service account of the pod that it runs in.
 func Connect(kubeconfig string) (*Client, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = kubeconfig
-	rules.MigrationRules = nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	config, err := load(kubeconfig)
 	switch {
 	case clientcmd.IsEmptyConfig(err) && kubeconfig != "":
 		return nil, fmt.Errorf("the kubeconfig %s names no cluster to use: set its current-context", kubeconfig)
@@ -53,10 +51,24 @@ func Connect(kubeconfig string) (*Client, error) {
 	return New(config)
 }
 
+func load(kubeconfig string) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
+	if kubeconfig == "" {
+		return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	}
+	// In a pod, the loader above would take a file that names no cluster to mean the pod's own.
+	file, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	return clientcmd.NewNonInteractiveClientConfig(*file, "", &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+}
+
 // New returns a Client for a configuration, which it does not change.
 func New(config *rest.Config) (*Client, error) {
 	scheme := runtime.NewScheme()
-	if err := v1.AddToScheme(scheme); err != nil {
+	if err := errors.Join(v1.AddToScheme(scheme), storagev1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	config = rest.CopyConfig(config)
@@ -71,7 +83,9 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}
-	return &Client{rest: client, host: config.Host}, nil
+	config.APIPath, config.GroupVersion = "/apis", &storagev1.SchemeGroupVersion
+	storage, err := rest.RESTClientForConfigAndClient(config, client.Client)
+	return &Client{rest: client, storage: storage, host: config.Host}, err
 }
 
 // REST returns the client for core/v1, for requests that have no method here.

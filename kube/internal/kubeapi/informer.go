@@ -10,11 +10,13 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 )
@@ -28,12 +30,12 @@ const (
 
 // PodInformer follows the pods that have not finished. A pod that succeeds or fails is reported as deleted.
 func (c *Client) PodInformer() cache.SharedIndexInformer {
-	return informer(c, "pods", fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed"), TrimPod)
+	return informer(c.rest, "pods", fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed"), TrimPod)
 }
 
 // NodeInformer follows the Nodes, without their images, volumes and conditions.
 func (c *Client) NodeInformer() cache.SharedIndexInformer {
-	return informer(c, "nodes", fields.Everything(), func(node *v1.Node) {
+	return informer(c.rest, "nodes", fields.Everything(), func(node *v1.Node) {
 		trimMeta(&node.ObjectMeta)
 		node.Status.Images, node.Status.Conditions, node.Status.VolumesAttached, node.Status.VolumesInUse = nil, nil, nil, nil
 	})
@@ -41,25 +43,30 @@ func (c *Client) NodeInformer() cache.SharedIndexInformer {
 
 // NamespaceInformer follows the namespaces.
 func (c *Client) NamespaceInformer() cache.SharedIndexInformer {
-	return informer(c, "namespaces", fields.Everything(), func(namespace *v1.Namespace) { trimMeta(&namespace.ObjectMeta) })
+	return informer(c.rest, "namespaces", fields.Everything(), func(namespace *v1.Namespace) { trimMeta(&namespace.ObjectMeta) })
 }
 
 // ClaimInformer follows the PersistentVolumeClaims.
 func (c *Client) ClaimInformer() cache.SharedIndexInformer {
-	return informer(c, "persistentvolumeclaims", fields.Everything(), func(claim *v1.PersistentVolumeClaim) { trimMeta(&claim.ObjectMeta) })
+	return informer(c.rest, "persistentvolumeclaims", fields.Everything(), func(claim *v1.PersistentVolumeClaim) { trimMeta(&claim.ObjectMeta) })
 }
 
 // VolumeInformer follows the PersistentVolumes.
 func (c *Client) VolumeInformer() cache.SharedIndexInformer {
-	return informer(c, "persistentvolumes", fields.Everything(), func(volume *v1.PersistentVolume) { trimMeta(&volume.ObjectMeta) })
+	return informer(c.rest, "persistentvolumes", fields.Everything(), func(volume *v1.PersistentVolume) { trimMeta(&volume.ObjectMeta) })
+}
+
+// ClassInformer follows the StorageClasses.
+func (c *Client) ClassInformer() cache.SharedIndexInformer {
+	return informer(c.storage, "storageclasses", fields.Everything(), func(class *storagev1.StorageClass) { trimMeta(&class.ObjectMeta) })
 }
 
 // informer returns an informer that has not started, and that trims each object before it keeps it.
 func informer[T any, P interface {
 	*T
 	runtime.Object
-}](c *Client, resource string, selector fields.Selector, trim func(P)) cache.SharedIndexInformer {
-	source := cache.NewFilteredListWatchFromClient(c.rest, resource, metav1.NamespaceAll, func(options *metav1.ListOptions) {
+}](client *rest.RESTClient, resource string, selector fields.Selector, trim func(P)) cache.SharedIndexInformer {
+	source := cache.NewFilteredListWatchFromClient(client, resource, metav1.NamespaceAll, func(options *metav1.ListOptions) {
 		options.FieldSelector = selector.String()
 		// By default a first list may come from an API server that lags, and would miss pods that are bound.
 		if !options.Watch && options.ResourceVersion == "0" {

@@ -17,9 +17,9 @@ const (
 	ToDiff
 )
 
-// Permission is a rule of a ClusterRole, in the core API group.
+// Permission is a rule of a ClusterRole.
 type Permission struct {
-	// Resource may name a subresource, as in "pods/binding".
+	// Resource is as kubectl writes it, with any subresource or API group: "pods/binding", "storageclasses.storage.k8s.io".
 	Resource string
 	Verbs    []string
 	For      Use
@@ -37,6 +37,7 @@ var Permissions = []Permission{
 	{"pods/status", []string{"patch"}, ToSchedule},
 	{"persistentvolumeclaims", []string{"list", "watch"}, ToSchedule},
 	{"persistentvolumes", []string{"list", "watch"}, ToSchedule},
+	{"storageclasses.storage.k8s.io", []string{"list", "watch"}, ToSchedule},
 	{"events", []string{"create"}, ToSchedule},
 }
 
@@ -67,13 +68,14 @@ func (c *Client) CheckPermissions(ctx context.Context, uses Use) error {
 	return nil
 }
 
-// allowed sends a SelfSubjectAccessReview, which every account may do. It is in JSON, since the client knows only core/v1.
+// allowed sends a SelfSubjectAccessReview, which every account may do. It is in JSON, since the client does not know its API group.
 func (c *Client) allowed(ctx context.Context, verb, resource string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	resource, subresource, _ := strings.Cut(resource, "/")
+	resource, group, _ := strings.Cut(resource, ".")
 	review := fmt.Appendf(nil, `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview",`+
-		`"spec":{"resourceAttributes":{"verb":%q,"resource":%q,"subresource":%q}}}`, verb, resource, subresource)
+		`"spec":{"resourceAttributes":{"verb":%q,"group":%q,"resource":%q,"subresource":%q}}}`, verb, group, resource, subresource)
 	body, err := c.rest.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
 		SetHeader("Content-Type", "application/json").SetHeader("Accept", "application/json").Body(review).DoRaw(ctx)
 	if err != nil {

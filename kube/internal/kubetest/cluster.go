@@ -200,7 +200,15 @@ func (c *Cluster) grantBridge(ctx context.Context) error {
 	}
 	manifests := filepath.Join(root, "deploy", "kubernetes")
 	_, err = c.Kubectl(ctx, "", "create", "--validate=false", "-f", filepath.Join(manifests, "rbac.yaml"), "-f", filepath.Join(manifests, "rbac-write-labels.yaml"))
-	return err
+	if err != nil {
+		return err
+	}
+	bridge, err := kubeapi.Connect(c.BridgeConfig)
+	if err != nil {
+		return err
+	}
+	// The API server learns of new roles from a watch, and a bridge that starts before then exits.
+	return localcluster.Await(ctx, func() error { return bridge.CheckPermissions(ctx, kubeapi.ToSchedule|kubeapi.ToWriteLabels) })
 }
 
 // repositoryRoot looks upwards from the working directory.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 
@@ -37,22 +38,31 @@ func (s *Shared) BridgeBinary(t testing.TB) string {
 	return once(t, s, &s.bridge, BuildBridge)
 }
 
-// Berth starts servers that end with the test, as do the bridges started for them. If the test fails, it shows their logs.
+// Berth starts servers that end with the test, as do the bridges started for them.
 func (s *Shared) Berth(t testing.TB, servers int, flags ...string) *localcluster.Cluster {
 	t.Helper()
 	berth, err := StartBerth(t.Context(), s.BerthBinary(t), t.TempDir(), servers, flags...)
 	if err != nil {
 		t.Fatal(err)
 	}
+	CloseAfter(t, berth)
+	return berth
+}
+
+// CloseAfter ends some servers and their bridges with the test, and shows their logs if it fails. A data race in one of them
+// fails the test, since a process that is killed reports it only in its log.
+func CloseAfter(t testing.TB, berth *localcluster.Cluster) {
 	t.Cleanup(func() {
 		berth.Close()
 		for _, p := range berth.Processes() {
+			if _, race, found := strings.Cut(p.Log(), "WARNING: DATA RACE"); found {
+				t.Errorf("%s has a data race:%.8000s", p.Name, race)
+			}
 			if t.Failed() {
 				t.Logf("the log of %s ends:\n%s", p.Name, LogTail(p))
 			}
 		}
 	})
-	return berth
 }
 
 // Close ends the cluster and removes its files.

@@ -83,7 +83,7 @@ func (r *rig) node() *v1.Node {
 func (r *rig) wantDiff(code int, parts ...string) {
 	r.Helper()
 	before := r.node().ResourceVersion
-	cmd := exec.CommandContext(r.Context(), shared.BridgeBinary(r), "diff", "--timeout", "2s", "--kubeconfig", r.kube.BridgeConfig, "--server", r.berth.Addresses()[0])
+	cmd := exec.CommandContext(r.Context(), shared.BridgeBinary(r), "diff", "--kubeconfig", r.kube.BridgeConfig, "--server", r.berth.Addresses()[0])
 	cmd.Env = localcluster.CleanEnvironment()
 	output, _ := cmd.CombinedOutput() // The exit code is checked below.
 	if cmd.ProcessState.ExitCode() != code || slices.ContainsFunc(parts, func(p string) bool { return !strings.Contains(string(output), p) }) {
@@ -232,12 +232,16 @@ func TestSecondWriterOfTaintsLosesNone(t *testing.T) {
 // rewriteTaint replaces a taint of its own with the next, as a careful controller would, until the context ends. It fails if
 // the Node ever has another than the last that it wrote.
 func (r *rig) rewriteTaint(ctx context.Context) error {
-	var last []string
+	var last, declared []string
+	bridgeWon := time.Now()
 	for i := 0; ; i++ {
 		node, err := r.kube.Admin.Node(ctx, "n1")
 		if err == nil {
 			if got := taintsOf(node, "rival"); !slices.Equal(got, last) {
 				return fmt.Errorf("the second writer wrote %q, and now finds %q", last, got)
+			}
+			if got := taintsOf(node, "declared"); !slices.Equal(got, declared) {
+				declared, bridgeWon = got, time.Now()
 			}
 			next := v1.Taint{Key: fmt.Sprint("rival-", i), Effect: v1.TaintEffectNoSchedule}
 			others := slices.DeleteFunc(node.Spec.Taints, func(t v1.Taint) bool { return strings.HasPrefix(t.Key, "rival") })
@@ -249,8 +253,8 @@ func (r *rig) rewriteTaint(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		// A writer that never paused would leave the bridge almost no race to win.
-		case <-time.After(rand.N(20 * time.Millisecond)):
+		// A writer that never paused would leave the bridge almost no race to win. The pauses grow until it wins one, however slow the machine.
+		case <-time.After(rand.N(20*time.Millisecond + time.Since(bridgeWon))):
 		}
 		if err != nil && !apierrors.IsConflict(err) {
 			return err

@@ -25,7 +25,7 @@ func TestRolesGrantWhatTheBridgeNeedsAndNoMore(t *testing.T) {
 		for _, permission := range kubeapi.Permissions {
 			for _, verb := range permission.Verbs {
 				if permission.For&use != 0 {
-					needed = append(needed, verb+" /"+permission.Resource)
+					needed = append(needed, verb+" "+permission.Resource)
 				}
 			}
 		}
@@ -36,7 +36,7 @@ func TestRolesGrantWhatTheBridgeNeedsAndNoMore(t *testing.T) {
 	}
 }
 
-// grantedBy returns each "verb group/resource" of the roles in a file, sorted.
+// grantedBy returns each "verb resource.group" of the roles in a file, sorted.
 func grantedBy(t *testing.T, file string) (granted []string) {
 	text, err := os.ReadFile("../../../deploy/kubernetes/" + file)
 	if err != nil {
@@ -52,7 +52,7 @@ func grantedBy(t *testing.T, file string) (granted []string) {
 		for _, rule := range role.Rules {
 			for _, resource := range rule.Resources {
 				for _, verb := range rule.Verbs {
-					granted = append(granted, verb+" "+strings.Join(rule.APIGroups, ",")+"/"+resource)
+					granted = append(granted, strings.TrimSuffix(verb+" "+resource+"."+strings.Join(rule.APIGroups, ","), "."))
 				}
 			}
 		}
@@ -76,7 +76,7 @@ func TestDeploymentIsRestrictedAndItsArgumentsSchedule(t *testing.T) {
 
 	r.berth, err = localcluster.NewSecure(shared.BerthBinary(t), t.TempDir(), 1)
 	r.check(err)
-	defer r.berth.Close()
+	kubetest.CloseAfter(t, r.berth)
 	r.check(r.berth.Start(t.Context()))
 	secret := t.TempDir()
 	r.check(r.berth.Command(t.Context(), "token", "create", "kube", "--role", "bridge", "--out", secret+"/bridge.token").Run())

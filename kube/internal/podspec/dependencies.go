@@ -12,6 +12,7 @@ type Dependencies struct {
 	// Namespaces is set if the labels of every namespace count.
 	Namespaces bool
 	// Claims are in the pod's namespace, and need not exist. Volumes are those that the claims name now.
+	// A pod that has claims also depends on the storage classes.
 	Claims, Volumes []string
 }
 

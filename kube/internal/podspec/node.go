@@ -33,6 +33,53 @@ func Recheck(pod *v1.Pod, node *v1.Node) error {
 	return nil
 }
 
+// UncheckedLabels returns the keys, as Berth spells them, of the Node labels that a pod's hard rules read and Recheck
+// does not: its topology keys, and those of its volumes.
+func UncheckedLabels(pod *v1.Pod, env Env) (keys []string) {
+	for _, term := range slices.Concat(affinity(pod).RequiredDuringSchedulingIgnoredDuringExecution, antiAffinity(pod).RequiredDuringSchedulingIgnoredDuringExecution) {
+		keys = append(keys, term.TopologyKey)
+	}
+	for _, constraint := range pod.Spec.TopologySpreadConstraints {
+		if constraint.WhenUnsatisfiable != v1.ScheduleAnyway {
+			keys = append(keys, constraint.TopologyKey)
+		}
+	}
+	for _, name := range DependsOn(pod, env).Volumes {
+		if volume := env.Volume(name); volume != nil {
+			keys = append(keys, volumeLabels(volume)...)
+		}
+	}
+	for i, key := range keys {
+		keys[i] = LabelKey(key)
+	}
+	return keys
+}
+
+// AwayFrom returns a rule that keeps a pod off some Nodes, or false if their names do not fit in one.
+func AwayFrom(nodes []string) (api.Rule, bool) {
+	text, err := anyOf{{notIn(hostNameLabel, nodes...)}}.text("")
+	return api.Rule{Host: text}, err == nil
+}
+
+// Among returns a rule that keeps a pod to as many of some Nodes as one rule can name.
+func Among(nodes []string) api.Rule {
+	for ; len(nodes) > 0; nodes = nodes[:len(nodes)/2] {
+		if text, err := (anyOf{{in(hostNameLabel, nodes...)}}).text(""); err == nil {
+			return api.Rule{Host: text}
+		}
+	}
+	return api.Rule{Host: nothing}
+}
+
+// WithRule returns a pod's workload with one more hard rule. If it has no room, its lightest preference makes way, and
+// without one it stays as it is.
+func WithRule(w api.Workload, rule api.Rule) api.Workload {
+	if len(w.Rules) < maxRules || w.Rules[maxRules-1].Soft {
+		w.Rules = slices.Concat(w.Rules[:min(len(w.Rules), maxRules-1)], []api.Rule{rule})
+	}
+	return w
+}
+
 func (t *translation) nodeAffinity() v1.NodeAffinity {
 	if a := t.pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
 		return *a.NodeAffinity

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/api"
@@ -51,6 +52,7 @@ type Env struct {
 	Namespaces func() []*v1.Namespace
 	Claim      func(namespace, name string) *v1.PersistentVolumeClaim
 	Volume     func(name string) *v1.PersistentVolume
+	Class      func(name string) *storagev1.StorageClass
 }
 
 // Refusal says that a pod asks for something that Berth does not support.

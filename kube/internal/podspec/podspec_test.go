@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
@@ -36,6 +37,10 @@ func envOf(objects ...kubetest.Object) podspec.Env {
 		Namespaces: func() []*v1.Namespace { return all },
 		Claim:      func(namespace, name string) *v1.PersistentVolumeClaim { return claims[namespace+"/"+name] },
 		Volume:     func(name string) *v1.PersistentVolume { return volumes[name] },
+		// Each class has its name as its mode.
+		Class: func(name string) *storagev1.StorageClass {
+			return &storagev1.StorageClass{VolumeBindingMode: new(storagev1.VolumeBindingMode(name))}
+		},
 	}
 }
 
@@ -50,7 +55,16 @@ func tableEnv() podspec.Env {
 	_, volume := add("zoned")
 	volume.Labels = labels{zone: "b__a"}
 	claim, _ := add("unbound")
-	claim.Spec.VolumeName = ""
+	claim.Spec.VolumeName, claim.Spec.StorageClassName = "", new("Immediate")
+	const late = "WaitForFirstConsumer"
+	claim, _ = add("late")
+	claim.Spec.VolumeName, claim.Spec.StorageClassName = "", new(late)
+	claim, _ = add("late-by-annotation")
+	claim.Spec.VolumeName, claim.Annotations = "", labels{v1.BetaStorageClassAnnotation: late}
+	claim, _ = add("being-made")
+	claim.Spec.VolumeName, claim.Spec.StorageClassName, claim.Annotations = "", new(late), labels{"volume.kubernetes.io/selected-node": "n1"}
+	claim, _ = add("being-bound")
+	claim.Spec.StorageClassName, claim.Annotations = new(late), nil
 	claim, _ = add("deleted")
 	claim.DeletionTimestamp = &metav1.Time{}
 	claim, _ = add("lost")
@@ -280,7 +294,11 @@ func TestRefusalsAndWaitsNameTheField(t *testing.T) {
 		{`topologySpreadConstraints: [{maxSkew: 1, topologyKey: host, labelSelector: {matchLabels: {a: b}}}]`, "spec.topologySpreadConstraints[0].topologyKey: ", false},
 		{claim("single"), "spec.volumes[name=v]: the claim single has the access mode ReadWriteOncePod", false},
 		{claim("missing"), "spec.volumes[name=v]: the claim missing does not exist", true},
-		{claim("unbound"), "WaitForFirstConsumer", true},
+		{claim("unbound"), "the claim unbound is not bound", true},
+		{claim("late"), "spec.volumes[name=v]: the claim late is not bound, and its class WaitForFirstConsumer has volumeBindingMode", false},
+		{claim("late-by-annotation"), "has volumeBindingMode WaitForFirstConsumer", false},
+		{claim("being-made"), "is not bound", true},
+		{claim("being-bound"), "is not bound", true},
 		{claim("deleted"), "is being deleted", true},
 		{claim("lost"), "has lost its volume gone", true},
 		{`volumes: [{name: foreign, ephemeral: {}}]`, "the claim web-foreign was not created for this pod", true},
@@ -295,6 +313,31 @@ func TestRefusalsAndWaitsNameTheField(t *testing.T) {
 		if _, err := translate(t, pod, tableEnv()); err != nil {
 			t.Errorf("%s, bound: %v", c.spec, err)
 		}
+	}
+}
+
+func TestUncheckedLabelsAreThoseOfHardRulesAndVolumes(t *testing.T) {
+	pod := podOf(t, `nodeSelector: {disk: ssd}, volumes: [{name: v, persistentVolumeClaim: {claimName: zoned}}],
+		affinity: {podAffinity: {HARD: [{topologyKey: rack}]}, podAntiAffinity: {HARD: [{topologyKey: berth/row}], SOFT: [{podAffinityTerm: {topologyKey: soft}}]}},
+		topologySpreadConstraints: [{topologyKey: room, whenUnsatisfiable: DoNotSchedule}, {topologyKey: soft, whenUnsatisfiable: ScheduleAnyway}]`)
+	want := []string{"rack", "k8s:berth/row", "room", zone, v1.LabelTopologyRegion, v1.LabelFailureDomainBetaZone, v1.LabelFailureDomainBetaRegion}
+	if got := podspec.UncheckedLabels(pod, tableEnv()); !slices.Equal(got, want) {
+		t.Errorf("got %q, not %q", got, want)
+	}
+}
+
+func TestARuleOfNodeNamesStaysWithinBerthsLimits(t *testing.T) {
+	names := strings.Split(repeat(5000, "node-#"), ", ")
+	if _, fits := podspec.AwayFrom(names); fits {
+		t.Error("5,000 names fit in one rule")
+	}
+	full, err := translate(t, podOf(t, `affinity: {nodeAffinity: {SOFT: [`+repeat(70, `{weight: 1, preference: {matchExpressions: [{key: k#, operator: Exists}]}}`)+`]}}`), tableEnv())
+	check(t, err)
+	rule := podspec.Among(names)
+	full = podspec.WithRule(full, rule)
+	_, err = spec.ParseWorkload(&full)
+	if check(t, err); !slices.Contains(full.Rules, rule) || strings.Count(rule.Host, "node-") < 400 {
+		t.Errorf("the rule is missing, or too short: %v", rule)
 	}
 }
 

@@ -6,11 +6,15 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // bindCompleted is the annotation by which the volume controller says that a claim's volumeName is final.
 const bindCompleted = "pv.kubernetes.io/bind-completed"
+
+// selectedNode is the annotation by which a scheduler has a claim's volume made for a Node.
+const selectedNode = "volume.kubernetes.io/selected-node"
 
 // zoneLabels tie a volume to Nodes. On a Node that lacks an old key, the new one stands in for it.
 var zoneLabels = []struct{ key, standIn string }{
@@ -83,14 +87,34 @@ func (t *translation) boundVolume(field string, source *v1.Volume) (*v1.Persiste
 		return nil, wait("was not created for this pod")
 	case slices.Contains(claim.Spec.AccessModes, v1.ReadWriteOncePod):
 		return nil, &Refusal{field, fmt.Sprintf("the claim %s has the access mode ReadWriteOncePod, which Berth does not support", name)}
+	case t.waitsForScheduler(claim):
+		return nil, &Refusal{field, fmt.Sprintf("the claim %s is not bound, and its class %s has volumeBindingMode WaitForFirstConsumer; "+
+			"Berth does not choose volumes, so use a class with Immediate", name, className(claim))}
 	case claim.Spec.VolumeName == "" || !metav1.HasAnnotation(claim.ObjectMeta, bindCompleted):
-		return nil, wait("is not bound; if its class has volumeBindingMode WaitForFirstConsumer, it will stay so, because Berth does not choose volumes")
+		return nil, wait("is not bound")
 	}
 	volume := t.env.Volume(claim.Spec.VolumeName)
 	if volume == nil || claim.Status.Phase == v1.ClaimLost {
 		return nil, wait("has lost its volume " + claim.Spec.VolumeName)
 	}
 	return volume, nil
+}
+
+// waitsForScheduler reports whether a claim stays unbound until a scheduler has chosen its volume or its Node.
+func (t *translation) waitsForScheduler(claim *v1.PersistentVolumeClaim) bool {
+	if claim.Spec.VolumeName != "" || metav1.HasAnnotation(claim.ObjectMeta, selectedNode) || className(claim) == "" {
+		return false
+	}
+	class := t.env.Class(className(claim))
+	return class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// className lets the old annotation win over the field, as Kubernetes does.
+func className(claim *v1.PersistentVolumeClaim) string {
+	if name, ok := claim.Annotations[v1.BetaStorageClassAnnotation]; ok || claim.Spec.StorageClassName == nil {
+		return name
+	}
+	return *claim.Spec.StorageClassName
 }
 
 // volumeNodes returns the selectors that a Node must all match to reach a volume.
@@ -116,4 +140,24 @@ func volumeNodes(volume *v1.PersistentVolume) []anyOf {
 		selectors = append(selectors, nodes)
 	}
 	return selectors
+}
+
+// volumeLabels returns the keys of the Node labels that volumeNodes reads.
+func volumeLabels(volume *v1.PersistentVolume) (keys []string) {
+	if a := volume.Spec.NodeAffinity; a != nil && a.Required != nil {
+		for _, term := range a.Required.NodeSelectorTerms {
+			for _, e := range term.MatchExpressions {
+				keys = append(keys, e.Key)
+			}
+		}
+	}
+	var zoned bool
+	var zoneKeys []string
+	for _, label := range zoneLabels {
+		zoned, zoneKeys = zoned || volume.Labels[label.key] != "", append(zoneKeys, label.key)
+	}
+	if zoned {
+		keys = append(keys, zoneKeys...)
+	}
+	return keys
 }
