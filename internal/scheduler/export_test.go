@@ -11,5 +11,5 @@ func (s *Scheduler) OnChoice(check func(w *state.Workload, host, except string))
 // Shrink makes a fleet of a few hosts take the paths meant for thousands.
 func (s *Scheduler) Shrink() {
 	s.budget, s.queueLimits = 2, queue.Limits{FewHosts: 1, MaxShapes: 2}
-	s.fleet.Limits = fleet.Limits{KeptTallySize: 1, MaxColumns: 2}
+	s.fleet.Limits = fleet.Limits{KeptTallySize: 1, MaxColumns: 2, FewDomains: 2}
 }

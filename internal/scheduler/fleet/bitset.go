@@ -74,3 +74,17 @@ func (b Bitset) All() iter.Seq[int32] {
 		}
 	}
 }
+
+// InBlock yields in order the members that share the word with an index.
+func (b Bitset) InBlock(block int) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		if block >= len(b) {
+			return
+		}
+		for word := b[block]; word != 0; word &= word - 1 {
+			if !yield(int32(block*blockSize + bits.TrailingZeros64(word))) {
+				return
+			}
+		}
+	}
+}

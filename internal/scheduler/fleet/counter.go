@@ -55,16 +55,16 @@ func (c *counter) add(d Domain, n int) {
 	}
 }
 
-// all yields the counts, in no order.
-func (c *counter) all() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for _, n := range c.dense {
-			if !yield(int(n)) {
+// all yields the domains whose count is not zero, with their counts, in no order.
+func (c *counter) all() iter.Seq2[Domain, int] {
+	return func(yield func(Domain, int) bool) {
+		for d, n := range c.dense {
+			if n != 0 && !yield(Domain(d), int(n)) {
 				return
 			}
 		}
-		for _, n := range c.sparse {
-			if !yield(int(n)) {
+		for d, n := range c.sparse {
+			if n != 0 && !yield(d, int(n)) {
 				return
 			}
 		}

@@ -20,7 +20,7 @@ func TestACounterAgreesWithAMapAsItTurnsDense(t *testing.T) {
 				t.Fatalf("of %d domains, %d has %d, want %d", domains, d, c.get(d), want[d])
 			}
 		}
-		for n := range c.all() {
+		for _, n := range c.all() {
 			sum -= n
 		}
 		if grew := len(c.dense) > fewDomains; sum != 0 || grew != (domains == 300 || domains == 5000) {

@@ -19,6 +19,8 @@ type Limits struct {
 	KeptTallySize int
 	// MaxColumns bounds the label columns, and the resource columns, that are kept.
 	MaxColumns int
+	// FewDomains is the most domains for which a pass over the hosts is split into one for each.
+	FewDomains int
 }
 
 // Fleet is a state and its columns. Columns for labels and resources are built on first use. The
@@ -41,7 +43,8 @@ type Fleet struct {
 
 	loads     []Load
 	ports     [][]state.PortHolder
-	nameOrder []int32 // nil when out of date
+	nameOrder []int32        // nil when out of date
+	fronts    [2]blockFronts // for the emptiest hosts, and for the fullest
 	free      map[string][]int64
 	cards     map[string]*Cards // for each resource that some host has as cards
 
@@ -54,7 +57,7 @@ type Fleet struct {
 
 // New returns the Fleet of a state, at the cost of one pass over its hosts.
 func New(st *state.State) *Fleet {
-	f := &Fleet{st: st, Limits: Limits{KeptTallySize: 256, MaxColumns: 64}}
+	f := &Fleet{st: st, Limits: Limits{KeptTallySize: 256, MaxColumns: 64, FewDomains: 64}}
 	f.build()
 	return f
 }
@@ -97,6 +100,9 @@ func (f *Fleet) Guarded() Bitset { return f.guarded }
 
 // Loads returns each host's load.
 func (f *Fleet) Loads() []Load { return f.loads }
+
+// Stamp returns a number above zero that is new whenever a host, or what it has in use, changes. No two hosts share one.
+func (f *Fleet) Stamp(at Slot) uint64 { return f.stamps[at] }
 
 // Ports returns the placements that reserve ports on a host.
 func (f *Fleet) Ports(at Slot) []state.PortHolder { return f.ports[at] }

@@ -67,11 +67,8 @@ func (l *Labels) column(key string) *Column {
 // SameDomain returns a new set of the hosts in a host's domain. It is empty if the host is in none.
 func (l *Labels) SameDomain(by string, at Slot) Bitset {
 	hosts := make(Bitset, len(l.fleet.present))
-	if c := l.Column(by); c == nil {
-		hosts.Set(at, true)
-	} else {
-		c.addMembers(hosts, c.DomainOf(at))
-	}
+	c := l.Column(by)
+	c.addMembers(hosts, c.DomainOf(at))
 	return hosts
 }
 

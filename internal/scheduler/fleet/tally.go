@@ -16,6 +16,7 @@ type Tally struct {
 	counts counter
 	total  int
 	falls  int
+	last   Change
 	// halves counts the placements of each handover in each domain. lone counts the handovers that have just
 	// one of their two there, and doubled those that have both. leaving counts the leaving placements, and
 	// replaced those of them that have a version.
@@ -81,12 +82,44 @@ func (t *Tally) Settled(d Domain) int {
 // Falls counts the removals so far. While it stays the same, no count has fallen.
 func (t *Tally) Falls() int { return t.falls }
 
+// Change is a placement that came or went.
+type Change struct {
+	Number  int // it is the tally's first, or its second, and so on
+	At      Slot
+	Settled int // what it added to Settled
+}
+
+// LastChange lets a count that is derived from the tally follow one change at a time.
+func (t *Tally) LastChange() Change { return t.last }
+
+// Occupied yields, in no order, the domains that have a placement.
+func (t *Tally) Occupied() iter.Seq[Domain] {
+	return func(yield func(Domain) bool) {
+		for d := range t.counts.all() {
+			if d != NoDomain && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
 // Unevenness is the sum of the squares of the counts, which is least when the spread is even.
 func (t *Tally) Unevenness() (squares int) {
-	for n := range t.counts.all() {
+	for _, n := range t.counts.all() {
 		squares += n * n
 	}
 	return squares
+}
+
+// HostsBeside returns a new set of the hosts in those domains that have a placement, and of which any one host passes a test.
+func (t *Tally) HostsBeside(test func(member Slot) bool) Bitset {
+	hosts := make(Bitset, len(t.fleet.present))
+	for d := range t.Occupied() {
+		if test(t.column.MembersOf(d)[0]) {
+			t.column.addMembers(hosts, d)
+		}
+	}
+	return hosts
 }
 
 // Includes reports whether the tally counts a workload's placements.
@@ -128,6 +161,7 @@ func (t *Tally) add(p *state.Placement, at Slot, n int) {
 	d := t.column.DomainOf(at)
 	t.counts.add(d, n)
 	t.total += n
+	t.last = Change{t.last.Number + 1, at, n}
 	if n < 0 {
 		t.falls++
 	}
@@ -150,6 +184,7 @@ func (t *Tally) add(p *state.Placement, at Slot, n int) {
 		return
 	}
 	t.leaving.add(d, n)
+	t.last.Settled = 0
 	if p.Version != 0 {
 		t.replaced.add(d, n)
 	}

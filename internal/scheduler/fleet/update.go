@@ -111,7 +111,7 @@ func (f *Fleet) index(h *state.Host) {
 	at, known := f.slots[h.Name]
 	if !known {
 		at = f.takeSlot()
-		f.slots[h.Name], f.nameOrder = at, nil
+		f.slots[h.Name], f.nameOrder, f.fronts = at, nil, [2]blockFronts{}
 	}
 	old := f.hosts[at]
 	f.hosts[at] = h
@@ -162,6 +162,7 @@ func (f *Fleet) setUsage(at Slot, usage state.Usage) {
 	capacity := f.hosts[at].InForce.Resources
 	f.lastStamp++
 	f.stamps[at] = f.lastStamp
+	f.outdateFronts(at)
 	var fullest uint64
 	for _, used := range usage.Resources {
 		fullest = max(fullest, share(used.Millis, capacity.Get(used.Name)))

@@ -1,9 +1,7 @@
 package rank
 
 import (
-	"container/heap"
 	"iter"
-	"math"
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler/fleet"
@@ -20,46 +18,51 @@ type Chooser struct {
 }
 
 // Choose yields the best host for each of up to n more replicas, for as long as one fits. The caller
-// places a replica on each host before it asks for the next. All n together cost one pass over the hosts.
+// places a replica on each host before it asks for the next. All n together usually cost one pass over the hosts.
 func (ch *Chooser) Choose(c *rule.Checker, n int) iter.Seq[fleet.Slot] {
 	return func(yield func(fleet.Slot) bool) {
 		sc := NewScorer(c)
-		if n == 1 || sc.preferences.FirstOnly {
+		if sc.preferences.FirstOnly || n == 1 && (sc.tight != nil || !sc.hasParts()) {
 			at, found := ch.best(sc)
 			if !found || !yield(at) || n == 1 {
 				return
 			}
 			sc, n = NewScorer(c), n-1
 		}
-		for n > 0 {
-			n = ch.yieldBest(sc, n, yield)
+		// The n best hosts of each heap are enough, unless a placement on one makes others worse or rules them out.
+		for keep := n; n > 0; keep = min(4*keep, len(sc.loads)) {
+			n = ch.yieldBest(sc, n, keep, yield)
 		}
 	}
 }
 
 func (ch *Chooser) best(sc *Scorer) (at fleet.Slot, found bool) {
-	ch.spareHosts = sc.rules.Candidates(ch.spareHosts)
+	ch.spareHosts = sc.rules.Narrowed(ch.spareHosts)
 	if within := sc.preferences.Within; within != nil {
-		ch.spareHosts.Intersect(within)
+		return sc.bestAmong(ch.spareHosts, within)
 	}
 	return sc.BestAmong(ch.spareHosts)
 }
 
 // BestAmong returns the best of some hosts that fits one more replica.
 func (sc *Scorer) BestAmong(hosts fleet.Bitset) (at fleet.Slot, found bool) {
+	return sc.bestAmong(hosts, sc.rules.Fits)
+}
+
+func (sc *Scorer) bestAmong(hosts fleet.Bitset, fits func(fleet.Slot) bool) (at fleet.Slot, found bool) {
 	if sc.tight != nil {
-		return sc.tightestAmong(hosts)
+		return sc.tightestAmong(hosts, fits)
 	}
 	var best candidate
-	cutoff := worst
+	cutoff := fleet.Last
 	for at := range sc.notWorseThan(hosts, &cutoff) {
 		next := sc.candidate(at)
-		if found && sc.compare(&next, &best) >= 0 || !sc.rules.Fits(at) {
+		if found && sc.compare(&next, &best) >= 0 || !fits(at) {
 			continue
 		}
 		best, found = next, true
-		if sc.isPerfect(&next) {
-			cutoff = next
+		if sc.missesNothing(&next) {
+			cutoff = next.rank()
 		}
 	}
 	return best.at, found
@@ -67,15 +70,20 @@ func (sc *Scorer) BestAmong(hosts fleet.Bitset) (at fleet.Slot, found bool) {
 
 // notWorseThan yields the hosts with room that have less load than a cutoff, or as much and no later name.
 // Only those can beat a cutoff that is otherwise perfect. Most of a pass over the hosts is this loop.
-func (sc *Scorer) notWorseThan(hosts fleet.Bitset, cutoff *candidate) iter.Seq[fleet.Slot] {
+func (sc *Scorer) notWorseThan(hosts fleet.Bitset, cutoff *fleet.Rank) iter.Seq[fleet.Slot] {
 	return func(yield func(fleet.Slot) bool) {
 		loads, nameOrder, invert, needs := sc.loads, sc.nameOrder, sc.invert, sc.rules.Needs
-		for at := range hosts.All() {
-			if load := loads[at] ^ invert; load > cutoff.load || load == cutoff.load && nameOrder[at] > cutoff.byName {
+		for block, front := range sc.rules.Fleet.Fronts(invert) {
+			if front.After(*cutoff) {
 				continue
 			}
-			if allMet(needs, at) && !yield(at) {
-				return
+			for at := range hosts.InBlock(block) {
+				if (fleet.Rank{Load: loads[at] ^ invert, ByName: nameOrder[at]}).After(*cutoff) {
+					continue
+				}
+				if allMet(needs, at) && !yield(at) {
+					return
+				}
 			}
 		}
 	}
@@ -90,114 +98,75 @@ func allMet(needs []rule.Need, at fleet.Slot) bool {
 	return true
 }
 
-// yieldBest yields the best host up to n times, for as long as one fits.
+// yieldBest makes one pass, which keeps so many hosts in each heap, and yields the best host up to n times. It returns
+// how many replicas are left for another pass: when a heap is spent, or when a limit on skew has risen.
 //
-// Hosts that share every domain that counts go in one heap: a placement shifts their scores alike,
-// so only the chosen host moves within it. Placing a workload's replicas only tightens its hard
-// rules, so a host that stops fitting is dropped for good. Skew is the exception. A heap whose domain is
-// at its limit is passed over, and when a limit on every host rises, yieldBest returns how many replicas
-// are left for another call.
-func (ch *Chooser) yieldBest(sc *Scorer, n int, yield func(fleet.Slot) bool) (left int) {
-	keep := n // each heap's n best hosts are enough, unless a placement on one can rule out another
-	if sc.rules.Interdependent() {
-		keep = len(sc.nameOrder)
-	}
-	rules, withinSkew := sc.rules.WithoutLabelSkews()
-	heaps, floors := ch.heaps(sc, rules, keep), rules.HostFloors()
+// Placing a workload's replicas only tightens its hard rules, so a host that stops fitting is dropped for good.
+// Skew is the exception. A heap whose domain is at its limit is passed over.
+func (ch *Chooser) yieldBest(sc *Scorer, n, keep int, yield func(fleet.Slot) bool) (left int) {
+	rules, withinSkew := sc.rules.WithoutCoarseSkews()
+	heaps, floors, drifts := ch.heaps(sc, rules, keep), rules.FineFloors(), sc.drifts()
 	for {
-		top := -1
+		var top *hostHeap
 		for i := range heaps {
-			if (withinSkew == nil || withinSkew(heaps[i][0].at)) && (top < 0 || sc.compare(&heaps[i][0], &heaps[top][0]) < 0) {
-				top = i
+			h := &heaps[i]
+			if drifts {
+				h.refresh(sc)
+			}
+			switch {
+			case h.isSpent():
+				return n
+			case len(h.hosts) == 0, withinSkew != nil && !withinSkew(h.hosts[0].at):
+			case top == nil || sc.compare(&h.hosts[0].candidate, &top.hosts[0].candidate) < 0:
+				top = h
 			}
 		}
-		if top < 0 {
+		if top == nil {
 			return 0
 		}
-		h := &heaps[top]
-		at := (*h)[0].at
+		at := top.hosts[0].at
 		if !rules.Fits(at) {
-			heap.Pop(h)
-			heaps = dropIfEmpty(heaps, top)
+			top.dropFirst()
 			continue
 		}
 		n--
 		if !yield(at) || n == 0 {
 			return 0
 		}
-		if rules.HostFloors() != floors {
+		if rules.FineFloors() != floors {
 			return n
 		}
-		(*h)[0] = sc.candidate(at)
-		heap.Fix(h, 0)
+		top.replaceFirst(sc.entry(at))
 	}
 }
 
 // heaps returns, for each group of hosts, at least its n best among those that fit some rules.
 func (ch *Chooser) heaps(sc *Scorer, rules *rule.Checker, n int) []hostHeap {
-	columns := append(sc.SpreadColumns(), sc.preferences.Columns...)
-	heaps, groups := ch.spareHeaps[:0], fleet.NewGrouper(columns)
-	var nthBest []candidate // of each group, so far
-	cutoff := worst
-	for at := range sc.notWorseThan(sc.rules.Candidates(nil), &cutoff) {
-		group, next := groups.Of(at), sc.candidate(at)
-		if group == len(heaps) {
-			heaps, nthBest = slices.Grow(heaps, 1)[:group+1], append(nthBest, candidate{missed: math.MaxInt})
-			heaps[group] = heaps[group][:0]
+	heaps := ch.spareHeaps[:0]
+	ch.spareHosts = rules.Narrowed(ch.spareHosts)
+	for part := range sc.parts(ch.spareHosts) {
+		first, groups, cutoff := len(heaps), fleet.NewGrouper(part.columns), fleet.Last
+		for at := range sc.notWorseThan(part.hosts, &cutoff) {
+			i, next := first+groups.Of(at), sc.entry(at)
+			if i == len(heaps) {
+				heaps = slices.Grow(heaps, 1)[:i+1]
+				heaps[i] = hostHeap{hosts: heaps[i].hosts[:0]}
+			}
+			h := &heaps[i]
+			if h.excludes(&next) || !rules.Fits(at) {
+				continue
+			}
+			if h.add(next, n); h.partial && len(part.columns) == 0 && sc.tight == nil && h.last.isPerfect(part.missed) {
+				cutoff = h.last.rank()
+			}
 		}
-		if compareInGroup(next, nthBest[group]) > 0 || !rules.Fits(at) {
-			continue
-		}
-		heaps[group] = append(heaps[group], next)
-		if len(heaps[group]) < 2*n {
-			continue
-		}
-		slices.SortFunc(heaps[group], compareInGroup)
-		heaps[group], nthBest[group] = heaps[group][:n], heaps[group][n-1]
-		if nth := nthBest[group]; len(columns) == 0 && nth.missed+nth.onHost == 0 && sc.tight == nil {
-			cutoff = nth
-		}
-	}
-	for i := len(heaps) - 1; i >= 0; i-- {
-		heaps = dropIfEmpty(heaps, i)
 	}
 	for i := range heaps {
-		heap.Init(&heaps[i])
+		heaps[i].order()
 	}
 	ch.spareHeaps = nil
 	if len(heaps) <= maxSpareHeaps {
 		ch.spareHeaps = heaps
 	}
 	return heaps
-}
-
-// dropIfEmpty swaps a heap out and does not overwrite it, so that no two spare heaps share memory.
-func dropIfEmpty(heaps []hostHeap, i int) []hostHeap {
-	if len(heaps[i]) > 0 {
-		return heaps
-	}
-	last := len(heaps) - 1
-	heaps[i], heaps[last] = heaps[last], heaps[i]
-	return heaps[:last]
-}
-
-type hostHeap []candidate
-
-func (h hostHeap) Len() int      { return len(h) }
-func (h hostHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *hostHeap) Push(c any)   { *h = append(*h, c.(candidate)) }
-
-func (h hostHeap) Less(i, j int) bool { return compareInGroup(h[i], h[j]) < 0 }
-
-// Pop discards the item, which spares boxing it.
-func (h *hostHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
-}
-
-func compareInGroup(a, b candidate) int {
-	if a.missed != b.missed {
-		return a.missed - b.missed
-	}
-	return compareHosts(&a, &b)
 }

@@ -2,6 +2,7 @@ package rank_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"github.com/berth/berth/internal/scheduler/schedulertest"
 	"github.com/berth/berth/internal/state"
 )
+
+var seeds = flag.Uint64("seeds", 60, "how many fleets Choose is compared with Verdicts on")
 
 // bestByFigures finds the first host by sorting on the figures that Verdicts shows.
 func bestByFigures(w *state.Workload, verdicts []api.Verdict) string {
@@ -33,11 +36,12 @@ func bestByFigures(w *state.Workload, verdicts []api.Verdict) string {
 func TestChooseTakesTheHostThatVerdictsRankFirst(t *testing.T) {
 	var chooser rank.Chooser // shared, since it reuses its memory
 	choices := 0
-	for seed := range uint64(30) {
+	for seed := range *seeds {
 		r, x := rand.New(rand.NewPCG(seed, 0)), schedulertest.New(t)
-		x.Populate(r, schedulertest.Pick(r, 4, 15, 40), 2)
+		x.Fleet.Limits.FewDomains = schedulertest.Pick(r, 0, 3, 64) // which decides the columns that are fine
+		x.Populate(r, schedulertest.Pick(r, 4, 15, 40, 150), 2)
 		for i := range 8 {
-			fields := schedulertest.RandomWorkload(r)
+			fields := schedulertest.RandomWorkload(r) + schedulertest.Pick(r, "", "", "", ", maxSkew: {rack: 1}", ", maxSkew: {zone: 2, host: 1}")
 			w := x.PutWorkload(fmt.Sprint("new", i), fields)
 			c, left := x.Rules.For(w), w.Spec.Replicas
 			for at := range chooser.Choose(c, left) {

@@ -3,7 +3,8 @@ package rank
 
 import (
 	"cmp"
-	"math"
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/api"
@@ -19,10 +20,13 @@ type Scorer struct {
 	rules       *rule.Checker
 	preferences rule.Preferences
 	spread      []*fleet.Tally
-	evened      []*fleet.Tally // for RemovalOrder: those of spread, and of any limits on skew
-	loads       []fleet.Load
-	nameOrder   []int32
-	tight       *tight // nil unless the strategy is tight, and some host has cards
+	// fine has those of spread whose columns are fine. coarse has the columns of the others, and of the shifting preferences.
+	fine      []*fleet.Tally
+	coarse    []*fleet.Column
+	evened    []*fleet.Tally // for RemovalOrder: those of spread, and of any limits on skew
+	loads     []fleet.Load
+	nameOrder []int32
+	tight     *tight // nil unless the strategy is tight, and some host has cards
 }
 
 // NewScorer returns a Scorer that is good for as long as the Checker is.
@@ -37,11 +41,31 @@ func NewScorer(c *rule.Checker) *Scorer {
 		}
 	}
 	sc.preferences = c.Preferences()
+	sc.sortColumns()
 	if w.Spec.Tight {
 		sc.tight = newTight(c.Fleet, c.Workload)
 	}
 	return sc
 }
+
+func (sc *Scorer) sortColumns() {
+	var coarse []*fleet.Column
+	for _, t := range sc.spread {
+		if sc.rules.IsFine(t.Column()) {
+			sc.fine = append(sc.fine, t)
+		} else {
+			coarse = append(coarse, t.Column())
+		}
+	}
+	for _, column := range append(coarse, sc.preferences.Columns...) {
+		if !slices.Contains(sc.coarse, column) {
+			sc.coarse = append(sc.coarse, column)
+		}
+	}
+}
+
+// drifts reports whether placing a replica can make other hosts of its heap worse.
+func (sc *Scorer) drifts() bool { return sc.fine != nil || sc.preferences.Drifts }
 
 // PlacesFirstOfTogether reports whether the next replica chooses the domain that the others must follow.
 func (sc *Scorer) PlacesFirstOfTogether() bool { return sc.preferences.FirstOnly }
@@ -64,8 +88,7 @@ type candidate struct {
 	at     fleet.Slot
 }
 
-// worst has a load that every host beats.
-var worst = candidate{load: math.MaxUint64, byName: math.MaxInt32}
+func (c *candidate) rank() fleet.Rank { return fleet.Rank{Load: c.load, ByName: c.byName} }
 
 // preferred is candidate without what depends on other workloads' use of the host.
 func (sc *Scorer) preferred(at fleet.Slot) candidate {
@@ -77,10 +100,8 @@ func (sc *Scorer) preferred(at fleet.Slot) candidate {
 }
 
 func (sc *Scorer) candidate(at fleet.Slot) candidate {
-	c := candidate{missed: sc.preferences.Steady(at), load: sc.loads[at] ^ sc.invert, byName: sc.nameOrder[at], at: at}
-	if sc.spreadsOverHosts {
-		c.onHost = sc.rules.OnHost.Staying(at)
-	}
+	c := sc.preferred(at)
+	c.load = sc.loads[at] ^ sc.invert
 	if sc.tight != nil {
 		c.waste = sc.tight.wasteOn(at)
 	}
@@ -89,9 +110,7 @@ func (sc *Scorer) candidate(at fleet.Slot) candidate {
 
 func (sc *Scorer) missed(c *candidate) int { return c.missed + sc.preferences.Shifting(c.at) }
 
-// isPerfect reports whether no host can beat a candidate on anything that counts before load.
-func (sc *Scorer) isPerfect(c *candidate) bool { return sc.tight == nil && sc.missesNothing(c) }
-
+// missesNothing reports whether no host can beat a candidate on its soft rules and its spread.
 func (sc *Scorer) missesNothing(c *candidate) bool {
 	return sc.missed(c) == 0 && c.onHost == 0 && !slices.ContainsFunc(sc.spread, func(t *fleet.Tally) bool { return t.Staying(c.at) > 0 })
 }
@@ -137,7 +156,7 @@ func (sc *Scorer) ComparePreferred(a, b fleet.Slot) int {
 
 // PrefersHostsAlone reports whether placing a replica on one host leaves the others in the same order, and makes none fit.
 func (sc *Scorer) PrefersHostsAlone() bool {
-	return len(sc.spread)+len(sc.preferences.Columns) == 0 && !sc.rules.Workload.HasHardSkew() && !sc.preferences.FirstOnly
+	return len(sc.coarse) == 0 && !sc.drifts() && !sc.rules.Workload.HasHardSkew() && !sc.preferences.FirstOnly
 }
 
 // IsPreferred reports whether ComparePreferred puts a host ahead of every one with a later name.
@@ -186,7 +205,10 @@ func (sc *Scorer) Verdicts() []api.Verdict {
 			fitting = append(fitting, sc.candidate(at))
 		}
 	}
-	within := sc.preferences.Within
+	var within fleet.Bitset
+	for _, c := range fitting {
+		within.Set(c.at, sc.preferences.Within != nil && sc.preferences.Within(c.at))
+	}
 	slices.SortFunc(fitting, func(a, b candidate) int {
 		return cmp.Or(TrueFirst(within.Has(a.at), within.Has(b.at)), sc.compare(&a, &b))
 	})
@@ -202,11 +224,26 @@ func (sc *Scorer) Verdicts() []api.Verdict {
 	return append(verdicts, refusing...)
 }
 
+// maxFailuresPerCode bounds a verdict, which could otherwise have hundreds of ports or rules for every host.
+const maxFailuresPerCode = 8
+
 func refusal(host string, failures []rule.Failure) api.Verdict {
-	verdict := api.Verdict{Host: host}
+	verdict, counts := api.Verdict{Host: host}, map[api.Obstacle]int{}
 	for _, f := range failures {
+		code := f.Code()
+		if counts[code] >= maxFailuresPerCode {
+			counts[code]++
+			continue
+		}
 		for _, message := range f.Messages() {
-			verdict.Failures = append(verdict.Failures, api.Failure{Code: f.Code(), Message: message})
+			if counts[code]++; counts[code] <= maxFailuresPerCode {
+				verdict.Failures = append(verdict.Failures, api.Failure{Code: code, Message: message})
+			}
+		}
+	}
+	for _, code := range slices.Sorted(maps.Keys(counts)) {
+		if more := counts[code] - maxFailuresPerCode; more > 0 {
+			verdict.Failures = append(verdict.Failures, api.Failure{Code: code, Message: fmt.Sprintf("%s has %d more of this kind", host, more)})
 		}
 	}
 	return verdict

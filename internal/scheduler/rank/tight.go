@@ -162,17 +162,17 @@ func (c *condition) worth(d *demand) (usable int64) {
 
 // tightestAmong is BestAmong for the strategy tight. It works out a loss only for the hosts that are best on all that
 // counts before it, and only as far as it could still win.
-func (sc *Scorer) tightestAmong(hosts fleet.Bitset) (at fleet.Slot, found bool) {
+func (sc *Scorer) tightestAmong(hosts fleet.Bitset, fits func(fleet.Slot) bool) (at fleet.Slot, found bool) {
 	t, plain := sc.tight, *sc
 	plain.tight = nil
 	var level []candidate
-	cutoff := worst
+	cutoff := fleet.Last
 	for at := range sc.notWorseThan(hosts, &cutoff) {
 		next, order := plain.candidate(at), 0
 		if level != nil {
 			order = plain.compareBeforeStrategy(&next, &level[0])
 		}
-		if order > 0 || !sc.rules.Fits(at) {
+		if order > 0 || !fits(at) {
 			continue
 		}
 		if order < 0 {

@@ -13,9 +13,9 @@ type among struct {
 	column *fleet.Column
 	onHost *fleet.Tally
 
-	// sums is by domain, and is good while onHost has this total and these falls.
-	sums         []int32
-	total, falls int
+	// sums is by domain, and allows for so many changes of onHost.
+	sums    []int32
+	changes int
 }
 
 func bindAmong(s *skew) *among {
@@ -23,7 +23,7 @@ func bindAmong(s *skew) *among {
 	byHost.By = spec.ByHost
 	a := &among{
 		hosts:  f.Labels.Matching(spec.Rule{Kind: spec.HostRule, Selector: s.rule.Among, IgnoreCase: s.rule.IgnoreCase}),
-		column: s.counted.Column(), onHost: f.Tallies.Selected(byHost), total: -1,
+		column: s.counted.Column(), onHost: f.Tallies.Selected(byHost),
 	}
 	if s.rule.AmongTolerated {
 		a.hosts = slices.Clone(a.hosts)
@@ -35,8 +35,14 @@ func bindAmong(s *skew) *among {
 }
 
 func (a *among) in(d fleet.Domain) int {
-	if a.total != a.onHost.Total() || a.falls != a.onHost.Falls() {
+	switch last := a.onHost.LastChange(); last.Number - a.changes {
+	case 0:
+	case 1:
+		a.add(last.At, last.Settled)
+		a.changes++
+	default:
 		a.sum()
+		a.changes = last.Number
 	}
 	if int(d) >= len(a.sums) {
 		return 0
@@ -46,14 +52,15 @@ func (a *among) in(d fleet.Domain) int {
 
 func (a *among) sum() {
 	clear(a.sums)
-	if a.total, a.falls = a.onHost.Total(), a.onHost.Falls(); a.total == 0 {
-		return
+	for host := range a.onHost.Occupied() {
+		a.add(a.onHost.Column().MembersOf(host)[0], a.onHost.Settled(host))
 	}
-	for at := range a.hosts.All() {
-		if n := a.onHost.Settled(a.onHost.DomainOf(at)); n > 0 {
-			d := int(a.column.DomainOf(at))
-			a.sums = append(a.sums, make([]int32, max(0, d+1-len(a.sums)))...)
-			a.sums[d] += int32(n)
-		}
+}
+
+func (a *among) add(at fleet.Slot, n int) {
+	if a.hosts.Has(at) {
+		d := int(a.column.DomainOf(at))
+		a.sums = append(a.sums, make([]int32, max(0, d+1-len(a.sums)))...)
+		a.sums[d] += int32(n)
 	}
 }

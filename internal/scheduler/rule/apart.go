@@ -78,6 +78,10 @@ func (a *apart) grewSince(old *state.Workload) bool {
 	return !slices.ContainsFunc(old.Spec.Rules, a.rule.Equal)
 }
 
+func (a *apart) narrow(hosts fleet.Bitset) { dropBarredDomains(hosts, a, a.others) }
+
+func (*apart) attracts() bool { return false }
+
 func (a *apart) shiftsIn() *fleet.Column {
 	if a.own == nil {
 		return nil
@@ -96,6 +100,8 @@ func (r *repelled) passes(at fleet.Slot, _ Mode) bool {
 	}
 	return r.others.In(d) == 0
 }
+
+func (r *repelled) narrow(hosts fleet.Bitset) { dropBarredDomains(hosts, r, r.others) }
 
 // lackedBy is never true, since a host without the label is out of the rule's reach.
 func (*repelled) lackedBy(fleet.Slot) bool { return false }

@@ -48,8 +48,27 @@ func (a autoPorts) review(at fleet.Slot, as Mode) (taken uint16, lacking int) {
 
 func isTaken(f *fleet.Fleet, w *state.Workload, at fleet.Slot, number uint16, self uint64) bool {
 	port := spec.TCPPort(number)
-	_, holder := holderOf(f, at, port, self)
-	return holder != 0 || isReserved(f, at, port) || slices.ContainsFunc(w.Spec.Ports, port.Clashes)
+	return holderOf(f, at, port, self) != 0 || slices.ContainsFunc(f.Host(at).InForce.Reserved(), port.Clashes) || slices.ContainsFunc(w.Spec.Ports, port.Clashes)
+}
+
+// holderOf returns a placement other than self that has an automatic port's number on a host, or else zero.
+func holderOf(f *fleet.Fleet, at fleet.Slot, port spec.Port, self uint64) uint64 {
+	for _, holder := range f.Ports(at) {
+		if holder.ID != self && slices.ContainsFunc(holder.Ports, port.Clashes) {
+			return holder.ID
+		}
+	}
+	return autoHolderOf(f, at, port, self)
+}
+
+// autoHolderOf returns a placement other than self that was given some of a range of TCP ports, or else zero.
+func autoHolderOf(f *fleet.Fleet, at fleet.Slot, ports spec.Port, self uint64) uint64 {
+	for p := range f.State().AutoPortHolders(f.Host(at).Name, ports.First, ports.Last) {
+		if p.ID != self {
+			return p.ID
+		}
+	}
+	return 0
 }
 
 // free counts the automatic ports that a host could still give to the workload.
@@ -82,7 +101,7 @@ func (a autoPorts) describe(at fleet.Slot, as Mode) []description {
 	}
 	port, detail := spec.TCPPort(taken), "it is among the workload's fixed ports"
 	if !slices.ContainsFunc(a.Workload.Spec.Ports, port.Clashes) {
-		detail = heldBy(a.Fleet, at, port, as)
+		detail = heldBy(a.Fleet, holderOf(a.Fleet, at, port, as.self()))
 	}
 	return says(fmt.Sprintf("has the automatic port %d taken", taken), detail)
 }

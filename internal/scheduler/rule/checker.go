@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth/berth/api"
@@ -164,22 +165,13 @@ func (c *Checker) Within(hosts fleet.Bitset) *Checker {
 // Room returns about how many more replicas fit, up to a limit. It allows for each cap on its own, and not for skew.
 func (c *Checker) Room(limit int) (room int) {
 	rest := c.without(func(f filter) bool { return f.code() == api.ObstacleSkew })
-	filled := make([]map[fleet.Domain]int, len(c.limits))
+	filled := make(filling, len(c.limits))
 	for at := range c.Candidates(nil).All() {
 		n := c.RoomOn(at, limit-room)
 		if n <= 0 || !rest.Fits(at) {
 			continue
 		}
-		for i, l := range c.limits {
-			n = l.cap(n, at, l.own.Around(at)+filled[i][l.own.DomainOf(at)])
-		}
-		for i, l := range c.limits {
-			if filled[i] == nil {
-				filled[i] = map[fleet.Domain]int{}
-			}
-			filled[i][l.own.DomainOf(at)] += max(0, n)
-		}
-		if room += max(0, n); room == limit {
+		if room += filled.take(c.limits, at, n); room == limit {
 			break
 		}
 	}
@@ -210,6 +202,11 @@ func (c *Checker) BindingColumns() []*fleet.Column {
 		columns = append(columns, s.counted.Column())
 	}
 	return slices.DeleteFunc(columns, func(byLabel *fleet.Column) bool { return byLabel == nil })
+}
+
+// IsFine is Fleet.IsFine for a choice of hosts for the workload's replicas.
+func (c *Checker) IsFine(column *fleet.Column) bool {
+	return c.Fleet.IsFine(column, cmp.Or(c.Workload.Spec.Replicas, spec.MaxHosts))
 }
 
 // Interdependent reports whether placing a replica on one host can rule out another host.

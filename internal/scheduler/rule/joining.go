@@ -32,6 +32,14 @@ func (j *joining) passes(at fleet.Slot, as Mode) bool {
 	return !j.lackedBy(at) && (!as.isNew() || j.others.Around(at) > 0 || j.isFirst())
 }
 
+func (j *joining) narrow(hosts fleet.Bitset) {
+	if !j.isFirst() {
+		keepOccupiedDomains(hosts, j.others)
+	}
+}
+
+func (*joining) attracts() bool { return true }
+
 func (j *joining) missed(at fleet.Slot, self int) int {
 	return weightUnless(!j.lackedBy(at) && j.others.Around(at) > self, &j.rule)
 }

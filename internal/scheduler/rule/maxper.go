@@ -37,6 +37,8 @@ func (m *maxPer) passes(at fleet.Slot, as Mode) bool {
 	return d != fleet.NoDomain && m.own.In(d)-as.copies(m.own, at) < m.most
 }
 
+func (m *maxPer) narrow(hosts fleet.Bitset) { dropBarredDomains(hosts, m, m.own) }
+
 func (m *maxPer) describe(at fleet.Slot, _ Mode) []description {
 	switch {
 	case m.implied:

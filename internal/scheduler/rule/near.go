@@ -26,6 +26,8 @@ func (n *near) passes(at fleet.Slot, as Mode) bool {
 	return n.hasNeighbour(at) && (!as.isNew() || n.others.Lasting(n.others.DomainOf(at)) > 0)
 }
 
+func (n *near) narrow(hosts fleet.Bitset) { keepOccupiedDomains(hosts, n.others) }
+
 func (n *near) missed(at fleet.Slot, _ int) int { return weightUnless(n.hasNeighbour(at), &n.rule) }
 
 func (n *near) lackedBy(at fleet.Slot) bool { return !n.hasNeighbour(at) }

@@ -13,9 +13,13 @@ import (
 
 // portRule gives each port of a host to one placement, and its reservedPorts to none.
 var portRule = rule{bind: func(c *Checker) {
-	ports := make([]port, len(c.Workload.Spec.Ports))
-	for i, wanted := range c.Workload.Spec.Ports {
-		ports[i] = port{c, wanted}
+	wanted := c.Workload.Spec.Ports
+	if len(wanted) == 0 {
+		return
+	}
+	ports, all := make([]port, len(wanted)), newPortSet(c.Fleet, wanted)
+	for i := range wanted {
+		ports[i] = port{c, wanted[i], all, i}
 		c.filters, c.onePerHost = append(c.filters, &ports[i]), true
 	}
 }}
@@ -23,49 +27,32 @@ var portRule = rule{bind: func(c *Checker) {
 type port struct {
 	*Checker
 	wanted spec.Port
+	all    *portSet
+	index  int // of wanted in all
 }
 
 func (*port) code() api.Obstacle { return api.ObstaclePort }
 
 func (p *port) passes(at fleet.Slot, as Mode) bool {
-	_, id := holderOf(p.Fleet, at, p.wanted, as.self())
-	return id == 0 && !isReserved(p.Fleet, at, p.wanted)
-}
-
-// holderOf returns a placement other than self that has some of a range of ports on a host, or else zero.
-func holderOf(f *fleet.Fleet, at fleet.Slot, wanted spec.Port, self uint64) (workload string, id uint64) {
-	for _, holder := range f.Ports(at) {
-		if holder.ID != self && slices.ContainsFunc(holder.Ports, wanted.Clashes) {
-			return holder.Workload, holder.ID
-		}
-	}
-	if wanted.Clashes(spec.AutoPortRange) {
-		for p := range f.State().AutoPortHolders(f.Host(at).Name, wanted.First, wanted.Last) {
-			if p.ID != self {
-				return p.Workload, p.ID
-			}
-		}
-	}
-	return "", 0
-}
-
-func isReserved(f *fleet.Fleet, at fleet.Slot, wanted spec.Port) bool {
-	return slices.ContainsFunc(f.Host(at).InForce.Reserved(), wanted.Clashes)
+	holder, reserved := p.all.on(at, p.index, as.self())
+	return holder == 0 && !reserved
 }
 
 func (p *port) describe(at fleet.Slot, as Mode) []description {
-	return says(fmt.Sprintf("has port %s taken", p.wanted), heldBy(p.Fleet, at, p.wanted, as))
+	holder, _ := p.all.on(at, p.index, as.self())
+	return says(fmt.Sprintf("has port %s taken", p.wanted), heldBy(p.Fleet, holder))
 }
 
 func (p *port) summarise(example fleet.Slot) string {
-	return p.onHost(example, heldBy(p.Fleet, example, p.wanted, New))
+	return p.onHost(example, p.describe(example, New)[0].detail)
 }
 
-func heldBy(f *fleet.Fleet, at fleet.Slot, wanted spec.Port, as Mode) string {
-	if workload, id := holderOf(f, at, wanted, as.self()); id != 0 {
-		return fmt.Sprintf("%s holds it with placement %d", workload, id)
+// heldBy says what has a port that is taken, given its holder's id or zero.
+func heldBy(f *fleet.Fleet, holder uint64) string {
+	if holder == 0 {
+		return "it is among the host's reservedPorts"
 	}
-	return "it is among the host's reservedPorts"
+	return fmt.Sprintf("%s holds it with placement %d", f.State().Placement(holder).Workload, holder)
 }
 
 func (p *port) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
@@ -74,11 +61,11 @@ func (p *port) rivals(at fleet.Slot) (fleet.Cell, iter.Seq[*state.Placement]) {
 
 // inTheWay names only the first holder. Any other of a range is found among the host's placements.
 func (p *port) inTheWay(at fleet.Slot) (iter.Seq[*state.Placement], bool) {
-	if isReserved(p.Fleet, at, p.wanted) {
+	holder, reserved := p.all.on(at, p.index, 0)
+	if reserved {
 		return nil, false
 	}
-	_, id := holderOf(p.Fleet, at, p.wanted, 0)
-	return slices.Values([]*state.Placement{p.Fleet.State().Placement(id)}), true
+	return slices.Values([]*state.Placement{p.Fleet.State().Placement(holder)}), true
 }
 
 func (p *port) grewSince(old *state.Workload) bool { return !slices.Contains(old.Spec.Ports, p.wanted) }

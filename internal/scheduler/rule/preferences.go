@@ -9,12 +9,22 @@ import (
 type Preferences struct {
 	// Columns are those in whose domains placing a replica changes what Shifting returns.
 	Columns []*fleet.Column
+	// Drifts says that placing a replica can raise what Steady returns, in its domain of a fine column.
+	Drifts bool
+	// HostRules are those that go by the hosts' labels. Steady counts them too.
+	HostRules []SoftHostRule
 	// FirstOnly says that the Preferences hold for the workload's first replica alone, whose domain the
-	// others will follow. Within, if not nil, has the hosts that it should go to.
+	// others will follow. Within, if not nil, picks those of the hosts that fit which it should go to.
 	FirstOnly bool
-	Within    fleet.Bitset
+	Within    func(fleet.Slot) bool
 
 	steady, shifting []preference
+}
+
+// SoftHostRule is a weight that every host outside a set misses.
+type SoftHostRule struct {
+	Hosts  fleet.Bitset
+	Weight int
 }
 
 // Preferences returns the workload's soft rules.
@@ -24,16 +34,22 @@ func (c *Checker) Preferences() (p Preferences) {
 		all = c.aimFirstReplica(&p, all)
 	}
 	for _, each := range all {
-		if s, ok := each.(shifting); ok && s.shiftsIn() != nil {
-			p.shifting, p.Columns = append(p.shifting, each), append(p.Columns, s.shiftsIn())
-		} else {
+		switch s, shifts := each.(shifting); {
+		case !shifts || s.shiftsIn() == nil:
 			p.steady = append(p.steady, each)
+		case !s.attracts() && c.IsFine(s.shiftsIn()):
+			p.steady, p.Drifts = append(p.steady, each), true
+		default:
+			p.shifting, p.Columns = append(p.shifting, each), append(p.Columns, s.shiftsIn())
+		}
+		if s, ok := each.(*hostSelector); ok {
+			p.HostRules = append(p.HostRules, SoftHostRule{s.hosts, s.rule.Weight})
 		}
 	}
 	return p
 }
 
-// Steady is the weight that a host misses of the rules that no placement on another host can change.
+// Steady is the weight that a host misses of the rules that no placement on another host can change, but see Drifts.
 func (p *Preferences) Steady(at fleet.Slot) int { return weightMissed(p.steady, at, 0) }
 
 // Shifting is the weight that a host misses of the other rules.

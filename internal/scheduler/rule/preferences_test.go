@@ -39,7 +39,7 @@ func TestFirstOfTogetherIsAimedAtTheDomainWithRoomForMost(t *testing.T) {
 	x := zones(t)
 	x.PutWorkload("w", "replicas: 3, labels: {app: w}, resources: {cpu: 1}, rules: [{near: app=w, by: zone}]")
 	c := x.Checker("w")
-	schedulertest.Expect(t, "hosts for the first", x.Names(c.Preferences().Within), "b1 b2")
+	schedulertest.Expect(t, "hosts for the first", x.Where(c.Preferences().Within), "b1 b2")
 	schedulertest.Expect(t, "split across zones", c.Splits(x.Fleet.Slot("a1"), x.Fleet.Slot("b1")), true)
 	schedulertest.Expect(t, "split within a zone", c.Splits(x.Fleet.Slot("b2"), x.Fleet.Slot("b1")), false)
 	x.Place("w", "b1")

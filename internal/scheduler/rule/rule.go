@@ -67,6 +67,8 @@ type (
 		// inTheWay yields the placements that must all go, if it can tell. It returns false if no preempting would help.
 		inTheWay(at fleet.Slot) (iter.Seq[*state.Placement], bool)
 	}
+	// narrowing is a filter that can take whole domains which fail it out of a set of hosts, so that a pass need not test them.
+	narrowing interface{ narrow(hosts fleet.Bitset) }
 	// demanding is a filter that asks for something which a host may simply lack, such as a label or a
 	// resource. If every host lacks it, that is the first thing to tell.
 	demanding interface{ lackedBy(at fleet.Slot) bool }
@@ -91,8 +93,12 @@ type preference interface {
 // A preference may implement any of these.
 type (
 	// shifting is a preference that placing a replica changes for every host in a domain of a column.
-	// It returns nil if only the replica's own host is concerned.
-	shifting interface{ shiftsIn() *fleet.Column }
+	shifting interface {
+		// shiftsIn returns nil if only the replica's own host is concerned.
+		shiftsIn() *fleet.Column
+		// attracts reports whether a replica makes its domain better for the next, and not worse.
+		attracts() bool
+	}
 	// advised is a preference that can tell when it cannot do what its author probably meant.
 	advised interface{ advice() string }
 	// mutual is a preference that other replicas meet or miss because of where this one is.

@@ -2,6 +2,7 @@ package rule
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/berth/berth/api"
@@ -23,6 +24,7 @@ type skew struct {
 	domains []fleet.Domain // those that count; nil until floor first needs them
 	// least is the last floor, and domains[witness] had that count. Both are good while counted has not fallen.
 	least, witness, falls int
+	empty                 fleet.Domain // one that counts, and had no placement when it was last looked at
 	named                 namedFloor
 	among                 *among // nil unless the rule picks the hosts that count
 }
@@ -61,10 +63,27 @@ func (s *skew) count(d fleet.Domain) int {
 	return s.counted.Settled(d)
 }
 
+// quickFloor is floor, but spares a workload with few placements the list of all the domains.
+func (s *skew) quickFloor() int {
+	const few = 64
+	if s.domains != nil || s.counted.Total() > few {
+		return s.floor()
+	}
+	if s.empty != fleet.NoDomain && s.count(s.empty) == 0 {
+		return 0
+	}
+	for s.empty = range s.countingDomains() {
+		if s.count(s.empty) == 0 {
+			return 0
+		}
+	}
+	return s.floor()
+}
+
 // floor returns the count of the emptiest domain that has a host which counts.
 func (s *skew) floor() int {
 	if s.domains == nil {
-		s.findDomains()
+		s.domains, s.falls = slices.AppendSeq([]fleet.Domain{}, s.countingDomains()), -1
 	}
 	if len(s.domains) < max(1, s.rule.MinDomains) {
 		return 0
@@ -86,19 +105,13 @@ func (s *skew) floor() int {
 	return s.least
 }
 
-func (s *skew) findDomains() {
-	var seen fleet.Bitset
-	s.domains, s.falls = []fleet.Domain{}, -1
-	hosts, counts := s.selected(nil), s.Admits
+// countingDomains yields those that have a host which counts.
+func (s *skew) countingDomains() iter.Seq[fleet.Domain] {
+	counts := s.Admits
 	if s.among != nil {
-		hosts, counts = s.among.hosts, s.among.hosts.Has
+		counts = s.among.hosts.Has
 	}
-	for at := range hosts.All() {
-		if d := s.counted.DomainOf(at); d != fleet.NoDomain && !seen.Has(d) && counts(at) {
-			seen.Set(d, true)
-			s.domains = append(s.domains, d)
-		}
-	}
+	return s.Fleet.DomainsWith(s.counted.Column(), counts)
 }
 
 // holds reports whether a host's domain would be within the limit with so many more placements.
@@ -108,7 +121,7 @@ func (s *skew) holds(at fleet.Slot, more int) bool {
 		return false
 	}
 	excess := s.count(d) + more - s.rule.MaxSkew
-	return excess <= 0 || excess <= s.floor()
+	return excess <= 0 || excess <= s.quickFloor()
 }
 
 func (*skew) code() api.Obstacle { return api.ObstacleSkew }
@@ -122,6 +135,8 @@ func (s *skew) missed(at fleet.Slot, self int) int {
 	}
 	return max(1, s.rule.Weight)
 }
+
+func (*skew) attracts() bool { return false }
 
 func (s *skew) shiftsIn() *fleet.Column {
 	if s.self == 0 {
@@ -188,10 +203,10 @@ func (c *Checker) SkewTallies() (tallies []*fleet.Tally) {
 	return tallies
 }
 
-// WithoutLabelSkews returns a copy of the Checker without the hard rules behind SkewTallies. Those are the only rules
-// that placing a replica can loosen for a whole domain. The second result tests them alone, and is nil if there are none.
-func (c *Checker) WithoutLabelSkews() (*Checker, func(fleet.Slot) bool) {
-	isOne := func(s *skew) bool { return s.self == 1 && s.rule.Hard() && s.counted.Column() != nil }
+// WithoutCoarseSkews returns a copy of the Checker without the hard rules that spread its replicas over a coarse column,
+// which placing a replica can loosen for a whole domain. The second result tests them alone, and is nil if there are none.
+func (c *Checker) WithoutCoarseSkews() (*Checker, func(fleet.Slot) bool) {
+	isOne := func(s *skew) bool { return s.self == 1 && s.rule.Hard() && !c.IsFine(s.counted.Column()) }
 	if !slices.ContainsFunc(c.skews, isOne) {
 		return c, nil
 	}
@@ -204,12 +219,12 @@ func (c *Checker) WithoutLabelSkews() (*Checker, func(fleet.Slot) bool) {
 	}
 }
 
-// HostFloors sums the floors of the rules that spread the workload's replicas over hosts. When that rises, hosts that
-// had reached their limit can take a replica again.
-func (c *Checker) HostFloors() (sum int) {
+// FineFloors sums the floors of the rules that spread the workload's replicas over a fine column. When that rises, hosts
+// that had reached their limit can take a replica again.
+func (c *Checker) FineFloors() (sum int) {
 	for _, s := range c.skews {
-		if s.counted.Column() == nil {
-			sum += s.floor()
+		if c.IsFine(s.counted.Column()) {
+			sum += s.quickFloor()
 		}
 	}
 	return sum

@@ -19,6 +19,12 @@ func (t *together) passes(at fleet.Slot, _ Mode) bool {
 	return d != fleet.NoDomain && t.own.In(d) == t.own.Total()
 }
 
+func (t *together) narrow(hosts fleet.Bitset) {
+	if t.own.Total() > 0 {
+		keepOccupiedDomains(hosts, t.own)
+	}
+}
+
 func (t *together) describe(at fleet.Slot, _ Mode) []description {
 	return t.describeAs(at, "is away from the other replicas, against the rule", "")
 }
@@ -29,6 +35,8 @@ func (t *together) missed(at fleet.Slot, self int) int {
 	d := t.own.DomainOf(at)
 	return weightUnless(d != fleet.NoDomain && t.own.In(d) > self, &t.rule)
 }
+
+func (*together) attracts() bool { return true }
 
 func (t *together) shiftsIn() *fleet.Column { return t.own.Column() }
 
@@ -58,18 +66,18 @@ func (c *Checker) Splits(a, b fleet.Slot) bool {
 // the domains that have room for the most replicas.
 type firstTogether struct {
 	*together
-	roomiest fleet.Bitset
+	roomiest *roomiest
 }
 
 func (t firstTogether) missed(at fleet.Slot, _ int) int {
-	return weightUnless(t.roomiest.Has(at), &t.rule)
+	return weightUnless(t.roomiest.has(at), &t.rule)
 }
 
 // aimFirstReplica points each together rule at the domains where most of the replicas fit.
 func (c *Checker) aimFirstReplica(p *Preferences, all []preference) []preference {
 	shared := c.togetherColumns()
 	if len(shared) > 0 {
-		p.FirstOnly, p.Within = true, c.roomiest(shared)
+		p.FirstOnly, p.Within = true, c.roomiest(shared).has
 	}
 	aimed := all
 	for i, each := range all {
@@ -79,47 +87,6 @@ func (c *Checker) aimFirstReplica(p *Preferences, all []preference) []preference
 		}
 	}
 	return aimed
-}
-
-// roomiest groups the hosts that fit by their domains in some columns, and returns those of the groups
-// that could take the most replicas. It fills hosts in name order, which is exact when the capped
-// domains nest, as racks do in zones.
-func (c *Checker) roomiest(columns []*fleet.Column) fleet.Bitset {
-	type cell struct {
-		group, limit int
-		in           fleet.Domain
-	}
-	st, wanted := c.Fleet.State(), c.Workload.Spec.Replicas
-	if c.Workload.Spec.PerHost {
-		wanted = st.HostCount()
-	}
-	groups, filled := fleet.NewGrouper(columns), map[cell]int{}
-	room, members, most := map[int]int{}, map[int][]fleet.Slot{}, 0
-	for h := range st.Hosts() {
-		at := c.Fleet.Slot(h.Name)
-		if !c.Fits(at) || slices.ContainsFunc(columns, func(by *fleet.Column) bool { return by.DomainOf(at) == fleet.NoDomain }) {
-			continue
-		}
-		group := groups.Of(at)
-		n := c.RoomOn(at, wanted-room[group])
-		for i, l := range c.limits {
-			n = l.cap(n, at, filled[cell{group, i, l.own.DomainOf(at)}])
-		}
-		for i, l := range c.limits {
-			filled[cell{group, i, l.own.DomainOf(at)}] += n
-		}
-		room[group] += n
-		members[group], most = append(members[group], at), max(most, room[group])
-	}
-	hosts := fleet.Bitset{}
-	for group, n := range room {
-		if n == most {
-			for _, at := range members[group] {
-				hosts.Set(at, true)
-			}
-		}
-	}
-	return hosts
 }
 
 // RoomOn returns how many replicas, up to wanted, a host's resources and ports allow.
