@@ -129,7 +129,7 @@ func takerBehindChain(d *decider, n int) func() {
 			w.Rules = []api.Rule{{Near: "app=w" + strconv.Itoa(i-1)}}
 		}
 		if i == n-1 {
-			w.MoveAfter = "never"
+			w.MoveAfter, w.Resources = "never", nil
 		}
 	}))()
 	taker := services("urgent", 1, zones, func(w *api.Workload, _ int) {

@@ -3,11 +3,13 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
 )
 
 // Apply declares and deletes many teams, hosts and workloads as one revision.
@@ -165,67 +167,63 @@ func withinItem(item string, err error) error {
 }
 
 func (op *Apply) remove(t *transaction) error {
-	workloads, hosts := op.deletions.Workloads, op.deletions.Hosts
-	if op.prune {
-		for w := range t.st.Workloads() {
-			if w.Stack == op.stack && !op.named[subject{workload: w.Name}] && t.mayWrite(w.Spec.Team) && (w.Spec.Fixed || !t.isBridge()) {
-				workloads = append(workloads, w.Name)
-			}
-		}
-	}
-	if op.prune && t.tokenTeam() == "" {
-		for h := range t.st.Hosts() {
-			if h.Stack == op.stack && !op.named[subject{host: h.Name}] {
-				hosts = append(hosts, h.Name)
-			}
-		}
-	}
+	workloads := toDelete(op, op.deletions.Workloads, t.st.Workloads(), func(w *state.Workload) (subject, bool) {
+		return subject{workload: w.Name}, w.Stack == op.stack && t.mayWrite(w.Spec.Team) && (w.Spec.Fixed || !t.isBridge())
+	})
+	hosts := toDelete(op, op.deletions.Hosts, t.st.Hosts(), func(h *state.Host) (subject, bool) {
+		return subject{host: h.Name}, h.Stack == op.stack && t.tokenTeam() == ""
+	})
 	if op.workloadsOnly && len(hosts) > 0 {
-		return problem.New(api.CodeForbidden, "pruning %s would delete the host %s, which only an admin may do", op.stack, hosts[0])
+		return op.forbidPruning("host", hosts[0])
 	}
-	for _, name := range workloads {
-		if w := t.st.Workload(name); w == nil {
-			t.out.warn("there is no workload %s to delete", name)
-		} else if err := t.deleteOwned("workload", name, w.Stack, op.stack, DeleteWorkload{name}); err != nil {
-			return err
-		}
+	if err := op.deleteEach(t, "workload", workloads, func(name string) Op { return DeleteWorkload{name} }); err != nil {
+		return err
 	}
-	for _, name := range hosts {
-		if h := t.st.Host(name); h == nil {
-			t.out.warn("there is no host %s to delete", name)
-		} else if err := t.deleteOwned("host", name, h.Stack, op.stack, DeleteHost{name}); err != nil {
-			return err
-		}
-	}
-	return nil
+	return op.deleteEach(t, "host", hosts, func(name string) Op { return DeleteHost{name} })
 }
 
 // removeTeams comes last, so that the same request may first delete a team's workloads or give them to another.
 func (op *Apply) removeTeams(t *transaction) error {
-	teams := op.deletions.Teams
-	if op.prune && t.tokenTeam() == "" {
-		for team := range t.st.Teams() {
-			if team.Stack == op.stack && !op.named[subject{team: team.Name}] {
-				teams = append(teams, team.Name)
-			}
+	teams := toDelete(op, op.deletions.Teams, t.st.Teams(), func(team *state.Team) (subject, bool) {
+		return subject{team: team.Name}, team.Stack == op.stack && t.tokenTeam() == ""
+	})
+	if op.workloadsOnly && len(teams) > 0 {
+		return op.forbidPruning("team", teams[0])
+	}
+	return op.deleteEach(t, "team", teams, func(name string) Op { return DeleteTeam{name} })
+}
+
+// toDelete returns the names that a request lists for deletion and, if it prunes, those of the prunable objects that it does not mention.
+func toDelete[T any](op *Apply, listed []string, all iter.Seq[T], identify func(T) (object subject, prunable bool)) []string {
+	if !op.prune {
+		return listed
+	}
+	for each := range all {
+		if object, prunable := identify(each); prunable && !op.named[object] {
+			listed = append(listed, object.name())
 		}
 	}
-	if op.workloadsOnly && len(teams) > 0 {
-		return problem.New(api.CodeForbidden, "pruning %s would delete the team %s, which only an admin may do", op.stack, teams[0])
-	}
-	for _, name := range teams {
-		if team := t.st.Team(name); team == nil {
-			t.out.warn("there is no team %s to delete", name)
-		} else if err := t.deleteOwned("team", name, team.Stack, op.stack, DeleteTeam{name}); err != nil {
+	return listed
+}
+
+func (op *Apply) forbidPruning(kind, name string) error {
+	return problem.New(api.CodeForbidden, "pruning %s would delete the %s %s, which only an admin may do", op.stack, kind, name)
+}
+
+func (op *Apply) deleteEach(t *transaction, kind string, names []string, deletionOf func(name string) Op) error {
+	for _, name := range names {
+		deletion := deletionOf(name)
+		object, exists := t.find(deletion.subject())
+		if !exists {
+			t.out.warn("there is no %s %s to delete", kind, name)
+			continue
+		}
+		if err := t.checkOwner(kind, name, object.stack, op.stack); err != nil {
+			return err
+		}
+		if err := deletion.edit(t); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (t *transaction) deleteOwned(kind, name, owner, claimant string, deletion Op) error {
-	if err := t.checkOwner(kind, name, owner, claimant); err != nil {
-		return err
-	}
-	return deletion.edit(t)
 }

@@ -77,21 +77,22 @@ func (op DeleteHost) edit(t *transaction) error {
 	if err != nil {
 		return err
 	}
-	if fixed := t.st.FixedOn(op.Name); fixed > 0 {
-		t.ClearHost(op.Name)
-		t.PutHost(state.Host{Name: h.Name, Reported: h.Reported, Agent: h.Agent, Availability: state.Cordoned},
-			state.HostWasDeleted, "deleted, but kept cordoned while fixed work is on it")
-		t.out.warn("%s stays, cordoned, because it has %s; delete the host again once those have ended", op.Name, counted(fixed, "fixed placement"))
-		return nil
-	}
-	if h.Agent != state.Ready && h.Agent != state.Suspect {
+	switch fixed := t.st.FixedOn(op.Name); {
+	case fixed > 0:
+		t.keepCordoned(&h, "fixed work is on it", "it has "+counted(fixed, "fixed placement")+"; delete the host again once those have ended")
+	case h.Agent == state.Ready || h.Agent == state.Suspect:
+		// A live agent would register the host again at once, open to any work and without its gates.
+		t.keepCordoned(&h, "its agent is alive", "its agent is alive; stop the agent and delete the host once it is lost")
+	default:
 		t.DeleteHost(op.Name)
-		return nil
 	}
-	// A live agent would register the host again at once, open to any work and without its gates.
-	t.ClearHost(op.Name)
-	t.PutHost(state.Host{Name: h.Name, Reported: h.Reported, Agent: h.Agent, Availability: state.Cordoned},
-		state.HostWasDeleted, "deleted, but kept cordoned while its agent is alive")
-	t.out.warn("%s stays, cordoned, because its agent is alive; stop the agent and delete the host once it is lost", op.Name)
 	return nil
+}
+
+// keepCordoned clears a host that cannot be deleted yet, and keeps only what its agent reports.
+func (t *transaction) keepCordoned(h *state.Host, while, because string) {
+	t.ClearHost(h.Name)
+	t.PutHost(state.Host{Name: h.Name, Reported: h.Reported, Agent: h.Agent, Availability: state.Cordoned},
+		state.HostWasDeleted, "deleted, but kept cordoned while "+while)
+	t.out.warn("%s stays, cordoned, because %s", h.Name, because)
 }

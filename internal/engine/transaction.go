@@ -115,18 +115,31 @@ func (t *transaction) pinnedDraggedAlong() (pinned []*state.Placement) {
 	return pinned
 }
 
+// stored is what hosts, workloads and teams all have.
+type stored struct {
+	revision uint64
+	stack    string
+}
+
+func (t *transaction) find(of subject) (object stored, exists bool) {
+	if h := t.st.Host(of.host); h != nil {
+		return stored{h.Revision, h.Stack}, true
+	}
+	if w := t.st.Workload(of.workload); w != nil {
+		return stored{w.Revision, w.Stack}, true
+	}
+	if team := t.st.Team(of.team); team != nil {
+		return stored{team.Revision, team.Stack}, true
+	}
+	return stored{}, false
+}
+
 func (t *transaction) checkRevision(of subject, want *uint64) error {
 	if want == nil {
 		return nil
 	}
-	var have uint64
-	if h := t.st.Host(of.host); h != nil {
-		have = h.Revision
-	} else if w := t.st.Workload(of.workload); w != nil {
-		have = w.Revision
-	} else if team := t.st.Team(of.team); team != nil {
-		have = team.Revision
-	}
+	object, _ := t.find(of)
+	have := object.revision
 	if have == *want {
 		return nil
 	}

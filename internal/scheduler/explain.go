@@ -119,7 +119,7 @@ func (s *Scheduler) Advice(w *state.Workload) []string {
 	if s.State().HostCount() == 0 {
 		return nil
 	}
-	return s.rules.At(w, w.Version).Advice()
+	return s.rules.Advice(w)
 }
 
 // Blockers says why the first few placements on a draining host are still there. It tries each move and

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"iter"
+	"slices"
 )
 
 // hostEntry is a host and what is placed on it. Only the fork that made it may change it.
@@ -25,7 +26,7 @@ func (s *State) editHost(name string) *hostEntry {
 	e := s.hostEntry(name)
 	if e.fork != s.fork {
 		e = new(*e)
-		e.fork = s.fork
+		e.fork, e.usage.Ports = s.fork, slices.Clip(e.usage.Ports) // so that this fork may append to them
 		e.placements.detach()
 		s.hosts.Set(name, e)
 	}

@@ -5,11 +5,12 @@ package state
 type State struct {
 	Counters
 
-	fork      *forkMark // marks the entries that are this State's own
-	hosts     sortedMap[string, *hostEntry]
-	agents    agents
-	workloads sortedMap[string, *workloadEntry]
-	dirty     []*workloadEntry // changed since the last Seal
+	fork       *forkMark // marks the entries that are this State's own
+	hosts      sortedMap[string, *hostEntry]
+	agents     agents
+	workloads  sortedMap[string, *workloadEntry]
+	dirty      []*workloadEntry // changed since the last Seal
+	lastEdited *workloadEntry   // one of them, which is usually the next to be asked for
 
 	placements     sortedMap[uint64, *Placement] // by id, and by each former id
 	placementCount int

@@ -30,6 +30,7 @@ type sortedSet[T any] interface {
 	Get(item T) (T, bool)
 	Min() (T, bool)
 	Scan(visit func(T) bool)
+	Ascend(from T, visit func(T) bool)
 	Set(item T) (T, bool)
 	Delete(item T) (T, bool)
 }

@@ -69,9 +69,13 @@ func (u *Usage) reserve(p *Placement, w *Workload) {
 	u.AutoPorts += len(p.AutoPorts())
 	u.countCards(p, reserved.Resources, 1)
 	u.Resources = u.Resources.Plus(reserved.Resources, 1)
-	if len(reserved.Ports) > 0 {
-		i := u.holderIndex(p.ID)
-		u.Ports = slices.Concat(u.Ports[:i], []PortHolder{{p.ID, w.Name, reserved.Ports}}, u.Ports[i:])
+	if len(reserved.Ports) == 0 {
+		return
+	}
+	if i, holder := u.holderIndex(p.ID), (PortHolder{p.ID, w.Name, reserved.Ports}); i == len(u.Ports) {
+		u.Ports = append(u.Ports, holder)
+	} else {
+		u.Ports = slices.Concat(u.Ports[:i], []PortHolder{holder}, u.Ports[i:])
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 func (s *State) waits(e *workloadEntry) bool {
 	w := e.workload
 	return w != nil && (w.Spec.PerHost || e.Placed < s.Wanted(w) || e.Unreachable+e.Draining+e.Handovers+e.Trials > 0 ||
-		slices.ContainsFunc(w.Backoffs, Backoff.InForce) ||
+		w.BackedOff() ||
 		w.Rollout != nil && w.Rollout.Phase != Paused && (!w.Rollout.Finished() || e.outdated() > 0))
 }
 
@@ -25,7 +25,7 @@ func (s *State) Seal() {
 		e.dirty = false
 		s.updateWaiting(e)
 	}
-	s.dirty = nil
+	s.dirty, s.lastEdited = nil, nil
 }
 
 func (s *State) updateWaiting(e *workloadEntry) {
@@ -86,7 +86,7 @@ func (s *State) Waits(name string) bool { return s.waits(s.workloadEntry(name)) 
 func (s *State) Waiting() iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
 		same := func(w *Workload) *Workload { return w }
-		_ = emit(s.WaitingAfter(nil), yield, same) && emit(after(s.unstarted, nil), yield, same)
+		_ = emit(s.WaitingAfter(nil), yield, same) && emit(After(s.unstarted, nil), yield, same)
 	}
 }
 
@@ -94,7 +94,7 @@ func (s *State) Waiting() iter.Seq[*Workload] {
 // those that await their group.
 func (s *State) WaitingAfter(last *Workload) iter.Seq[*Workload] {
 	s.Seal()
-	return after(s.waiting, last)
+	return After(s.waiting, last)
 }
 
 // WaitingInTeam yields, in PlacingOrder, a team's Waiting workloads that come after one, which may be nil.
@@ -121,12 +121,19 @@ func (s *State) AnyWaitsWithSkew() bool {
 	return s.waitingWithSkew > 0
 }
 
-func after(set sortedSet[*Workload], last *Workload) iter.Seq[*Workload] {
+// WorkloadSet is a B-tree of workloads in PlacingOrder.
+type WorkloadSet interface {
+	Scan(visit func(*Workload) bool)
+	Ascend(from *Workload, visit func(*Workload) bool)
+}
+
+// After yields the workloads of a set that come after one, which may be nil.
+func After(set WorkloadSet, last *Workload) iter.Seq[*Workload] {
 	if last == nil {
 		return set.Scan
 	}
 	return func(yield func(*Workload) bool) {
-		ascend(set, last, func(w *Workload) bool { return w.Serial == last.Serial || yield(w) })
+		set.Ascend(last, func(w *Workload) bool { return w.Serial == last.Serial || yield(w) })
 	}
 }
 

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/berth/berth/internal/spec"
 )
@@ -45,6 +46,9 @@ type Backoff struct {
 
 // InForce reports whether the back-off has yet to end.
 func (b Backoff) InForce() bool { return b.Until != 0 }
+
+// BackedOff reports whether the workload has a back-off that has yet to end.
+func (w *Workload) BackedOff() bool { return slices.ContainsFunc(w.Backoffs, Backoff.InForce) }
 
 // Derive works out Visible and Version. Call it after the last edit and before the workload is stored.
 func (w *Workload) Derive() {

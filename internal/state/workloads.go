@@ -136,6 +136,9 @@ func (s *State) Wanted(w *Workload) int {
 }
 
 func (s *State) workloadEntry(name string) *workloadEntry {
+	if e := s.lastEdited; e != nil && e.workload != nil && e.workload.Name == name {
+		return e
+	}
 	e, _ := s.workloads.Get(name)
 	return cmp.Or(e, &noWorkload)
 }
@@ -152,6 +155,7 @@ func (s *State) editWorkload(name string) *workloadEntry {
 	if !e.dirty {
 		e.dirty, s.dirty = true, append(s.dirty, e)
 	}
+	s.lastEdited = e
 	return e
 }
 

@@ -2,24 +2,46 @@ package view
 
 import (
 	"cmp"
-	"regexp"
+	"iter"
 	"strings"
 
 	"github.com/berth/berth/api"
 )
 
-// mention matches the phrases in which the scheduler's messages name a workload. A bare word will not do, since a
-// workload may be named "host".
-var mention = regexp.MustCompile(`([A-Za-z0-9][A-Za-z0-9._-]*)(/[0-9]+| is on | holds it )`)
+// mentions yields the start and end of each workload's name in a message of the scheduler, going by what follows it.
+// A bare word will not do, since a workload may be named "host". A regular expression was too slow for a
+// message about each of thousands of hosts.
+func mentions(message string) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		for end := 0; end < len(message); end++ {
+			start := end
+			for end < len(message) && (isAlphanumeric(message[end]) || end > start && strings.IndexByte("._-", message[end]) >= 0) {
+				end++
+			}
+			rest := message[end:]
+			isReplica := len(rest) > 1 && rest[0] == '/' && '0' <= rest[1] && rest[1] <= '9'
+			if end > start && (isReplica || strings.HasPrefix(rest, " is on ") || strings.HasPrefix(rest, " holds it ")) && !yield(start, end) {
+				return
+			}
+			if isReplica { // its number is no name
+				end = len(message) - len(strings.TrimLeft(rest[1:], "0123456789")) - 1
+			}
+		}
+	}
+}
+
+func isAlphanumeric(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+}
 
 // displayed returns a message with its workloads under their display names, or "" if that changes nothing.
 func (v *View) displayed(message string) string {
 	var out strings.Builder
 	copied := 0
-	for _, at := range mention.FindAllStringSubmatchIndex(message, -1) {
-		if name := v.displayName(message[at[2]:at[3]]); name != "" {
-			out.WriteString(message[copied:at[2]] + name)
-			copied = at[3]
+	for start, end := range mentions(message) {
+		if name := v.displayName(message[start:end]); name != "" {
+			out.WriteString(message[copied:start] + name)
+			copied = end
 		}
 	}
 	if copied == 0 {

@@ -42,9 +42,6 @@ func New(tx *txn.Txn, placer place.Placer) Claimer { return Claimer{tx: tx, plac
 // Preempted reports whether a workload has preempted in this revision.
 func (c *Claimer) Preempted(workload string) bool { return c.takers[workload] }
 
-// BackedOff reports whether a workload has a back-off. It then does not preempt, so one that crashes cannot sweep the fleet.
-func BackedOff(w *state.Workload) bool { return slices.ContainsFunc(w.Backoffs, state.Backoff.InForce) }
-
 // Alone does what a workload's whenFull says for its replicas that Place has left with nowhere to go.
 func (c *Claimer) Alone(w *state.Workload) {
 	var watches bool
@@ -58,7 +55,8 @@ func (c *Claimer) Alone(w *state.Workload) {
 		watches = c.holdAlone(w) || w.Spec.PerHost // any host that opens may be owed a replica
 	case spec.Preempt:
 		c.Release(w.Name)
-		watches = !BackedOff(w) && (!c.preemptAlone(w) || w.Spec.PerHost)
+		// One that has a back-off does not preempt, so one that crashes cannot sweep the fleet.
+		watches = !w.BackedOff() && (!c.preemptAlone(w) || w.Spec.PerHost)
 	}
 	watch := &txn.Watch{Workload: w, Serial: c.SerialOf(w)}
 	if watches {
@@ -108,7 +106,7 @@ func (c *Claimer) PreemptWhole(whole *place.Whole) (placed bool) {
 	for _, m := range whole.Members {
 		members = append(members, m.Workload)
 	}
-	if whole.Replicas() > MaxGroupReplicas || slices.ContainsFunc(members, BackedOff) {
+	if whole.Replicas() > MaxGroupReplicas || slices.ContainsFunc(members, (*state.Workload).BackedOff) {
 		return false
 	}
 	t := c.newTaker(members[0])

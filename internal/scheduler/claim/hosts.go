@@ -9,7 +9,6 @@ import (
 	"github.com/berth/berth/internal/scheduler/place"
 	"github.com/berth/berth/internal/scheduler/rank"
 	"github.com/berth/berth/internal/scheduler/rule"
-	"github.com/berth/berth/internal/spec"
 )
 
 // A trial on each host would be too slow. So one pass finds the hosts that could cost least, going by a bound that
@@ -122,7 +121,7 @@ func (t *taker) isNeeded(r *fleet.Resident) bool {
 		return false
 	}
 	st := t.tx.State()
-	return !t.mayStop(st.Workload(r.Workload.Name), st.Placement(r.ID), 1)
+	return !t.mayStop(st.Workload(r.Workload.Name), st.Placement(r.ID))
 }
 
 // raiseForRivals allows for the placements that must go for their ports, or for an apart rule. It returns false if the host
@@ -135,7 +134,7 @@ func (t *taker) raiseForRivals(p *prospect, c *rule.Checker) bool {
 			return false
 		}
 		if !t.holds() {
-			p.bound.unwelcome = p.bound.unwelcome || !t.mayStop(w, rival, 1)
+			p.bound.unwelcome = p.bound.unwelcome || !t.mayStop(w, rival)
 			p.bound.priority = max(p.bound.priority, w.Spec.Priority)
 		}
 	}
@@ -148,29 +147,14 @@ func (t *taker) noteVictims() {
 	for _, v := range slices.Concat(t.removed[min(t.measured, len(t.removed)):]...) {
 		at := f.Slot(v.Host)
 		t.pool.hosts.Set(at, true)
-		for i, r := range t.roomiest {
-			if free := f.Free(r.Name)[at]; free > r.Millis {
-				t.roomiest[i].Millis, t.pool = free, pool{} // more victims may now fit elsewhere
-			}
+		if t.roomiest.Raise(f, at) {
+			t.pool = pool{} // more victims may now fit elsewhere
 		}
 	}
 	t.measured = len(t.removed)
 }
 
 // mostFree returns the most of a resource that any open host has free, or more.
-func (t *taker) mostFree(resource string) (most int64) {
-	for i := range t.roomiest {
-		if t.roomiest[i].Name == resource {
-			return t.roomiest[i].Millis
-		}
-	}
-	f := t.tx.Fleet
-	open := f.Open()
-	for at, free := range f.Free(resource) {
-		if free > most && open.Has(fleet.Slot(at)) {
-			most = free
-		}
-	}
-	t.roomiest = append(t.roomiest, spec.Resource{Name: resource, Millis: most})
-	return most
+func (t *taker) mostFree(resource string) int64 {
+	return t.roomiest.Of(t.tx.Fleet, t.tx.Fleet.Open(), resource)
 }

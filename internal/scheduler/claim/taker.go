@@ -26,7 +26,7 @@ type taker struct {
 	own     []*state.Placement // the team's placements that it may take, once it has been short of quota
 
 	// roomiest is what mostFree has found, allowing for the first measured of removed.
-	roomiest spec.Resources
+	roomiest fleet.MostFree
 	measured int
 	pool     pool
 	passes   int // for victims, in one replica's search

@@ -32,7 +32,7 @@ func (t *taker) cheapestFirst(candidates []*state.Placement, needs spec.Resource
 	all := make([]rated, len(candidates))
 	for i, p := range candidates {
 		w := t.workloadOf(p)
-		all[i] = rated{Placement: p, spare: t.holds() || t.mayStop(w, p, 1), priority: w.Spec.Priority}
+		all[i] = rated{Placement: p, spare: t.holds() || t.mayStop(w, p), priority: w.Spec.Priority}
 		for _, need := range needs {
 			if need.Millis > 0 {
 				all[i].frees += int64(1000 * float64(min(need.Millis, w.Reservation(p.Version).Resources.Get(need.Name))) / float64(need.Millis))
@@ -48,17 +48,10 @@ func (t *taker) cheapestFirst(candidates []*state.Placement, needs spec.Resource
 	return slices.Compact(candidates)
 }
 
-// mayStop reports whether a workload's maxUnavailable allows one of its placements to stop. stored is 1 if that is in the state.
-func (t *taker) mayStop(w *state.Workload, p *state.Placement, stored int) bool {
-	if w.Spec.MaxUnavailable == nil || p.Starting() || p.Unreachable || p.Urgency() <= state.Broken {
-		return true
-	}
-	st := t.tx.State()
-	idle := st.Wanted(w) - st.Progress(w.Name).Serving
-	if p.Serving() {
-		idle += stored
-	}
-	return idle <= *w.Spec.MaxUnavailable
+// mayStop reports whether a workload's maxUnavailable allows one of its placements to stop.
+func (t *taker) mayStop(w *state.Workload, p *state.Placement) bool {
+	_, allowed := t.tx.OutageOf(w, p)
+	return allowed || p.Starting()
 }
 
 const (
@@ -110,8 +103,8 @@ func (t *taker) removeWithTies(p *state.Placement, message string) unit {
 				take(other, u[i].message)
 			}
 		}
-		for _, q := range t.dependentsOf(u[i].Placement, w) {
-			covered = covered && take(q, t.w.Name+" preempted "+w.Name+", a neighbour that this replica needs")
+		for _, q := range tx.DependentsOf(u[i].Placement) {
+			covered = covered && take(q.Placement, t.w.Name+" preempted "+w.Name+", a neighbour that this replica needs")
 		}
 	}
 	tx.Budget.Work += len(u)
@@ -132,22 +125,6 @@ func groupsPlacements(st *state.State, g state.GroupID) (placements []*state.Pla
 		placements = slices.AppendSeq(placements, st.PlacementsOf(member.Name))
 	}
 	return placements
-}
-
-// dependentsOf returns the placements that a removed one leaves with no lasting neighbour.
-func (t *taker) dependentsOf(p *state.Placement, w *state.Workload) (dependents []*state.Placement) {
-	f := t.tx.Fleet
-	for _, held := range f.State().NearRulesMatching(w) {
-		if holders, d := rule.Dependents(f, held, f.Slot(p.Host)); holders != nil {
-			t.tx.Budget.CountSearch(holders, d)
-			for q := range holders.Placements(d) {
-				if t.workloadOf(q).NeedsNeighbour(held.Rule) {
-					dependents = append(dependents, q)
-				}
-			}
-		}
-	}
-	return dependents
 }
 
 func (t *taker) remove(u unit) {
@@ -250,7 +227,7 @@ func (t *taker) costOf(victims []unit, at fleet.Slot) (price cost) {
 	price.priority = lowestPriority
 	for _, v := range slices.Concat(victims...) {
 		w := t.workloadOf(v.Placement)
-		price.unwelcome = price.unwelcome || !t.mayStop(w, v.Placement, 0)
+		price.unwelcome = price.unwelcome || !t.mayStop(w, v.Placement)
 		price.priority, price.victims = max(price.priority, w.Spec.Priority), price.victims+1
 		if !v.Starting() && !t.fitsElsewhere(w, v.Placement, at) {
 			price.stranded++

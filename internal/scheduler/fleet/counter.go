@@ -3,7 +3,7 @@ package fleet
 import "iter"
 
 const (
-	filterWords = 64
+	filterWords = 8
 	// fewDomains is how many domains a counter has room for from the start, which is all of most label columns.
 	fewDomains = 16
 	// A counter becomes dense once it has this many domains beyond that, and would use at least one item in sparsest.
@@ -35,6 +35,9 @@ func (c *counter) get(d Domain) int {
 func (c *counter) add(d Domain, n int) {
 	if c.dense == nil {
 		c.dense = c.few[:]
+	}
+	if missing := int(d) + 1 - len(c.dense); missing > 0 && missing <= len(c.dense) && len(c.dense) > fewDomains && c.sparse == nil {
+		c.dense = append(c.dense, make([]int32, missing)...) // it has proved dense, so it may grow by as much again
 	}
 	if int(d) < len(c.dense) {
 		c.dense[d] += int32(n)

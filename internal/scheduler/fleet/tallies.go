@@ -60,7 +60,7 @@ func (ts *Tallies) get(id tallyID, members iter.Seq[*state.Workload], picks func
 		return t
 	}
 	f := ts.fleet
-	t := &Tally{id: id, fleet: f, column: f.Labels.Column(id.by), picks: picks}
+	t := &Tally{id: id, fleet: f, column: f.Labels.Column(id.by), picks: picks, listing: id.population != oneWorkload}
 	for w := range members {
 		for p := range f.st.PlacementsOf(w.Name) {
 			t.add(p, f.slots[p.Host], 1)
@@ -76,6 +76,21 @@ func (ts *Tallies) count(w *state.Workload, p *state.Placement, at Slot, n int) 
 			t.add(p, at, n)
 		}
 	}
+}
+
+// Count returns how many tallies are kept up to date.
+func (ts *Tallies) Count() int { return len(ts.live) }
+
+// DropSmallSince stops keeping the small tallies that were made since Count returned a number. Nobody may still hold one.
+func (ts *Tallies) DropSmallSince(count int) {
+	kept := slices.DeleteFunc(ts.live[count:], func(t *Tally) bool {
+		small := t.total < ts.fleet.Limits.KeptTallySize
+		if small {
+			delete(ts.byID, t.id)
+		}
+		return small
+	})
+	ts.live = ts.live[:count+len(kept)]
 }
 
 // trim drops the small tallies and the oldest, or else all of them.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -24,10 +25,16 @@ type Tally struct {
 	lone, doubled     map[Domain]int
 	leaving, replaced *counter
 
+	// ids has those of all the placements, while listing. That ends for good when there are more than maxListed.
+	ids     []uint64
+	listing bool
+
 	picks      func(*state.Workload) bool
 	lastAsked  *state.Workload
 	lastPicked bool
 }
+
+const maxListed = 256
 
 type half struct {
 	workload string
@@ -134,14 +141,40 @@ func (t *Tally) Includes(w *state.Workload) bool {
 func (t *Tally) Placements(d Domain) iter.Seq[*state.Placement] {
 	return func(yield func(*state.Placement) bool) {
 		f := t.fleet
-		nameOrder := f.NameOrder()
-		for _, at := range slices.SortedFunc(slices.Values(t.column.MembersOf(d)), func(a, b Slot) int { return int(nameOrder[a] - nameOrder[b]) }) {
+		hosts, nameOrder := t.column.MembersOf(d), f.NameOrder()
+		if t.listing && len(hosts) > 0 && t.total < len(hosts)*(1+f.loads[hosts[0]].Placements()) { // they are fewer than the domain's
+			slices.Values(t.listedIn(d))(yield)
+			return
+		}
+		for _, at := range slices.SortedFunc(slices.Values(hosts), func(a, b Slot) int { return int(nameOrder[a] - nameOrder[b]) }) {
 			for p := range f.st.PlacementsOn(f.hosts[at].Name) {
 				if t.Includes(f.st.Workload(p.Workload)) && !yield(p) {
 					return
 				}
 			}
 		}
+	}
+}
+
+func (t *Tally) listedIn(d Domain) (placements []*state.Placement) {
+	for _, id := range t.ids {
+		if p := t.fleet.st.Placement(id); t.column.DomainOf(t.fleet.slots[p.Host]) == d {
+			placements = append(placements, p)
+		}
+	}
+	slices.SortFunc(placements, func(a, b *state.Placement) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID)) })
+	return placements
+}
+
+func (t *Tally) list(id uint64, n int) {
+	switch {
+	case !t.listing:
+	case n < 0:
+		t.ids = slices.DeleteFunc(t.ids, func(listed uint64) bool { return listed == id })
+	case len(t.ids) < maxListed:
+		t.ids = append(t.ids, id)
+	default:
+		t.ids, t.listing = nil, false
 	}
 }
 
@@ -161,6 +194,7 @@ func (t *Tally) add(p *state.Placement, at Slot, n int) {
 	d := t.column.DomainOf(at)
 	t.counts.add(d, n)
 	t.total += n
+	t.list(p.ID, n)
 	t.last = Change{t.last.Number + 1, at, n}
 	if n < 0 {
 		t.falls++

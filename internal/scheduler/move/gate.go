@@ -94,22 +94,11 @@ func (m *Mover) gateGrowth(p *state.Placement, version uint64) blocker {
 }
 
 // gateOutage says why maxUnavailable forbids a replica to stop serving. The placement may be in the state or out of it.
-// One that is known not to serve always passes, so that a broken replica never blocks its own fix.
 func (m *Mover) gateOutage(p *state.Placement, req *request) blocker {
-	st, w := m.tx.State(), m.workloadOf(p)
-	if w.Spec.MaxUnavailable == nil || req.forced || req.excused == p.ID || p.Unreachable || p.Urgency() <= state.Broken {
+	w := m.workloadOf(p)
+	outage, allowed := m.tx.OutageOf(w, p)
+	if allowed || req.forced || req.excused == p.ID {
 		return blocker{}
 	}
-	progress, wanted := st.Progress(w.Name), st.Wanted(w)
-	if w.Spec.PerHost {
-		wanted = progress.Placed - progress.Unreachable
-	}
-	idle := wanted - progress.Serving
-	if p.Serving() && st.Placement(p.ID) != nil {
-		idle++
-	}
-	if idle <= *w.Spec.MaxUnavailable {
-		return blocker{}
-	}
-	return blocker{code: api.BlockerUnavailable, why: fmt.Sprintf("cannot stop yet: that would leave %d of %d replicas not serving, and maxUnavailable is %d", idle, wanted, *w.Spec.MaxUnavailable)}
+	return blocker{code: api.BlockerUnavailable, why: fmt.Sprintf("cannot stop yet: that would leave %d of %d replicas not serving, and maxUnavailable is %d", outage.Idle, outage.Wanted, *w.Spec.MaxUnavailable)}
 }

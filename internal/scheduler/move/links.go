@@ -6,7 +6,6 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler/fleet"
-	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/txn"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -104,17 +103,9 @@ func (m *Mover) linksOf(p *state.Placement, set linkedSet, req *request, withNei
 // dependentsOf returns the placements that a stopped one leaves with no lasting neighbour. Per-host
 // replicas that a drain removes do not count, since they are to go anyway.
 func (m *Mover) dependentsOf(p *state.Placement) (dependents []link) {
-	f := m.tx.Fleet
-	for _, held := range f.State().NearRulesMatching(m.workloadOf(p)) {
-		holders, d := rule.Dependents(f, held, f.Slot(p.Host))
-		if holders == nil {
-			continue
-		}
-		m.tx.Budget.CountSearch(holders, d)
-		for q := range holders.Placements(d) {
-			if w := m.workloadOf(q); w.NeedsNeighbour(held.Rule) && (!w.Spec.PerHost || !f.State().Host(q.Host).Drains(w)) {
-				dependents = append(dependents, link{Placement: q, by: held.By})
-			}
+	for _, q := range m.tx.DependentsOf(p) {
+		if w := m.workloadOf(q.Placement); !w.Spec.PerHost || !m.tx.State().Host(q.Host).Drains(w) {
+			dependents = append(dependents, link{Placement: q.Placement, by: q.By})
 		}
 	}
 	return dependents

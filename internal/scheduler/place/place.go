@@ -32,25 +32,9 @@ func (pl Placer) Place(w *state.Workload) {
 	pl.placePending(w)
 }
 
-// choose is Chooser.Choose for one version of a workload, with its cost counted. With each host it yields the
-// workload at that version.
+// choose is Ask.choose for one version of a workload.
 func (pl Placer) choose(w *state.Workload, version uint64, n int) iter.Seq2[*state.Workload, fleet.Slot] {
-	return func(yield func(*state.Workload, fleet.Slot) bool) {
-		if n <= 0 {
-			return
-		}
-		c := pl.tx.Rules.At(w, version)
-		pl.tx.Budget.CountPass()
-		for at := range pl.chooser.Choose(c, n) {
-			if pl.tx.OnChoice != nil {
-				pl.tx.OnChoice(c.Workload, pl.tx.Fleet.Host(at).Name, "")
-			}
-			pl.tx.Budget.Work++
-			if !yield(c.Workload, at) {
-				return
-			}
-		}
-	}
+	return Ask{Wanted: &Wanted{Workload: w, Version: version, pl: pl}}.choose(n)
 }
 
 // PutBackAll lets displaced replicas return before anything else can take their room. One that returns may
@@ -154,16 +138,8 @@ func (pl Placer) placePending(w *state.Workload) {
 
 // placeNew places up to so many pending replicas at a version, under the first numbers that are vacant.
 func (pl Placer) placeNew(w *state.Workload, version uint64, pending int) {
-	tx, why := pl.tx, pl.whyPlaced(w)
-	var vacant []int
-	pending = min(pending, tx.Headroom(w.Spec.Team).Times(rule.ChargeOf(w, version)))
-	for as, at := range pl.choose(w, version, pending) {
-		if vacant == nil {
-			vacant = pl.vacantNumbers(w, pending)
-		}
-		tx.Add(tx.NewPlacement(as, vacant[0], at), why)
-		vacant = vacant[1:]
-	}
+	placed := pl.tx.State().Progress(w.Name).Placed
+	Ask{Wanted: &Wanted{Workload: w, Version: version, pl: pl, first: placed, last: placed + pending, pendingOnly: true}}.Fill(pending, nil)
 }
 
 func (pl Placer) whyPlaced(w *state.Workload) *txn.Reason {

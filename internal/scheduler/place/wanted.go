@@ -1,6 +1,8 @@
 package place
 
 import (
+	"iter"
+
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/scheduler/rule"
 	"github.com/berth/berth/internal/scheduler/txn"
@@ -17,7 +19,9 @@ type Wanted struct {
 	pl Placer
 	// The workload has first placements once the displaced are placed, and last once the pending are too.
 	first, last int
-	vacant      []int // the numbers of the pending; nil until one is placed
+	vacant      []int       // the numbers of the pending; nil until one is placed
+	why         *txn.Reason // of the pending, likewise
+	pendingOnly bool
 }
 
 // Wanted returns a workload's Wanted.
@@ -32,7 +36,7 @@ func (pl Placer) Wanted(w *state.Workload) *Wanted {
 }
 
 func (m *Wanted) displaced() []txn.Displaced {
-	if m.Workload.Spec.PerHost {
+	if m.Workload.Spec.PerHost || m.pendingOnly {
 		return nil
 	}
 	return m.pl.tx.Displaced(m.Workload.Name)
@@ -82,18 +86,22 @@ func (m *Wanted) Allowance(n int) (allowed int) {
 	return allowed + min(n-allowed, headroom.Times(rule.ChargeOf(m.Workload, m.Version)))
 }
 
-// put places the next replica.
+// put places the next replica on a host that was found by some other way than choose.
 func (m *Wanted) put(at fleet.Slot) {
+	m.pl.tx.Budget.Work++
+	m.putAs(m.Shape(), at)
+}
+
+func (m *Wanted) putAs(shape *state.Workload, at fleet.Slot) {
 	tx, w := m.pl.tx, m.Workload
-	tx.Budget.Work++
 	if len(m.displaced()) > 0 {
-		tx.Replace(m.Shape(), tx.TakeDisplaced(w.Name).Placement, at)
+		tx.Replace(shape, tx.TakeDisplaced(w.Name).Placement, at)
 		return
 	}
 	if m.vacant == nil {
-		m.vacant = m.pl.vacantNumbers(w, m.last-m.first)
+		m.vacant, m.why = m.pl.vacantNumbers(w, m.last-m.first), m.pl.whyPlaced(w)
 	}
-	tx.Add(tx.NewPlacement(m.Shape(), m.vacant[m.last-m.first-m.Left()], at), m.pl.whyPlaced(w))
+	tx.Add(tx.NewPlacement(shape, m.vacant[m.last-m.first-m.Left()], at), m.why)
 }
 
 // Ask is the next replica of a Wanted, on some terms.
@@ -120,6 +128,26 @@ func (a Ask) Rules() *rule.Checker {
 	return c
 }
 
+// choose is Chooser.Choose with the work counted. With each host it yields the workload at the replicas' version.
+func (a Ask) choose(n int) iter.Seq2[*state.Workload, fleet.Slot] {
+	return func(yield func(*state.Workload, fleet.Slot) bool) {
+		if n <= 0 {
+			return
+		}
+		tx, c := a.pl.tx, a.Rules()
+		tx.Budget.CountPass()
+		for at := range a.pl.chooser.Choose(c, n) {
+			if tx.OnChoice != nil && a.assumes == nil && a.within == nil {
+				tx.OnChoice(c.Workload, tx.Fleet.Host(at).Name, "")
+			}
+			tx.Budget.Work++
+			if !yield(c.Workload, at) {
+				return
+			}
+		}
+	}
+}
+
 // Room frees a host for a replica that fits on none, by removing other placements.
 type Room interface {
 	// Make returns a host that the replica then fits on, within its quota. If there is none it changes nothing.
@@ -133,19 +161,13 @@ func (a Ask) Fill(n int, room Room) (placed int) {
 	// Once the fleet is full it asks for one at a time, which is the quickest pass, and for more while they fit.
 	for most := n; placed < n; {
 		allowed, before := a.Allowance(min(most, n-placed)), placed
-		if allowed > 0 {
-			c := a.Rules()
-			if a.pl.tx.Budget.CountPass(); allowed > 1 && c.Interdependent() { // every host that fits goes in a heap
-				a.pl.tx.Budget.Work += txn.PlacementsCost(c.Fleet.State().HostCount() / 2)
-			}
-			for at := range a.pl.chooser.Choose(c, allowed) {
-				a.put(at)
-				placed++
-			}
-			if placed-before == allowed {
-				most *= 2
-				continue
-			}
+		for shape, at := range a.choose(allowed) {
+			a.putAs(shape, at)
+			placed++
+		}
+		if allowed > 0 && placed-before == allowed {
+			most *= 2
+			continue
 		}
 		if room == nil {
 			break

@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"iter"
-
 	"github.com/tidwall/btree"
 
 	"github.com/berth/berth/internal/state"
@@ -27,16 +25,6 @@ func newSortedSet[T any](less func(a, b T) bool) sortedSet[T] {
 type workloadSet = sortedSet[*state.Workload]
 
 func newWorkloadSet() workloadSet { return newSortedSet(precedes) }
-
-// after yields the workloads that come after one, which may be nil.
-func after(set workloadSet, last *state.Workload) iter.Seq[*state.Workload] {
-	if last == nil {
-		return set.Scan
-	}
-	return func(yield func(*state.Workload) bool) {
-		set.Ascend(last, func(w *state.Workload) bool { return w.Serial == last.Serial || yield(w) })
-	}
-}
 
 // precedes takes nil to come last.
 func precedes(a, b *state.Workload) bool {

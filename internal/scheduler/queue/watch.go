@@ -200,7 +200,7 @@ func (q *Queue) wakeForOffers(bound *state.Workload) (woke bool) {
 
 func (q *Queue) nextTaker(o *offer, bound *state.Workload) (taker *state.Workload, over bool) {
 	room := -1
-	for w := range after(o.workloads, o.cursor) {
+	for w := range state.After(o.workloads, o.cursor) {
 		if !precedes(w, bound) {
 			return nil, false
 		}

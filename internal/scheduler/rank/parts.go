@@ -50,3 +50,19 @@ func (sc *Scorer) split(p part, rules []rule.SoftHostRule, yield func(part) bool
 	}
 	return true
 }
+
+// HasSteadyParts reports whether the hosts fall into a few parts, such that placing a replica on one host leaves the
+// others of each part in the same order, and makes none fit.
+func (sc *Scorer) HasSteadyParts() bool {
+	few := len(sc.coarse) == 0 || len(sc.coarse) == 1 && sc.rules.Fleet.HasFewDomains(sc.coarse[0])
+	return few && !sc.drifts() && !sc.rules.Workload.HasHardSkew() && !sc.preferences.FirstOnly
+}
+
+// SteadyParts splits some hosts into those parts, and uses up their set.
+func (sc *Scorer) SteadyParts(hosts fleet.Bitset) (parts []fleet.Bitset) {
+	sc.split(part{hosts: hosts, columns: sc.coarse}, nil, func(p part) bool {
+		parts = append(parts, slices.Clone(p.hosts))
+		return true
+	})
+	return parts
+}

@@ -154,11 +154,6 @@ func (sc *Scorer) ComparePreferred(a, b fleet.Slot) int {
 	return sc.compare(&x, &y)
 }
 
-// PrefersHostsAlone reports whether placing a replica on one host leaves the others in the same order, and makes none fit.
-func (sc *Scorer) PrefersHostsAlone() bool {
-	return len(sc.coarse) == 0 && !sc.drifts() && !sc.rules.Workload.HasHardSkew() && !sc.preferences.FirstOnly
-}
-
 // IsPreferred reports whether ComparePreferred puts a host ahead of every one with a later name.
 func (sc *Scorer) IsPreferred(at fleet.Slot) bool {
 	c := sc.preferred(at)

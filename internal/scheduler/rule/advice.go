@@ -7,12 +7,18 @@ import (
 
 	"github.com/berth/berth/internal/scheduler/fleet"
 	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
 )
 
-// Advice lists the ways in which the workload's rules cannot do on this fleet what their author probably meant.
-func (c *Checker) Advice() []string {
-	advice := unknownLabelAdvice(&c.Fleet.Labels, &c.Workload.Spec)
-	for _, each := range c.preferences {
+// Advice lists the ways in which a workload's rules cannot do on this fleet what their author probably meant.
+func (cs *Checkers) Advice(w *state.Workload) []string {
+	cs.fleet.Poll()
+	cs.fleet.Trim()
+	advice := unknownLabelAdvice(&cs.fleet.Labels, &w.Spec)
+	if !slices.ContainsFunc(w.Spec.Rules, func(r spec.Rule) bool { return !r.Hard() }) { // only soft rules have more to say
+		return advice
+	}
+	for _, each := range cs.At(w, w.Version).preferences {
 		if a, ok := each.(advised); ok {
 			if text := a.advice(); text != "" {
 				advice = append(advice, text)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler/fleet"
-	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -55,7 +54,7 @@ type FreedHosts struct {
 	fleet    *fleet.Fleet
 	few      int
 	listed   fleet.Bitset
-	roomiest []spec.Resource // the most that any of the hosts has free, of each resource asked about so far
+	mostFree fleet.MostFree
 }
 
 // NewFreedHosts returns an empty set. While it has at most few hosts, MayFit looks at each of them.
@@ -63,7 +62,7 @@ func NewFreedHosts(f *fleet.Fleet, few int) FreedHosts { return FreedHosts{fleet
 
 // Add takes in a host that has gained room, whether or not it is in the set already.
 func (h *FreedHosts) Add(at fleet.Slot) {
-	h.roomiest = nil
+	h.mostFree = nil
 	if !h.listed.Has(at) {
 		h.listed.Set(at, true)
 		h.Hosts = append(h.Hosts, at)
@@ -74,7 +73,7 @@ func (h *FreedHosts) Add(at fleet.Slot) {
 // overstating their room is cheaper than measuring it again.
 func (h *FreedHosts) Refresh() {
 	if !h.many() {
-		h.roomiest = h.roomiest[:0]
+		h.mostFree = h.mostFree[:0]
 	}
 }
 
@@ -102,17 +101,3 @@ var quickTests = func() (tests []func(*state.Workload, *FreedHosts) bool) {
 }()
 
 func (h *FreedHosts) many() bool { return len(h.Hosts) > h.few }
-
-func (h *FreedHosts) mostFree(resource string) (most int64) {
-	for _, known := range h.roomiest {
-		if known.Name == resource {
-			return known.Millis
-		}
-	}
-	free := h.fleet.Free(resource)
-	for _, at := range h.Hosts {
-		most = max(most, free[at])
-	}
-	h.roomiest = append(h.roomiest, spec.Resource{Name: resource, Millis: most})
-	return most
-}

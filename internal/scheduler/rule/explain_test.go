@@ -62,7 +62,7 @@ func TestAdviceNamesRulesThatCannotDoWhatTheyMean(t *testing.T) {
 		"replicas: 3, labels: {app: w}, rules: [{apart: app=w, by: zone, soft: true}]": "for only 2 of 3 replicas",
 	} {
 		x.PutWorkload("w", fields)
-		advice := x.Checker("w").Advice()
+		advice := x.Rules.Advice(x.State.Workload("w"))
 		if len(advice) != min(1, len(want)) || !strings.Contains(strings.Join(advice, ""), want) {
 			t.Errorf("{%s}: got %q, want %q", fields, advice, want)
 		}

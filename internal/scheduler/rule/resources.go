@@ -95,7 +95,7 @@ func (n *Need) grewSince(old *state.Workload) bool { return n.Millis > old.Spec.
 
 func freedHostsHaveEnough(w *state.Workload, freed *FreedHosts) bool {
 	for _, need := range w.Spec.Resources {
-		if freed.mostFree(need.Name) < need.Millis {
+		if freed.mostFree.Of(freed.fleet, freed.listed, need.Name) < need.Millis {
 			return false
 		}
 	}

@@ -89,6 +89,9 @@ func (t *Txn) Steps() int { return len(t.journal) }
 // record comes before each change, so that work which is cancelled here leaves the journal complete.
 func (t *Txn) record(steps ...step) {
 	t.Fleet.Poll()
+	if n := len(t.journal); n == cap(t.journal) { // append alone would copy a long journal five times over
+		t.journal = slices.Grow(t.journal, n)
+	}
 	t.journal = append(t.journal, steps...)
 	if p := steps[0].placement; p != nil && p.Version != 0 {
 		t.Todo.Rollouts.Push(p.Workload)
