@@ -45,12 +45,8 @@ type attempt struct {
 func (c *Client) attempt(ctx context.Context, r *request, server int) attempt {
 	var copies atomic.Int32
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { copies.Add(1) }})
-	target := c.servers[server] + r.path
-	if len(r.query) > 0 {
-		target += "?" + r.query.Encode()
-	}
 	body, _ := r.open()
-	request, err := http.NewRequestWithContext(ctx, r.method, target, body)
+	request, err := http.NewRequestWithContext(ctx, r.method, c.servers[server]+r.target(), body)
 	if err != nil {
 		return attempt{server: server, err: err}
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/berth/berth/api"
 )
 
+const batchPath = "/v1/batch"
+
 // hedgeAfterPerRequest allows for the time that the leader needs to decide a long batch.
 const hedgeAfterPerRequest = time.Millisecond
 
@@ -18,5 +20,5 @@ const hedgeAfterPerRequest = time.Millisecond
 // again with the same Key finishes it, and repeats nothing.
 func (c *Client) Batch(ctx context.Context, requests []api.BatchRequest, options ...Option) (*api.BatchResult, error) {
 	patience := HedgeAfter(hedgeAfter + time.Duration(len(requests))*hedgeAfterPerRequest)
-	return write[api.BatchResult](ctx, c, http.MethodPost, "/v1/batch", api.Batch{Requests: requests}, append([]Option{patience}, options...))
+	return write[api.BatchResult](ctx, c, http.MethodPost, batchPath, api.Batch{Requests: requests}, append([]Option{patience}, options...))
 }

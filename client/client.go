@@ -4,6 +4,9 @@
 // idempotency key, so while a majority is alive a call sees a short delay, no error, and no double
 // effect.
 //
+// Share one Client among goroutines. When many write at once it sends their calls in one request, and each still
+// has its own key, deadline and error.
+//
 // A refusal is an [*api.Problem]. Test for its kind with errors.Is and an [api.Code]:
 //
 //	if errors.Is(err, api.CodeNoFit) { ... }
@@ -19,6 +22,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -49,6 +53,9 @@ type Config struct {
 	// HTTPClient, if set, carries the requests. It should have no timeout of its own, and it must
 	// bring its own TLS configuration.
 	HTTPClient *http.Client
+	// Spread keeps this client to one server, drawn at random, for as long as that answers. Without it a client goes to the
+	// leader. Set it in a program that every host runs, so that the servers share the fleet.
+	Spread bool
 }
 
 // Client calls one cluster. It is safe for concurrent use. Make one with [New].
@@ -64,11 +71,15 @@ type Client struct {
 	reached   atomic.Bool
 	// failedAt is when, in Unix nanoseconds, each server was last asked first and did not answer.
 	failedAt []atomic.Int64
+	spread   bool
+
+	// coalescers has one for each server. It is nil with a caller's own HTTPClient, which may need to see each request.
+	coalescers []coalescer
 }
 
 // New checks a Config and returns a Client. It does not connect.
 func New(config Config) (*Client, error) {
-	c := &Client{timeout: cmp.Or(config.Timeout, DefaultTimeout), http: config.HTTPClient}
+	c := &Client{timeout: cmp.Or(config.Timeout, DefaultTimeout), http: config.HTTPClient, spread: config.Spread}
 	if c.http == nil {
 		c.http = &http.Client{Transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
@@ -92,7 +103,13 @@ func New(config Config) (*Client, error) {
 		}
 		c.servers = append(c.servers, base)
 	}
+	if config.Spread {
+		rand.Shuffle(len(c.servers), func(i, j int) { c.servers[i], c.servers[j] = c.servers[j], c.servers[i] })
+	}
 	c.failedAt = make([]atomic.Int64, len(c.servers))
+	for i := 0; config.HTTPClient == nil && i < len(c.servers); i++ {
+		c.coalescers = append(c.coalescers, coalescer{client: c, server: i})
+	}
 	return c, nil
 }
 

@@ -60,6 +60,14 @@ func newRequest(method, path string, options []Option) *request {
 	return r
 }
 
+// target returns the path with its query.
+func (r *request) target() string {
+	if len(r.query) == 0 {
+		return r.path
+	}
+	return r.path + "?" + r.query.Encode()
+}
+
 func (r *request) changesState() bool { return r.method != http.MethodGet && !r.query.Has("dryRun") }
 
 func read[T any](ctx context.Context, c *Client, path string, options []Option) (*T, error) {

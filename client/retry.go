@@ -31,15 +31,15 @@ var errTimedOut = errors.New("timed out")
 
 // retrier holds the state of one call while it is tried on one server after another.
 type retrier struct {
-	client      *Client
-	request     *request
-	began       time.Time
-	deadline    time.Time
-	attempts    chan attempt
-	cancels     []context.CancelFunc // of each server's attempt in flight
-	excluded    []bool               // the servers not to ask again
-	first, next int
-	failures    int
+	client             *Client
+	request            *request
+	began              time.Time
+	deadline           time.Time
+	attempts           chan attempt
+	cancels            []context.CancelFunc // of each server's attempt in flight
+	excluded           []bool               // the servers not to ask again
+	first, next        int
+	launched, failures int
 
 	mayBeDone   bool         // some attempt may have taken effect
 	refusal     *api.Problem // the latest refusal that was worth a retry
@@ -52,7 +52,7 @@ type retrier struct {
 func (c *Client) exchange(ctx context.Context, req *request, consume func(io.Reader) error) error {
 	n := len(c.servers)
 	r := &retrier{
-		client: c, request: req, began: time.Now(), deadline: time.Now().Add(c.timeout), next: int(c.preferred.Load()),
+		client: c, request: req, began: time.Now(), deadline: time.Now().Add(c.timeout), next: c.firstChoice(),
 		attempts: make(chan attempt, n), cancels: make([]context.CancelFunc, n), excluded: make([]bool, n),
 	}
 	r.first = r.next
@@ -91,7 +91,11 @@ func (r *retrier) launch(ctx context.Context) {
 		r.next = (r.next + 1) % len(r.cancels)
 		if r.cancels[server] == nil && !r.excluded[server] {
 			ctx, r.cancels[server] = context.WithCancel(ctx)
-			go func() { r.attempts <- r.client.attempt(ctx, r.request, server) }()
+			if r.launched++; r.launched == 1 && r.client.coalescers != nil && r.request.canShare(ctx) {
+				go func() { r.attempts <- r.client.coalescers[server].attempt(ctx, r.request) }()
+			} else {
+				go func() { r.attempts <- r.client.attempt(ctx, r.request, server) }()
+			}
 			return
 		}
 	}
@@ -190,22 +194,4 @@ func (r *retrier) finalError(cause error) error {
 		return problem
 	}
 	return fmt.Errorf("%w (%w)", problem, cause)
-}
-
-// avoidLeaderFor is how long a leader that did not answer this client is reached only through the other servers.
-const avoidLeaderFor = 30 * time.Second
-
-// prefer chooses the server to ask first next time: the leader, which saves a hop, or else the one
-// that answered.
-func (c *Client) prefer(answered attempt, askedFirst int) {
-	next := answered.server
-	if next != askedFirst {
-		c.failedAt[askedFirst].Store(time.Now().UnixNano())
-	}
-	for i := 0; answered.leader != "" && i < len(c.servers); i++ {
-		if strings.HasSuffix(c.servers[i], "//"+answered.leader) && time.Since(time.Unix(0, c.failedAt[i].Load())) > avoidLeaderFor {
-			next = i
-		}
-	}
-	c.preferred.Store(int32(next))
 }
