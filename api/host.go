@@ -133,6 +133,9 @@ type Heartbeat struct {
 type HeartbeatResult struct {
 	// Interval is the time to leave between heartbeats, such as "2.5s".
 	Interval string `json:"interval"`
+	// ReconnectWithin is the time over which the agents should spread their reconnections when a server is lost. It is left
+	// out for a small fleet.
+	ReconnectWithin string `json:"reconnectWithin,omitzero"`
 	// Overridden describes each part of the agent's report that is not in force.
 	Overridden []string `json:"overridden,omitempty"`
 	// Format is the cluster's. When it rises, an agent sends its address and its health reports again. A server

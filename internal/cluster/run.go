@@ -61,6 +61,7 @@ func (c *Cluster) startRaft(t *transport.Transport) (*raft.Raft, error) {
 			return nil, fmt.Errorf("form the cluster: %w", err)
 		}
 	}
+	st.OverlapWhile(c.node.NeedsFollower)
 	log := c.compactor.Retaining(st.CachedLog(), t.FollowerPositions)
 	r, err := raft.NewRaft(config, c.config.FSM, log, st, st.Snapshots(), t)
 	if err != nil {

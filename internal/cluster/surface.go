@@ -48,6 +48,10 @@ func (c *Cluster) Leader() (leader Member, isSelf bool, current context.Context)
 	return c.node.Leader()
 }
 
+// InTouch reports whether this server keeps up with a leader, or has been without one for no longer than an election takes.
+// The context from Leader ends when that time is up.
+func (c *Cluster) InTouch() bool { return !c.node.Leaderless() && !c.health.Behind() }
+
 // Addresses returns where each member is, without asking any of them.
 func (c *Cluster) Addresses() (addresses []string) {
 	for _, m := range c.node.Members() {

@@ -106,8 +106,8 @@ func (a *API) awaitNewTokens(r *http.Request) error {
 		_, err := a.awaitWrites(r.Context(), origin, false)
 		return err
 	}
-	err := a.awaitSharedRead(r.Context())
-	if errors.Is(err, api.CodeNoQuorum) {
+	_, err := a.catchUps.Ask(r.Context(), struct{}{})
+	if errors.Is(err, api.CodeNoQuorum) || r.Context().Err() != nil {
 		return problem.New(api.CodeNoQuorum, "this server does not know the token, and cannot catch up with a leader to learn of it; "+
 			"ask another, or use a server's certificate")
 	}

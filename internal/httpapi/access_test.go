@@ -5,10 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/engine"
@@ -53,27 +50,6 @@ func BenchmarkKnownToken(b *testing.B) {
 	for admit := knownAgent(b, 10_000); b.Loop(); {
 		admit()
 	}
-}
-
-func TestFloodSharesItsReadsAndNoneIsOlderThanItsCaller(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var shared sharedReads
-		var begun atomic.Int32
-		for range 1000 {
-			before := begun.Load()
-			read := shared.join(func() error { begun.Add(1); time.Sleep(5 * time.Millisecond); return nil })
-			go func() {
-				if <-read.done; begun.Load() == before {
-					t.Error("a caller was given a read that began before it came")
-				}
-			}()
-			time.Sleep(time.Millisecond)
-			synctest.Wait()
-		}
-		if time.Sleep(time.Second); begun.Load() > 21 {
-			t.Errorf("a second's flood cost %d reads", begun.Load())
-		}
-	})
 }
 
 // FuzzDecode wants whatever comes in a query, a header or a body to be taken, or refused by name.

@@ -3,9 +3,10 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
+	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
@@ -15,7 +16,13 @@ import (
 	"github.com/berth/berth/internal/state"
 )
 
-const readRevisionPath = "/internal/read-revision"
+const (
+	readRevisionPath = "/internal/read-revision"
+	// maxReadWait is how long a follower's reads wait for the question before theirs, before they ask the leader anyway.
+	maxReadWait = 20 * time.Millisecond
+	// catchUpEvery bounds the log entries that callers without a good token can cause.
+	catchUpEvery = 50 * time.Millisecond
+)
 
 // read returns the state to answer a read from, if the caller's token is still good in it.
 func (a *API) read(c *call) (*state.State, error) {
@@ -37,8 +44,10 @@ func (a *API) awaitWrites(ctx context.Context, origin string, stale bool) (*stat
 				revision, err = a.leader.ReadRevision(ctx)
 				return err
 			},
-			Remote: func(ctx context.Context, to cluster.Member) (err error) {
-				revision, err = a.askRevision(ctx, to)
+			Remote: func(ctx context.Context, _ cluster.Member) (err error) {
+				if revision, err = a.revisions.Ask(ctx, struct{}{}); err != nil && ctx.Err() != nil {
+					return leader.ErrNotDone
+				}
 				return err
 			},
 		})
@@ -58,15 +67,17 @@ func (a *API) awaitWrites(ctx context.Context, origin string, stale bool) (*stat
 	return st, nil
 }
 
-func (a *API) askRevision(ctx context.Context, to cluster.Member) (revision uint64, err error) {
-	answer, err := a.forwarder.Get(ctx, to, readRevisionPath)
-	if err != nil {
-		return 0, err
-	}
-	if answer.Status != http.StatusOK || json.Unmarshal(answer.Body, &revision) != nil {
-		return 0, leader.ErrNotDone
-	}
-	return revision, nil
+// askRevision is the exchange of API.revisions.
+func (a *API) askRevision(readers []struct{}) ([]uint64, error) {
+	var revision uint64
+	err := a.forwarder.Ask(http.MethodGet, readRevisionPath, nil, &revision)
+	return slices.Repeat([]uint64{revision}, len(readers)), err
+}
+
+// readForAll is the exchange of API.catchUps.
+func (a *API) readForAll(callers []struct{}) ([]struct{}, error) {
+	_, err := a.awaitWrites(a.streams, "", false)
+	return callers, err
 }
 
 func (a *API) serveReadRevision(c *call) error {

@@ -34,13 +34,13 @@ func (a *API) events(c *call) error {
 	return nil
 }
 
-// streamConditions end a stream when its token is no longer good, and when this server has no leader.
-// Such a server may be cut off, and its silence would pass for "nothing happened".
+// streamConditions end a stream when its token is no longer good, and when this server is out of touch.
+// Its silence would then pass for "nothing happened".
 func (a *API) streamConditions(c *call) watch.Conditions {
 	conditions := watch.Conditions{Stop: a.streams.Done(), Check: func() (<-chan struct{}, bool) {
 		st, _ := a.committed.State()
-		member, _, sameLeader := a.cluster.Leader()
-		return sameLeader.Done(), member.ID != "" && a.auth.Recheck(c.caller, st) == nil
+		_, _, sameLeader := a.cluster.Leader()
+		return sameLeader.Done(), a.cluster.InTouch() && a.auth.Recheck(c.caller, st) == nil
 	}}
 	if c.caller.Token != nil {
 		conditions.Token = c.caller.Token.Name

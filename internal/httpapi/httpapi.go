@@ -38,9 +38,13 @@ type API struct {
 	forwarder *forward.Forwarder
 	access    Access
 
-	sharedReads sharedReads
-	watchers    *watch.Hub
-	barrier     *watch.Barrier
+	// These let concurrent calls share one question to the leader.
+	revisions  forward.Coalescer[struct{}, uint64]
+	catchUps   forward.Coalescer[struct{}, struct{}]
+	heartbeats forward.Coalescer[relayedHeartbeat, *api.HeartbeatResult]
+
+	watchers *watch.Hub
+	barrier  *watch.Barrier
 
 	// auditing admits one audit at a time, since each is a pass over everything.
 	auditing chan struct{}
@@ -57,6 +61,9 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *me
 		watchers: watch.NewHub(committed), barrier: watch.NewBarrier(committed), forwarder: forward.New(c),
 	}
 	a.auth = auth.Authenticator{Identity: access.Identity, FirstToken: access.FirstToken, Committed: committed, CatchUp: a.awaitNewTokens}
+	a.revisions = forward.Coalescer[struct{}, uint64]{MaxGap: maxReadWait, Exchange: a.askRevision}
+	a.catchUps = forward.Coalescer[struct{}, struct{}]{MinGap: catchUpEvery, Exchange: a.readForAll}
+	a.heartbeats = forward.Coalescer[relayedHeartbeat, *api.HeartbeatResult]{MinGap: relayHeartbeatsEvery, Exchange: a.relayHeartbeats}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {
 		methods := []string{r.method}

@@ -29,7 +29,7 @@ func (a *API) catchUp(c *call) bool {
 	}
 	ctx, cancel := context.WithTimeout(c.r.Context(), freshnessWait)
 	defer cancel()
-	err := a.awaitSharedRead(ctx)
+	_, err := a.catchUps.Ask(ctx, struct{}{})
 	// If a busy leader made every follower unready, a load balancer would send their callers to it.
 	return err == nil || errors.Is(err, api.CodeBusy)
 }

@@ -2562,6 +2562,7 @@ components:
       required: [interval]
       properties:
         interval: {type: string, description: The time to leave between heartbeats., example: 2.5s}
+        reconnectWithin: {type: string, description: "When a stream breaks, reconnect at a random moment within this time. Left out for a small fleet.", example: 7.5s}
         overridden: {type: array, items: {type: string}, description: Each part of the agent's report that is not in force.}
         format: {type: integer, description: "The cluster's; 1 when left out. When it rises, send the address and the health reports again."}
 

@@ -101,6 +101,7 @@ var admitted = map[string]string{
 	"GET /internal/probe":         peers,
 	"GET /internal/suspect":       peers,
 	"POST /internal/join":         peers,
+	"POST /internal/heartbeats":   peers,
 	"GET /internal/raft":          peers,
 }
 

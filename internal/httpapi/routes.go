@@ -39,6 +39,7 @@ func (a *API) routes() []route {
 		{"POST", reportsPath, orchestrator.OrAgentOf(auth.HostsOfReports), writeParameters, a.report},
 		{"POST", batchPath, mover.OrBridge().OrAgentOf(auth.HostsOfBatch), []string{"dryRun"}, a.batch},
 		{"GET", readRevisionPath, peer, nil, a.serveReadRevision},
+		{"POST", relayedHeartbeatsPath, peer, nil, a.serveRelayedHeartbeats},
 
 		{"PUT", "/v1/workloads/{name}", orchestrator.OrBridge(), writeParameters, a.write(putWorkload)},
 		{"PATCH", "/v1/workloads/{name}", orchestrator.OrBridge(), writeParameters, a.write(patchWorkload)},

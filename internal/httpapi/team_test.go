@@ -119,6 +119,7 @@ var attempts = map[string][]attempt{
 	"GET /internal/probe":             {{closed, "", ""}},
 	"GET /internal/suspect":           {{closed, "", ""}},
 	"POST /internal/join":             {{closed, "", ""}},
+	"POST /internal/heartbeats":       {{closed, "", ""}},
 	"GET /internal/raft":              {{closed, "", ""}},
 }
 

@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/engine"
-	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/strictjson"
-	"github.com/berth/berth/internal/view"
 )
 
 const (
@@ -219,36 +216,4 @@ func prefersMinimal(r *http.Request) bool {
 		}
 	}
 	return false
-}
-
-func (a *API) heartbeat(c *call) error {
-	var beat api.Heartbeat
-	if err := c.decodeOptional(&beat); err != nil {
-		return err
-	}
-	op, actor := engine.Heartbeat{Name: c.name, Instance: beat.Instance}, c.caller.Actor(agentActor(c.name))
-	if c.item != nil { // it goes through the writer, to keep its place after a report
-		c.item.request = &engine.Request{Op: op, Actor: actor, Route: c.route, DryRun: c.dryRun}
-		c.item.answer = func(*engine.Outcome) error { return a.answerHeartbeat(c, a.leader.HeartbeatInterval()) }
-		return nil
-	}
-	return a.onLeader(c, func(ctx context.Context) error {
-		interval, err := a.leader.Heartbeat(ctx, op, actor)
-		if err != nil {
-			return err
-		}
-		return a.answerHeartbeat(c, interval)
-	})
-}
-
-func (a *API) answerHeartbeat(c *call, interval time.Duration) error {
-	committed, _ := a.committed.State()
-	if c.registered != nil && *c.registered < committed.Restored {
-		return problem.New(api.CodeNotFound, "the cluster was restored after %s registered, and may hold an older report; register it again", c.name)
-	}
-	result := api.HeartbeatResult{Interval: interval.String(), Format: committed.Format()}
-	if h := committed.Host(c.name); h != nil {
-		result.Overridden = view.Overridden(h)
-	}
-	return c.respond(http.StatusOK, result)
 }

@@ -178,21 +178,29 @@ func (l *Leader) HeartbeatInterval() time.Duration {
 	return heartbeatInterval(l.config.SuspectAfter, committed.HostCount())
 }
 
-// Heartbeat notes that a host is alive, and returns the interval to keep. Only a change of state,
-// or a refusal, goes through the log.
-func (l *Leader) Heartbeat(ctx context.Context, beat engine.Heartbeat, actor string) (time.Duration, error) {
-	interval := l.HeartbeatInterval()
-	if t := l.current.Load(); t != nil && t.caughtUp.Load() {
-		committed, _ := l.config.Committed.State()
-		if h := committed.Host(beat.Name); beat.Check(h) == nil {
-			if t.liveness.hear(h.Name); h.Agent == state.Ready {
-				return interval, nil
-			}
-		}
+// Hear notes that a host is alive, and reports whether that is all that its heartbeat needs.
+func (l *Leader) Hear(beat engine.Heartbeat) bool {
+	t := l.current.Load()
+	if t == nil || !t.caughtUp.Load() {
+		return false
+	}
+	committed, _ := l.config.Committed.State()
+	h := committed.Host(beat.Name)
+	if beat.Check(h) != nil {
+		return false
+	}
+	t.liveness.hear(h.Name)
+	return h.Agent == state.Ready
+}
+
+// Heartbeat notes that a host is alive. Only a change of state, or a refusal, goes through the log.
+func (l *Leader) Heartbeat(ctx context.Context, beat engine.Heartbeat, actor string) error {
+	if l.Hear(beat) {
+		return nil
 	}
 	out, err := l.Write(ctx, &engine.Request{Op: beat, Actor: actor})
 	if err == nil && out.Refusal != nil {
 		err = out.Refusal
 	}
-	return interval, err
+	return err
 }

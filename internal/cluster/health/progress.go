@@ -58,9 +58,18 @@ func (h *Monitor) Observe(p peer.Probe) {
 	}
 	if p.Role == api.PeerLeader && p.Term >= h.leader.term {
 		h.leader = progress{at: p.Sent, term: p.Term, lastIndex: p.LastIndex, revision: p.Revision}
+		if owed := h.owed.Load(); owed == nil || owed.revision <= h.node.Revision() {
+			h.owed.Store(new(h.leader))
+		}
 	}
 	known.advance(p, h.leader)
 	h.members[p.Member] = known
+}
+
+// Behind reports whether this server lacks a revision that the leader had more than stallLimit ago.
+func (h *Monitor) Behind() bool {
+	owed := h.owed.Load()
+	return owed != nil && owed.revision > h.node.Revision() && time.Since(owed.at) > stallLimit
 }
 
 // checkProgress returns an error if a member has been stuck for too long.

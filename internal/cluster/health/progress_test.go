@@ -41,3 +41,20 @@ func TestOnlyAMemberThatIsBehindAndDoesNotMoveIsStalled(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerIsBehindOnceItHasLongLackedWhatTheLeaderHad(t *testing.T) {
+	for _, c := range []struct {
+		revision uint64 // the leader's; this server's is 0
+		ago      time.Duration
+		want     bool
+	}{{0, time.Hour, false}, {5, -time.Hour, false}, {5, time.Hour, true}} {
+		h := NewMonitor(nodetest.New(t, member.Member{ID: "s2/b"}).Node, nil)
+		for later := range time.Duration(2) { // a newer report does not excuse it
+			report := peer.Report{Identity: member.Identity{Member: "s2/b"}, Role: api.PeerLeader, Revision: c.revision}
+			h.Observe(peer.Probe{Sent: time.Now().Add(later*2*time.Hour - c.ago), Report: report})
+		}
+		if h.Behind() != c.want {
+			t.Errorf("%+v: got the opposite", c)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 
@@ -26,6 +27,8 @@ type Monitor struct {
 	mu      sync.Mutex
 	members map[raft.ServerID]progress
 	leader  progress // the last report of the newest leader
+	// owed is the oldest of the leader's reports whose revision this server may not have reached.
+	owed atomic.Pointer[progress]
 }
 
 // NewMonitor returns the monitor of a node's members.

@@ -10,11 +10,16 @@ import (
 	"github.com/berth/berth/internal/cluster/member"
 )
 
+// electionTime is more than an election takes, even when only Raft's own timers start it.
+const electionTime = 3 * HeartbeatTimeout
+
 // knownLeader is the member that this server takes to be the leader. Its ID is empty if there is none.
 type knownLeader struct {
-	member  member.Member
-	current context.Context //nolint:containedctx // It ends when another leader, or none, is known.
-	end     context.CancelFunc
+	member member.Member
+	// electionEnds is when the lack of a leader can no longer be put down to an election. It is zero from then on.
+	electionEnds time.Time
+	current      context.Context //nolint:containedctx // It ends when another leader, or none, is known.
+	end          context.CancelFunc
 }
 
 // Leader returns the leader, whose ID is empty if there is none, and a context that ends when that changes.
@@ -23,9 +28,15 @@ func (n *Node) Leader() (leader member.Member, isSelf bool, current context.Cont
 	return known.member, known.member.ID == n.Identity().Member, known.current
 }
 
-func (n *Node) setLeader(leader member.Member) {
+// Leaderless reports whether this server has known no leader for longer than an election takes.
+func (n *Node) Leaderless() bool {
+	known := n.leader.Load()
+	return known.member.ID == "" && known.electionEnds.IsZero()
+}
+
+func (n *Node) setLeader(leader member.Member, electionEnds time.Time) {
 	current, end := context.WithCancel(context.Background())
-	if old := n.leader.Swap(&knownLeader{leader, current, end}); old != nil {
+	if old := n.leader.Swap(&knownLeader{leader, electionEnds, current, end}); old != nil {
 		old.end()
 	}
 }
@@ -41,17 +52,21 @@ func (n *Node) TrackLeader(ctx context.Context) {
 	})
 	r.RegisterObserver(observer)
 	defer r.DeregisterObserver(observer)
-	defer n.setLeader(member.Member{})
+	defer n.setLeader(member.Member{}, time.Time{})
 	// A server that is catching up may hear from the leader before it learns the leader's address.
 	recheck := time.NewTicker(HeartbeatTimeout / 5)
 	defer recheck.Stop()
 	for {
 		_, id := r.LeaderWithID()
-		if leader, _ := n.Members().Get(id); leader != n.leader.Load().member {
-			n.setLeader(leader)
-			if leader.ID != "" {
-				n.config.Logger.Info("the cluster has a leader", "leader", leader.Name(), "term", r.CurrentTerm())
-			}
+		leader, _ := n.Members().Get(id)
+		switch known := n.leader.Load(); {
+		case leader != known.member && leader.ID != "":
+			n.setLeader(leader, time.Time{})
+			n.config.Logger.Info("the cluster has a leader", "leader", leader.Name(), "term", r.CurrentTerm())
+		case leader != known.member:
+			n.setLeader(leader, time.Now().Add(electionTime))
+		case !known.electionEnds.IsZero() && time.Now().After(known.electionEnds):
+			n.setLeader(leader, time.Time{})
 		}
 		select {
 		case <-ctx.Done():

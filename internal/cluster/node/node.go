@@ -49,7 +49,7 @@ type Node struct {
 // New returns a Node whose Raft has not started.
 func New(config Config) *Node {
 	n := &Node{config: config, appending: semaphore.NewWeighted(1)}
-	n.setLeader(member.Member{})
+	n.setLeader(member.Member{}, time.Time{})
 	return n
 }
 
@@ -82,6 +82,17 @@ func (n *Node) Members() (members member.List) {
 	}
 	slices.SortFunc(members, func(a, b member.Member) int { return strings.Compare(a.Name(), b.Name()) })
 	return members
+}
+
+// Revision returns the revision that the FSM has applied.
+func (n *Node) Revision() uint64 { return n.config.Revision() }
+
+// NeedsFollower reports whether this server leads, and cannot commit an entry without another server.
+func (n *Node) NeedsFollower() bool {
+	r, self := n.Raft(), n.Identity().Member
+	return r != nil && r.State() == raft.Leader && slices.ContainsFunc(r.GetConfiguration().Configuration().Servers, func(s raft.Server) bool {
+		return s.Suffrage == raft.Voter && s.ID != self
+	})
 }
 
 // Report returns this server's answer to a probe.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -48,6 +49,9 @@ type Store struct {
 	failure     atomic.Pointer[error] // the first write that failed
 	pendingVote uint64                // used only by Raft's main loop
 	votedIn     atomic.Uint64
+
+	needsFollower func() bool
+	pending       atomic.Pointer[pendingWrite]
 }
 
 // Exists returns an error unless dir holds a log.
@@ -144,8 +148,19 @@ func (s *Store) HasRaftState() (bool, error) {
 // StoreLog appends one entry.
 func (s *Store) StoreLog(log *raft.Log) error { return s.StoreLogs([]*raft.Log{log}) }
 
-// StoreLogs appends entries, each with a checksum.
+// StoreLogs appends entries, each with a checksum. On a leader it may return before they are on the disk: see OverlapWhile.
 func (s *Store) StoreLogs(logs []*raft.Log) error {
+	if err := s.settle(); err != nil {
+		return err
+	}
+	if s.canOverlap(logs) {
+		s.overlap(slices.Clone(logs))
+		return nil
+	}
+	return s.storeLogs(logs)
+}
+
+func (s *Store) storeLogs(logs []*raft.Log) error {
 	summed := make([]*raft.Log, len(logs))
 	for i, log := range logs {
 		summed[i] = withChecksum(log)
@@ -159,6 +174,7 @@ func (s *Store) StoreLogs(logs []*raft.Log) error {
 
 // GetLog reads an entry, and stops the server if it is damaged.
 func (s *Store) GetLog(index uint64, log *raft.Log) error {
+	_ = s.AwaitSynced(index) // if the write failed, the entry is not found
 	err := s.readEntry(index, log)
 	if err != nil && !errors.Is(err, raft.ErrLogNotFound) {
 		s.stop(damaged(s.dir, err))
@@ -193,6 +209,7 @@ func (s *Store) deleteAtOnce(first, last uint64) error {
 // after a crash between the two, the previous candidate would get a vote with no check of its log
 // (hashicorp/raft#661).
 func (s *Store) SetUint64(key []byte, value uint64) error {
+	_ = s.settle() // a new term must not be stored ahead of it, and if it failed, so will this
 	if string(key) == voteTermKey {
 		s.pendingVote = value
 		return nil

@@ -68,7 +68,11 @@ func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, a
 		}
 		t.followers.Store(id, position{args.Term, lastIndexOf(&part)})
 	}
-	return nil
+	if len(args.Entries) == 0 {
+		return nil
+	}
+	defer t.noteProgress()
+	return t.store.AwaitSynced(lastIndexOf(args)) // Raft has counted this server already, and would commit on this answer
 }
 
 // appendUntilAnswered keeps trying a peer that is down. Raft's own back-off grows to ten seconds, and

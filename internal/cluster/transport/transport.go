@@ -34,18 +34,22 @@ type Transport struct {
 
 	calls     calls
 	followers sync.Map // from raft.ServerID to position
+
+	progressed chan struct{} // has an item if a follower has stored entries
+	announcing sync.Map      // the set of members that are being told of a commit
 }
 
 // New starts to accept calls from a stream.
 func New(stream *Stream, st *store.Store, logger hclog.Logger) *Transport {
-	t := &Transport{node: stream.node, store: st, stream: stream, logger: logger, inbox: make(chan raft.RPC)}
+	t := &Transport{node: stream.node, store: st, stream: stream, logger: logger, inbox: make(chan raft.RPC), progressed: make(chan struct{}, 1)}
 	t.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: stream, ServerAddressProvider: stream, Logger: stream.RaftLogger(logger),
 		MaxPool: pooledConns, Timeout: peer.CallTimeout, MsgpackUseNewTimeFormat: true,
-		// With more, a rejected append can stall a follower for good (hashicorp/raft#612).
+		// With more, a rejected append can stall a follower for good (hashicorp/raft#612), and appends would bypass AppendEntries.
 		MaxRPCsInFlight: 1,
 	})
 	t.receiving.Go(t.receive)
+	t.receiving.Go(t.announceCommits)
 	return t
 }
 

@@ -1,11 +1,14 @@
 package forward
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
@@ -13,8 +16,8 @@ import (
 	"github.com/berth/berth/internal/problem"
 )
 
-// leaderHeader tells the caller of a forwarded request where to send the next one.
-const leaderHeader = "Berth-Leader"
+// LeaderHeader tells the caller of a forwarded request where to send the next one.
+const LeaderHeader = "Berth-Leader"
 
 // The headers that are passed to the leader, and back from it.
 var (
@@ -36,9 +39,19 @@ func (f *Forwarder) Relay(ctx context.Context, to cluster.Member, r *http.Reques
 	return f.send(ctx, to, r.Method, r.URL.RequestURI(), pick(r.Header, requestHeaders), body)
 }
 
-// Get asks the leader on this server's own behalf.
-func (f *Forwarder) Get(ctx context.Context, to cluster.Member, path string) (*Answer, error) {
-	return f.send(ctx, to, http.MethodGet, path, http.Header{}, nil)
+// Ask makes one call to the leader on this server's own behalf, and decodes the answer. It ends when the leader changes.
+func (f *Forwarder) Ask(method, path string, body []byte, into any) error {
+	to, isSelf, sameLeader := f.cluster.Leader()
+	if isSelf || to.ID == "" {
+		return leader.ErrNotDone
+	}
+	ctx, cancel := context.WithTimeout(sameLeader, answerWait)
+	defer cancel()
+	answer, err := f.send(ctx, to, method, path, http.Header{}, bytes.NewReader(body))
+	if err == nil && (answer.Status != http.StatusOK || json.Unmarshal(answer.Body, into) != nil) {
+		return leader.ErrNotDone
+	}
+	return err
 }
 
 // IsRelayed reports whether a server hands an answer with this status to its caller as it is.
@@ -74,7 +87,7 @@ func (f *Forwarder) send(ctx context.Context, to cluster.Member, method, target 
 		return nil, problem.New(api.CodeBusy, "the leader, %s, has all the work it can take, so nothing was done; try again shortly", to.Name())
 	}
 	answer := &Answer{response.StatusCode, response.Header.Get("Content-Type"), pick(response.Header, answerHeaders), content}
-	answer.Header.Set(leaderHeader, to.Address)
+	answer.Header.Set(LeaderHeader, to.Address)
 	return answer, nil
 }
 

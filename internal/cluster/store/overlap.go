@@ -1,0 +1,68 @@
+package store
+
+import (
+	"math"
+
+	"github.com/hashicorp/raft"
+)
+
+// A leader writes an entry to its own disk while the followers write it to theirs (Ongaro's thesis, 10.2.1). Raft takes
+// StoreLogs' return to mean that this server has the entry, so two things keep that safe. Every other use of the file
+// waits for the write, and no follower's answer reaches Raft before AwaitSynced returns.
+
+// pendingWrite is entries that are on their way to the disk.
+type pendingWrite struct {
+	first uint64
+	done  chan struct{}
+	err   error
+}
+
+// OverlapWhile lets StoreLogs return early whenever needsFollower says that no entry can commit without a follower's
+// answer. Call it before Raft starts.
+func (s *Store) OverlapWhile(needsFollower func() bool) { s.needsFollower = needsFollower }
+
+// canOverlap leaves out a change of members, which changes who is needed.
+func (s *Store) canOverlap(logs []*raft.Log) bool {
+	return len(logs) == 1 && logs[0].Type == raft.LogCommand && s.needsFollower != nil && s.needsFollower()
+}
+
+// overlap starts a write. The one before it must have ended.
+func (s *Store) overlap(logs []*raft.Log) {
+	w := &pendingWrite{first: logs[0].Index, done: make(chan struct{})}
+	s.pending.Store(w)
+	go func() {
+		defer close(w.done)
+		w.err = s.storeLogs(logs)
+	}()
+}
+
+// AwaitSynced returns once the entries up to an index are on this server's disk, or with the error that kept them off it.
+func (s *Store) AwaitSynced(index uint64) error {
+	w := s.pending.Load()
+	if w == nil || index < w.first {
+		return nil
+	}
+	<-w.done
+	return w.err
+}
+
+// settle waits for the pending write, if there is one.
+func (s *Store) settle() error { return s.AwaitSynced(math.MaxUint64) }
+
+// FirstIndex returns the index of the oldest entry.
+func (s *Store) FirstIndex() (uint64, error) {
+	_ = s.settle() // what is on the disk can still be read
+	return s.BoltStore.FirstIndex()
+}
+
+// LastIndex returns the index of the newest entry.
+func (s *Store) LastIndex() (uint64, error) {
+	_ = s.settle() // what is on the disk can still be read
+	return s.BoltStore.LastIndex()
+}
+
+// Close waits for the pending write, and unlocks the directory.
+func (s *Store) Close() error {
+	_ = s.settle() // a failure has stopped the server already
+	return s.BoltStore.Close()
+}

@@ -1,0 +1,141 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/httpapi/forward"
+	"github.com/berth/berth/internal/leader"
+	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/view"
+)
+
+const (
+	relayedHeartbeatsPath = "/internal/heartbeats"
+	// relayHeartbeatsEvery is how often a follower passes on the heartbeats that it has gathered.
+	relayHeartbeatsEvery = 10 * time.Millisecond
+	// maxRelayedBytes is more than a relayedHeartbeat takes, with an instance of maxRelayedInstanceBytes.
+	maxRelayedBytes         = 2 << 10
+	maxRelayedInstanceBytes = 128
+
+	// A fleet that has lost a server is asked to reconnect at the rate of one host in reconnectEach.
+	reconnectEach      = 750 * time.Microsecond
+	maxReconnectWithin = 10 * time.Second
+)
+
+// relayedHeartbeat is a heartbeat that a follower has admitted. The leader checks its token again.
+type relayedHeartbeat struct {
+	Host       string            `json:"host"`
+	Instance   string            `json:"instance,omitzero"`
+	Registered *uint64           `json:"registered,omitzero"`
+	Token      *state.SecretHash `json:"token,omitzero"`
+}
+
+func (a *API) heartbeat(c *call) error {
+	var beat api.Heartbeat
+	if err := c.decodeOptional(&beat); err != nil {
+		return err
+	}
+	op, actor := engine.Heartbeat{Name: c.name, Instance: beat.Instance}, c.caller.Actor(agentActor(c.name))
+	if c.item != nil { // it goes through the writer, to keep its place after a report
+		c.item.request = &engine.Request{Op: op, Actor: actor, Route: c.route, DryRun: c.dryRun}
+		c.item.answer = func(*engine.Outcome) error { return a.answerHeartbeat(c) }
+		return nil
+	}
+	if result := a.relayWithOthers(c, op); result != nil {
+		return c.respond(http.StatusOK, result)
+	}
+	return a.onLeader(c, func(ctx context.Context) error {
+		if err := a.leader.Heartbeat(ctx, op, actor); err != nil {
+			return err
+		}
+		return a.answerHeartbeat(c)
+	})
+}
+
+func (a *API) answerHeartbeat(c *call) error {
+	result, err := a.heartbeatResult(c.name, c.registered)
+	if err != nil {
+		return err
+	}
+	return c.respond(http.StatusOK, result)
+}
+
+func (a *API) heartbeatResult(host string, registered *uint64) (*api.HeartbeatResult, error) {
+	committed, _ := a.committed.State()
+	if registered != nil && *registered < committed.Restored {
+		return nil, problem.New(api.CodeNotFound, "the cluster was restored after %s registered, and may hold an older report; register it again", host)
+	}
+	result := &api.HeartbeatResult{Interval: a.leader.HeartbeatInterval().String(), Format: committed.Format()}
+	if within := min(time.Duration(committed.HostCount())*reconnectEach, maxReconnectWithin).Truncate(100 * time.Millisecond); within > 0 {
+		result.ReconnectWithin = within.String()
+	}
+	if h := committed.Host(host); h != nil {
+		result.Overridden = view.Overridden(h)
+	}
+	return result, nil
+}
+
+// relayWithOthers has a follower pass a heartbeat on in one request with others, so that the leader's work does not grow with
+// each. It returns nil for one that must take the usual way: it needs the log, is refused, or has found no such leader.
+func (a *API) relayWithOthers(c *call, op engine.Heartbeat) *api.HeartbeatResult {
+	member, isSelf, _ := a.cluster.Leader()
+	if isSelf || member.ID == "" || forward.Origin(c.r) != "" || len(op.Instance) > maxRelayedInstanceBytes {
+		return nil
+	}
+	beat := relayedHeartbeat{Host: op.Name, Instance: op.Instance, Registered: c.registered}
+	if c.caller.Token != nil {
+		beat.Token = &c.caller.Token.Hash
+	}
+	result, _ := a.heartbeats.Ask(c.r.Context(), beat) // the usual way reports what is wrong
+	if result != nil {
+		c.w.Header().Set(forward.LeaderHeader, member.Address)
+	}
+	return result
+}
+
+// relayHeartbeats is the exchange of API.heartbeats.
+func (a *API) relayHeartbeats(beats []relayedHeartbeat) (results []*api.HeartbeatResult, err error) {
+	body, err := json.Marshal(beats)
+	if err == nil {
+		err = a.forwarder.Ask(http.MethodPost, relayedHeartbeatsPath, body, &results)
+	}
+	if err == nil && len(results) != len(beats) {
+		err = leader.ErrNotDone
+	}
+	return results, err
+}
+
+// serveRelayedHeartbeats answers those that change no state, and gives null for the others.
+func (a *API) serveRelayedHeartbeats(c *call) error {
+	var beats []relayedHeartbeat
+	if err := json.UnmarshalRead(http.MaxBytesReader(c.w, c.r.Body, maxHeartbeats*maxRelayedBytes), &beats); err != nil {
+		return spec.Within("body", err)
+	}
+	return a.forwarder.ServeForwarded(c.r.Context(), forward.Origin(c.r), func(context.Context) error {
+		results := make([]*api.HeartbeatResult, len(beats))
+		for i, beat := range beats {
+			if a.stillGood(beat.Token) && a.leader.Hear(engine.Heartbeat{Name: beat.Host, Instance: beat.Instance}) {
+				results[i], _ = a.heartbeatResult(beat.Host, beat.Registered)
+			}
+		}
+		return c.respond(http.StatusOK, results)
+	})
+}
+
+// stillGood reports whether a token, if there is one, has been neither revoked nor outlived.
+func (a *API) stillGood(hash *state.SecretHash) bool {
+	if hash == nil {
+		return true
+	}
+	committed, _ := a.committed.State()
+	token := committed.TokenByHash(*hash)
+	return token != nil && !token.Expired(time.Now().UnixMilli())
+}
