@@ -50,6 +50,8 @@ type Agent struct {
 	lastCode     api.Code // of the latest failure, or "" after a success
 	overridden   []string
 	cannotSave   atomic.Bool
+	// reconnectWithin is a time.Duration, from the last heartbeat. It grows with the fleet.
+	reconnectWithin atomic.Int64
 }
 
 // Run keeps the host registered and alive until ctx ends. It rides out any outage, and fails only
@@ -107,6 +109,7 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 	if a.interval, err = heartbeatInterval(answer); err != nil {
 		return err
 	}
+	a.reconnectWithin.Store(int64(min(max(span(answer.ReconnectWithin), 0), maxReconnectWithin)))
 	for _, part := range answer.Overridden {
 		if !slices.Contains(a.overridden, part) {
 			a.Logger.Warn("the operator overrides part of this host's report", "part", part)
@@ -114,6 +117,11 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 	}
 	a.overridden = answer.Overridden
 	return a.noteFormat(ctx, answer.Format)
+}
+
+// patience keeps a large fleet from asking a second server whenever the first is busy, which would double the load.
+func (a *Agent) patience() client.Option {
+	return client.HedgeAfter(time.Duration(a.reconnectWithin.Load()) / 4)
 }
 
 // heartbeatInterval returns the interval that a server asks for, or maxRetryPause with an error.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/agent"
 )
 
@@ -118,5 +119,47 @@ func TestRunEveryRunsAHookThatHasSettled(t *testing.T) {
 	c.withAgent(t, aMinute)
 	if len(c.runs) != 9 || strings.Count(c.log.String(), "the hook ran") != 1 {
 		t.Errorf("%d runs, and the log:\n%s", len(c.runs), &c.log)
+	}
+}
+
+func TestAChangeOfHealthIsTakenFromItsEventWithNoRead(t *testing.T) {
+	const event = `{"revision":%d,"events":[{"type":"placement-changed","reason":"reported","placement":{"id":1,"state":%q,"health":"ready","serving":true}}]}` + "\n"
+	c := newCluster(listOf(`{"id":1,"state":"active","data":{"image":"web"},"future":true}`))
+	c.agent = func(a *agent.Agent) { a.RunEvery = time.Minute }
+	c.withAgent(t, func() {
+		c.wantReports("1@0 ready")
+		send := func(revision int, state api.PlacementState) (reads int) {
+			c.locked(func() { delete(c.requests, "placements") })
+			fmt.Fprintf(c.stream, event, revision, state)
+			time.Sleep(90 * time.Second)
+			c.locked(func() { reads = len(c.requests["placements"]) })
+			return reads
+		}
+		if reads := send(2, api.PlacementActive); reads != 0 {
+			t.Errorf("the list was read %d times", reads)
+		}
+		c.wantReports() // the list agrees now
+		if last := c.takeRuns()[1]; last.Revision != 2 || !last.Items[0].Serving || !strings.Contains(last.line, `"future":true`) || len(last.Items[0].Data) == 0 {
+			t.Errorf("the hook was given %s", last.line)
+		}
+		if reads := send(3, api.PlacementLeaving); reads != 1 {
+			t.Errorf("after a change of state, the list was read %d times", reads)
+		}
+	})
+}
+
+func TestALargeFleetSpreadsItsReconnections(t *testing.T) {
+	var longest time.Duration
+	for range 30 { // which all fall in the first half once in 10^9 runs
+		c := newCluster(listOf(""))
+		c.answers["heartbeat"] = `{"interval":"2s","reconnectWithin":"8s"}`
+		c.withAgent(t, func() {
+			c.locked(func() { c.stream.Close() })
+			aMinute()
+		})
+		longest = max(longest, c.runs[1].at)
+	}
+	if longest < 4*time.Second || longest > 8250*time.Millisecond {
+		t.Errorf("the last agent reconnected after %s", longest)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
 )
 
 const (
@@ -89,7 +90,7 @@ func (a *Agent) renew(ctx context.Context) {
 		}
 		// An attempt that hangs on a dead connection must leave time for another.
 		attempt, cancel := context.WithTimeout(ctx, max(shortest/3, time.Second))
-		_, err := a.refresh(attempt, false)
+		_, err := a.refresh(attempt, false, client.HedgeAfter(0))
 		cancel()
 		if err != nil {
 			a.Logger.Debug("cannot renew the deadlines of work with stopIfCutOff", "error", err)

@@ -3,19 +3,24 @@ package agent
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
 )
 
-const maxReconnectPause = 5 * time.Second
+const (
+	maxReconnectPause = 5 * time.Second
+	// maxReconnectWithin bounds what a server may add to that pause.
+	maxReconnectWithin = 30 * time.Second
+)
 
 // follow keeps the Ledger's list up to date, until ctx ends.
 func (a *Agent) follow(ctx context.Context) {
 	pause, failing := backoff{limit: maxReconnectPause}, false
 	for {
-		revision, err := a.refresh(ctx, true)
+		revision, err := a.refresh(ctx, true, a.patience())
 		if err == nil {
 			connected := time.Now()
 			err = a.watch(ctx, revision)
@@ -29,18 +34,18 @@ func (a *Agent) follow(ctx context.Context) {
 			a.Logger.Warn("cannot follow this host's placements; its work is left as it is", "error", err)
 			failing = true
 		}
-		if !sleep(ctx, pause.next(), nil) {
+		if !sleep(ctx, pause.next()+time.Duration(rand.N(a.reconnectWithin.Load()+1)), nil) {
 			return
 		}
 	}
 }
 
-// watch reads the list again after each change, until the event stream breaks. An event only prompts a new read,
-// since events carry neither a workload's data nor the cluster's id.
+// watch reads the list again after each change, until the event stream breaks. Only a change of health is taken
+// from the event itself, since events carry neither a workload's data nor the cluster's id.
 func (a *Agent) watch(ctx context.Context, listed uint64) error {
-	for revision, err := range a.Client.Watch(ctx, client.OnHost(a.Name), client.After(listed), client.OneConnection()) {
-		if err == nil && revision.Revision > listed {
-			listed, err = a.refresh(ctx, false)
+	for revision, err := range a.Client.Watch(ctx, client.OnHost(a.Name), client.After(listed), client.OneConnection(), a.patience()) {
+		if err == nil && revision.Revision > listed && !a.Ledger.acceptHealth(revision) {
+			listed, err = a.refresh(ctx, false, a.patience())
 		}
 		if err != nil {
 			return err
@@ -52,20 +57,20 @@ func (a *Agent) watch(ctx context.Context, listed uint64) error {
 // refresh reads the list into the Ledger, and returns its revision. The read needs a quorum, which is what makes it
 // safe to renew deadlines by. The heartbeat after it fails if another machine has taken over the host's name, and so
 // owns the list.
-func (a *Agent) refresh(ctx context.Context, reconnected bool) (revision uint64, err error) {
+func (a *Agent) refresh(ctx context.Context, reconnected bool, patience client.Option) (revision uint64, err error) {
 	r := reading{began: a.Ledger.clock.now()}
 	var answer []byte
-	list, err := a.Client.Placements(ctx, client.OnHost(a.Name), client.RawAnswer(&answer))
+	list, err := a.Client.Placements(ctx, client.OnHost(a.Name), client.RawAnswer(&answer), patience)
 	if err != nil {
 		return 0, err
 	}
 	if err := a.Pin.check(list.Cluster); err != nil {
 		return 0, err
 	}
-	if r.placements, err = parsePlacements(answer); err != nil {
+	if r.placements, err = newPlacements(list, answer); err != nil {
 		return 0, err
 	}
-	beat, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance)
+	beat, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, patience)
 	if err != nil {
 		return 0, err
 	}

@@ -100,8 +100,9 @@ func (l *Ledger) accept(r reading, reconnected bool) error {
 	overlapped := l.fresh && r.began < l.accepted
 	l.mu.Unlock()
 	if overlapped && r.Revision < last.Revision {
-		r = last
-	} else if overlapped {
+		r.placements = last.placements
+	}
+	if overlapped {
 		r.began = max(r.began, last.began)
 	}
 	renewed := old.renewedBy(r)
@@ -127,6 +128,24 @@ func (l *Ledger) accept(r reading, reconnected bool) error {
 	l.wakeRenewer.raise()
 	l.wakeSender.raise()
 	return errors.Join(err, l.saveOutcomes())
+}
+
+// acceptHealth takes the host's next revision if it changes only health, which is how each of the agent's own reports comes
+// back. It returns false if the list must be read. It renews no deadline.
+func (l *Ledger) acceptHealth(revision api.Revision) bool {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.list.Revision >= revision.Revision {
+		return true
+	}
+	next := l.list.withHealth(revision)
+	if next != nil {
+		l.list.placements, l.accepted = next, l.clock.now()
+		l.wakeSender.raise()
+	}
+	return next != nil
 }
 
 // hand notes that the Runner is about to be given an order, which makes some of what it said before untrue. It

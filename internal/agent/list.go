@@ -1,7 +1,10 @@
 package agent
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
+	"hash"
 	"slices"
 	"time"
 
@@ -44,24 +47,70 @@ type rawPlacement struct {
 
 // parsePlacements decodes a server's answer.
 func parsePlacements(answer []byte) (*placements, error) {
-	p := new(placements)
-	if err := json.Unmarshal(answer, &p.List); err != nil {
+	var list api.List[api.Placement]
+	if err := json.Unmarshal(answer, &list); err != nil {
 		return nil, err
 	}
+	return newPlacements(&list, answer)
+}
+
+// newPlacements joins a server's answer with what has been decoded from it.
+func newPlacements(list *api.List[api.Placement], answer []byte) (*placements, error) {
+	p := &placements{List: *list}
 	if err := json.Unmarshal(answer, &p.raw); err != nil {
 		return nil, err
 	}
-	digest := sha256.New()
+	digest, members := sha256.New(), new(jsontext.Decoder)
 	digest.Write(append([]byte(p.Cluster), p.raw.Others...))
 	for _, raw := range slices.Concat(p.raw.Items, p.raw.Stopping) {
-		bare, err := editPlacement(raw, func(p *rawPlacement) { p.Health, p.Message, p.Serving = "", "", false })
-		if err != nil {
+		members.Reset(bytes.NewBuffer(raw))
+		if err := hashAllButHealth(digest, members); err != nil {
 			return nil, err
 		}
-		digest.Write(bare)
 	}
 	digest.Sum(p.digest[:0])
 	return p, nil
+}
+
+// hashAllButHealth hashes one placement's other members.
+func hashAllButHealth(digest hash.Hash, members *jsontext.Decoder) error {
+	_, err := members.ReadToken()
+	for err == nil && members.PeekKind() == '"' {
+		part, _ := members.ReadValue() // an error lasts until the next read
+		if name := string(part); name == `"health"` || name == `"message"` || name == `"serving"` {
+			err = members.SkipValue()
+			continue
+		}
+		digest.Write(part)
+		part, err = members.ReadValue()
+		digest.Write(part)
+	}
+	return err
+}
+
+// withHealth returns the list as of the host's next revision, or nil if that changes more than the health of its items.
+func (p *placements) withHealth(revision api.Revision) *placements {
+	next := *p
+	next.Items, next.raw.Items = slices.Clone(p.Items), slices.Clone(p.raw.Items)
+	next.Revision, next.raw.Revision = revision.Revision, revision.Revision
+	for _, e := range revision.Events {
+		if e.Type != api.EventPlacementChanged || e.Reason != api.CauseReported || e.Placement == nil {
+			return nil
+		}
+		now := e.Placement
+		i, listed := slices.BinarySearchFunc(p.Items, now.ID, func(item api.Placement, id uint64) int { return cmp.Compare(item.ID, id) })
+		if !listed || p.Items[i].State != now.State || p.Items[i].SpecRevision != now.SpecRevision {
+			return nil
+		}
+		raw, err := editPlacement(p.raw.Items[i], func(item *rawPlacement) {
+			item.Health, item.Message, item.Serving = now.Health, now.Message, now.Serving
+		})
+		if err != nil {
+			return nil
+		}
+		next.raw.Items[i], next.Items[i].Health, next.Items[i].Message, next.Items[i].Serving = raw, now.Health, now.Message, now.Serving
+	}
+	return &next
 }
 
 func editPlacement(raw jsontext.Value, edit func(*rawPlacement)) (jsontext.Value, error) {

@@ -80,7 +80,7 @@ func (a *Agent) probe(ctx context.Context) (local string, err error) {
 			found.Store(new(tcp.AddrPort().Addr().Unmap()))
 		}
 	}})
-	list, err := a.Client.Placements(ctx, client.OnHost(a.Name))
+	list, err := a.Client.Placements(ctx, client.OnHost(a.Name), a.patience())
 	if err == nil && a.Runner != nil {
 		err = a.Pin.check(list.Cluster)
 	}

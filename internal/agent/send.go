@@ -93,7 +93,7 @@ func (a *Agent) sendReports(ctx context.Context) {
 		// A report does not name its cluster, so check whose servers these are after an outage, and before one that
 		// ends a placement.
 		if failing || slices.ContainsFunc(due, isOutcome) {
-			_, err = a.refresh(ctx, false)
+			_, err = a.refresh(ctx, false, a.patience())
 			due, _ = out.due(a.Ledger.claims())
 		}
 		for err == nil && len(due) > 0 {
@@ -118,7 +118,7 @@ func (a *Agent) sendReports(ctx context.Context) {
 }
 
 func (a *Agent) send(ctx context.Context, batch []api.HealthReport) error {
-	result, err := a.Client.Report(ctx, batch)
+	result, err := a.Client.Report(ctx, batch, a.patience())
 	if errors.Is(err, api.CodeNotFound) {
 		return a.sendToOldServer(ctx, batch)
 	} else if err != nil {

@@ -25,6 +25,7 @@ type Flags struct {
 	servers                     []string
 	timeout                     time.Duration
 	caFile, tokenFile, asServer string
+	spread                      bool
 }
 
 // AddFlags adds the connection flags to a command, with a default for --timeout.
@@ -41,6 +42,9 @@ func AddFlags(cmd *cobra.Command, timeout time.Duration) *Flags {
 
 // AllowAsServer also adds --as-server.
 func (c *Flags) AllowAsServer() { AddAsServerFlag(c.cmd, &c.asServer) }
+
+// Spread keeps the client to one server drawn at random, for a command that every host runs.
+func (c *Flags) Spread() { c.spread = true }
 
 // middleware wraps each HTTP request that a client sends.
 type middleware func(next http.RoundTripper, request *http.Request) (*http.Response, error)
@@ -72,7 +76,7 @@ func (c *Flags) clientThrough(carry middleware) (*client.Client, error) {
 		return nil, err
 	}
 	return client.New(client.Config{
-		Servers: c.servers, Timeout: c.timeout, Token: transport.Token(), TLS: transport.TLS(),
+		Servers: c.servers, Timeout: c.timeout, Token: transport.Token(), TLS: transport.TLS(), Spread: c.spread,
 		// The transport adds the token to whatever it carries, so a redirect must not be followed.
 		HTTPClient: &http.Client{
 			Transport:     wrappedTransport{transport, carry},

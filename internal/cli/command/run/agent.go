@@ -66,6 +66,7 @@ cluster's id, and refuses another's.`,
 	})
 	complete.Flag(cmd, "name", complete.Hosts)
 	servers, newLogger := connection.AddFlags(cmd, client.DefaultTimeout), logging.AddFlags(cmd, "info")
+	servers.Spread()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		a := new(agent.Agent)
 		if a.Logger, err = newLogger(); err != nil {
