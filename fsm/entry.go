@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"sync"
 
 	"github.com/fxamacker/cbor/v2"
+	"github.com/hashicorp/raft"
 
 	"github.com/berth/berth/internal/state"
 )
@@ -58,13 +60,34 @@ func (f *FSM) Propose(term uint64, on *state.State, batch *state.Batch, result *
 	return data, nil
 }
 
-// read returns an entry, and its result if it is the last that this server proposed.
-func (f *FSM) read(data []byte) (*entry, *state.State, error) {
-	if p := f.proposed.Swap(nil); p != nil && bytes.Equal(p.data, data) {
-		return p.entry, p.result, nil
+// readEntry is an entry of the log, or the error in decoding it.
+type readEntry struct {
+	*entry
+	log *raft.Log
+	// result is set if this is the last entry that this server proposed.
+	result *state.State
+	err    error
+}
+
+func (f *FSM) readAll(logs []*raft.Log) iter.Seq[readEntry] {
+	return func(yield func(readEntry) bool) {
+		for _, log := range logs {
+			if !yield(f.read(log)) {
+				return
+			}
+		}
 	}
-	e, err := decodeEntry(data)
-	return e, nil, err
+}
+
+func (f *FSM) read(log *raft.Log) readEntry {
+	if log.Type != raft.LogCommand {
+		return readEntry{log: log}
+	}
+	if p := f.proposed.Swap(nil); p != nil && bytes.Equal(p.data, log.Data) {
+		return readEntry{entry: p.entry, log: log, result: p.result}
+	}
+	e, err := decodeEntry(log.Data)
+	return readEntry{entry: e, log: log, err: err}
 }
 
 // encodeBuffers spare each entry the cost of growing a buffer, and Raft's cache the spare capacity.

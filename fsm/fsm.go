@@ -8,6 +8,7 @@
 package fsm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,9 +30,14 @@ type FSM struct {
 	proposed  atomic.Pointer[proposal]
 	// parts are those of a restore that has not ended. Raft calls the FSM from one goroutine.
 	parts []io.Reader
+	// draft is the state after the entries that have been applied and not yet published, or nil.
+	draft *state.State
 }
 
-var _ raft.FSM = (*FSM)(nil)
+var _ raft.BatchingFSM = (*FSM)(nil)
+
+// maxUnpublishedBytes is far below what is kept for watchers, so that they miss no revision.
+const maxUnpublishedBytes = 1 << 20
 
 // New returns an FSM that publishes to committed. If an entry cannot be applied it calls stop, once,
 // and takes no more: skipping the entry would let this server drift from the others.
@@ -40,48 +46,79 @@ func New(committed *state.Published, stop func(error)) *FSM {
 }
 
 // Apply stores an entry that passes the fence. Its response is nil or an error.
-func (f *FSM) Apply(log *raft.Log) any {
+func (f *FSM) Apply(log *raft.Log) any { return f.ApplyBatch([]*raft.Log{log})[0] }
+
+// ApplyBatch is Apply for each entry in turn. A server that is catching up gets many at once, and is quicker for
+// decoding them ahead and publishing them together.
+func (f *FSM) ApplyBatch(logs []*raft.Log) []any {
+	entries := f.readAll(logs)
+	if len(logs) > 1 {
+		entries = ahead(entries, len(logs))
+	}
+	responses, unpublished := make([]any, 0, len(logs)), 0
+	for each := range entries {
+		responses = append(responses, f.respond(each))
+		if unpublished += len(each.log.Data); unpublished > maxUnpublishedBytes || len(responses) == len(logs) {
+			f.publishDraft()
+			unpublished = 0
+		}
+	}
+	return responses
+}
+
+func (f *FSM) respond(to readEntry) error {
 	if failure := f.failed.Load(); failure != nil {
 		return *failure
 	}
-	err := f.apply(log)
+	if to.log.Type != raft.LogCommand { // a change of members
+		return nil
+	}
+	err := f.apply(to)
 	if err != nil && !errors.Is(err, ErrFenced) {
-		err = fmt.Errorf("apply log entry %d: %w", log.Index, err)
+		err = fmt.Errorf("apply log entry %d: %w", to.log.Index, err)
+		f.draft = nil // it may hold a part of the entry
 		f.failed.Store(&err)
 		f.stop(err)
 	}
 	return err
 }
 
-func (f *FSM) apply(log *raft.Log) error {
-	e, next, err := f.read(log.Data)
-	if err != nil {
-		return err
+func (f *FSM) apply(e readEntry) (err error) {
+	if e.err != nil {
+		return e.err
 	}
 	committed, _ := f.committed.State()
-	if e.Term != log.Term || e.Previous != committed.LastEntry {
+	current := cmp.Or(f.draft, committed)
+	if e.Term != e.log.Term || e.Previous != current.LastEntry {
 		return ErrFenced
 	}
 	switch {
-	case next != nil:
-		f.parts = nil // an ordinary entry means that any restore was abandoned
-		f.committed.Publish(next)
+	case e.result != nil:
+		f.draft, f.parts = nil, nil // an ordinary entry means that any restore was abandoned
+		f.committed.Publish(e.result)
 		return nil
 	case e.Part != nil:
-		next, err = f.applyPart(committed, e.Part)
-	case e.format > max(committed.Format(), e.Batch.Format):
+		f.draft, err = f.applyPart(current, e.Part)
+	case e.format > max(current.Format(), e.Batch.Format):
 		// The state could otherwise come to hold records that no snapshot of it may have.
-		err = fmt.Errorf("it has format version %d, but the cluster is at format %d", e.format, committed.Format())
+		err = fmt.Errorf("it has format version %d, but the cluster is at format %d", e.format, current.Format())
 	default:
-		next, f.parts = committed.Fork(), nil
-		err = next.ApplyBatch(&e.Batch)
+		if f.parts = nil; f.draft == nil {
+			f.draft = committed.Fork()
+		}
+		err = f.draft.ApplyBatch(&e.Batch)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		f.draft.LastEntry = e.ID
 	}
-	next.LastEntry = e.ID
-	f.committed.Publish(next)
-	return nil
+	return err
+}
+
+func (f *FSM) publishDraft() {
+	if f.draft != nil {
+		f.committed.Publish(f.draft)
+		f.draft = nil
+	}
 }
 
 // Snapshot captures the committed state, at no cost to Apply.

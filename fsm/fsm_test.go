@@ -57,6 +57,25 @@ func TestFenceRefusesAStaleDecision(t *testing.T) {
 	enginetest.Apply(t, l.FSM, decide(t, l, "delete a"))
 }
 
+func TestABatchOfEntriesEndsAsTheyDoOneByOne(t *testing.T) {
+	l := enginetest.New(t)
+	var logs []*raft.Log
+	var want []any
+	for _, command := range busyCommands {
+		entry := &raft.Log{Term: 1, Data: decide(t, l, command)}
+		enginetest.Apply(t, l.FSM, entry.Data)
+		logs = append(logs, entry, &raft.Log{Type: raft.LogConfiguration, Data: []byte("members")}, entry)
+		want = append(want, nil, nil, fsm.ErrFenced)
+	}
+	committed := state.NewPublished()
+	got := fsm.New(committed, func(err error) { t.Error(err) }).ApplyBatch(logs)
+	st, _ := committed.State()
+	var one, other bytes.Buffer
+	if err := errors.Join(fsm.WriteSnapshot(&one, st), fsm.WriteSnapshot(&other, l.State())); err != nil || !bytes.Equal(one.Bytes(), other.Bytes()) || !slices.Equal(got, want) {
+		t.Errorf("got the responses %v, and revision %d of %d: %v", got, st.Revision, l.State().Revision, err)
+	}
+}
+
 func TestAnEntryItCannotReadStopsTheServer(t *testing.T) {
 	good := decide(t, enginetest.New(t), "register h")
 	for want, entry := range map[string][]byte{

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/hashicorp/raft"
@@ -31,7 +32,12 @@ func (i *item) checkFormat(format int) error {
 	return i.CheckFormat(format)
 }
 
-const streamBufferBytes = 256 << 10
+const (
+	streamBufferBytes = 256 << 10
+	// Decoded records pass to the goroutine that stores them in chunks, since a channel costs as much as a small record.
+	chunkRecords = 1024
+	chunksAhead  = 64
+)
 
 type snapshot struct{ state *state.State }
 
@@ -84,29 +90,60 @@ func ReadSnapshot(r io.Reader, st *state.State) error {
 	if err := checkVersion(version); err != nil {
 		return err
 	}
-	decoder := decoding.NewDecoder(buffered)
-	for {
-		var next item
-		err := decoder.Decode(&next)
-		if err == nil {
-			err = next.checkFormat(int(version))
+	loader := state.Loader{State: st}
+	for next := range ahead(decodeChunks(buffered, int(version)), chunksAhead) {
+		for _, record := range next.records {
+			if err := loader.Load(record); err != nil {
+				return err
+			}
 		}
-		switch {
-		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			return errors.New("it is cut short")
-		case err != nil:
-			return explainDecoding(err)
-		case next.End != nil && next.End.Format() != int(version):
-			return fmt.Errorf("it starts as format %d and ends as format %d", version, next.End.Format())
-		case next.End != nil:
-			st.Counters = *next.End
-			st.Seal()
-			return nil
-		}
-		if err := st.Load(next.Record); err != nil {
-			return err
+		if err = next.err; next.end != nil {
+			loader.Finish(*next.end)
 		}
 	}
+	return err
+}
+
+// chunk is some records of a snapshot. The last has either the counters or an error.
+type chunk struct {
+	records []state.Record
+	end     *state.Counters
+	err     error
+}
+
+func decodeChunks(r io.Reader, version int) iter.Seq[chunk] {
+	return func(yield func(chunk) bool) {
+		decoder, next := decoding.NewDecoder(r), new(item)
+		for more := true; more; {
+			c := chunk{records: make([]state.Record, 0, chunkRecords)}
+			for more && len(c.records) < chunkRecords {
+				if c.err = next.decode(decoder, version); c.err != nil {
+					more = false
+				} else if c.end = next.End; c.end != nil {
+					more = false
+				} else {
+					c.records = append(c.records, next.Record)
+				}
+			}
+			more = yield(c) && more
+		}
+	}
+}
+
+// decode replaces the item with the next of a snapshot.
+func (i *item) decode(decoder *cbor.Decoder, version int) error {
+	*i = item{}
+	err := decoder.Decode(i)
+	if err == nil {
+		err = i.checkFormat(version)
+	}
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("it is cut short")
+	case err == nil && i.End != nil && i.End.Format() != version:
+		return fmt.Errorf("it starts as format %d and ends as format %d", version, i.End.Format())
+	}
+	return explainDecoding(err)
 }
 
 // Digest is a hash that is the same on every server at one revision. It leaves out idempotency keys and

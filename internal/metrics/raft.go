@@ -39,7 +39,7 @@ func newRaftSink() *raftSink {
 	s := &raftSink{takers: map[raftKey]func(float64){}}
 	s.timer("raft.commitTime", "berth_raft_commit_duration_seconds", "Time from dispatching an entry until a majority had it.", ioBuckets)
 	s.timer("raft.boltdb.storeLogs", "berth_raft_log_write_duration_seconds", "Time to write entries to the disk.", ioBuckets)
-	s.timer("raft.fsm.apply", "berth_raft_apply_duration_seconds", "Time to apply an entry.", cpuBuckets)
+	s.timer("raft.fsm.applyBatch", "berth_raft_apply_duration_seconds", "Time to apply the entries that were committed together.", cpuBuckets)
 	s.timer("raft.replication.appendEntries.rpc", "berth_raft_replication_duration_seconds", "Time for a follower to take entries.", ioBuckets)
 	s.timer("raft.leader.lastContact", "berth_raft_follower_silence_seconds", "Time since the leader heard from a follower, at each check of its lease.", ioBuckets)
 	s.timer("raft.snapshot.persist", "berth_raft_snapshot_write_duration_seconds", "Time to write a snapshot.", snapshotBuckets)

@@ -97,12 +97,12 @@ func (s *State) putDecodedRun(r *Run) error {
 }
 
 func (s *State) addDecoded(p *Placement) error {
-	w, h := s.Workload(p.Workload), s.Host(p.Host)
-	if w == nil || h == nil || s.Placement(p.ID) != nil {
+	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
+	if w.workload == nil || h.host == nil || p.ID <= s.LastPlacement && s.Placement(p.ID) != nil {
 		return fmt.Errorf("placement %d of %s on %s repeats an id, or lacks its workload or host", p.ID, p.Workload, p.Host)
 	}
-	p.Workload, p.Host = w.Name, h.Name // shares the strings, to save memory
-	s.AddPlacement(p)
+	p.Workload, p.Host = w.workload.Name, h.host.Name // shares the strings, to save memory
+	s.addPlacement(p, w, h)
 	return nil
 }
 

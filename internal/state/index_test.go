@@ -340,12 +340,13 @@ func TestIndexesAgreeWithTheRecordsInEveryForkAndSnapshot(t *testing.T) {
 func reloaded(t *testing.T, from *State) *State {
 	t.Helper()
 	st := New()
+	loader := Loader{State: st}
 	for r := range from.Records() {
-		if err := cmp.Or(r.CheckFormat(from.Format()), st.Load(r)); err != nil {
+		if err := cmp.Or(r.CheckFormat(from.Format()), loader.Load(r)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	st.Counters = from.Counters
+	loader.Finish(from.Counters)
 	if !reflect.DeepEqual(slices.Collect(st.Records()), slices.Collect(from.Records())) {
 		t.Fatal("the records differ after loading them")
 	}

@@ -53,7 +53,10 @@ func (s *State) PlacementsOn(host string) iter.Seq[*Placement] {
 // AddPlacement stores a placement whose id is free, and whose workload and host exist. It returns that workload and
 // the host's new usage, which spares the scheduler two searches.
 func (s *State) AddPlacement(p *Placement) (*Workload, Usage) {
-	w, h := s.editWorkload(p.Workload), s.editHost(p.Host)
+	return s.addPlacement(p, s.editWorkload(p.Workload), s.editHost(p.Host))
+}
+
+func (s *State) addPlacement(p *Placement, w *workloadEntry, h *hostEntry) (*Workload, Usage) {
 	s.LastPlacement = max(s.LastPlacement, p.ID)
 	s.placementCount++
 	s.indexPlacement(p, w, h)

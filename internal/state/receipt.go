@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"iter"
 )
@@ -50,7 +51,14 @@ func (r *Receipt) indexed() indexedReceipt {
 }
 
 func lessReceipt(a, b indexedReceipt) bool {
-	return a.prefix < b.prefix || a.prefix == b.prefix && bytes.Compare(a.receipt.Key[:], b.receipt.Key[:]) < 0
+	return a.prefix < b.prefix || a.prefix == b.prefix && compareReceipts(a, b) < 0
+}
+
+func compareReceipts(a, b indexedReceipt) int {
+	if a.prefix != b.prefix {
+		return cmp.Compare(a.prefix, b.prefix)
+	}
+	return bytes.Compare(a.receipt.Key[:], b.receipt.Key[:])
 }
 
 // Receipt returns the receipt under a key, or nil.
@@ -67,9 +75,13 @@ func (s *State) ReceiptCount() int { return s.receipts.Len() }
 
 // AddReceipt stores a receipt whose key is free.
 func (s *State) AddReceipt(r *Receipt) {
+	s.queueReceipt(r)
+	s.receipts.Set(r.indexed())
+}
+
+func (s *State) queueReceipt(r *Receipt) {
 	newest, _, _ := s.receiptQueue.Max()
 	s.receiptQueue.Load(newest+1, r)
-	s.receipts.Set(r.indexed())
 }
 
 // ForgetReceipts drops the oldest receipts.

@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/berth/berth/internal/spec"
 )
@@ -55,9 +56,26 @@ func emit[T, U any](items iter.Seq[T], yield func(U) bool, wrap func(T) U) bool 
 	return true
 }
 
+// Loader fills an empty State with the records of a snapshot.
+type Loader struct {
+	State *State
+	// receipts are indexed at the end, since adding them in order of key is several times quicker.
+	receipts []indexedReceipt
+}
+
+// Finish makes the State ready for use.
+func (l *Loader) Finish(counters Counters) {
+	slices.SortFunc(l.receipts, compareReceipts)
+	for _, r := range l.receipts {
+		l.State.receipts.Load(r)
+	}
+	l.State.Counters = counters
+	l.State.Seal()
+}
+
 // Load stores a decoded record that has passed CheckFormat.
-func (s *State) Load(r Record) error {
-	switch {
+func (l *Loader) Load(r Record) error {
+	switch s := l.State; {
 	case r.Host != nil:
 		return s.applyEvent(&Event{Type: HostChanged, Host: r.Host})
 	case r.Workload != nil:
@@ -73,7 +91,8 @@ func (s *State) Load(r Record) error {
 		}
 		s.keep(r.Revision)
 	case r.Receipt != nil:
-		s.AddReceipt(r.Receipt)
+		s.queueReceipt(r.Receipt)
+		l.receipts = append(l.receipts, r.Receipt.indexed())
 	case r.Token != nil:
 		return s.AddToken(r.Token)
 	case r.Stopping != nil:

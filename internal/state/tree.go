@@ -32,6 +32,7 @@ type sortedSet[T any] interface {
 	Scan(visit func(T) bool)
 	Ascend(from T, visit func(T) bool)
 	Set(item T) (T, bool)
+	Load(item T) (T, bool)
 	Delete(item T) (T, bool)
 }
 
