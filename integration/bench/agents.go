@@ -1,105 +1,182 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
-	"sync/atomic"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
 	"time"
 
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/localcluster"
 )
 
-// startAgents registers the hosts and sends their heartbeats. Each sender takes its share of the
-// hosts in turn, at the interval that the leader asks for.
-func (l *largeCluster) startAgents(ctx context.Context) (*errgroup.Group, error) {
-	agents, registered := new(errgroup.Group), make([]atomic.Bool, largeFleet)
-	for first := range l.senders {
-		agents.Go(func() error {
-			s := sender{cluster: l.cluster, address: l.leader.Address, interval: time.Second}
-			defer s.hangUp()
-			due := time.Now().Add(rand.N(time.Second))
-			for i := first; ctx.Err() == nil; i = (i + l.senders) % largeFleet {
-				time.Sleep(time.Until(due))
-				if registered[i].Load() && (i%zones != 0 || !l.zoneIsDown.Load()) {
-					if err := s.beat(ctx, hostName(i)); err != nil && ctx.Err() == nil {
-						return fmt.Errorf("heartbeat of %s: %w", hostName(i), err)
-					}
-					l.heartbeats.Add(1)
-				}
-				if due = due.Add(s.interval * time.Duration(l.senders) / largeFleet); time.Until(due) < -s.interval/10 {
-					due = time.Now() // an agent that is late does not make up for it
-				}
-			}
-			return nil
-		})
-	}
-	return agents, inParallel(ctx, largeFleet, func(ctx context.Context, i int) error {
-		h := host(i, 64)
-		_, err := l.api.Register(ctx, h.Name, api.Report{Labels: h.Labels, Resources: h.Resources})
-		registered[i].Store(err == nil)
-		return err
-	})
+const (
+	// agentProcesses share the agents, since each takes two connections or more, and a process may have only so many.
+	agentProcesses = 4
+
+	probePrefix = "probe-"
+	probes      = 500
+	probeEvery  = 20 * time.Millisecond
+
+	settleLimit = 5 * time.Minute
+)
+
+// agentFleet is the processes that run the large cluster's agents.
+type agentFleet struct {
+	inputs  []io.WriteCloser
+	running errgroup.Group
+	// delivered has the time.Time at which each probe reached its host's hook, by name.
+	delivered sync.Map
 }
 
-// sender writes heartbeats straight to a connection. Real agents run on machines of their own; here
-// 10,000 Go clients would take more of the two cores than the servers do.
-type sender struct {
-	cluster  *cluster
-	address  string
-	interval time.Duration
-	conn     net.Conn
-	answers  *bufio.Reader
-}
-
-func (s *sender) beat(ctx context.Context, host string) (err error) {
-	for giveUp := time.Now().Add(maxOutage); time.Now().Before(giveUp); time.Sleep(requestEvery) {
-		if err = s.send(ctx, host); err == nil || ctx.Err() != nil {
-			break
-		}
-		s.hangUp()
-		s.address = s.cluster.Servers[rand.N(len(s.cluster.Servers))].Address
-	}
-	return err
-}
-
-func (s *sender) send(ctx context.Context, host string) (err error) {
-	if s.conn == nil {
-		if s.conn, err = new(net.Dialer).DialContext(ctx, "tcp", s.address); err != nil {
-			return err
-		}
-		s.answers = bufio.NewReaderSize(s.conn, 512)
-	}
-	if _, err := io.WriteString(s.conn, "POST /v1/hosts/"+host+"/heartbeat HTTP/1.1\r\nHost: "+s.address+"\r\nContent-Length: 2\r\n\r\n{}"); err != nil {
-		return err
-	}
-	response, err := http.ReadResponse(s.answers, nil)
+// start adds the processes one by one, so call stop even after an error.
+func (f *agentFleet) start(ctx context.Context, c *cluster) error {
+	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	var result api.HeartbeatResult
-	if err := json.NewDecoder(response.Body).Decode(&result); err != nil || result.Interval == "" {
-		return fmt.Errorf("%s answered %s", s.address, response.Status)
+	status, err := c.api.Status(ctx)
+	if err != nil {
+		return err
 	}
-	if leader := response.Header.Get("Berth-Leader"); leader != "" {
-		s.address = leader
-		s.hangUp()
+	for first := range agentProcesses {
+		cmd := exec.CommandContext(ctx, self, append([]string{agentsCommand, strconv.Itoa(first), filepath.Join(c.Dir, "agents"), status.Cluster}, c.Addresses()...)...)
+		cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "GOMAXPROCS=1", "GOGC=300")
+		input, inputErr := cmd.StdinPipe()
+		output, outputErr := cmd.StdoutPipe()
+		if err := errors.Join(inputErr, outputErr, cmd.Start()); err != nil {
+			return err
+		}
+		f.inputs = append(f.inputs, input)
+		f.running.Go(func() error {
+			f.noteDeliveries(output)
+			return cmd.Wait()
+		})
 	}
-	s.interval, err = time.ParseDuration(result.Interval)
+	return nil
+}
+
+func (f *agentFleet) noteDeliveries(output io.Reader) {
+	for {
+		var name string
+		var nanoseconds int64
+		if _, err := fmt.Fscanln(output, &name, &nanoseconds); err != nil {
+			return
+		}
+		f.delivered.Store(name, time.Unix(0, nanoseconds))
+	}
+}
+
+func (f *agentFleet) stopFirstZone() (err error) {
+	for _, input := range f.inputs {
+		_, failed := io.WriteString(input, "\n")
+		err = errors.Join(err, failed)
+	}
 	return err
 }
 
-func (s *sender) hangUp() {
-	if s.conn != nil {
-		_ = s.conn.Close()
-		s.conn = nil
+func (f *agentFleet) stop() error {
+	for _, input := range f.inputs {
+		_ = input.Close() // it is closed already if its process has ended
 	}
+	return f.running.Wait()
+}
+
+// settle waits until every host is ready and has reported all that is placed on it, so that no step pays for the one before.
+func (l *largeCluster) settle(ctx context.Context) error {
+	for giveUp := time.Now().Add(settleLimit); ; time.Sleep(time.Second) {
+		gauges, err := l.gauges(ctx)
+		if err != nil {
+			return err
+		}
+		hosts, placed, serving := gauges["berth_cluster_hosts"], gauges["berth_cluster_placements"], gauges["berth_cluster_serving_placements"]
+		if hosts == largeFleet && serving == placed {
+			return nil
+		}
+		if time.Now().After(giveUp) {
+			return fmt.Errorf("after %s, %.0f hosts have registered, and %.0f of %.0f placements serve", settleLimit, hosts, serving, placed)
+		}
+	}
+}
+
+// gauges scrapes the leader, and sums each gauge over its labels.
+func (l *largeCluster) gauges(ctx context.Context) (map[string]float64, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+l.leader.Address+"/metrics", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(response.Body)
+	sums := map[string]float64{}
+	for name, family := range families {
+		for _, metric := range family.GetMetric() {
+			sums[name] += metric.GetGauge().GetValue()
+		}
+	}
+	return sums, err
+}
+
+// deliver places one replica at a time, and times each from the start of its request until its host's hook has it.
+func (l *largeCluster) deliver(ctx context.Context) error {
+	names, sent := make([]string, probes), make([]time.Time, probes)
+	var placing errgroup.Group
+	for i := range probes {
+		w := job(1)
+		w.Name = probePrefix + w.Name[len("job-"):]
+		names[i], sent[i] = w.Name, time.Now()
+		placing.Go(func() error { _, err := l.api.Place(ctx, w); return err })
+		time.Sleep(probeEvery)
+	}
+	if err := placing.Wait(); err != nil {
+		return err
+	}
+	took := make([]time.Duration, probes)
+	for i, name := range names {
+		if err := localcluster.Await(ctx, func() error {
+			at, arrived := l.agents.delivered.Load(name)
+			if !arrived {
+				return fmt.Errorf("no host was given %s", name)
+			}
+			took[i] = at.(time.Time).Sub(sent[i])
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	slices.Sort(took)
+	l.results.add(berth, large("from a write to its host's hook, p50", "ms"), milliseconds(took[probes/2]))
+	l.results.add(berth, large("from a write to its host's hook, p99", "ms"), milliseconds(took[probes*99/100-1]))
+	_, err := l.api.Apply(ctx, api.Apply{Delete: api.Deletions{Workloads: names}})
+	return err
+}
+
+var suspectsInLog = regexp.MustCompile(`hosts are suspect: count=(\d+)`)
+
+// suspects counts the times that any leader has marked a host suspect.
+func (l *largeCluster) suspects() (total int) {
+	for _, s := range l.Servers {
+		for _, match := range suspectsInLog.FindAllStringSubmatch(s.Log(), -1) {
+			count, _ := strconv.Atoi(match[1]) // the pattern takes only digits
+			total += count
+		}
+	}
+	return total
 }

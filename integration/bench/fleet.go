@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"strconv"
 	"sync/atomic"
@@ -86,6 +87,14 @@ func (b *bench) withCluster(ctx context.Context, measure func(*cluster) error) e
 		err = fmt.Errorf("the audit found %d violations, such as %+v", len(audit.Violations), audit.Violations[0])
 	}
 	return err
+}
+
+// plainClient sends each call in a request of its own, as a caller in another language does. A client coalesces only
+// through its own transport.
+func (c *cluster) plainClient(server *localcluster.Process) (*client.Client, error) {
+	config := c.Security.Config(server.Address)
+	config.HTTPClient = &http.Client{Transport: &http.Transport{TLSClientConfig: config.TLS, MaxIdleConnsPerHost: clients, DisableCompression: true}}
+	return client.New(config)
 }
 
 // heal starts the servers that are down, and waits until all have caught up.

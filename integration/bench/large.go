@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -13,21 +14,23 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/server"
 )
 
 const (
 	largeFleet     = 10_000
 	largeWorkloads = 100_000
 	largePending   = 5000
-	largeTrials    = 5
+	largeTrials    = 3
+	// returnTime lets the agents go back to a server that has restarted.
+	returnTime = 15 * time.Second
 )
 
-// largeCluster has 10,000 hosts sending heartbeats, 500,000 placements and 5,000 pending replicas.
+// largeCluster has 10,000 hosts with real agents, 500,000 placements and 5,000 pending replicas.
 type largeCluster struct {
 	*cluster
 	*bench
-	zoneIsDown atomic.Bool
-	heartbeats atomic.Int64
+	agents agentFleet
 }
 
 func large(name, unit string) measure { return measure{"Large: " + name, unit} }
@@ -35,16 +38,19 @@ func large(name, unit string) measure { return measure{"Large: " + name, unit} }
 func (b *bench) large(ctx context.Context) error {
 	return b.withCluster(ctx, func(c *cluster) error {
 		l := &largeCluster{cluster: c, bench: b}
-		beating, stop := context.WithCancel(ctx)
-		defer stop()
-		agents, err := l.startAgents(beating)
-		for _, step := range []func(context.Context) error{l.populate, l.rates, l.listEverything, l.placeAndRelease, l.killLeaders, l.loseZone} {
-			if err == nil {
-				err = step(ctx)
+		steps := []suite{
+			{"populate", l.populate}, {"deliver", l.deliver}, {"rates", l.rates}, {"list", l.listEverything},
+			{"soak", l.placeAndRelease}, {"kill", l.killLeaders}, {"zone", l.loseZone},
+		}
+		err := l.agents.start(ctx, c)
+		for _, step := range steps {
+			if err == nil && !slices.Contains(b.skipSteps, step.name) {
+				if err = l.settle(ctx); err == nil {
+					err = step.run(ctx)
+				}
 			}
 		}
-		stop()
-		return errors.Join(err, agents.Wait())
+		return errors.Join(err, l.agents.stop())
 	})
 }
 
@@ -62,6 +68,9 @@ func (l *largeCluster) populate(ctx context.Context) error {
 		if _, err := l.api.Apply(ctx, body); err != nil {
 			return err
 		}
+	}
+	if err := l.settle(ctx); err != nil {
+		return err
 	}
 	return l.noteMemory(ctx, "memory per server")
 }
@@ -86,6 +95,9 @@ func (l *largeCluster) rates(ctx context.Context) error {
 				name           string
 				jobs, replicas int
 			}{{"bulk", 100, 100}, {"single", 3000, 1}} {
+				if err := l.settle(ctx); err != nil {
+					return err
+				}
 				rate, names, err := placeJobs(ctx, l.api, work.jobs, work.replicas, adjust)
 				if err != nil {
 					return err
@@ -135,18 +147,44 @@ func (l *largeCluster) whileWatching(ctx context.Context, name string, do func()
 
 func (l *largeCluster) killLeaders(ctx context.Context) error {
 	for range min(l.trials, largeTrials) {
+		suspects := l.suspects()
 		pause, err := l.pauseAfter(ctx, syscall.SIGKILL)
 		if err != nil {
 			return err
 		}
 		l.results.add(berth, large("pause after kill -9", "ms"), milliseconds(pause))
+		// Long enough for every agent to reconnect, and for one that does not to turn suspect.
+		if err := l.whileWatching(ctx, "while the agents reconnect", func() error { time.Sleep(2 * server.DefaultHostSuspectAfter); return nil }); err != nil {
+			return err
+		}
+		if err := l.noteMemory(ctx, "memory per server, with one down"); err != nil {
+			return err
+		}
 		began := time.Now()
 		if err := l.heal(ctx); err != nil {
 			return err
 		}
 		l.results.add(berth, large("restart until it serves reads", "s"), time.Since(began).Seconds())
+		time.Sleep(returnTime)
+		l.results.add(berth, large("hosts that turned suspect in a failover", ""), float64(l.suspects()-suspects))
 	}
-	return nil
+	return l.reachEveryHost(ctx)
+}
+
+// reachEveryHost shows that all the agents still follow their lists.
+func (l *largeCluster) reachEveryHost(ctx context.Context) error {
+	return l.whileWatching(ctx, "a replica on every host", func() error {
+		began := time.Now()
+		if _, err := l.api.PutWorkload(ctx, api.Workload{Name: "everywhere", PerHost: true}); err != nil {
+			return err
+		}
+		if err := l.settle(ctx); err != nil {
+			return err
+		}
+		l.results.add(berth, large("a replica on every host, until all serve", "s"), time.Since(began).Seconds())
+		_, err := l.api.DeleteWorkload(ctx, "everywhere")
+		return err
+	})
 }
 
 // loseZone times from the revision that loses the first host to the one that moves the last replica.
@@ -159,7 +197,9 @@ func (l *largeCluster) loseZone(ctx context.Context) error {
 	for _, h := range hosts.Items {
 		left += h.Status.Placements
 	}
-	l.zoneIsDown.Store(true)
+	if err := l.agents.stopFirstZone(); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	return l.whileWatching(ctx, "losing a zone", func() error {

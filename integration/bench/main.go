@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -20,12 +21,13 @@ type bench struct {
 	drivers  string
 	runs     int
 	trials   int
-	senders  int
 	watchers int
 	soak     time.Duration
 	flapFor  time.Duration
 	secure   bool // the clusters have TLS and tokens
 	results  results
+	// skipSteps names steps of the large suite.
+	skipSteps []string
 
 	// The packing suite's settings.
 	trace, taskLists, packingChart string
@@ -46,12 +48,20 @@ func (b *bench) suites() []suite {
 }
 
 func main() {
+	if len(os.Args) > 5 && os.Args[1] == agentsCommand {
+		first, _ := strconv.Atoi(os.Args[2]) // agentFleet.start wrote it
+		exitOn(playAgents(first, os.Args[3], os.Args[4], os.Args[5:]))
+		return
+	}
 	b := &bench{results: results{}}
 	flag.StringVar(&b.binary, "binary", "bin/berth", "the binary to measure")
 	flag.StringVar(&b.drivers, "drivers", inTestData("peers/drivers"), "a folder with the source of the peers' drivers")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each rate, of which the median counts")
 	flag.IntVar(&b.trials, "trials", 20, "failovers of each kind")
-	flag.IntVar(&b.senders, "senders", 100, "connections that the large cluster's heartbeats share")
+	flag.Func("skip", "steps of the large suite to leave out: deliver, rates, list, soak, kill, zone", func(list string) error {
+		b.skipSteps = strings.Split(list, ",")
+		return nil
+	})
 	flag.IntVar(&b.watchers, "watchers", 10_000, "filtered streams, and workloads in the apply that wakes them")
 	flag.DurationVar(&b.soak, "soak", 10*time.Minute, "how long the large cluster places and releases")
 	flag.DurationVar(&b.flapFor, "flap-for", 30*time.Second, "how long the replicas flap")
@@ -63,7 +73,11 @@ func main() {
 	chart := flag.String("chart", "", "an SVG file to draw the comparison in, if any peer ran")
 	flag.Parse()
 	debug.SetGCPercent(400) // as the peers' drivers do: the driver shares the machine with what it measures
-	if err := b.run(strings.Split(*only, ","), *chart); err != nil {
+	exitOn(b.run(strings.Split(*only, ","), *chart))
+}
+
+func exitOn(err error) {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

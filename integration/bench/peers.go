@@ -29,7 +29,7 @@ const (
 var peerRuns = []peerRun{
 	{"SwarmKit", "", "swarmbench", true, map[measure]string{bulk: ratePattern}},
 	{"SwarmKit", "", "swarmbench -spread", true, map[measure]string{spread: ratePattern}},
-	{"etcd", "etcd", "peerbench etcd put", true, map[measure]string{single: ratePattern, idleLatency: `clients=1 .*?` + latencyPattern}},
+	{"etcd", "etcd", "peerbench etcd put", true, map[measure]string{single: ratePattern, coalesced: ratePattern, idleLatency: `clients=1 .*?` + latencyPattern}},
 	{"etcd", "etcd", "peerbench etcd kill", false, map[measure]string{killPause: pausePattern}},
 	{"etcd", "etcd", "peerbench etcd stop", false, map[measure]string{freezePause: pausePattern}},
 	{"Nomad", "nomad", "peerbench -limit 60s nomad bulk", false, map[measure]string{bulk: ratePattern, bulkMemory: `rss_mib=\w+:(\d+)`}},

@@ -26,6 +26,7 @@ var (
 	bulk          = measure{"Bulk", "/s"}
 	spread        = measure{"Bulk with zone spread", "/s"}
 	single        = measure{"Single requests, 64 clients", "/s"}
+	coalesced     = measure{"Single requests, 64 callers of one Go client", "/s"}
 	singleCPU     = measure{"Single requests, CPU of the three servers for each", "µs"}
 	idleLatency   = measure{"Idle latency, p50", "ms"}
 	spacedLatency = measure{"Idle latency 20 ms apart, p50", "ms"}

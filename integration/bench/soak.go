@@ -36,7 +36,6 @@ func (l *largeCluster) placeAndRelease(ctx context.Context) error {
 	const samples, jobsPerRound = 10, 1000
 	return l.whileWatching(ctx, "placing and releasing", func() error {
 		began, jobs := time.Now(), 0
-		l.heartbeats.Store(0)
 		for sample := 1; sample <= samples; sample++ {
 			for ; time.Since(began) < l.soak*time.Duration(sample)/samples; jobs += jobsPerRound {
 				if err := inParallel(ctx, jobsPerRound, l.placeAndReleaseOne); err != nil {
@@ -50,7 +49,6 @@ func (l *largeCluster) placeAndRelease(ctx context.Context) error {
 			}
 		}
 		l.results.add(berth, large("placing and releasing, requests", "/s"), 2*float64(jobs)/time.Since(began).Seconds())
-		l.results.add(berth, large("placing and releasing, heartbeats", "/s"), float64(l.heartbeats.Load())/time.Since(began).Seconds())
 		return nil
 	})
 }

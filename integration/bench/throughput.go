@@ -17,7 +17,14 @@ func (b *bench) throughput(ctx context.Context) error {
 			if viaFollower {
 				through = c.followers[0]
 			}
-			rate, _, err := placeJobs(ctx, through.Client(), jobs, replicas, adjust)
+			caller, err := c.plainClient(through)
+			if err != nil {
+				return err
+			}
+			if m != single && !viaFollower {
+				caller = through.Client()
+			}
+			rate, _, err := placeJobs(ctx, caller, jobs, replicas, adjust)
 			if err != nil {
 				return err
 			}
@@ -39,6 +46,7 @@ func (b *bench) throughput(ctx context.Context) error {
 			rate(bulk, 100, 100, plain, false),
 			rate(spread, 100, 100, overZones, false),
 			rate(single, singleJobs, 1, plain, false),
+			rate(coalesced, singleJobs, 1, plain, false),
 			rate(measure{"Single requests through a follower", "/s"}, singleJobs, 1, plain, true),
 			func(c *cluster) error { return b.idleLatency(ctx, c) },
 		} {

@@ -9,6 +9,9 @@ import (
 // memoryMiB returns the largest resident memory among the servers.
 func (c *cluster) memoryMiB(ctx context.Context) (most float64, err error) {
 	for _, s := range c.Servers {
+		if !s.Running() {
+			continue
+		}
 		memory, err := (&process.Process{Pid: int32(s.PID())}).MemoryInfoWithContext(ctx)
 		if err != nil {
 			return 0, err
