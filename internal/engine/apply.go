@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"strings"
@@ -24,27 +23,6 @@ type Apply struct {
 	named map[subject]bool
 	// workloadsOnly refuses a prune that would delete a host or a team.
 	workloadsOnly bool
-}
-
-// ParseApply validates the body of an apply.
-func ParseApply(in *api.Apply) (*Apply, error) {
-	op := &Apply{stack: in.Stack, prune: in.Prune, deletions: in.Delete, named: map[subject]bool{}}
-	if in.Prune && in.Stack == "" {
-		return nil, spec.Invalid("prune", "needs a stack, and deletes only that stack's objects")
-	}
-	if in.Stack != "" {
-		if err := spec.CheckName(in.Stack); err != nil {
-			return nil, spec.Within("stack", err)
-		}
-	}
-	return op, cmp.Or(
-		eachItem("teams", in.Teams, op.addTeam),
-		eachItem("hosts", in.Hosts, op.addHost),
-		eachItem("workloads", in.Workloads, op.addWorkload),
-		eachItem("delete.hosts", in.Delete.Hosts, func(name *string) error { return op.mention(subject{host: *name}) }),
-		eachItem("delete.workloads", in.Delete.Workloads, func(name *string) error { return op.mention(subject{workload: *name}) }),
-		eachItem("delete.teams", in.Delete.Teams, func(name *string) error { return op.mention(subject{team: *name}) }),
-	)
 }
 
 // LimitToWorkloads refuses an apply that names a host or a team. Whether a prune reaches one depends on the
@@ -73,60 +51,6 @@ func (op *Apply) beyondWorkloads() (field string) {
 		return "delete.teams"
 	}
 	return ""
-}
-
-func eachItem[T any](field string, items []T, add func(*T) error) error {
-	for i := range items {
-		if err := add(&items[i]); err != nil {
-			return spec.Within(fmt.Sprintf("%s[%d]", field, i), err)
-		}
-	}
-	return nil
-}
-
-func (op *Apply) mention(object subject) error {
-	name := object.name()
-	if op.named[object] {
-		return fmt.Errorf("%s is listed twice", name)
-	}
-	op.named[object] = true
-	return spec.CheckName(name)
-}
-
-// include checks an object's name, and gives it the request's stack.
-func (op *Apply) include(object subject, stack *string) error {
-	if op.stack != "" && *stack != "" && *stack != op.stack {
-		return spec.Invalid("stack", "is %s, but the request's is %s", *stack, op.stack)
-	}
-	*stack = cmp.Or(*stack, op.stack)
-	return spec.Within("name", op.mention(object))
-}
-
-func (op *Apply) addTeam(team *api.Team) error {
-	put, err := ParseTeam(team)
-	if err == nil {
-		err = op.include(subject{team: put.name}, &put.stack)
-	}
-	op.teams = append(op.teams, put)
-	return err
-}
-
-func (op *Apply) addHost(h *api.Host) error {
-	d, err := spec.ParseHost(h)
-	if err != nil {
-		return err
-	}
-	op.hosts = append(op.hosts, d)
-	return op.include(subject{host: d.Name}, &d.Stack)
-}
-
-func (op *Apply) addWorkload(w *api.Workload) error {
-	put, err := ParseWorkload(w)
-	if err == nil {
-		err = op.include(subject{workload: put.Name}, &put.Stack)
-	}
-	op.workloads = append(op.workloads, put)
-	return err
 }
 
 func (*Apply) subject() subject { return subject{} }

@@ -57,6 +57,19 @@ func (o *Outcome) revision(committed *state.State) (change *state.Revision, kept
 	return change, change != nil
 }
 
+// Items returns about how many events or placements the answer will list.
+func (o *Outcome) Items() (count int) {
+	if o.change != nil {
+		return len(o.change.Events)
+	}
+	if o.replayed != nil {
+		for _, ids := range o.replayed.IDs {
+			count += int(ids.Last-ids.First) + 1
+		}
+	}
+	return count
+}
+
 func (o *Outcome) events(change *state.Revision) []api.Event {
 	return o.reader.RedactEvents(view.Revision(change, view.Filter{}).Events)
 }

@@ -93,6 +93,11 @@ func (a *API) runBatch(ctx context.Context, c *call, written [][]byte) error {
 		return err
 	}
 	a.metrics.Batched(len(items))
+	rendered := 0
+	for _, out := range outcomes {
+		rendered += out.Items()
+	}
+	a.awaitRendering(c, rendered)
 
 	answer := []byte(`{"responses":[`)
 	for i := range items {

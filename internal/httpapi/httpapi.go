@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/problem"
+	"github.com/berth/berth/internal/strictjson"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/internal/watch"
 )
@@ -143,6 +144,7 @@ func (a *API) serve(c *call, route route, limit *admission.Limit) (err error) {
 		if err := c.readBody(a.limits.largeBodies); err != nil {
 			return err
 		}
+		c.permits.Await(a.limits.decoding, strictjson.DecodedBytes(c.body))
 	}
 	return route.serve(c)
 }

@@ -22,10 +22,15 @@ const (
 	// a limit in bytes, so that they cannot crowd out small ones.
 	smallBodyBytes    = 16 << 10
 	maxLargeBodyBytes = 2 * maxApplyBodyBytes
+
+	// renderedItemBytes is about what an event, a placement or a host's verdict takes while its answer is made and sent.
+	renderedItemBytes = 1 << 10
 )
 
 type limits struct {
 	requests, heartbeats, checks, liveness, readiness, scrapes, unknownTokens, watchers, peerReads, saves, restores, largeBodies *admission.Limit
+	// A few bytes can decode to hundreds, and a short request can have a long answer.
+	decoding, rendering *admission.Budget
 }
 
 func newLimits() limits {
@@ -42,6 +47,8 @@ func newLimits() limits {
 		saves:         admission.NewLimit(maxSaves, "backups"),
 		restores:      admission.NewLimit(maxRestores, "restore"),
 		largeBodies:   admission.NewLimit(maxLargeBodyBytes, "bytes of large requests"),
+		decoding:      admission.NewBudget(),
+		rendering:     admission.NewBudget(),
 	}
 }
 
@@ -75,4 +82,9 @@ func (l limits) of(r route) *admission.Limit {
 		return nil
 	}
 	return l.requests
+}
+
+// awaitRendering waits for the memory of an answer with so many items.
+func (a *API) awaitRendering(c *call, items int) {
+	c.permits.Await(a.limits.rendering, items*renderedItemBytes)
 }

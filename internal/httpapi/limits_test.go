@@ -59,6 +59,8 @@ func TestLimitsAreRefusedInBoundedMemory(t *testing.T) {
 		{"placements", `{"replicas": 2000000000}`, "from 0 to 10000"},
 		{"apply", filled(`{"hosts": [`, `{},`, `{}]}`), "hosts: has too many items; the limit is 50000"},
 		{"apply", filled(`{"workloads": [`, `{"rules": [`+strings.Repeat("{},", 63)+`{}]},`, `{}]}`), "workloads[0].rules[0]: a rule needs"},
+		{"apply", `{"workloads": [` + strings.Repeat("{},", 499_999) + `{}]}`, "workloads[0].name"},
+		{"apply", `{"workloads": [` + strings.Repeat(`{"name":"a"},`, 499_999) + `{}]}`, "workloads[1].name: a is listed twice"},
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

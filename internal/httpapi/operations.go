@@ -156,11 +156,7 @@ func deleteTeam(c *call) (engine.Op, error) {
 }
 
 func apply(c *call) (engine.Op, error) {
-	var body api.Apply
-	if err := strictjson.Decode(c.body, &body); err != nil {
-		return nil, err
-	}
-	op, err := engine.ParseApply(&body)
+	op, err := engine.DecodeApply(c.body)
 	if err == nil && c.caller.Token != nil && !c.caller.Has(api.TokenAdmin) && !c.caller.Has(api.TokenReviewer) {
 		err = op.LimitToWorkloads()
 	}

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
@@ -113,6 +114,9 @@ func (a *API) readWorkload(render func(*call, *view.View, *state.Workload) any) 
 		w := st.Workload(c.name)
 		if w == nil {
 			return problem.NotFound("workload", c.name)
+		}
+		if strings.HasSuffix(c.route, "/explain") {
+			a.awaitRendering(c, st.HostCount())
 		}
 		return c.respondWithRendered(render(c, c.view(st), w))
 	}

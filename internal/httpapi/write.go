@@ -86,6 +86,7 @@ func (a *API) submit(c *call, op engine.Op, actor string, render renderer) error
 		if out.Refusal != nil {
 			return out.Refusal
 		}
+		a.awaitRendering(c, out.Items())
 		return respond(out)
 	})
 }

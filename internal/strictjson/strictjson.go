@@ -13,10 +13,10 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
-// A status is skipped unread, so that what a newer server wrote can be sent back to an older one.
-var options = json.JoinOptions(
-	json.RejectUnknownMembers(true),
-	json.WithUnmarshalers(json.JoinUnmarshalers(skip[*api.HostStatus](), skip[*api.WorkloadStatus](), json.UnmarshalFromFunc(readRule))),
+var (
+	// A status is skipped unread, so that what a newer server wrote can be sent back to an older one.
+	unmarshalers = json.JoinUnmarshalers(skip[*api.HostStatus](), skip[*api.WorkloadStatus](), json.UnmarshalFromFunc(readRule))
+	options      = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(unmarshalers))
 )
 
 func skip[T any]() *json.Unmarshalers {
@@ -24,12 +24,12 @@ func skip[T any]() *json.Unmarshalers {
 }
 
 // Decode reads one JSON object into the struct that target points to. Errors are *spec.FieldError.
-func Decode(data []byte, target any) error { return decode(data, target, false) }
+func Decode(data []byte, target any) error { return decode(data, target, false, options) }
 
 // DecodePatch is Decode for a merge patch, where null may also remove an entry of a map.
-func DecodePatch(data []byte, target any) error { return decode(data, target, true) }
+func DecodePatch(data []byte, target any) error { return decode(data, target, true, options) }
 
-func decode(data []byte, target any, patch bool) error {
+func decode(data []byte, target any, patch bool, options json.Options) error {
 	root := reflect.TypeOf(target)
 	if kind := jsontext.Value(data).Kind(); kind != '{' {
 		return spec.Invalid("body", "must be a JSON object")
@@ -53,7 +53,7 @@ func refuseNulls(data []byte, root reflect.Type, patch bool) error {
 	for {
 		token, err := tokens.ReadToken()
 		if err != nil {
-			return nil //nolint:nilerr // The data has been decoded once, so this is its end.
+			return nil //nolint:nilerr // This is the end of the data, or a fault that decoding reports.
 		}
 		if token.Kind() != 'n' || tokens.StackDepth() > maxFieldDepth {
 			continue

@@ -199,7 +199,7 @@ func ParseOp(verb, name string, body []byte) (engine.Op, error) {
 	case "revoke":
 		return engine.RevokeToken{Name: name}, nil
 	case "apply":
-		return decode(body, func(a *api.Apply) (engine.Op, error) { return engine.ParseApply(a) })
+		return engine.DecodeApply(body)
 	}
 	return parseFleetOp(verb, name, body)
 }

@@ -1,5 +1,5 @@
-// Package admission bounds the work that a server takes on. Work beyond a limit is refused at once,
-// never queued, so that an overload costs no memory.
+// Package admission bounds the work that a server takes on. Work beyond a Limit is refused at once, so that an
+// overload costs no memory. Work that has been taken on waits for a Budget before it takes much more.
 package admission
 
 import (
@@ -23,7 +23,7 @@ func NewLimit(size int64, unit string) *Limit { return &Limit{semaphore.NewWeigh
 type Permits struct{ held []permit }
 
 type permit struct {
-	limit  *Limit
+	from   *semaphore.Weighted
 	amount int64
 }
 
@@ -32,14 +32,14 @@ func (p *Permits) Acquire(l *Limit, amount int64) error {
 	if !l.free.TryAcquire(amount) {
 		return problem.New(api.CodeBusy, "this server is at its limit of %d %s at a time, so nothing was done; try again shortly", l.size, l.unit)
 	}
-	p.held = append(p.held, permit{l, amount})
+	p.held = append(p.held, permit{l.free, amount})
 	return nil
 }
 
 // Release gives back all that is held.
 func (p *Permits) Release() {
 	for _, h := range p.held {
-		h.limit.free.Release(h.amount)
+		h.from.Release(h.amount)
 	}
 	p.held = nil
 }

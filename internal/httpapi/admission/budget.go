@@ -1,0 +1,35 @@
+package admission
+
+import (
+	"context"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// smallBytes needs no share of a Budget, since the limit on requests bounds it.
+	smallBytes = 64 << 10
+	// Work of more than largeBytes goes one at a time, so that it keeps no lesser work waiting.
+	largeBytes  = 32 << 20
+	sharedBytes = 128 << 20
+)
+
+// Budget bounds the memory that all requests together spend on one step.
+type Budget struct{ shared, large *semaphore.Weighted }
+
+// NewBudget returns a Budget of which nothing is held.
+func NewBudget() *Budget { return &Budget{semaphore.NewWeighted(sharedBytes), semaphore.NewWeighted(1)} }
+
+// Await waits until a budget has room for an estimate of memory, and holds that until Release. Requests must take
+// their budgets in one order.
+func (p *Permits) Await(b *Budget, bytes int) {
+	if bytes <= smallBytes {
+		return
+	}
+	wanted := permit{b.shared, int64(bytes)}
+	if bytes > largeBytes {
+		wanted = permit{b.large, 1}
+	}
+	_ = wanted.from.Acquire(context.Background(), wanted.amount) // only a context could fail it
+	p.held = append(p.held, wanted)
+}
