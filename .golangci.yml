@@ -50,7 +50,7 @@ linters:
             - github.com/berth/berth/api
         parsing:
           list-mode: lax
-          files: ["**/internal/spec/**", "**/internal/strictjson/*.go", "**/internal/problem/*.go", "!$test"]
+          files: ["**/internal/spec/**", "**/internal/strictjson/*.go", "**/internal/mergepatch/*.go", "**/internal/problem/*.go", "!$test"]
           deny:
             - pkg: github.com/berth/berth/
             - pkg: math/rand
@@ -98,6 +98,7 @@ linters:
             - github.com/berth/berth/api
             - github.com/berth/berth/internal/spec
             - github.com/berth/berth/internal/strictjson
+            - github.com/berth/berth/internal/mergepatch
             - github.com/berth/berth/internal/problem
             - github.com/berth/berth/internal/state
             - github.com/berth/berth/internal/scheduler

@@ -191,11 +191,7 @@ func TestNginxFollowsDNSAsTheManualSays(t *testing.T) {
 	_, port, _ := net.SplitHostPort(must(localcluster.FreeAddress())(t))
 	front := must(localcluster.FreeAddress())(t)
 	site := manualsExample(t, "docs/discovery.md", "proxy_pass", "127.0.0.1:8600", c.startDNS().Address, "listen 80", "listen "+front, "8080", port)
-	settings := "daemon off; master_process off; pid nginx.pid; events {} http { access_log off; "
-	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		settings += kind + "_temp_path nginx-temp; "
-	}
-	c.startProxy(nginx, settings+site+"}", "-p", c.Dir, "-e", "stderr", "-c")
+	c.startNginx(nginx, site)
 	for _, address := range []string{"127.0.1.1", "127.0.1.2"} {
 		replica := httptest.Server{
 			Listener: must(net.Listen("tcp", address+":"+port))(t),

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"math"
 	"time"
 
 	"github.com/berth/berth/internal/problem"
@@ -50,11 +51,15 @@ type Request struct {
 	Token  *state.Token
 	DryRun bool
 	Force  bool
-	// IfMatch, if set, is the revision that the operation's subject must have; 0 if it must not exist.
+	// IfMatch, if set, is the revision that the operation's subject must have; 0 if it must not exist, and
+	// AnyRevision if it must.
 	IfMatch *uint64
 	// Key, if not zero, makes the request take effect once. Fingerprint stands for the rest of it.
 	Key, Fingerprint state.Hash
 }
+
+// AnyRevision is the Request.IfMatch that every existing object meets.
+const AnyRevision uint64 = math.MaxUint64
 
 // Op is an operation. Its input has been validated, as far as can be without the state.
 type Op interface {

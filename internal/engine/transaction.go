@@ -140,10 +140,12 @@ func (t *transaction) checkRevision(of subject, want *uint64) error {
 	}
 	object, _ := t.find(of)
 	have := object.revision
-	if have == *want {
+	switch {
+	case have == *want, have != 0 && *want == AnyRevision:
 		return nil
-	}
-	if have == 0 {
+	case *want == AnyRevision:
+		return problem.New(api.CodePreconditionFailed, "%s does not exist", of.name())
+	case have == 0:
 		return problem.New(api.CodePreconditionFailed, "%s does not exist, so it is not at revision %d", of.name(), *want)
 	}
 	return problem.New(api.CodePreconditionFailed, "%s is at revision %d, not %d; read it again", of.name(), have, *want)

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"reflect"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-json-experiment/json"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/mergepatch"
 	"github.com/berth/berth/internal/problem"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -202,7 +202,7 @@ func (op PatchWorkload) edit(t *transaction) error {
 	if err != nil {
 		return err
 	}
-	if document, err = jsonpatch.MergePatch(document, op.patch); err != nil {
+	if document, err = mergepatch.Apply(document, op.patch); err != nil {
 		return spec.Within("body", err)
 	}
 	var merged api.Workload

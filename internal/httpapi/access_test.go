@@ -71,7 +71,7 @@ func FuzzDecode(f *testing.F) {
 		c := &call{w: httptest.NewRecorder(), r: httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body)), name: "x"}
 		defer c.permits.Release()
 		c.r.URL, c.r.Host = &url.URL{RawQuery: query}, header
-		c.r.Header = http.Header{"If-Match": {header}, keyHeader: {header}, "Origin": {header}}
+		c.r.Header = http.Header{"If-Match": {header}, "If-None-Match": {query}, keyHeader: {header}, "Origin": {header}}
 		_, _ = auth.CheckOrigin(c.r), auth.CheckHostHeader(c.r, []string{"s1:1"})
 		err := c.parse([]string{"dryRun", "force", "stale", "follow", "selector", "host", "workload", "after", "registered"})
 		if err == nil {

@@ -60,8 +60,8 @@ func (r route) inBatch() bool {
 
 // batch is only split here. The leader decodes its requests, so that a server that forwards it does little.
 func (a *API) batch(c *call) error {
-	if c.r.Header.Get("If-Match") != "" {
-		return spec.Invalid("If-Match", "does not apply to a batch; give ifMatch in each of its requests")
+	if name := c.preconditionHeader(); name != "" {
+		return spec.Invalid(name, "does not apply to a batch; give ifMatch in each of its requests")
 	}
 	if err := checkKey(c.r.Header.Get(keyHeader)); err != nil {
 		return err
@@ -199,7 +199,7 @@ func (c *call) decodeItem(written []byte) error {
 		c.r.Header.Set(keyHeader, in.Key)
 	}
 	if in.IfMatch != nil {
-		c.r.Header.Set("If-Match", `"`+strconv.FormatUint(*in.IfMatch, 10)+`"`)
+		c.r.Header.Set(ifMatchHeader, `"`+strconv.FormatUint(*in.IfMatch, 10)+`"`)
 	}
 	return nil
 }

@@ -35,11 +35,13 @@ type call struct {
 	route string // the method and the path pattern that it matched
 	// ttlOnly says that the caller of a renewal wants nothing else in the answer.
 	ttlOnly bool
-	w       http.ResponseWriter
-	r       *http.Request
-	name    string // from the path
-	id      uint64 // likewise
-	body    []byte
+	// headOnly marks a HEAD request, so that a long body need not be made.
+	headOnly bool
+	w        http.ResponseWriter
+	r        *http.Request
+	name     string // from the path
+	id       uint64 // likewise
+	body     []byte
 	// fingerprinted, if set, stands for the body when a repeated idempotency key is compared with its first use.
 	fingerprinted []byte
 	bodyEnded     bool

@@ -23,7 +23,10 @@ func (a *API) events(c *call) error {
 	if after < st.Horizon() || after > st.Revision && !c.stale {
 		return problem.New(api.CodeGone, "only the events after revisions %d to %d are kept; list again, and watch from the list's revision", st.Horizon(), st.Revision)
 	}
-	c.begin(http.StatusOK, streamType)
+	c.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold lines back until its buffer is full
+	if c.begin(http.StatusOK, streamType); c.headOnly {
+		return nil
+	}
 	stream := a.watchers.Stream(c, view.ReaderOf(c.caller.Token), c.filter, after)
 	switch err := stream.CatchUp(c.r.Context(), st); {
 	case err == nil && c.follow:

@@ -68,8 +68,8 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *me
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {
 		methods := []string{r.method}
-		if r.policy.Public {
-			methods = append(methods, http.MethodHead) // as some load balancers ask
+		if r.method == http.MethodGet && !r.policy.PeersOnly {
+			methods = append(methods, http.MethodHead)
 		}
 		a.router.Methods(methods...).Path(r.path).Handler(&routeHandler{r, a, a.limits.of(r), r.method + " " + r.path})
 	}
@@ -96,7 +96,11 @@ type routeHandler struct {
 }
 
 func (h *routeHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := &call{w: w, r: r, route: h.pattern}
+	c := &call{w: w, r: r, route: h.pattern, headOnly: r.Method == http.MethodHead}
+	if c.headOnly { // it is served as a GET, and net/http drops the body
+		c.r = new(*r)
+		c.r.Method = http.MethodGet
+	}
 	err := h.api.serve(c, h.route, h.limit)
 	if err == nil {
 		return
@@ -156,7 +160,7 @@ func (a *API) unrouted(w http.ResponseWriter, r *http.Request) {
 // noRoute returns the problem with a request that matches no route, and sets the header Allow if another method would.
 func (a *API) noRoute(w http.ResponseWriter, r *http.Request) *api.Problem {
 	var allowed []string
-	for _, method := range []string{"GET", "POST", "PUT", "PATCH", "DELETE"} {
+	for _, method := range []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"} {
 		other, match := *r, mux.RouteMatch{}
 		other.Method = method
 		if a.router.Match(&other, &match) && match.MatchErr == nil {

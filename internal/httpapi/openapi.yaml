@@ -39,7 +39,7 @@ info:
     ## Reads
 
     A read sees every write that was acknowledged before it began, unless it asks for `stale`. A list comes whole
-    from one revision, so following `/v1/events` after that revision misses nothing.
+    from one revision, so following `/v1/events` after that revision misses nothing. Every `GET` may be sent as `HEAD`.
 
 servers:
   - url: "{scheme}://{address}"
@@ -383,6 +383,7 @@ paths:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -719,6 +720,7 @@ paths:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -876,6 +878,7 @@ paths:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         content:
@@ -985,6 +988,7 @@ paths:
         - $ref: "#/components/parameters/DryRun"
         - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -1250,6 +1254,10 @@ paths:
       responses:
         "200":
           description: A stream of lines. The schema is that of one line.
+          headers:
+            X-Accel-Buffering:
+              description: Always `no`, so that nginx passes each line on at once.
+              schema: {type: string}
           content:
             application/x-ndjson:
               schema: {$ref: "#/components/schemas/Revision"}
@@ -1647,9 +1655,15 @@ components:
       in: header
       description: |
         Write only if the host, workload or team is at this revision, as its `ETag` gave it. `"0"` means that it must not
-        exist. The other writes that take a key refuse this header.
-      schema: {type: string, pattern: '^"?[0-9]+"?$'}
+        exist, and `*` that it must. The other writes that take a key refuse this header.
+      schema: {type: string, pattern: '^("?[0-9]+"?|\*)$'}
       example: '"42"'
+    IfNoneMatch:
+      name: If-None-Match
+      in: header
+      description: Write only if the host, workload or team does not exist. It cannot go with `If-Match`.
+      schema: {type: string, pattern: '^\*$'}
+      example: "*"
     IdempotencyKey:
       name: Idempotency-Key
       in: header
@@ -1760,7 +1774,7 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
     PreconditionFailed:
-      description: "`precondition-failed`: the object is not at the revision in `If-Match`. Read it again."
+      description: "`precondition-failed`: the object is not as `If-Match` or `If-None-Match` asks. Read it again."
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}

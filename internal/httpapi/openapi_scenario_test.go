@@ -59,6 +59,8 @@ func tourHosts(s *member) {
 	agent.gets(200, "GET /v1/hosts/h1", "")
 
 	s.gets(201, "PUT /v1/hosts/h2", `{"labels": {"zone": "b"}, "resources": {"cpu": "4", "memory": "8Gi"}, "agentless": true}`, "If-Match", `"0"`)
+	s.gets(api.CodePreconditionFailed, "PUT /v1/hosts/h2", "{}", "If-None-Match", "*")
+	s.gets(200, "PATCH /v1/hosts/h2", "{}", "If-Match", "*")
 	read := s.gets(200, "GET /v1/hosts/h2?stale=true", "")
 	s.gets(200, "PUT /v1/hosts/h2", string(read.body), "If-Match", read.Get("ETag"))
 	s.gets(201, "PUT /v1/hosts/gated", `{"requireAny": ["ci=true"], "taints": ["a=b:NoSchedule"], "availability": "cordoned"}`)

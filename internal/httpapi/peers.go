@@ -79,8 +79,8 @@ func (a *API) awaitLeaderName(c *call) (name string, err error) {
 // the name by then. Raft's own entries hold no idempotency key, so an empty apply follows the change
 // and records the key.
 func (a *API) changeCluster(c *call, change func(context.Context) error) error {
-	if c.r.Header.Get("If-Match") != "" {
-		return spec.Invalid("If-Match", "applies only to a route that names one host or workload")
+	if err := c.refusePrecondition(); err != nil {
+		return err
 	}
 	record, err := c.request(new(engine.Apply), anonymous)
 	if err != nil {

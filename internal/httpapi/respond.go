@@ -117,7 +117,9 @@ func respondWithList[T any](c *call, revision uint64, items iter.Seq[T]) error {
 
 // respondWithListOf is respondWithList for a list that has more than a revision and its items.
 func respondWithListOf[T any](c *call, list api.List[T], items iter.Seq[T]) error {
-	c.begin(http.StatusOK, jsonType)
+	if c.begin(http.StatusOK, jsonType); c.headOnly {
+		return nil
+	}
 	out := bufio.NewWriterSize(c, listBufferBytes)
 	if fmt.Fprintf(out, `{"revision":%d,`, list.Revision); list.Cluster != "" {
 		fmt.Fprintf(out, `"cluster":%q,`, list.Cluster) // an id is plain ASCII

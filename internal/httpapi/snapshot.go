@@ -40,7 +40,7 @@ func (a *API) saveSnapshot(c *call) error {
 		Cluster: st.ClusterOr(a.cluster.ID()), Taken: time.Now().UTC().Truncate(time.Millisecond), Version: version.String(),
 	}}
 	c.begin(http.StatusOK, backupType)
-	if b.Write(c) != nil {
+	if !c.headOnly && b.Write(c) != nil {
 		panic(http.ErrAbortHandler) // the caller must not take part of a backup for all of it
 	}
 	return nil

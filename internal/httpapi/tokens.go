@@ -64,10 +64,7 @@ func (a *API) createToken(c *call) error {
 }
 
 func revokeToken(c *call) (engine.Op, error) {
-	if c.r.Header.Get("If-Match") != "" {
-		return nil, spec.Invalid("If-Match", "applies only to a route that names one host, workload or team")
-	}
-	return engine.RevokeToken{Name: c.name}, cmp.Or(refuseSecretAsName(c.name), c.expectNoFields())
+	return engine.RevokeToken{Name: c.name}, cmp.Or(c.refusePrecondition(), refuseSecretAsName(c.name), c.expectNoFields())
 }
 
 // refuseSecretAsName keeps a secret that was given in place of a name out of the Raft log, which holds

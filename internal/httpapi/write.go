@@ -108,17 +108,11 @@ func checkKey(key string) error {
 func (c *call) request(op engine.Op, actor string) (*engine.Request, error) {
 	request := &engine.Request{Op: op, Actor: c.caller.Actor(actor), Token: c.caller.Token, DryRun: c.dryRun, Force: c.force}
 	request.Target, request.Route, request.TTLOnly = c.r.Method+" "+c.r.URL.Path, c.route, c.ttlOnly
-	ifMatch, key := c.r.Header.Get("If-Match"), c.r.Header.Get(keyHeader)
-	if ifMatch != "" {
-		revision, err := parseNumber(strings.Trim(ifMatch, `"`))
-		if err != nil {
-			return nil, spec.Invalid("If-Match", `must be one revision, as in "42"`)
-		}
-		if c.name == "" {
-			return nil, spec.Invalid("If-Match", "applies only to a route that names one host, workload or team")
-		}
-		request.IfMatch = &revision
+	var err error
+	if request.IfMatch, err = c.precondition(); err != nil {
+		return nil, err
 	}
+	ifMatch, key := c.r.Header.Get(ifMatchHeader), c.r.Header.Get(keyHeader)
 	if err := checkKey(key); err != nil {
 		return nil, err
 	}
@@ -174,7 +168,7 @@ func (a *API) register(c *call) error {
 	if err := checkAgentReport(c, parsed); err != nil {
 		return err
 	}
-	if c.r.Header.Get("If-Match") != "" || c.item != nil {
+	if c.preconditionHeader() != "" || c.item != nil {
 		c.ensureKey()
 	}
 	return a.submit(c, engine.Register{Name: c.name, Report: parsed}, agentActor(c.name), renderResult)
