@@ -26,6 +26,7 @@ type domain struct{ by, value string }
 
 type auditor struct {
 	withFixed  bool
+	format     int
 	all        []resolved
 	grouped    map[string]map[string][]resolved // by domain key, then value
 	matches    map[match][]resolved
@@ -58,7 +59,10 @@ func Breaches(st *state.State) []api.Violation {
 func (a *auditor) counts(w *state.Workload) bool { return a.withFixed || !w.Spec.Fixed }
 
 func check(st *state.State, withFixed bool) []api.Violation {
-	a := auditor{withFixed: withFixed, grouped: map[string]map[string][]resolved{}, matches: map[match][]resolved{}, declared: map[*state.Workload]*spec.Template{}, violations: []api.Violation{}}
+	a := auditor{
+		withFixed: withFixed, format: st.Format(), grouped: map[string]map[string][]resolved{}, matches: map[match][]resolved{},
+		declared: map[*state.Workload]*spec.Template{}, violations: []api.Violation{},
+	}
 	replicas := map[string][]resolved{}
 	for p := range st.Placements() {
 		r := resolved{Placement: p, host: st.Host(p.Host), workload: st.Workload(p.Workload)}
@@ -165,10 +169,23 @@ func (a *auditor) matching(rule spec.Rule, team string, d domain) []resolved {
 	return found
 }
 
+// nameOn returns the name under which a host offers a resource: one that lists nvidia.com/gpu and no gpu serves both,
+// but not at format 1.
+func (a *auditor) nameOn(h *state.Host, resource string) string {
+	lists := func(name string) bool {
+		return slices.ContainsFunc(h.InForce.Resources, func(r spec.Resource) bool { return r.Name == name })
+	}
+	if resource == spec.GPU && a.format > 1 && lists(spec.NvidiaGPU) && !lists(spec.GPU) {
+		return spec.NvidiaGPU
+	}
+	return resource
+}
+
 func (a *auditor) checkResources(placements []resolved) {
 	used := map[string]*big.Int{}
 	for _, r := range placements {
 		for _, need := range r.template.Resources {
+			need.Name = a.nameOn(r.host, need.Name)
 			if used[need.Name] == nil {
 				used[need.Name] = new(big.Int)
 			}

@@ -12,7 +12,12 @@ func (a *auditor) checkCards(h *state.Host, placements []resolved) {
 	for _, r := range placements {
 		needed := 0
 		for _, listed := range h.InForce.Devices {
-			need, ids := r.template.Resources.Get(listed.Resource), r.Cards().Of(listed.Resource)
+			need, ids := int64(0), r.Cards().Of(listed.Resource)
+			for _, each := range r.template.Resources {
+				if a.nameOn(h, each.Name) == listed.Resource {
+					need += each.Millis
+				}
+			}
 			if need == 0 {
 				continue
 			}

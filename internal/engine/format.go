@@ -69,6 +69,7 @@ func (e *Engine) StartAtFormat(format int) { e.raiseFormat(format) }
 func (e *Engine) raiseFormat(format int) {
 	if st := e.scheduler.State(); format > st.Format() {
 		st.RaiseFormat(format)
+		e.scheduler.FormatRose()
 		e.batch.Format = format
 		e.batchSize++
 	}

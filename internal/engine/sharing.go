@@ -108,7 +108,7 @@ func checkQuota(before, after *state.Account) error {
 	}
 	for _, limit := range team.Spec.Quota {
 		// A sum that has overflowed is negative.
-		if used := after.Used.Get(limit.Name); used > max(limit.Millis, before.Used.Get(limit.Name)) || used < 0 {
+		if used := team.Spec.Quota.Count(after.Used, limit.Name); used > max(limit.Millis, team.Spec.Quota.Count(before.Used, limit.Name)) || used < 0 {
 			return problem.New(api.CodeOverQuota, "the team %s would use %s %s, and its quota is %s; scale something down first, or have the quota raised",
 				team.Name, spec.FormatQuantity(limit.Name, max(used, limit.Millis)), limit.Name, spec.FormatQuantity(limit.Name, limit.Millis))
 		}

@@ -46,7 +46,7 @@ func seriesOf(a *state.Account) []prometheus.Metric {
 		series = append(series, teamMaxReplicas.at(float64(*limits.MaxReplicas), name))
 	}
 	for _, r := range limits.Quota {
-		series = append(series, teamUsed.at(float64(a.Used.Get(r.Name))/1000, name, r.Name), teamQuota.at(float64(r.Millis)/1000, name, r.Name))
+		series = append(series, teamUsed.at(float64(limits.Quota.Count(a.Used, r.Name))/1000, name, r.Name), teamQuota.at(float64(r.Millis)/1000, name, r.Name))
 	}
 	return series
 }

@@ -13,7 +13,7 @@ func (g generator) releaseHostField() string {
 		return ""
 	}
 	return strings.Trim(g.maybe(20, "reservedPorts: [80]", "reservedPorts: [20000-29997]", "reservedPorts: [20000-20030]", "reservedPorts: []")+", "+
-		g.maybe(70, "devices: {gpu: [a, b]}", "devices: {gpu: [a, b, c, d]}", "devices: {gpu: [b]}"), ", ")
+		g.maybe(70, "devices: {gpu: [a, b]}", "devices: {nvidia.com/gpu: [a, b, c, d]}", "devices: {gpu: [b]}"), ", ")
 }
 
 func (g generator) releaseFacts() string {
@@ -34,7 +34,7 @@ func (g generator) releaseFields(count, handover string) []string {
 		count,
 		"labels: " + join("{", g.one("app: a", "app: b", "app: c")),
 		g.maybe(70, "resources: {cpu: 500m}", "resources: {cpu: 1}", "resources: {cpu: 2}",
-			"resources: {cpu: 500m, gpu: 300m}", "resources: {gpu: 600m}", "resources: {cpu: 1, gpu: 1}", "resources: {gpu: 2}"),
+			"resources: {cpu: 500m, gpu: 300m}", "resources: {gpu: 600m}", "resources: {cpu: 1, gpu: 1}", "resources: {nvidia.com/gpu: 2}"),
 		g.maybe(15, "strategy: tight"),
 		g.maybe(25, "ports: [80]", "ports: [81]", "ports: [20010-20020]"),
 		g.maybe(25, "autoPorts: [http]", "autoPorts: [http, admin]"),
@@ -72,7 +72,7 @@ func (g generator) releaseCommand(st *state.State) string {
 	case n < 84:
 		return "drain " + g.host() + g.one(" {deadline: 30s}", " {deadline: 0s}")
 	case n < 86:
-		return "force patch-host " + g.host() + g.one(" {devices: {gpu: [b, c]}}", " {devices: null, resources: {gpu: 3}}", " {devices: {gpu: null}}")
+		return "force patch-host " + g.host() + g.one(" {devices: {gpu: [b, c]}}", " {devices: null, resources: {nvidia.com/gpu: 3}}", " {devices: {gpu: null}}")
 	case n < 89:
 		return fmt.Sprint("force move ", g.Uint64N(st.LastPlacement+1))
 	default:

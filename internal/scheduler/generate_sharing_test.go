@@ -11,7 +11,7 @@ import (
 var teams = []string{"red", "blue"}
 
 func (g generator) team(name string) string {
-	return "team " + name + " " + join("{", g.maybe(75, "quota: {cpu: 3}", "quota: {cpu: 6}", "quota: {cpu: 9, gpu: 1}"), g.maybe(40, "maxReplicas: 3", "maxReplicas: 6"))
+	return "team " + name + " " + join("{", g.maybe(75, "quota: {cpu: 3}", "quota: {cpu: 6}", "quota: {cpu: 9, nvidia.com/gpu: 1}"), g.maybe(40, "maxReplicas: 3", "maxReplicas: 6"))
 }
 
 func (g generator) policy() string {

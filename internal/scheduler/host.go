@@ -39,7 +39,7 @@ func (p *Plan) PutHost(h state.Host, cause state.Cause, message string) {
 	if old.Availability != h.Availability || old.DrainOverdue != h.DrainOverdue {
 		p.noteAvailability(&h)
 	}
-	if !old.InForce.Devices.Equal(h.InForce.Devices) {
+	if !old.InForce.Devices.Equal(h.InForce.Devices) || old.InForce.Resources.PoolsGPUs() != h.InForce.Resources.PoolsGPUs() {
 		p.assignCards(&h)
 	}
 	if !old.InForce.SameAs(&h.InForce) || !slices.Equal(old.Visible, h.Visible) {
@@ -98,7 +98,7 @@ func (p *Plan) assignCards(h *state.Host) {
 	tx, st := p.tx, p.tx.State()
 	need := func(placement *state.Placement) (most int64) {
 		for _, set := range h.InForce.Devices {
-			most = max(most, st.Workload(placement.Workload).Reservation(placement.Version).Resources.Get(set.Resource))
+			most = max(most, h.InForce.Resources.Count(st.Workload(placement.Workload).Reservation(placement.Version).Resources, set.Resource))
 		}
 		return most
 	}

@@ -320,7 +320,7 @@ func (r *run) mayMovePinned(w *state.Workload, revision *state.Revision) bool {
 // conflicts with none that has the better claim.
 func wasLegal(before, after *state.State, p *state.Placement, causes map[uint64]state.Cause) bool {
 	w, h := after.Workload(p.Workload).At(p.Version), after.Host(p.Host)
-	if p.Handover != nil && p.Version != 0 || p.Grant != nil || w.Spec.Resources.Get("gpu") > 0 {
+	if p.Handover != nil && p.Version != 0 || p.Grant != nil || w.Spec.Resources.Get(spec.GPU)+w.Spec.Resources.Get(spec.NvidiaGPU) > 0 {
 		return false // the reference has no room for a second copy, and cannot keep an automatic port or a card
 	}
 	if w.Spec.StopTimeout > 0 && !before.Workload(w.Name).Reservation(p.Version).Equal(w.Reservation(p.Version)) {

@@ -115,6 +115,9 @@ func (r reference) quotaAllows(team string, more spec.Resources, moreReplicas in
 		return true
 	}
 	used, replicas := r.charged(team)
+	if more = t.Spec.Quota.Named(more); t.Spec.Quota.PoolsGPUs() {
+		used[spec.NvidiaGPU] += used[spec.GPU]
+	}
 	return (moreReplicas == 0 || t.Spec.MaxReplicas == nil || replicas+moreReplicas <= *t.Spec.MaxReplicas) &&
 		!slices.ContainsFunc(t.Spec.Quota, func(limit spec.Resource) bool {
 			return more.Get(limit.Name) > 0 && used[limit.Name]+more.Get(limit.Name) > limit.Millis

@@ -104,11 +104,16 @@ func untolerated(w *state.Workload, h *state.Host, effect spec.Effect) (n int) {
 	return n
 }
 
+// needsOn returns a workload's needs under a host's own names.
+func needsOn(h *state.Host, w *state.Workload) spec.Resources {
+	return h.InForce.Resources.Named(w.Spec.Resources)
+}
+
 func (r reference) used(h *state.Host, resource string) *big.Int {
 	sum := new(big.Int)
 	for _, p := range r.placed {
 		if p.Host == h.Name {
-			sum.Add(sum, big.NewInt(r.workloadOf(p).Spec.Resources.Get(resource)))
+			sum.Add(sum, big.NewInt(needsOn(h, r.workloadOf(p)).Get(resource)))
 		}
 	}
 	return sum
@@ -145,11 +150,12 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 	for _, c := range w.Spec.MaxPer {
 		ok = ok && inDomain(h, c.By) && r.withoutCopiesIn(c.By).count(h, c.By, is(w)) < c.Limit
 	}
-	for _, need := range w.Spec.Resources {
+	ok = ok && len(needsOn(h, w)) == len(w.Spec.Resources) // a need for both names takes a host with both
+	for _, need := range needsOn(h, w) {
 		ok = ok && (need.Millis == 0 || r.used(h, need.Name).Cmp(big.NewInt(h.InForce.Resources.Get(need.Name)-need.Millis)) <= 0)
 	}
 	for _, set := range h.InForce.Devices {
-		ok = ok && r.hasCards(w.Spec.Resources.Get(set.Resource), h, set)
+		ok = ok && r.hasCards(needsOn(h, w).Get(set.Resource), h, set)
 	}
 	taken := r.portsTaken(h)
 	for _, port := range w.Spec.Ports {
@@ -170,7 +176,7 @@ func (r reference) hasRoom(w *state.Workload, h *state.Host) bool {
 func (r reference) onCard(h *state.Host, resource, id string) (used int64) {
 	for _, p := range r.placed {
 		if p.Host == h.Name && slices.Contains(p.Cards().Of(resource), id) {
-			used += min(1000, r.workloadOf(p).Spec.Resources.Get(resource))
+			used += min(1000, needsOn(h, r.workloadOf(p)).Get(resource))
 		}
 	}
 	return used
@@ -220,7 +226,7 @@ func (r reference) room(w *state.Workload, h *state.Host, keys []string) (n int)
 		for shares && (w.Spec.PerHost || n < w.Spec.Replicas) && r.fits(w, other) {
 			grant := new(state.Grant)
 			for _, set := range other.InForce.Devices {
-				need := w.Spec.Resources.Get(set.Resource)
+				need := needsOn(other, w).Get(set.Resource)
 				grant.Cards = append(grant.Cards, spec.DeviceSet{Resource: set.Resource, IDs: r.cardsWithRoom(need, other, set)[:(need+999)/1000]})
 			}
 			r.placed = append(slices.Clip(r.placed), &state.Placement{Workload: w.Name, Host: other.Name, Version: w.Version, Grant: grant})
@@ -241,7 +247,7 @@ func (r reference) isRoomiest(w *state.Workload, h *state.Host, keys []string) b
 }
 
 func (r reference) load(h *state.Host) (share int) {
-	for _, resource := range []string{"cpu", "memory", "gpu"} {
+	for _, resource := range []string{"cpu", "memory", spec.GPU, spec.NvidiaGPU} {
 		switch used, capacity := r.used(h, resource), big.NewInt(h.InForce.Resources.Get(resource)); {
 		case used.Sign() == 0:
 		case used.Cmp(capacity) >= 0: // fixed work can over-fill a host

@@ -102,14 +102,14 @@ func isHeldUp(st *state.State, p *state.Placement) bool {
 				return true
 			}
 		}
-		for _, resource := range s.Stop.Resources {
+		for _, resource := range h.InForce.Resources.Named(s.Stop.Resources) {
 			held[resource.Name] += resource.Millis
 			for _, id := range q.Cards().Of(resource.Name) {
 				heldOfCard[id] += min(1000, resource.Millis)
 			}
 		}
 	}
-	for _, need := range w.Spec.Resources {
+	for _, need := range needsOn(h, w) {
 		for _, id := range p.Cards().Of(need.Name) {
 			if heldOfCard[id] > 0 && others.onCard(h, need.Name, id)+heldOfCard[id]+min(1000, need.Millis) > 1000 {
 				return true

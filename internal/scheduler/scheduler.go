@@ -83,5 +83,16 @@ func (s *Scheduler) Until(done <-chan struct{}, work func()) (finished bool) {
 // what its predecessor had left to try.
 func (s *Scheduler) WakeAll() { s.backlog.WakeAll(s.State()) }
 
+// FormatRose wakes the work that a host may now serve out of its nvidia.com/gpu, which format 1 does not allow.
+func (s *Scheduler) FormatRose() {
+	s.rules, s.shortages = rule.NewCheckers(s.fleet), nil
+	for h := range s.State().Hosts() {
+		if h.InForce.Resources.PoolsGPUs() {
+			s.WakeAll()
+			return
+		}
+	}
+}
+
 // HasBacklog reports whether Plan.TakeUpBacklog has anything to try.
 func (s *Scheduler) HasBacklog(now int64) bool { return s.backlog.Due(now) }

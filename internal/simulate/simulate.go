@@ -66,6 +66,7 @@ type Workload struct {
 // Run applies a request to an empty cluster in which each of its hosts is ready.
 func Run(apply api.Apply, opts Options) (*Result, error) {
 	c := &cluster{engine: engine.New(state.New(), engine.Options{}), now: time.Unix(0, 0)}
+	c.engine.StartAtFormat(state.MaxFormat)
 	warnings, err := c.start(apply, &opts.Report)
 	if err != nil {
 		return nil, err

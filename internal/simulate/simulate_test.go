@@ -149,3 +149,20 @@ func TestWarningsNameWhatCannotWorkAndNothingElse(t *testing.T) {
 		}
 	}
 }
+
+func TestComposeGPUsAreFoundUnderEitherName(t *testing.T) {
+	result := run(t, `{apiVersion: v1, kind: Node, metadata: {name: node}, status: {allocatable: {nvidia.com/gpu: "2"}}}
+---
+{kind: Host, name: own, resources: {gpu: 1}}
+---
+name: lab
+services:
+  train:
+    deploy:
+      replicas: 4
+      resources: {reservations: {devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]}}
+`, simulate.Options{})
+	if got := summary(result.Workloads[0]); got != "node node own pending=1" {
+		t.Errorf("lab.train is on %s", got)
+	}
+}

@@ -47,7 +47,7 @@ func (u *Usage) countCards(p *Placement, needs spec.Resources, sign int64) {
 			if !found {
 				u.Cards = slices.Insert(u.Cards, i, CardUse{Resource: set.Resource, ID: id})
 			}
-			u.Cards[i].Millis += sign * spec.ShareOfCard(needs.Get(set.Resource))
+			u.Cards[i].Millis += sign * spec.ShareOfCard(needs.OnCards(set.Resource))
 		}
 	}
 	u.Cards = slices.DeleteFunc(u.Cards, func(use CardUse) bool { return use.Millis == 0 })

@@ -32,7 +32,7 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	}
 	out.Status = &api.HostStatus{
 		State: nameOf(HostStates[:], h.Liveness()), Since: instant(h.Since), Availability: out.Availability, Facts: h.Facts().Map(),
-		Used: totals.Used.API(), Placements: totals.Placed, Edits: edits(h), Overridden: Overridden(h),
+		Used: h.InForce.Resources.Named(totals.Used).API(), Placements: totals.Placed, Edits: edits(h), Overridden: Overridden(h),
 	}
 	if h.Availability != state.Draining || totals.Placed == 0 {
 		out.Status.Blockers = []api.Blocker{}

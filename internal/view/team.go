@@ -12,7 +12,7 @@ import (
 func (v *View) Team(t *state.Team) api.Team {
 	out, account := team(t), v.st.Account(t.Name)
 	out.Status = &api.TeamStatus{Used: api.Resources{}, Replicas: account.Replicas, Workloads: account.Workloads}
-	maps.Copy(out.Status.Used, account.Used.API())
+	maps.Copy(out.Status.Used, t.Spec.Quota.Named(account.Used).API())
 	return out
 }
 

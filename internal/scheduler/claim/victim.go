@@ -34,8 +34,12 @@ func (t *taker) cheapestFirst(candidates []*state.Placement, needs spec.Resource
 		w := t.workloadOf(p)
 		all[i] = rated{Placement: p, spare: t.holds() || t.mayStop(w, p), priority: w.Spec.Priority}
 		for _, need := range needs {
+			held := w.Reservation(p.Version).Resources.Get(need.Name)
+			if spec.IsGPU(need.Name) { // only then is the host worth looking up
+				held = t.tx.State().Host(p.Host).InForce.Resources.Count(w.Reservation(p.Version).Resources, need.Name)
+			}
 			if need.Millis > 0 {
-				all[i].frees += int64(1000 * float64(min(need.Millis, w.Reservation(p.Version).Resources.Get(need.Name))) / float64(need.Millis))
+				all[i].frees += int64(1000 * float64(min(need.Millis, held)) / float64(need.Millis))
 			}
 		}
 	}

@@ -6,6 +6,7 @@ package fleet
 import (
 	"math/bits"
 
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -107,6 +108,9 @@ func (f *Fleet) Stamp(at Slot) uint64 { return f.stamps[at] }
 // Ports returns the placements that reserve ports on a host.
 func (f *Fleet) Ports(at Slot) []state.PortHolder { return f.ports[at] }
 
+// Stock returns the resources of the host in a slot.
+func (f *Fleet) Stock(at Slot) spec.Resources { return f.hosts[at].InForce.Resources }
+
 // Free returns how much of a resource each host has left.
 func (f *Fleet) Free(resource string) []int64 {
 	free, built := f.free[resource]
@@ -114,7 +118,7 @@ func (f *Fleet) Free(resource string) []int64 {
 		free = make([]int64, len(f.hosts))
 		for at := range f.present.All() {
 			h := f.hosts[at]
-			free[at] = h.InForce.Resources.Get(resource) - f.st.Usage(h.Name).Resources.Get(resource)
+			free[at] = h.InForce.Resources.Offers(resource) - h.InForce.Resources.Count(f.st.Usage(h.Name).Resources, resource)
 		}
 		f.free[resource] = free
 	}

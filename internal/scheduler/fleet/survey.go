@@ -60,7 +60,8 @@ func (f *Fleet) Estimate(c Claim, at Slot, spares func(*Resident) bool) Estimate
 	if len(covered) > 0 {
 		e.Highest = covered[0].Priority
 	}
-	for _, need := range c.Resources {
+	stock := f.Stock(at)
+	for _, need := range stock.Named(c.Resources) {
 		if need.Millis == 0 {
 			continue
 		}
@@ -70,7 +71,7 @@ func (f *Fleet) Estimate(c Claim, at Slot, spares func(*Resident) bool) Estimate
 			if free < need.Millis {
 				e.Highest = max(e.Highest, r.Priority)
 			}
-			free += r.Resources.Get(need.Name)
+			free += stock.Count(r.Resources, need.Name)
 		}
 		if e.Room = int32(min(int64(e.Room), free/need.Millis)); e.Room <= 0 {
 			return Estimate{}
@@ -78,17 +79,17 @@ func (f *Fleet) Estimate(c Claim, at Slot, spares func(*Resident) bool) Estimate
 	}
 	for i, need := range c.Resources {
 		if short := need.Millis - f.Free(need.Name)[at]; need.Millis > 0 && short > 0 {
-			e.countVictims(covered, i, need.Name, short)
+			e.countVictims(stock, covered, i, need.Name, short)
 		}
 	}
 	return e
 }
 
-func (e *Estimate) countVictims(covered []*Resident, index int, resource string, short int64) {
+func (e *Estimate) countVictims(stock spec.Resources, covered []*Resident, index int, resource string, short int64) {
 	least, most := int64(math.MaxInt64), int64(1)
 	for _, r := range covered {
-		if has := r.Resources.Get(resource); has > 0 && r.Priority <= e.Highest {
-			least, most = min(least, has), max(most, has)
+		if has := stock.Count(r.Resources, resource); has > 0 && r.Priority <= e.Highest {
+			least, most = min(least, r.Resources.Get(resource)), max(most, has)
 		}
 	}
 	if n := int32(min(int64(len(covered)), (short-1)/most+1)); n > e.Victims {

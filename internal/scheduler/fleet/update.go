@@ -164,12 +164,12 @@ func (f *Fleet) setUsage(at Slot, usage state.Usage) {
 	f.stamps[at] = f.lastStamp
 	f.outdateFronts(at)
 	var fullest uint64
-	for _, used := range usage.Resources {
+	for _, used := range capacity.Named(usage.Resources) {
 		fullest = max(fullest, share(used.Millis, capacity.Get(used.Name)))
 	}
 	f.loads[at], f.ports[at] = Load(fullest<<32|uint64(usage.Placements)), usage.Ports
 	for name, free := range f.free {
-		free[at] = capacity.Get(name) - usage.Resources.Get(name)
+		free[at] = capacity.Offers(name) - capacity.Count(usage.Resources, name)
 	}
 	for _, set := range f.hosts[at].InForce.Devices {
 		f.cards[set.Resource].measure(at, set, &usage)

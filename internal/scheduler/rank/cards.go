@@ -18,7 +18,7 @@ type CardChooser struct {
 // Choose returns the cards of a host that a workload's next replica should take, or nil if it does not fit on them.
 // A part of a card goes on the fullest that has room, which keeps the others whole, unless the strategy is tight.
 func (ch *CardChooser) Choose(f *fleet.Fleet, w *state.Workload, at fleet.Slot, set spec.DeviceSet) (ids []string) {
-	need, free := w.Spec.Resources.Get(set.Resource), f.Cards(set.Resource).Free(at)
+	need, free := f.Stock(at).Count(w.Spec.Resources, set.Resource), f.Cards(set.Resource).Free(at)
 	if rule.RoomOnCards(free, need) == 0 {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (ch *CardChooser) Choose(f *fleet.Fleet, w *state.Workload, at fleet.Slot, 
 		if ch.workload != w || ch.epoch != f.Epoch() {
 			*ch = CardChooser{newTight(f, w), w, f.Epoch()}
 		}
-		if ch.tight.cards.Resource == set.Resource {
+		if ch.tight.cards.Resource == set.Resource && ch.tight.need == need {
 			_, fullest = ch.tight.leastLoss(at, anyLoss)
 		}
 	}

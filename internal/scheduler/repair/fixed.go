@@ -52,7 +52,7 @@ func tightens(old, h *state.Host, code api.Obstacle) bool {
 	case old == nil:
 		return true
 	case code == api.ObstacleResources:
-		return !old.InForce.Devices.Equal(h.InForce.Devices) ||
+		return !old.InForce.Devices.Equal(h.InForce.Devices) || old.InForce.Resources.PoolsGPUs() != h.InForce.Resources.PoolsGPUs() ||
 			slices.ContainsFunc(old.InForce.Resources, func(r spec.Resource) bool { return h.InForce.Resources.Get(r.Name) < r.Millis })
 	case code == api.ObstaclePort:
 		return !slices.Equal(old.InForce.Reserved(), h.InForce.Reserved())

@@ -18,6 +18,9 @@ var cardsRule = rule{bind: func(c *Checker) {
 		if all := c.Fleet.Cards(c.Needs[i].Name); all != nil {
 			c.filters = append(c.filters, &cards{&c.Needs[i], all})
 		}
+		if all := c.Fleet.Cards(spec.NvidiaGPU); all != nil && c.Needs[i].column == spec.GPU {
+			c.filters = append(c.filters, &cards{&c.Needs[i], all})
+		}
 	}
 }}
 
@@ -43,7 +46,7 @@ func (*cards) code() api.Obstacle { return api.ObstacleResources }
 func (c *cards) passes(at fleet.Slot, as Mode) bool {
 	free := c.all.Free(at)
 	switch {
-	case free == nil:
+	case free == nil, c.need.checker.Fleet.Stock(at).Serves(c.need.Name) != c.all.Resource:
 		return true
 	case as.isNew():
 		return RoomOnCards(free, c.need.Millis) > 0
@@ -55,7 +58,7 @@ func (c *cards) passes(at fleet.Slot, as Mode) bool {
 
 // freeWithout returns what would be left of each card of a stored placement's host if it were not there.
 func freeWithout(f *fleet.Fleet, all *fleet.Cards, p *state.Placement) []int32 {
-	at, held := f.Slot(p.Host), f.State().Workload(p.Workload).Reservation(p.Version).Resources.Get(all.Resource)
+	at, held := f.Slot(p.Host), f.State().Workload(p.Workload).Reservation(p.Version).Resources.OnCards(all.Resource)
 	usage, free := f.State().Usage(p.Host), slices.Clone(all.Free(at))
 	for i, id := range f.Host(at).InForce.Devices.Of(all.Resource) {
 		if slices.Contains(p.Cards().Of(all.Resource), id) {
@@ -68,7 +71,7 @@ func freeWithout(f *fleet.Fleet, all *fleet.Cards, p *state.Placement) []int32 {
 // KeepsCards reports whether a stored placement could have a workload's needs and stay on the cards that it has.
 func KeepsCards(f *fleet.Fleet, p *state.Placement, w *state.Workload) bool {
 	for _, set := range p.Cards() {
-		need, all := w.Spec.Resources.Get(set.Resource), f.Cards(set.Resource)
+		need, all := f.Stock(f.Slot(p.Host)).Count(w.Spec.Resources, set.Resource), f.Cards(set.Resource)
 		if need == 0 || all == nil {
 			continue
 		}
@@ -85,7 +88,7 @@ func KeepsCards(f *fleet.Fleet, p *state.Placement, w *state.Workload) bool {
 
 // misfit says, as a predicate of the host, what is wrong with the cards that a placement has. It is empty if nothing is.
 func (c *cards) misfit(at fleet.Slot, as Mode) string {
-	resource, ids := c.need.Name, as.p.Cards().Of(c.need.Name)
+	resource, ids := c.all.Resource, as.p.Cards().Of(c.all.Resource)
 	if len(ids) == 0 || len(ids) != spec.CardsFor(c.need.Millis) {
 		return c.noRoom()
 	}

@@ -81,7 +81,7 @@ func (s *hostSelector) capacity() (hosts, room int) {
 	for at := range s.hosts.All() {
 		onHost := int64(most)
 		for _, n := range s.Needs {
-			onHost = min(onHost, s.Fleet.Host(at).InForce.Resources.Get(n.Name)/n.Millis)
+			onHost = min(onHost, s.Fleet.Stock(at).Offers(n.column)/n.Millis)
 		}
 		hosts, room = hosts+1, room+int(onHost)
 		if room >= replicas {

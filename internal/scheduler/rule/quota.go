@@ -67,9 +67,11 @@ func (h Headroom) Less(c Charge) Headroom {
 // left returns how much more of a resource the team may reserve.
 func (h Headroom) left(resource string) int64 {
 	if h.Limited() {
-		for _, limit := range h.team.Spec.Quota {
-			if limit.Name == resource {
-				return limit.Millis - h.used.Resources.Get(resource)
+		quota := h.team.Spec.Quota
+		listed := quota.Serves(resource)
+		for _, limit := range quota {
+			if limit.Name == listed {
+				return limit.Millis - quota.Count(h.used.Resources, resource)
 			}
 		}
 	}
@@ -92,7 +94,7 @@ func (h Headroom) Times(c Charge) int {
 	if c.Replicas > 0 {
 		times = h.replicasLeft() / c.Replicas
 	}
-	for _, need := range c.Resources {
+	for _, need := range h.team.Spec.Quota.Named(c.Resources) {
 		if need.Millis > 0 {
 			times = min(times, int(h.left(need.Name)/need.Millis))
 		}
@@ -105,7 +107,7 @@ func (h Headroom) Allows(c Charge) bool { return h.Times(c) > 0 }
 
 // Exceeds reports whether h has more left of anything than another Headroom of the same team.
 func (h Headroom) Exceeds(other Headroom) bool {
-	return other.Limited() && (h.replicasLeft() > other.replicasLeft() ||
+	return other.Limited() && (h.replicasLeft() > other.replicasLeft() || h.left(spec.GPU) > other.left(spec.GPU) ||
 		slices.ContainsFunc(other.team.Spec.Quota, func(r spec.Resource) bool { return h.left(r.Name) > other.left(r.Name) }))
 }
 
@@ -131,8 +133,8 @@ func (h Headroom) Least(other Headroom) Headroom {
 // Eases reports whether refunding one charge would help to allow another.
 func (h Headroom) Eases(refund, wanted Charge) bool {
 	return refund.Replicas > 0 && wanted.Replicas > 0 && wanted.Replicas > h.replicasLeft() ||
-		slices.ContainsFunc(wanted.Resources, func(r spec.Resource) bool {
-			return r.Millis > 0 && r.Millis > h.left(r.Name) && refund.Resources.Get(r.Name) > 0
+		h.Limited() && slices.ContainsFunc(h.team.Spec.Quota.Named(wanted.Resources), func(r spec.Resource) bool {
+			return r.Millis > 0 && r.Millis > h.left(r.Name) && h.team.Spec.Quota.Count(refund.Resources, r.Name) > 0
 		})
 }
 
@@ -140,11 +142,11 @@ func (h Headroom) Eases(refund, wanted Charge) bool {
 func (h Headroom) Refusal(c Charge) string {
 	var parts []string
 	for _, limit := range h.team.Spec.Quota {
-		name, need := limit.Name, c.Resources.Get(limit.Name)
+		name, need := limit.Name, h.team.Spec.Quota.Count(c.Resources, limit.Name)
 		if over := need - h.left(name); need > 0 && over > 0 {
 			format := func(millis int64) string { return string(spec.FormatQuantity(name, millis)) }
 			parts = append(parts, fmt.Sprintf("%s %s (it uses %s of %s, and this needs %s more)",
-				format(over), name, format(h.used.Resources.Get(name)), format(limit.Millis), format(need)))
+				format(over), name, format(limit.Millis-h.left(name)), format(limit.Millis), format(need)))
 		}
 	}
 	if over := c.Replicas - h.replicasLeft(); c.Replicas > 0 && over > 0 {

@@ -18,6 +18,8 @@ var resourcesRule = rule{bind: bindResources, mayFit: freedHostsHaveEnough}
 // Need is an amount of a resource that each replica reserves.
 type Need struct {
 	spec.Resource
+	// column is the name by which a host's stock is asked for the resource.
+	column  string
 	free    []int64
 	checker *Checker
 }
@@ -26,10 +28,21 @@ func bindResources(c *Checker) {
 	c.Needs = make([]Need, 0, len(c.Workload.Spec.Resources)) // so that it never moves, since filters point into it
 	for _, resource := range c.Workload.Spec.Resources {
 		if resource.Millis > 0 {
-			c.Needs = append(c.Needs, Need{resource, c.Fleet.Free(resource.Name), c})
+			column := c.columnFor(resource.Name)
+			c.Needs = append(c.Needs, Need{resource, column, c.Fleet.Free(column), c})
 			c.filters = append(c.filters, &c.Needs[len(c.Needs)-1])
 		}
 	}
+}
+
+// columnFor keeps a need for GPU off a host's NvidiaGPU in two cases. At format 1 a server of the first release may lead
+// next, and would find the host overfull. And two needs that were checked against one amount could each pass, and
+// together not fit.
+func (c *Checker) columnFor(need string) string {
+	if need == spec.GPU && (c.Fleet.State().Format() == 1 || c.Workload.Spec.Resources.Get(spec.NvidiaGPU) > 0) {
+		return spec.OwnGPU
+	}
+	return need
 }
 
 // Met reports whether a host has the amount free.
@@ -49,11 +62,12 @@ func (n *Need) passes(at fleet.Slot, as Mode) bool {
 }
 
 func (n *Need) heldBy(p *state.Placement) int64 {
-	return n.checker.Workload.Reservation(p.Version).Resources.Get(n.Name)
+	f := n.checker.Fleet
+	return f.Stock(f.Slot(p.Host)).Count(n.checker.Workload.Reservation(p.Version).Resources, n.column)
 }
 
 func (n *Need) lackedBy(at fleet.Slot) bool {
-	return n.checker.Fleet.Host(at).InForce.Resources.Get(n.Name) < n.Millis
+	return n.checker.Fleet.Stock(at).Offers(n.column) < n.Millis
 }
 
 // scarcestFirst returns the filters with a resource that none of some hosts has free, if there is one, ahead of the
@@ -78,7 +92,12 @@ func (n *Need) describe(at fleet.Slot, as Mode) []description {
 }
 
 func (n *Need) summarise(example fleet.Slot) string {
-	return fmt.Sprintf("needs %s, most free is %s on %s", n.format(n.Millis), n.format(n.free[example]), n.checker.Fleet.Host(example).Name)
+	f := n.checker.Fleet
+	text := fmt.Sprintf("needs %s, most free is %s on %s", n.format(n.Millis), n.format(n.free[example]), f.Host(example).Name)
+	if n.Name == spec.GPU && f.State().Format() == 1 && f.Stock(example).PoolsGPUs() {
+		text += ", whose " + spec.NvidiaGPU + " counts only once the cluster's format is raised"
+	}
+	return text
 }
 
 func (n *Need) format(millis int64) api.Quantity { return spec.FormatQuantity(n.Name, millis) }

@@ -99,7 +99,7 @@ func (c *Checker) RoomOn(at fleet.Slot, wanted int) int {
 			return 0
 		}
 		wanted = int(min(int64(wanted), n.free[at]/n.Millis))
-		if cards := c.Fleet.Cards(n.Name).Free(at); cards != nil {
+		if cards := c.Fleet.Cards(c.Fleet.Stock(at).Serves(n.Name)).Free(at); cards != nil {
 			wanted = min(wanted, RoomOnCards(cards, n.Millis))
 		}
 	}

@@ -12,8 +12,9 @@ import (
 
 // room is what is really free on a host: what neither a stopping placement holds, nor one that has been told to start.
 type room struct {
-	st   *state.State
-	free spec.Resources // below zero where the host is overfull
+	st    *state.State
+	stock spec.Resources
+	free  spec.Resources // below zero where the host is overfull
 
 	// These have one stopping placement for each thing that is held, to name as the obstacle.
 	byResource map[string]*state.Stopping
@@ -33,7 +34,7 @@ func cardsOf(p *state.Placement, needs spec.Resources) iter.Seq2[card, int64] {
 	return func(yield func(card, int64) bool) {
 		for _, set := range p.Cards() {
 			for _, id := range set.IDs {
-				if !yield(card{set.Resource, id}, spec.ShareOfCard(needs.Get(set.Resource))) {
+				if !yield(card{set.Resource, id}, spec.ShareOfCard(needs.OnCards(set.Resource))) {
 					return
 				}
 			}
@@ -43,8 +44,9 @@ func cardsOf(p *state.Placement, needs spec.Resources) iter.Seq2[card, int64] {
 
 // roomOn measures a host on which some placements have not been told to start.
 func roomOn(st *state.State, host string, unstarted []*state.Placement) *room {
+	stock := st.Host(host).InForce.Resources
 	r := &room{
-		st: st, free: st.Host(host).InForce.Resources.Plus(st.Usage(host).Resources, -1),
+		st: st, stock: stock, free: stock.Plus(stock.Named(st.Usage(host).Resources), -1),
 		byResource: map[string]*state.Stopping{}, byWorkload: map[string]*state.Stopping{}, byAutoPort: map[uint16]*state.Stopping{},
 		byCard: map[card]*state.Stopping{}, cardsUsed: map[card]int64{},
 	}
@@ -62,7 +64,7 @@ func roomOn(st *state.State, host string, unstarted []*state.Placement) *room {
 
 func (r *room) hold(s *state.Stopping) {
 	r.byWorkload[s.Placement.Workload] = s
-	for _, held := range s.Stop.Resources {
+	for _, held := range r.stock.Named(s.Stop.Resources) {
 		if held.Millis > 0 {
 			r.byResource[held.Name] = s
 			// It stops at zero, since nothing bounds the sum of what is stopping.
@@ -88,7 +90,7 @@ func (r *room) reservation(p *state.Placement) spec.Reservation {
 // take counts a placement's room as in use, or with a sign of -1 as free.
 func (r *room) take(p *state.Placement, sign int64) {
 	needs := r.reservation(p).Resources
-	r.free = r.free.Plus(needs, -sign)
+	r.free = r.free.Plus(r.stock.Named(needs), -sign)
 	for c, share := range cardsOf(p, needs) {
 		r.cardsUsed[c] += sign * share
 	}
@@ -117,7 +119,7 @@ func (r *room) obstacle(p *state.Placement) (in *state.Stopping, why string) {
 		}
 	}
 	reserved := r.reservation(p)
-	for _, need := range reserved.Resources {
+	for _, need := range r.stock.Named(reserved.Resources) {
 		if s := r.byResource[need.Name]; s != nil && need.Millis > max(0, r.free.Get(need.Name)) {
 			return s, "holds " + need.Name + " that this one needs"
 		}

@@ -54,7 +54,7 @@ func (t *Txn) cardsFor(p *state.Placement, w *state.Workload) (cards spec.Device
 	at := t.Fleet.Slot(p.Host)
 	for _, set := range t.Fleet.Host(at).InForce.Devices {
 		ids := p.Cards().Of(set.Resource)
-		if w.Spec.Resources.Get(set.Resource) == 0 {
+		if t.Fleet.Stock(at).Count(w.Spec.Resources, set.Resource) == 0 {
 			continue
 		}
 		if ids == nil {
