@@ -35,3 +35,29 @@ func BenchmarkConvert10000Hosts(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkConvert1000Services does the same for the largest stack.
+func BenchmarkConvert1000Services(b *testing.B) {
+	const services = 1000
+	for _, format := range []struct{ name, head, each string }{
+		{"compose", "services:\n", "  s%d:\n    image: shop:${TAG}\n    environment: [A=1, B=2, C=$TAG]\n    labels: [tier=front, ci=true]\n" +
+			"    ports: ['80:80']\n    volumes: ['./data:/data']\n" +
+			"    deploy:\n      replicas: 2\n      placement: {constraints: [node.labels.disk == ssd]}\n      resources: {reservations: {memory: 1g}}\n"},
+		{"rancher", "", "s%d:\n  image: shop:${TAG}\n  ports: ['80:80']\n  labels: {'io.rancher.scheduler.affinity:host_label': disk=ssd}\n"},
+	} {
+		var text strings.Builder
+		text.WriteString(format.head)
+		for i := range services {
+			fmt.Fprintf(&text, format.each, i)
+		}
+		b.Run(format.name, func(b *testing.B) {
+			for b.Loop() {
+				m, err := loadText(text.String(), manifest.Options{Stack: "s", Env: map[string]string{"TAG": "1"}})
+				if err != nil || len(m.Workloads) != services {
+					b.Fatalf("%d services were not read: %v", services, err)
+				}
+				toYAML(b, m)
+			}
+		})
+	}
+}

@@ -17,6 +17,12 @@ var namesALine = regexp.MustCompile(`^<stdin>:[1-9]\d*: `)
 // being written and read. It is seeded from the archives whose names start with a prefix.
 func fuzzFormat(f *testing.F, format string, prefixes ...string) {
 	f.Helper()
+	fuzzOptions(f, manifest.Options{Format: format}, prefixes...)
+}
+
+func fuzzOptions(f *testing.F, opts manifest.Options, prefixes ...string) {
+	f.Helper()
+	opts.Stack, opts.Env = "s", map[string]string{"QUEUES": "a,b", "COUNT": "2"}
 	for path, archive := range archives(f) {
 		for _, prefix := range prefixes {
 			for _, file := range archive.Files {
@@ -27,7 +33,7 @@ func fuzzFormat(f *testing.F, format string, prefixes ...string) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		m, err := loadText(text, manifest.Options{Format: format, Stack: "s", Env: map[string]string{"QUEUES": "a,b", "COUNT": "2"}})
+		m, err := loadText(text, opts)
 		if err != nil {
 			if !namesALine.MatchString(err.Error()) {
 				t.Fatalf("the error names no line: %v", err)
@@ -50,6 +56,10 @@ func FuzzRancher(f *testing.F)    { fuzzFormat(f, "rancher", "rancher") }
 func FuzzCompose(f *testing.F)    { fuzzFormat(f, "compose", "compose", "swarm") }
 func FuzzKubernetes(f *testing.F) { fuzzFormat(f, "kubernetes", "kubernetes") }
 func FuzzAnsible(f *testing.F)    { fuzzFormat(f, "ansible", "ansible") }
+
+func FuzzComposeWithData(f *testing.F) {
+	fuzzOptions(f, manifest.Options{Format: "compose", WithData: true, Profiles: []string{"*"}}, "compose", "swarm")
+}
 
 func FuzzLabelsKeepTheirSpelling(f *testing.F) {
 	for _, text := range []string{"no", "1.10", "007", "", "~", "<<", "1e999", "12:30", "“a”", " a\n b ", "é: #", "2026-01-01", "\u0085"} {

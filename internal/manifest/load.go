@@ -97,8 +97,11 @@ func isINI(f *source.File) bool {
 
 // isRancher recognises a Rancher file by its only document, for when its name does not show what it is.
 func (l *loader) isRancher(f *source.File, doc *source.Node) bool {
-	if format := l.recognise(doc); l.opts.Format != "" || format != "" && format != formatCompose {
+	switch format := l.recognise(doc); {
+	case l.opts.Format != "" || format != "" && format != formatCompose:
 		return false
+	case format == "" && l.amendsVersion1(f, doc):
+		return true
 	}
 	return !compose.IsFragment(doc) && rancher.Recognise(f, doc) || docker.MajorVersion(doc) == "2" && sibling(f.Name, rancher.RancherFile) != ""
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/manifest/compose"
+	"github.com/berth/berth/internal/manifest/internal/docker"
 	"github.com/berth/berth/internal/manifest/internal/source"
 	"github.com/berth/berth/internal/manifest/rancher"
 )
@@ -15,16 +16,56 @@ import (
 type stack struct {
 	folder  string
 	rancher []*source.File
-	compose *compose.File
+	// overlays are those of the Rancher files that were named after one that defines services.
+	overlays []*source.File
+	compose  *compose.File
+}
+
+// rancherStackOf returns the stack of a file's folder, or nil.
+func (l *loader) rancherStackOf(f *source.File) *stack {
+	folder := filepath.Dir(absolute(f.Name))
+	if i := slices.IndexFunc(l.stacks, func(s *stack) bool { return s.folder == folder }); i >= 0 {
+		return l.stacks[i]
+	}
+	return nil
 }
 
 func (l *loader) addRancherFile(f *source.File) {
-	folder := filepath.Dir(absolute(f.Name))
-	i := slices.IndexFunc(l.stacks, func(s *stack) bool { return s.folder == folder })
-	if i < 0 {
-		i, l.stacks = len(l.stacks), append(l.stacks, &stack{folder: folder})
+	s := l.rancherStackOf(f)
+	if s == nil {
+		s = &stack{folder: filepath.Dir(absolute(f.Name))}
+		l.stacks = append(l.stacks, s)
 	}
-	l.stacks[i].rancher = append(l.stacks[i].rancher, f)
+	if l.isNamedAfterBase(f) {
+		s.overlays = append(s.overlays, f)
+	}
+	s.rancher = append(s.rancher, f)
+}
+
+// isNamedAfterBase reports whether a file has a path of its own, after a Rancher file beside it that defines services.
+func (l *loader) isNamedAfterBase(f *source.File) bool {
+	s := l.rancherStackOf(f)
+	return s != nil && f.Name == l.path && slices.ContainsFunc(s.rancher, func(earlier *source.File) bool {
+		return !rancher.IsNamed(earlier.Name, rancher.RancherFile) && !docker.IsOverride(earlier.Name)
+	})
+}
+
+// amendsVersion1 reports whether a document is an overlay in the version 1 layout, which may have no image to be known by.
+func (l *loader) amendsVersion1(f *source.File, doc *source.Node) bool {
+	return len(doc.Fields) > 0 && !slices.ContainsFunc(doc.Fields, func(service source.Field) bool { return !service.Value.Is(source.Map) }) &&
+		(l.isNamedAfterBase(f) || f.Name != l.path && docker.IsOverride(f.Name) && sibling(f.Name, rancher.DockerFile) != "")
+}
+
+// nameAgain lets a Compose file that was found in a folder count as named, at this place among the paths.
+func (l *loader) nameAgain(path string) {
+	i := slices.IndexFunc(l.stacks, func(s *stack) bool {
+		return s.compose != nil && !s.compose.Named && absolute(s.compose.Name) == absolute(path) && compose.MayBeOverlay(path)
+	})
+	if i >= 0 {
+		s := l.stacks[i]
+		s.compose.Named, s.compose.Argument = true, l.argument
+		l.stacks = append(slices.Delete(l.stacks, i, i+1), s)
+	}
 }
 
 func (l *loader) addComposeDocument(f *source.File, doc *source.Node) {
@@ -91,7 +132,7 @@ func (l *loader) convertRancher(s *stack) error {
 		}
 	}
 	l.warnOfComposeOnly(s.rancher)
-	return rancher.Convert(s.rancher, rancher.Options{Stack: l.opts.Stack, Variables: l.variables}, l.out)
+	return rancher.Convert(s.rancher, rancher.Options{Stack: l.opts.Stack, Variables: l.variables, Overlays: s.overlays}, l.out)
 }
 
 // warnOfComposeOnly warns of what was asked of a Rancher stack, and is done only for a Compose file.

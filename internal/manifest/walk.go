@@ -39,6 +39,7 @@ func (l *loader) loadPath(path string) error {
 	}
 	if !info.IsDir() {
 		defer l.inventories.assign(filepath.Dir)
+		l.nameAgain(path)
 		return l.loadOnce(path, source.OpenStream)
 	}
 	t := &tree{top: filepath.Clean(path)}

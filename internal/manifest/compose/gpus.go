@@ -13,6 +13,9 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
+// visibleDevices is the variable that tells NVIDIA's runtime which cards to give.
+const visibleDevices = "NVIDIA_VISIBLE_DEVICES"
+
 var (
 	// gpuCapabilities has "gpu", and those of Docker's nvidia driver.
 	gpuCapabilities = []string{"gpu", "nvidia", "compute", "compat32", "graphics", "utility", "video", "display"}
@@ -45,8 +48,35 @@ func (c *converter) gpus() error {
 	if err := c.runtime(&most); err != nil {
 		return err
 	}
-	return c.workload.Reserve(most.pos, spec.GPU, api.Quantity(strconv.Itoa(most.count)))
+	// generic_resources is Swarm's way to ask for the same cards.
+	generic, _ := spec.ParseQuantity(spec.GPU, cmp.Or(c.workload.Resources[spec.GPU], "0"))
+	if most.count == 0 && generic == 0 {
+		c.warnOfUnreservedGPUs()
+	}
+	return c.workload.Reserve(most.pos, spec.GPU, api.Quantity(strconv.Itoa(max(0, most.count-int(generic/spec.WholeCard)))))
 }
+
+// warnOfUnreservedGPUs warns of a service that reserves no GPU and seems to use one.
+func (c *converter) warnOfUnreservedGPUs() {
+	for name := range c.workload.Resources {
+		if strings.Contains(strings.ToLower(name), spec.GPU) {
+			return
+		}
+	}
+	const advice = "%s reserves no GPU; ask for one under deploy.resources.reservations.devices"
+	// A host whose default runtime is NVIDIA's needs nothing else.
+	if n := c.service.Get("environment").Last(visibleDevices); n != nil && !showsNoCard(n.Text) {
+		c.Out.Warnf(n.Pos, advice, visibleDevices+" alone")
+	}
+	if n := c.deploy.Get("resources").Get("limits").Last("devices"); n != nil {
+		c.Out.Warnf(n.Pos, advice, "a device under limits")
+	}
+	if n := c.service.Last("device_requests"); n != nil {
+		c.Out.Warnf(n.Pos, advice, "device_requests")
+	}
+}
+
+func showsNoCard(ids string) bool { return ids == "" || ids == "none" || ids == "void" }
 
 // deviceRequest reads an item of gpus or of deploy's devices. resource is what it asks for if it does not say.
 func (c *converter) deviceRequest(n *source.Node, resource string, gpus *cards) error {
@@ -128,12 +158,12 @@ func (c *converter) runtime(gpus *cards) error {
 		return err
 	}
 	if name == "nvidia" {
-		visible := cmp.Or(c.service.Get("environment").Last("NVIDIA_VISIBLE_DEVICES"), textAt(n.Pos, "all"))
-		ids, err := c.Text(visible, "NVIDIA_VISIBLE_DEVICES")
+		visible := cmp.Or(c.service.Get("environment").Last(visibleDevices), textAt(n.Pos, "all"))
+		ids, err := c.Text(visible, visibleDevices)
 		if err != nil {
 			return err
 		}
-		if ids != "" && ids != "none" && ids != "void" {
+		if !showsNoCard(ids) {
 			gpus.add(n.Pos, c.countChosen(visible.Pos, ids))
 			return nil
 		}

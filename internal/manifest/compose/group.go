@@ -18,6 +18,11 @@ var (
 	overrideNames = []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
 )
 
+// MayBeOverlay reports whether a file's name leaves open what it is: neither a project's main file nor an override.
+func MayBeOverlay(path string) bool {
+	return !slices.Contains(mainNames, filepath.Base(path)) && !docker.IsOverride(path)
+}
+
 // stack is files that merge into one project.
 type stack struct {
 	files []*File
@@ -42,6 +47,8 @@ type outline struct {
 	// amended has the services that have nothing to run, and so must be defined in some other file.
 	amended  []string
 	includes bool
+	// awaited has the services that the file depends on and does not define.
+	awaited []string
 	// overrides are the files beside it that amend it without being named.
 	overrides []*outline
 }
@@ -59,8 +66,14 @@ func outlineOf(f *File, variables map[string]string) *outline {
 				o.services = append(o.services, service.Key)
 			}
 			runs[service.Key] = ran || standsByItself(service.Value, o.folder)
+			if dependencies := service.Value.Get("depends_on"); dependencies != nil {
+				for _, f := range namesAsMap(otherPath, dependencies).Fields {
+					o.awaited = append(o.awaited, f.Key)
+				}
+			}
 		}
 	}
+	o.awaited = slices.DeleteFunc(o.awaited, func(name string) bool { _, defined := runs[name]; return defined || o.includes })
 	if !o.includes {
 		o.amended = slices.DeleteFunc(slices.Clone(o.services), func(name string) bool { return runs[name] })
 	}
@@ -234,8 +247,12 @@ func (g *grouper) amendedBy(o *outline) *stack {
 // doubt returns the warning for a file that is a stack of its own and looks like an overlay, or "".
 func (g *grouper) doubt(o *outline) string {
 	sharing, shared := g.sharing(o)
-	s := cmp.Or(sharing, g.latest)
-	switch amends := !o.isWhole() && (sharing != nil || o.Named) || docker.IsOverride(o.Name); {
+	var awaited *stack
+	for _, name := range o.awaited {
+		awaited = cmp.Or(awaited, g.byService[name])
+	}
+	s := cmp.Or(sharing, awaited, g.latest)
+	switch amends := !o.isWhole() && (sharing != nil || o.Named) || awaited != nil || docker.IsOverride(o.Name); {
 	case s == nil:
 	case o.name == "" && (amends || shared > 0):
 		return standsAlone(s.first, "it is a whole project in another folder")

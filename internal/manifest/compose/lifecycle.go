@@ -31,10 +31,13 @@ func (c *converter) lifecycle() error {
 	if err := c.stopTimeout(); err != nil {
 		return err
 	}
-	if c.jobMode == nil && !extension.Has("job") {
+	configured := c.deploy.Last("update_config") != nil
+	switch {
+	case extension.Get("fixed").Spelling() == "true" && !configured: // fixed work takes no update
+		return nil
+	case c.jobMode == nil && !extension.Has("job"):
 		return c.update()
-	}
-	if c.deploy.Last("update_config") != nil {
+	case configured:
 		c.Out.Warnf(c.definition.Locate("deploy.update_config"), "update_config is ignored, since what a job runs cannot change")
 	}
 	return c.job()

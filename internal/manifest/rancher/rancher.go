@@ -33,6 +33,8 @@ type Options struct {
 	Stack string
 	// Variables win over the catalog's defaults.
 	Variables map[string]string
+	// Overlays are the files that amend the others, though their names do not say so.
+	Overlays []*source.File
 }
 
 // IsTemplate reports whether a file uses what Rancher gives to templates.
@@ -74,7 +76,7 @@ type stack struct {
 // Convert reads the files of one stack.
 func Convert(files []*source.File, opts Options, out *source.Output) error {
 	files = slices.Clone(files)
-	slices.SortStableFunc(files, func(a, b *source.File) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(files, func(a, b *source.File) int { return cmp.Compare(opts.rank(a), opts.rank(b)) })
 	name, err := docker.StackName(opts.Stack, files[0])
 	if err != nil {
 		return err
@@ -84,7 +86,7 @@ func Convert(files []*source.File, opts Options, out *source.Output) error {
 		return err
 	}
 	for _, f := range files {
-		if err := st.readServices(f); err != nil {
+		if err := st.readServices(f, opts.rank(f) > 0); err != nil {
 			return err
 		}
 	}
@@ -100,11 +102,11 @@ func Convert(files []*source.File, opts Options, out *source.Output) error {
 }
 
 // rank orders a stack's files: zero for one that defines services, and higher for one that amends them later.
-func rank(f *source.File) int {
+func (o Options) rank(f *source.File) int {
 	switch {
 	case IsNamed(f.Name, RancherFile):
 		return 2
-	case docker.IsOverride(f.Name):
+	case docker.IsOverride(f.Name), slices.Contains(o.Overlays, f):
 		return 1
 	}
 	return 0
@@ -129,7 +131,7 @@ func (st *stack) parse(f *source.File, values map[string]string, out *source.Out
 	return documents, nil
 }
 
-func (st *stack) readServices(f *source.File) error {
+func (st *stack) readServices(f *source.File, amends bool) error {
 	documents, err := st.parse(f, st.Variables, st.Out, st.warnOfRepeats)
 	if err != nil {
 		return err
@@ -140,7 +142,7 @@ func (st *stack) readServices(f *source.File) error {
 			return err
 		}
 		for _, section := range sections {
-			if err := st.readSection(section, rank(f) > 0); err != nil {
+			if err := st.readSection(section, amends); err != nil {
 				return err
 			}
 		}
