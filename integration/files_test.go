@@ -286,3 +286,35 @@ func TestConvertAndSimulateNeedNoServer(t *testing.T) {
 	wantText(t, c.exits(1, "simulate", "-f", hosts, "-f", stack, "--env", "N=3", "--stack", "shop").stdout, "shop.web: 1 replica pending")
 	wantText(t, c.exits(2, "simulate", "-f", hosts, "-f", converted, "--lose", "zone=c").stderr, "no host matches")
 }
+
+func TestImportedServiceRollsOutAndItsEnvironmentStaysOutOfDiffs(t *testing.T) {
+	t.Parallel()
+	stack := saveFile(t, "compose.yaml", `name: shop
+services:
+  web:
+    image: shop:${TAG}
+    gpus: 1
+    environment: [MODE=fixed-secret, "PASSWORD=${PASSWORD}"]
+    deploy: {replicas: 2}
+`)
+	with := func(command, tag, password string, more ...string) []string {
+		return append([]string{command, "-f", stack, "--with-data", "--env", "TAG=" + tag, "--env", "PASSWORD=" + password}, more...)
+	}
+	c := startCluster(t, 1, patientLiveness...)
+	c.berth("apply", "--agentless", "-f", saveFile(t, "node.yaml", "apiVersion: v1\nkind: Node\nmetadata: {name: n1}\nstatus: {allocatable: {nvidia.com/gpu: 1}}\n"))
+	printed := c.exits(1, with("diff", "1", "old-secret", "-o", "json")...).stdout + c.berth(with("apply", "1", "old-secret")...)
+	wantText(t, printed, "shop.web/0 is starting on n1")
+	wantText(t, string(must(c.api.Workload(c.ctx, "shop.web"))(t).Data), `"PASSWORD":"old-secret"`)
+	c.berth(with("diff", "1", "old-secret")...)
+
+	text := c.exits(1, with("diff", "2", "new-secret")...).stdout
+	wantText(t, text, `- data.image: "shop:1"`, `+ data.image: "shop:2"`, "+ data.environment.PASSWORD: (hidden)", "this starts a rollout")
+	if strings.Contains(text, "MODE") {
+		t.Errorf("a variable that stays shows as a change:\n%s", text)
+	}
+	printed += text + c.exits(1, with("diff", "2", "new-secret", "-o", "json")...).stdout +
+		c.berth(with("apply", "2", "new-secret")...) + c.berth("rollout", "history", "shop.web")
+	if strings.Contains(printed, "-secret") {
+		t.Errorf("a value of the environment is printed:\n%s", printed)
+	}
+}

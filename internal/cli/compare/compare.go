@@ -2,6 +2,7 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,8 @@ import (
 type Field struct {
 	Name  string `json:"field"`
 	Value string `json:"value"`
+	// secret is compared, and never shown.
+	secret string
 }
 
 // Change is how one object's fields differ from another's.
@@ -27,7 +30,8 @@ func Hosts(before, after *api.Host) Change { return between(hostFields(before), 
 
 // Workloads compares two workloads. The first may be nil.
 func Workloads(before, after *api.Workload) Change {
-	return between(workloadFields(before), workloadFields(after))
+	was, is := dataFields(cmp.Or(before, new(api.Workload)).Data, after.Data)
+	return between(append(workloadFields(before), was...), append(workloadFields(after), is...))
 }
 
 // Teams compares two teams. The first may be nil.
@@ -35,7 +39,8 @@ func Teams(before, after *api.Team) Change { return between(teamFields(before), 
 
 // Versions compares two versions of a workload. The first may be nil.
 func Versions(before, after *api.Version) Change {
-	return between(versionFields(before), versionFields(after))
+	was, is := dataFields(cmp.Or(before, new(api.Version)).Data, after.Data)
+	return between(append(versionFields(before), was...), append(versionFields(after), is...))
 }
 
 func between(before, after []Field) Change {
@@ -76,7 +81,7 @@ type fieldList []Field
 func (l *fieldList) add(name string, values ...string) {
 	for _, value := range values {
 		if value != "" {
-			*l = append(*l, Field{name, value})
+			*l = append(*l, Field{Name: name, Value: value})
 		}
 	}
 }
@@ -139,7 +144,6 @@ func workloadFields(w *api.Workload) (l fieldList) {
 	l.add("stopIfCutOff", w.StopIfCutOff)
 	l.add("job", render.JobSettings(w.Job)...)
 	l.add("ttl", w.TTL)
-	l.add("data", string(w.Data))
 	l.add("stack", w.Stack)
 	return l
 }
@@ -160,6 +164,6 @@ func versionFields(v *api.Version) fieldList {
 	if v == nil {
 		return nil
 	}
-	l := workloadFields(&api.Workload{Resources: v.Resources, Ports: v.Ports, AutoPorts: v.AutoPorts, Rules: v.Rules, Tolerations: v.Tolerations, Data: v.Data})
+	l := workloadFields(&api.Workload{Resources: v.Resources, Ports: v.Ports, AutoPorts: v.AutoPorts, Rules: v.Rules, Tolerations: v.Tolerations})
 	return slices.DeleteFunc(l, func(f Field) bool { return f.Name == "replicas" })
 }

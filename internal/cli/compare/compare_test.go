@@ -56,3 +56,19 @@ func fill(v reflect.Value) {
 		v.SetMapIndex(one(v.Type().Key()), one(v.Type().Elem()))
 	}
 }
+
+func TestEnvironmentIsComparedAndNotShown(t *testing.T) {
+	for _, data := range [][2]string{
+		{`{"environment":{"A":"old","B":"same"}}`, `{"environment":{"A":"new","B":"same"}}`},
+		{`{"environment":["A=old","B=same"]}`, `{"environment":["B=same","A=new"]}`},
+	} {
+		change := compare.Workloads(&api.Workload{Data: []byte(data[0])}, &api.Workload{Data: []byte(data[1])})
+		const field = `[{"field":"data.environment.A","value":"(hidden)"}]`
+		if got, _ := json.Marshal(change); string(got) != `{"removed":`+field+`,"added":`+field+`}` {
+			t.Errorf("%s: the change is %s", data, got)
+		}
+		if got := compare.WithoutSecrets([]byte(data[0])); string(got) != `{"environment":{"A":"(hidden)","B":"(hidden)"}}` {
+			t.Errorf("%s is shown as %s", data[0], got)
+		}
+	}
+}

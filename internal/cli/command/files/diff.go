@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/cli/compare"
 	"github.com/berth/berth/internal/cli/fileflags"
 	"github.com/berth/berth/internal/cli/render"
 	"github.com/berth/berth/internal/cli/session"
@@ -72,7 +73,25 @@ func computeDiff(s *session.Session, apply *api.Apply, force bool) (*difference,
 	}
 	d.Changes, d.Events = before.changesBy(result.Events), result.Events
 	d.Pending, d.Warnings = pendingIn(result.Events), result.Warnings
+	d.hideSecrets()
 	return d, nil
+}
+
+// hideSecrets hides the environment wherever -o json would print it, since a diff often ends up in a review or a log.
+func (d *difference) hideSecrets() {
+	for i := range d.Stranded {
+		d.Stranded[i].Data = compare.WithoutSecrets(d.Stranded[i].Data)
+	}
+	for _, e := range d.Events {
+		for _, p := range []*api.Placement{e.Placement, e.From} {
+			if p != nil {
+				p.Data = compare.WithoutSecrets(p.Data)
+			}
+		}
+		if e.Workload != nil { // Pending points to these too
+			e.Workload.Data = compare.WithoutSecrets(e.Workload.Data)
+		}
+	}
 }
 
 func showDifference(s *session.Session, d *difference) {
