@@ -123,6 +123,7 @@ func TestInventoriesAreRefused(t *testing.T) {
 		{"taint with no effect", "[g]\na node_taints=a=b\n", 2, "needs an effect"},
 		{"unknown effect", "g:\n  hosts:\n    a:\n      node_taints:\n      - a:NoSchedule\n      - b:Never\n", 6, "NoSchedule"},
 		{"taints as dicts", "[g]\na node_taints=\"[{'key': 'a'}]\"\n", 2, "list of text"},
+		{"label with a colon", "all:\n  hosts: {a: }\n  vars:\n    node_labels:\n      disk:\u00a0ssd\n", 5, "plain space"},
 		{"flag with no value", "[agent]\na extra_agent_args='--node-label --debug'\n", 2, "has no value"},
 		{"curly quotes in a flag", "[agent]\na extra_agent_args='--node-label “a=b”'\n", 2, "curly"},
 		{"dynamic", "plugin: aws_ec2\n", 1, "dynamic"},
@@ -166,6 +167,16 @@ func TestRulesThatCannotBeKeptAreRefused(t *testing.T) {
 		{"extends itself", "services:\n  a:\n    extends: a\n", 3, "circle"},
 		{"overlapping ports", "services:\n  a:\n    ports:\n    - 80:80\n    - 10.0.0.1:80:81\n", 5, "overlaps"},
 	})
+}
+
+func TestProjectNameIsCleanedOnlyIfItIsASCII(t *testing.T) {
+	const services = "\nservices: {a: {image: x}}"
+	if m, err := loadText("name: My App"+services, manifest.Options{}); err != nil || m.Workloads[0].Name != "myapp.a" {
+		t.Errorf("got %+v, %v", m, err)
+	}
+	if _, err := loadText("name: Café"+services, manifest.Options{}); err == nil || !strings.Contains(err.Error(), "give --stack") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestLimitsHold(t *testing.T) {

@@ -148,6 +148,10 @@ func (s *nodeSettings) eachItem(n *source.Node, visit func(source.Pos, string) e
 
 func (s *nodeSettings) addLabel(pos source.Pos, text string) error {
 	key, value, _ := strings.Cut(text, "=")
+	// No key of Kubernetes has a colon, so this was meant as an entry of a dict.
+	if strings.Contains(key, ":") {
+		return pos.Errorf("the label %.128q must be key=value, or in a dict have a plain space after its colon", text)
+	}
 	return s.add(&s.labels, setting{Pos: pos, key: key, value: strings.Trim(value, `"'`)})
 }
 

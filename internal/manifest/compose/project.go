@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/berth/berth/internal/manifest/internal/docker"
 	"github.com/berth/berth/internal/manifest/internal/source"
@@ -77,7 +78,9 @@ func (p *Project) findName(files []*File) error {
 	if err == nil {
 		return nil
 	}
-	if p.name = normalName(p.name); spec.CheckName(p.name) == nil {
+	// Dropping other letters would give names that nobody expects, and that depend on how an accent is encoded.
+	isASCII := !strings.ContainsFunc(p.name, func(r rune) bool { return r > unicode.MaxASCII })
+	if p.name = normalName(p.name); isASCII && spec.CheckName(p.name) == nil {
 		return nil
 	}
 	return pos.Errorf("the project's name or folder cannot name the stack, so give --stack: %w", err)
