@@ -26,15 +26,25 @@ func TestInventoriesAreReadAsAnsibleReadsThem(t *testing.T) {
 		t.Skip("it needs ansible-inventory, and a few seconds")
 	}
 	program, _ = filepath.EvalSymlinks(program)
+	// A long run goes in batches, so that -run can repeat one.
+	const batch = 100
+	for first := 0; first < *inventorySeeds; first += batch {
+		t.Run(fmt.Sprint("from=", first), func(t *testing.T) { compareWithAnsible(t, program, first, min(batch, *inventorySeeds-first)) })
+	}
+}
+
+func compareWithAnsible(t *testing.T, program string, first, count int) {
+	t.Helper()
 	top := t.TempDir()
-	paths := make([]string, *inventorySeeds)
-	for seed := range paths {
+	paths := make([]string, count)
+	for i := range paths {
+		seed := first + i
 		folder := filepath.Join(top, strconv.Itoa(seed), "inventory")
 		files, named := generateInventory(uint64(seed))
 		for name, text := range files {
 			writeFile(t, filepath.Join(folder, name), text)
 		}
-		paths[seed] = filepath.Join(folder, named)
+		paths[i] = filepath.Join(folder, named)
 	}
 	list := exec.CommandContext(t.Context(), filepath.Join(filepath.Dir(program), "python3"), append([]string{"testdata/list_inventories.py"}, paths...)...)
 	list.Env = []string{"HOME=" + top, "LC_ALL=C.UTF-8"}
@@ -42,7 +52,8 @@ func TestInventoriesAreReadAsAnsibleReadsThem(t *testing.T) {
 	if output, err := list.CombinedOutput(); err != nil || strings.Contains(string(output), "Failed to parse") {
 		t.Fatalf("%v: %s", err, output)
 	}
-	for seed, path := range paths {
+	for i, path := range paths {
+		seed := first + i
 		m, err := manifest.Load([]string{path}, manifest.Options{GroupLabels: true})
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
