@@ -55,6 +55,12 @@ func compareWithAnsible(t *testing.T, program string, first, count int) {
 	for i, path := range paths {
 		seed := first + i
 		m, err := manifest.Load([]string{path}, manifest.Options{GroupLabels: true})
+		want := hostsInListing(t, path+".json")
+		// A lone file of empty groups is refused on purpose, since it may be a slip in another format.
+		if err != nil && len(want) == 0 && strings.Contains(err.Error(), "an inventory with no hosts") {
+			t.Logf("seed %d has no hosts, and is refused", seed)
+			continue
+		}
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
@@ -62,7 +68,7 @@ func compareWithAnsible(t *testing.T, program string, first, count int) {
 		for _, h := range m.Hosts {
 			got[h.Name] = api.Host{Labels: h.Labels, Taints: h.Taints}
 		}
-		if want := hostsInListing(t, path+".json"); !reflect.DeepEqual(got, want) {
+		if !reflect.DeepEqual(got, want) {
 			files, _ := generateInventory(uint64(seed))
 			for _, name := range slices.Sorted(maps.Keys(files)) {
 				t.Logf("%s:\n%s", name, files[name])

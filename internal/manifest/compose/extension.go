@@ -42,8 +42,8 @@ func (c *converter) extension() error {
 	if w.PerHost && n.Get("replicas").Is(source.Null) {
 		w.Replicas = nil
 	}
-	w.Rules = append(rules, w.Rules...)                                                                                //nolint:gocritic // The service's own come first.
-	w.Ports = append(ports, slices.DeleteFunc(w.Ports, func(p api.Port) bool { return slices.Contains(ports, p) })...) //nolint:gocritic // Likewise.
+	w.Rules = slices.Concat(rules, w.Rules)
+	w.Ports = slices.Concat(ports, slices.DeleteFunc(w.Ports, func(p api.Port) bool { return slices.Contains(ports, p) }))
 	c.locateExtension(n, map[string]int{"rules": len(rules), "ports": len(ports)})
 	return nil
 }
