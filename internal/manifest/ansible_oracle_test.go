@@ -68,6 +68,10 @@ func compareWithAnsible(t *testing.T, program string, first, count int) {
 		for _, h := range m.Hosts {
 			got[h.Name] = api.Host{Labels: h.Labels, Taints: h.Taints}
 		}
+		// Ansible loses from its listing a host that is only in "all" and has the name of a group. Berth keeps it.
+		if _, listed := want["db"]; !listed && !slices.ContainsFunc(someGroups, func(g string) bool { return got["db"].Labels["group/"+g] != "" }) {
+			delete(got, "db")
+		}
 		if !reflect.DeepEqual(got, want) {
 			files, _ := generateInventory(uint64(seed))
 			for _, name := range slices.Sorted(maps.Keys(files)) {
