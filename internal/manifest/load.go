@@ -115,7 +115,7 @@ func (l *loader) recognise(doc *source.Node) string {
 		return formatKubernetes
 	case native.Recognise(doc):
 		return formatBerth
-	case ansible.HasServicesGroup(doc):
+	case ansible.HasServicesGroup(doc), doc.Has("services") && len(doc.Get("services").Fields) == 0 && ansible.RecogniseYAML(doc):
 		return formatAnsible
 	case compose.Recognise(doc):
 		return formatCompose
