@@ -196,6 +196,7 @@ linters:
             - pkg: github.com/berth/berth/
           allow:
             - github.com/berth/berth/api
+            - github.com/berth/berth/internal/secret
             - github.com/berth/berth/internal/spec
             - github.com/berth/berth/client
             - github.com/berth/berth/internal/agent

@@ -44,6 +44,8 @@ const (
 	EventTokenRevoked     EventType = "token-revoked"
 	EventTeamChanged      EventType = "team-changed"
 	EventTeamDeleted      EventType = "team-deleted"
+	// EventTokenChanged says that a token was rotated, or that a join token was used.
+	EventTokenChanged EventType = "token-changed"
 	// EventStopped says that a placement which was stopping no longer holds anything.
 	EventStopped EventType = "stopped"
 	// EventRunEnded says that a placement of a job is done, or has failed. Another event removes or replaces it.

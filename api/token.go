@@ -21,6 +21,8 @@ const (
 	TokenOrchestrator TokenRole = "orchestrator"
 	// TokenAdmin may do anything.
 	TokenAdmin TokenRole = "admin"
+	// TokenJoin only enrols new hosts, each of which gets an agent's token of its own.
+	TokenJoin TokenRole = "join"
 )
 
 // Token describes a bearer token. It never holds the secret, or a hash of it.
@@ -33,6 +35,12 @@ type Token struct {
 	Team    string    `json:"team,omitzero"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
+	// Uses is how many hosts a join token may enrol, if that is limited, and Used how many it has.
+	Uses int `json:"uses,omitzero"`
+	Used int `json:"used,omitzero"`
+	// Rotated is when it last got a new secret, and OverlapEnds when the one before stops working.
+	Rotated     time.Time `json:"rotated,omitzero"`
+	OverlapEnds time.Time `json:"overlapEnds,omitzero"`
 }
 
 // NewToken asks for a token.
@@ -45,6 +53,25 @@ type NewToken struct {
 	TTL string `json:"ttl,omitzero"`
 	// Secret lets a caller generate the secret itself, so that it still has it if the answer is lost. It is
 	// SecretPrefix and then SecretLength random characters of A-Z and 2-7.
+	Secret string `json:"secret,omitzero"`
+	// Uses is how many hosts a join token may enrol. Left out, there is no limit.
+	Uses int `json:"uses,omitzero"`
+}
+
+// Enrolment asks for the token of a new host.
+type Enrolment struct {
+	Host string `json:"host"`
+	// Secret is as in NewToken. A repeat with the same one gets the same token, and is not another use.
+	Secret string `json:"secret,omitzero"`
+}
+
+// TokenRotation asks for a token's secret to be replaced.
+type TokenRotation struct {
+	// Overlap is how long the old secret still works. It defaults to "1h", and "0s" ends it at once.
+	Overlap string `json:"overlap,omitzero"`
+	// TTL is how long the new secret lasts. Left out, it lasts as long as the old one was to.
+	TTL string `json:"ttl,omitzero"`
+	// Secret is as in NewToken.
 	Secret string `json:"secret,omitzero"`
 }
 

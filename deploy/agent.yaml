@@ -3,6 +3,7 @@
 server: [10.0.0.1:7420, 10.0.0.2:7420, 10.0.0.3:7420]
 ca-file: ca.crt
 token-file: agent.token
+# join-token-file: join.token    # in place of token-file, for a host that enrols itself
 label:
   zone: a
   disk: ssd

@@ -159,7 +159,7 @@ func (e *Engine) decide(now time.Time, req *Request, work Work) *Outcome {
 		e.rollback()
 		return out
 	}
-	t.storeToken()
+	t.storeTokens()
 	e.keepLeases(t)
 	e.flaps.keep(t.flapped, now.UnixMilli())
 	e.options.SetAside.takeUpWritten(t)

@@ -31,7 +31,7 @@ func (RaiseFormat) edit(t *transaction) error { //nolint:unparam // It is an Op.
 	if t.st.Format() == state.MaxFormat {
 		t.out.warn("the cluster is at format %d already", state.MaxFormat)
 	} else {
-		t.clusterEvent = new(formatRaised(t.st, state.MaxFormat))
+		t.clusterEvents = []state.Event{formatRaised(t.st, state.MaxFormat)}
 	}
 	return nil
 }

@@ -26,8 +26,8 @@ type transaction struct {
 	// flapped has what the request has changed in flaps, which is kept only if it is carried out.
 	flaps   *flaps
 	flapped map[uint64]flap
-	// clusterEvent is set by an operation on tokens or the format, which does nothing else.
-	clusterEvent *state.Event
+	// clusterEvents are set by an operation on tokens or the format, which does nothing else.
+	clusterEvents []state.Event
 	// raisesTo, if not zero, is the format that the revision raises the cluster to.
 	raisesTo int
 	// written are the workloads whose leases start afresh, or end, if the request is carried out.
@@ -63,8 +63,8 @@ func (t *transaction) edit(req *Request) error {
 	if err := req.Op.edit(t); err != nil {
 		return err
 	}
-	if t.clusterEvent != nil { // it is no concern of the scheduler, so it stays out of the journal
-		t.out.change = &state.Revision{Number: t.st.Revision + 1, Time: t.now.UnixMilli(), Actor: req.Actor, Events: []state.Event{*t.clusterEvent}}
+	if t.clusterEvents != nil { // they are no concern of the scheduler, so they stay out of the journal
+		t.out.change = &state.Revision{Number: t.st.Revision + 1, Time: t.now.UnixMilli(), Actor: req.Actor, Events: t.clusterEvents}
 		return nil
 	}
 	if err := cmp.Or(checkGrowth(before, sizeOf(t.st)), t.sharing.checkGroups(t.st)); err != nil {

@@ -58,6 +58,8 @@ func FuzzDecode(f *testing.F) {
 	decoders := []func(*call) (engine.Op, error){
 		declareHost, patchHost, deleteHost, putWorkload, patchWorkload, apply, revokeToken,
 		func(c *call) (engine.Op, error) { op, _, err := decodeToken(c); return op, err },
+		func(c *call) (engine.Op, error) { op, _, err := decodeEnrolment(c); return op, err },
+		func(c *call) (engine.Op, error) { op, _, err := decodeRotation(c); return op, err },
 		func(c *call) (engine.Op, error) { return nil, c.decodeOptional(new(api.Heartbeat)) },
 		func(c *call) (engine.Op, error) { return nil, c.decodeOptional(new(api.NewPeer)) },
 		func(c *call) (engine.Op, error) { return nil, c.decodeOptional(new(api.Transfer)) },

@@ -21,8 +21,8 @@ import (
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/problem"
-	"github.com/berth/berth/internal/strictjson"
 	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/internal/strictjson"
 	"github.com/berth/berth/internal/watch"
 )
 

@@ -1504,7 +1504,7 @@ paths:
         "409":
           description: |
             - `exists`: a token has that name.
-            - `old-servers`: a `team` and the roles `reviewer`, `operator` and `bridge` need format 2, and some servers are not known to read it.
+            - `old-servers`: a `team` and the roles `reviewer`, `operator`, `bridge` and `join` need format 2, and some servers are not known to read it.
             - `cluster-full`: there are 101,000 tokens.
           content:
             application/problem+json:
@@ -1532,6 +1532,90 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "409":
           description: "`last-admin`: no other admin token would be left. `force` overrides this."
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tokens/{name}/rotate:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: rotateToken
+      tags: [tokens]
+      summary: Give a token a new secret
+      description: |
+        The token keeps its name, its rights and its idempotency keys. The old secret works until the overlap ends.
+
+        Roles: admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TokenRotation"}
+            example: {overlap: 24h}
+      responses:
+        "200":
+          description: The token, and this once, its new secret.
+          headers:
+            Berth-Leader: {$ref: "#/components/headers/Leader"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TokenResult"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: |
+            - `blocked`: the last overlap has not ended, or the caller rotates its own token with an overlap of under a minute. `force` overrides both.
+            - `old-servers`: this needs format 2, and some servers are not known to read it.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/enrol:
+    post:
+      operationId: enrolHost
+      tags: [tokens]
+      summary: Exchange a join token for the token of a new host
+      description: |
+        Creates the agent token `host-NAME`, which is bound to the host and does not expire. The host itself appears when it
+        registers. A join token that is used up gets 403.
+
+        Roles: join, admin.
+      parameters:
+        - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Force"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Enrolment"}
+            example: {host: web-1}
+      responses:
+        "200":
+          description: The host was enrolled with this secret before. No use is counted.
+          headers:
+            Berth-Leader: {$ref: "#/components/headers/Leader"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TokenResult"}
+        "201":
+          description: The host's token, and this once, its secret.
+          headers:
+            Berth-Leader: {$ref: "#/components/headers/Leader"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TokenResult"}
+        "409":
+          description: |
+            - `name-taken`: a host has that name, or a token is bound to it, or a token is named `host-NAME`.
+            - `cluster-full`: there are 100,000 tokens.
           content:
             application/problem+json:
               schema: {$ref: "#/components/schemas/Problem"}
@@ -2665,12 +2749,12 @@ components:
         that one of a job is done or has failed, and another event removes or replaces it.
 
         The others are `host-changed`, `host-deleted`, `workload-changed`, `workload-deleted`,
-        `team-changed`, `team-deleted`, `token-created` and `token-revoked`. `format-raised` and `restored` are about the
+        `team-changed`, `team-deleted`, `token-created`, `token-changed` and `token-revoked`. `format-raised` and `restored` are about the
         whole cluster, and carry only a message.
       type: string
       x-extensible-enum:
         [placed, moved, removed, placement-changed, host-changed, host-deleted, workload-changed, workload-deleted, token-created, token-revoked,
-         stopped, run-ended, format-raised, restored, team-changed, team-deleted]
+         stopped, run-ended, format-raised, restored, team-changed, team-deleted, token-changed]
     Cause:
       description: |
         Why it happened:
@@ -2834,8 +2918,9 @@ components:
           `fixed` workloads. Only it and `admin` may write `foundOn`.
         - `orchestrator` is a viewer that also changes workloads and placements.
         - `admin` may do anything.
+        - `join` only enrols new hosts.
       type: string
-      x-extensible-enum: [viewer, reviewer, operator, agent, bridge, orchestrator, admin]
+      x-extensible-enum: [viewer, reviewer, operator, agent, bridge, orchestrator, admin, join]
     Token:
       type: object
       required: [name, role, created]
@@ -2846,6 +2931,10 @@ components:
         team: {type: string, description: "The one team whose workloads it may write, and whose `data` it may read."}
         created: {type: string, format: date-time}
         expires: {type: string, format: date-time}
+        uses: {type: integer, description: "How many hosts a join token may enrol. Left out, there is no limit."}
+        used: {type: integer, description: How many it has enrolled.}
+        rotated: {type: string, format: date-time, description: When it last got a new secret.}
+        overlapEnds: {type: string, format: date-time, description: When the secret before that one stops working.}
     NewToken:
       type: object
       required: [name, role]
@@ -2855,10 +2944,24 @@ components:
         host: {type: string, description: Binds an agent's token to one host.}
         team: {type: string, description: "Binds the token of a viewer, a reviewer or an orchestrator to one team, which must exist."}
         ttl: {type: string, description: "How long it lasts, from `1s`. Left out, it lasts until it is revoked."}
-        secret:
-          description: Draw the secret yourself, at random, and a lost answer loses nothing.
-          type: string
-          pattern: "^berth_[A-Z2-7]{52}$"
+        uses: {type: integer, minimum: 0, maximum: 101000, description: "How many hosts a join token may enrol. Left out, there is no limit."}
+        secret: {$ref: "#/components/schemas/NewSecret"}
+    NewSecret:
+      description: Draw the secret yourself, at random, and a lost answer loses nothing.
+      type: string
+      pattern: "^berth_[A-Z2-7]{52}$"
+    Enrolment:
+      type: object
+      required: [host]
+      properties:
+        host: {$ref: "#/components/schemas/Name"}
+        secret: {$ref: "#/components/schemas/NewSecret"}
+    TokenRotation:
+      type: object
+      properties:
+        overlap: {type: string, description: "How long the old secret still works, if it does not expire first. Left out, it is `1h`."}
+        ttl: {type: string, description: "How long the new secret lasts, from `1s`. Left out, it lasts as long as the old one was to."}
+        secret: {$ref: "#/components/schemas/NewSecret"}
     TokenResult:
       type: object
       required: [revision, token, events, warnings]

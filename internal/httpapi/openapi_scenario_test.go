@@ -179,10 +179,22 @@ func tourTokens(s *member) {
 	s.gets(200, "GET /v1/tokens", "")
 	viewer.gets(200, "GET /v1/workloads", "")
 	viewer.gets(api.CodeForbidden, "GET /v1/tokens", "")
+	s.gets(200, "POST /v1/tokens/look/rotate", `{"overlap": "10m", "ttl": "2h"}`, keyHeader, "rotate")
+	s.gets(api.CodeBlocked, "POST /v1/tokens/look/rotate", "")
+	s.gets(api.CodeNotFound, "POST /v1/tokens/none/rotate", "")
+	viewer.gets(200, "GET /v1/workloads", "")
 	s.gets(200, "DELETE /v1/tokens/look", "")
 	viewer.gets(api.CodeUnauthorized, "GET /v1/workloads", "")
 	s.gets(api.CodeNotFound, "DELETE /v1/tokens/look", "")
 	s.gets(api.CodeLastAdmin, "DELETE /v1/tokens/admin", "")
+
+	join := s.newToken(`{"name": "fleet", "role": "join", "uses": 1}`)
+	join.gets(api.CodeNameTaken, "POST /v1/enrol", `{"host": "h2"}`)
+	enrolled := decoded[api.TokenResult](join.gets(201, "POST /v1/enrol", `{"host": "new"}`, keyHeader, "enrol"))
+	join.gets(200, "POST /v1/enrol", `{"host": "new", "secret": "`+enrolled.Secret+`"}`)
+	join.gets(api.CodeForbidden, "POST /v1/enrol", `{"host": "newer"}`)
+	s.as(enrolled.Secret).gets(api.CodeNotFound, "GET /v1/hosts/new", "")
+	s.as(enrolled.Secret).gets(api.CodeForbidden, "GET /v1/hosts/h2", "")
 }
 
 // tourEvents wants the earlier tours to have caused every type of event, so that each shape is checked.

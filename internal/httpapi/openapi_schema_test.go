@@ -33,7 +33,7 @@ var wireTypes = map[string]any{
 	"Revision": api.Revision{}, "Event": api.Event{}, "Move": api.Move{},
 	"Status": api.Status{}, "Peer": api.Peer{}, "Writer": api.Writer{}, "NewPeer": api.NewPeer{}, "Transfer": api.Transfer{},
 	"Audit": api.Audit{}, "Violation": api.Violation{}, "Restored": api.Restored{}, "Health": httpapi.Health{},
-	"Token": api.Token{}, "NewToken": api.NewToken{}, "TokenResult": api.TokenResult{}, "Problem": api.Problem{},
+	"Token": api.Token{}, "NewToken": api.NewToken{}, "Enrolment": api.Enrolment{}, "TokenRotation": api.TokenRotation{}, "TokenResult": api.TokenResult{}, "Problem": api.Problem{},
 	"HostList": api.List[api.Host]{}, "WorkloadList": api.List[api.Workload]{}, "PlacementList": api.List[api.Placement]{},
 	"Update": api.Update{}, "UpdatePatch": api.Update{}, "Rollout": api.Rollout{}, "Version": api.Version{}, "Undo": api.Undo{},
 	"Job": api.Job{}, "JobPatch": api.Job{}, "JobFailure": api.JobFailure{}, "HealthReport": api.HealthReport{}, "HealthReports": api.HealthReports{},

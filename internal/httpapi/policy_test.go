@@ -23,7 +23,7 @@ const (
 	bridges       = " bridge"
 	itsAgents     = " agent-of-h1 agent-of-any"
 	peers         = "peer certificate"
-	everyone      = "nobody unknown revoked pretender outsider peer agent-of-h2 " + viewers + itsAgents
+	everyone      = "nobody unknown revoked pretender outsider peer agent-of-h2 join " + viewers + itsAgents
 )
 
 // admitted says who may call each route. It is kept apart from the policies, so that a slip in one shows.
@@ -96,6 +96,8 @@ var admitted = map[string]string{
 	"GET /v1/tokens":                 admins,
 	"POST /v1/tokens":                admins,
 	"DELETE /v1/tokens/{name}":       admins,
+	"POST /v1/tokens/{name}/rotate":  admins,
+	"POST /v1/enrol":                 admins + " join",
 
 	"GET /internal/read-revision": peers,
 	"GET /internal/probe":         peers,
@@ -134,6 +136,7 @@ func startWithCallers(t *testing.T) map[string]*caller {
 		"agent-of-any": r.caller(security.TLS, r.token("agent-of-any", api.TokenAgent, "")),
 		"orchestrator": r.caller(security.TLS, r.token("orchestrator", api.TokenOrchestrator, "")),
 		"bridge":       r.caller(security.TLS, r.token("bridge", api.TokenBridge, "")),
+		"join":         r.caller(security.TLS, r.token("join", api.TokenJoin, "")),
 		"admin":        r.caller(security.TLS, security.AdminToken),
 	}
 }

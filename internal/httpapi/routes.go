@@ -23,6 +23,7 @@ var (
 	mover        = auth.Policy{Roles: []api.TokenRole{api.TokenOrchestrator, api.TokenOperator, api.TokenAdmin, api.TokenReviewer}}
 	operator     = auth.Policy{Roles: []api.TokenRole{api.TokenOperator, api.TokenAdmin, api.TokenReviewer}}
 	declarer     = auth.Policy{Roles: []api.TokenRole{api.TokenAdmin, api.TokenReviewer}}
+	joiner       = auth.Policy{Roles: []api.TokenRole{api.TokenJoin, api.TokenAdmin}}
 	admin        = auth.Policy{Roles: []api.TokenRole{api.TokenAdmin}}
 )
 
@@ -93,7 +94,9 @@ func (a *API) routes() []route {
 		{"GET", snapshotPath, admin, readParameters, a.saveSnapshot},
 		{"PUT", snapshotPath, admin, writeParameters, a.restoreSnapshot},
 		{"GET", "/v1/tokens", admin, readParameters, a.listTokens},
-		{"POST", "/v1/tokens", admin, writeParameters, a.createToken},
+		{"POST", "/v1/tokens", admin, writeParameters, a.issueToken(decodeToken)},
+		{"POST", "/v1/tokens/{name}/rotate", admin, writeParameters, a.issueToken(decodeRotation)},
+		{"POST", "/v1/enrol", joiner, writeParameters, a.issueToken(decodeEnrolment)},
 		{"DELETE", "/v1/tokens/{name}", admin, writeParameters, a.write(revokeToken)},
 		{"GET", metricsPath, viewer, nil, a.scrape},
 		{"GET", "/healthz", anyone, nil, a.healthz},

@@ -110,6 +110,8 @@ var attempts = map[string][]attempt{
 	"GET /v1/tokens":                  {{closed, "", ""}},
 	"POST /v1/tokens":                 {{closed, "", `{"name": "more", "role": "viewer", "team": "ml"}`}},
 	"DELETE /v1/tokens/{name}":        {{closed, "/v1/tokens/operator", ""}},
+	"POST /v1/tokens/{name}/rotate":   {{closed, "/v1/tokens/operator/rotate", ""}},
+	"POST /v1/enrol":                  {{closed, "", `{"host": "new"}`}},
 	"GET /v1/snapshot":                {{closed, "", ""}},
 	"PUT /v1/snapshot":                {{closed, "", ""}},
 	"POST /v1/peers":                  {{closed, "", `{}`}},

@@ -21,57 +21,93 @@ func (a *API) listTokens(c *call) error {
 	return respondWithList(c, st.Revision, c.view(st).Tokens())
 }
 
-// decodeToken draws the secret on the first server, so that every attempt to reach a leader carries
-// the same one. The secret is left out of the fingerprint, since a repeat may draw another.
-func decodeToken(c *call) (op engine.CreateToken, shown string, err error) {
-	var asked api.NewToken
-	if err := strictjson.Decode(c.body, &asked); err != nil {
-		return op, "", err
+// drawSecret fills in the secret of a decoded body, unless the caller drew it, and returns its hash. The first server does so,
+// and every attempt to reach a leader carries the same one. The secret is left out of the fingerprint, since a repeat may
+// draw another.
+func (c *call) drawSecret(body any, field *string) (hash state.SecretHash, err error) {
+	drawn := cmp.Or(*field, secret.New())
+	if !secret.WellFormed(drawn) {
+		return hash, spec.Within("secret", secret.ErrMalformed)
 	}
-	shown = cmp.Or(asked.Secret, secret.New())
-	if !secret.WellFormed(shown) {
-		return op, "", spec.Within("secret", secret.ErrMalformed)
+	*field = ""
+	if c.fingerprinted, err = json.Marshal(body); err != nil {
+		return hash, err
 	}
-	if err := refuseSecretAsName(asked.Name); err != nil {
-		return op, "", err
-	}
-	if op, err = engine.ParseToken(&asked, secret.Hash(shown)); err != nil {
-		return op, "", err
-	}
-	asked.Secret = ""
-	if c.fingerprinted, err = json.Marshal(&asked); err != nil {
-		return op, "", err
-	}
-	asked.Secret = shown
-	c.body, err = json.Marshal(&asked)
-	return op, shown, err
+	*field = drawn
+	c.body, err = json.Marshal(body)
+	return secret.Hash(drawn), err
 }
 
-func (a *API) createToken(c *call) error {
-	op, shown, err := decodeToken(c)
-	if err != nil {
-		return err
+// tokenDecoder returns an operation, and the secret that it gives a token.
+type tokenDecoder func(*call) (op engine.IssueToken, shown string, err error)
+
+func decodeToken(c *call) (engine.IssueToken, string, error) {
+	var asked api.NewToken
+	if err := strictjson.Decode(c.body, &asked); err != nil {
+		return nil, "", err
 	}
-	c.ensureKey()
-	c.w.Header().Set("Cache-Control", "no-store")
-	return a.submit(c, op, anonymous, func(_ *call, out *engine.Outcome, committed *state.State) any {
-		result := out.TokenResult(committed, op, shown)
-		if a.access.Identity == nil {
-			result.Warnings = append(result.Warnings, "this cluster has no TLS, so it asks nobody for a token")
+	hash, err := c.drawSecret(&asked, &asked.Secret)
+	if err = cmp.Or(err, refuseSecretAsName("name", asked.Name)); err != nil {
+		return nil, "", err
+	}
+	op, err := engine.ParseToken(&asked, hash)
+	return op, asked.Secret, err
+}
+
+func decodeEnrolment(c *call) (engine.IssueToken, string, error) {
+	var asked api.Enrolment
+	if err := strictjson.Decode(c.body, &asked); err != nil {
+		return nil, "", err
+	}
+	hash, err := c.drawSecret(&asked, &asked.Secret)
+	if err = cmp.Or(err, refuseSecretAsName("host", asked.Host)); err != nil {
+		return nil, "", err
+	}
+	op, err := engine.ParseEnrolment(asked.Host, hash)
+	return op, asked.Secret, err
+}
+
+func decodeRotation(c *call) (engine.IssueToken, string, error) {
+	var asked api.TokenRotation
+	if err := cmp.Or(c.refusePrecondition(), refuseSecretAsName("name", c.name), c.decodeOptional(&asked)); err != nil {
+		return nil, "", err
+	}
+	hash, err := c.drawSecret(&asked, &asked.Secret)
+	if err != nil {
+		return nil, "", err
+	}
+	op, err := engine.ParseRotation(c.name, &asked, hash)
+	return op, asked.Secret, err
+}
+
+// issueToken serves an operation that answers with a secret.
+func (a *API) issueToken(decode tokenDecoder) func(*call) error {
+	return func(c *call) error {
+		op, shown, err := decode(c)
+		if err != nil {
+			return err
 		}
-		return &result
-	})
+		c.ensureKey()
+		c.w.Header().Set("Cache-Control", "no-store")
+		return a.submit(c, op, anonymous, func(_ *call, out *engine.Outcome, committed *state.State) any {
+			result := out.TokenResult(committed, op, shown)
+			if a.access.Identity == nil {
+				result.Warnings = append(result.Warnings, "this cluster has no TLS, so it asks nobody for a token")
+			}
+			return &result
+		})
+	}
 }
 
 func revokeToken(c *call) (engine.Op, error) {
-	return engine.RevokeToken{Name: c.name}, cmp.Or(c.refusePrecondition(), refuseSecretAsName(c.name), c.expectNoFields())
+	return engine.RevokeToken{Name: c.name}, cmp.Or(c.refusePrecondition(), refuseSecretAsName("name", c.name), c.expectNoFields())
 }
 
 // refuseSecretAsName keeps a secret that was given in place of a name out of the Raft log, which holds
 // names and the refusals that quote them.
-func refuseSecretAsName(name string) error {
+func refuseSecretAsName(field, name string) error {
 	if secret.Redact(name) != name {
-		return spec.Invalid("name", "is a secret; a token goes by its name")
+		return spec.Invalid(field, "is a secret; a token goes by its name")
 	}
 	return nil
 }

@@ -46,10 +46,8 @@ func (s *State) applyEvent(e *Event) error {
 		return errors.Join(s.removeByID(e.From.ID), s.addDecoded(e.Placement))
 	case e.Type == PlacementChanged && e.Placement != nil:
 		return s.replaceDecoded(e.Placement)
-	case e.Type == TokenCreated && e.Token != nil:
-		return s.AddToken(e.Token)
-	case e.Type == TokenRevoked && e.Token != nil:
-		s.DeleteToken(e.Token.Name)
+	case (e.Type == TokenCreated || e.Type == TokenChanged || e.Type == TokenRevoked) && e.Token != nil:
+		return s.ApplyTokenEvent(e)
 	case e.Type == Stopped && e.Placement != nil && s.Stopping(e.Placement.ID) != nil:
 		s.RemoveStopping(s.Stopping(e.Placement.ID))
 	case e.Type == RunEnded && e.Run != nil:

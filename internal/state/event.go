@@ -80,6 +80,7 @@ const (
 	RunEnded
 	TeamChanged
 	TeamDeleted
+	TokenChanged
 )
 
 // Cause says why an Event happened.

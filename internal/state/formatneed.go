@@ -165,6 +165,9 @@ func (n *need) event(e *Event) {
 		complete = e.Workload != nil
 	case TokenCreated, TokenRevoked:
 		complete = e.Token != nil
+	case TokenChanged:
+		complete = e.Token != nil
+		n.raise(2, "a change to a token")
 	case FormatRaised, Restored:
 		n.raise(2, "an event about the cluster")
 	case Stopped:
@@ -262,10 +265,12 @@ func (n *need) token(t *Token) {
 		return
 	}
 	n.format2If(t.Team != "", "a team")
+	n.format2If(t.Uses != 0 || t.Used != 0, "a join token")
+	n.format2If(t.Rotation != nil, "a rotated token")
 	switch t.Role {
 	case api.TokenViewer, api.TokenAgent, api.TokenOrchestrator, api.TokenAdmin:
-	case api.TokenReviewer, api.TokenOperator, api.TokenBridge:
-		n.raise(2, "the role reviewer, operator or bridge")
+	case api.TokenReviewer, api.TokenOperator, api.TokenBridge, api.TokenJoin:
+		n.raise(2, "the role reviewer, operator, bridge or join")
 	default:
 		n.unknownName("token role", string(t.Role))
 	}

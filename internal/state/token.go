@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/tidwall/btree"
 
@@ -22,6 +23,41 @@ type Token struct {
 	Created int64         `cbor:"5,keyasint"`
 	Expires int64         `cbor:"6,keyasint,omitempty"`
 	Team    string        `cbor:"7,keyasint,omitempty"`
+	// Uses is how many hosts a join token may enrol, or 0 for any number. Used is how many it has.
+	Uses     int       `cbor:"8,keyasint,omitempty"`
+	Used     int       `cbor:"9,keyasint,omitempty"`
+	Rotation *Rotation `cbor:"10,keyasint,omitempty"`
+}
+
+// Rotation is the last change of a token's secret.
+type Rotation struct {
+	Time int64 `cbor:"1,keyasint"`
+	// FirstHash is that of the secret that the token was created with.
+	FirstHash SecretHash `cbor:"2,keyasint"`
+	// FormerHash is that of the secret before. It works until OverlapEnds, which is 0 if there was no overlap.
+	FormerHash  SecretHash `cbor:"3,keyasint"`
+	OverlapEnds int64      `cbor:"4,keyasint,omitempty"`
+}
+
+// FirstHash tells the token from any other, and does not change when it is rotated.
+func (t *Token) FirstHash() *SecretHash {
+	if t.Rotation != nil {
+		return &t.Rotation.FirstHash
+	}
+	return &t.Hash
+}
+
+// IsFormer reports whether the token was found by the secret that it had before its last rotation.
+func (t *Token) IsFormer() bool { return t.Rotation != nil && t.Hash == t.Rotation.FormerHash }
+
+// bySecret returns the token as each of its secrets opens it. To the former one it expires when the overlap ends.
+func (t *Token) bySecret() []*Token {
+	if t.Rotation == nil || t.Rotation.OverlapEnds == 0 {
+		return []*Token{t}
+	}
+	former := *t
+	former.Hash, former.Expires = t.Rotation.FormerHash, t.Rotation.OverlapEnds
+	return []*Token{t, &former}
 }
 
 // Expired reports whether the token's time has run out.
@@ -48,11 +84,14 @@ func (s *State) TokenCount() int { return s.tokens.Len() }
 
 // AddToken stores a token, unless its name or its secret is another's.
 func (s *State) AddToken(t *Token) error {
-	if s.Token(t.Name) != nil || s.TokenByHash(t.Hash) != nil {
+	opened := t.bySecret()
+	if s.Token(t.Name) != nil || slices.ContainsFunc(opened, func(each *Token) bool { return s.TokenByHash(each.Hash) != nil }) {
 		return errors.New("a token repeats a name or a secret")
 	}
 	s.tokens.Set(t.Name, t)
-	s.tokensByHash.Set(string(t.Hash[:]), t)
+	for _, each := range opened {
+		s.tokensByHash.Set(string(each.Hash[:]), each)
+	}
 	s.HadTokens = true
 	return nil
 }
@@ -60,8 +99,21 @@ func (s *State) AddToken(t *Token) error {
 // DeleteToken forgets a token.
 func (s *State) DeleteToken(name string) {
 	if t, found := s.tokens.Delete(name); found {
-		s.tokensByHash.Delete(string(t.Hash[:]))
+		for _, each := range t.bySecret() {
+			s.tokensByHash.Delete(string(each.Hash[:]))
+		}
 	}
+}
+
+// ApplyTokenEvent stores, replaces or forgets the token of an event.
+func (s *State) ApplyTokenEvent(e *Event) error {
+	if e.Type != TokenCreated {
+		s.DeleteToken(e.Token.Name)
+	}
+	if e.Type == TokenRevoked {
+		return nil
+	}
+	return s.AddToken(e.Token)
 }
 
 // CarryTokens gives a restored state the tokens of the one that it replaces, so that a restore

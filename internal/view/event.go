@@ -13,7 +13,7 @@ var eventTypes = [...]api.EventType{
 	state.PlacementChanged: api.EventPlacementChanged,
 	state.HostChanged:      api.EventHostChanged, state.HostDeleted: api.EventHostDeleted,
 	state.WorkloadChanged: api.EventWorkloadChanged, state.WorkloadDeleted: api.EventWorkloadDeleted,
-	state.TokenCreated: api.EventTokenCreated, state.TokenRevoked: api.EventTokenRevoked,
+	state.TokenCreated: api.EventTokenCreated, state.TokenRevoked: api.EventTokenRevoked, state.TokenChanged: api.EventTokenChanged,
 	state.FormatRaised: api.EventFormatRaised, state.Restored: api.EventRestored,
 	state.Stopped: api.EventStopped, state.RunEnded: api.EventRunEnded,
 	state.TeamChanged: api.EventTeamChanged, state.TeamDeleted: api.EventTeamDeleted,

@@ -9,9 +9,12 @@ import (
 
 // Token renders a token, without its hash.
 func Token(t *state.Token) api.Token {
-	out := api.Token{Name: t.Name, Role: t.Role, Host: t.Host, Team: t.Team, Created: instant(t.Created)}
+	out := api.Token{Name: t.Name, Role: t.Role, Host: t.Host, Team: t.Team, Created: instant(t.Created), Uses: t.Uses, Used: t.Used}
 	if t.Expires != 0 {
 		out.Expires = instant(t.Expires)
+	}
+	if r := t.Rotation; r != nil {
+		out.Rotated, out.OverlapEnds = instant(r.Time), instant(max(r.Time, r.OverlapEnds))
 	}
 	return out
 }

@@ -85,7 +85,9 @@ func startWatchdog() (group int, stopWatchdog func(), err error) {
 	}, nil
 }
 
-// environment leaves out BERTH_TOKEN and BERTH_TOKEN_FILE, which every replica would inherit.
+// environment leaves out BERTH_TOKEN, BERTH_TOKEN_FILE and BERTH_JOIN_TOKEN_FILE, which every replica would inherit.
 func environment() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "BERTH_TOKEN") })
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "BERTH_TOKEN") || strings.HasPrefix(variable, "BERTH_JOIN_TOKEN")
+	})
 }

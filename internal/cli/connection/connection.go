@@ -25,6 +25,7 @@ type Flags struct {
 	servers                     []string
 	timeout                     time.Duration
 	caFile, tokenFile, asServer string
+	ownToken                    bool // set by UseTokenFile
 	spread                      bool
 }
 
@@ -45,6 +46,12 @@ func (c *Flags) AllowAsServer() { AddAsServerFlag(c.cmd, &c.asServer) }
 
 // Spread keeps the client to one server drawn at random, for a command that every host runs.
 func (c *Flags) Spread() { c.spread = true }
+
+// HasToken reports whether a flag, a variable or a config file gives a token.
+func (c *Flags) HasToken() bool { return c.tokenFile != "" || os.Getenv(settings.TokenVariable) != "" }
+
+// UseTokenFile has the clients made from now on take their token from a file, whatever the settings give.
+func (c *Flags) UseTokenFile(path string) { c.tokenFile, c.ownToken = path, true }
 
 // middleware wraps each HTTP request that a client sends.
 type middleware func(next http.RoundTripper, request *http.Request) (*http.Response, error)
@@ -89,7 +96,7 @@ func (c *Flags) credentials() (source credentials.Source, err error) {
 	source = credentials.Source{CAFile: c.caFile, TokenFile: c.tokenFile}
 	if c.asServer != "" {
 		source.Server, err = ServerCertificate(c.asServer)
-	} else if token := os.Getenv(settings.TokenVariable); token != "" && !c.cmd.Flags().Changed("token-file") {
+	} else if token := os.Getenv(settings.TokenVariable); token != "" && !c.ownToken && !c.cmd.Flags().Changed("token-file") {
 		source.TokenFile = ""
 		if source.Token, err = secret.Parse(token); err != nil {
 			err = fmt.Errorf("%s: %w", settings.TokenVariable, err)

@@ -103,6 +103,8 @@ func whatHappened(e *api.Event) string {
 			return fmt.Sprintf("token %s created, with the role %s in the team %s", e.Token.Name, e.Token.Role, e.Token.Team)
 		}
 		return fmt.Sprintf("token %s created, with the role %s", e.Token.Name, e.Token.Role)
+	case api.EventTokenChanged:
+		return fmt.Sprintf("token %s changed", e.Token.Name)
 	case api.EventTokenRevoked:
 		return fmt.Sprintf("token %s revoked", e.Token.Name)
 	}
@@ -125,7 +127,7 @@ func Known(e *api.Event) bool {
 		return e.Workload != nil
 	case api.EventTeamChanged, api.EventTeamDeleted:
 		return e.Team != nil
-	case api.EventTokenCreated, api.EventTokenRevoked:
+	case api.EventTokenCreated, api.EventTokenChanged, api.EventTokenRevoked:
 		return e.Token != nil
 	}
 	return false

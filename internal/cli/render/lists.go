@@ -174,7 +174,23 @@ func (p Printer) Tokens(tokens []api.Token) {
 		{"HOST", true, func(t *token) string { return t.Host }, nil},
 		{"CREATED", true, func(t *token) string { return Timestamp(t.Created) }, nil},
 		{"EXPIRES", true, func(t *token) string { return expiry(t.Expires) }, nil},
+		ifAny(true, tokens, "USED", uses),
+		ifAny(true, tokens, "OVERLAP ENDS", overlapEnd),
 	})
+}
+
+func uses(t *api.Token) string {
+	if t.Uses > 0 {
+		return strconv.Itoa(t.Used) + "/" + strconv.Itoa(t.Uses)
+	}
+	return countIf(t.Role == api.TokenJoin, t.Used)
+}
+
+func overlapEnd(t *api.Token) string {
+	if t.OverlapEnds.Before(time.Now()) {
+		return ""
+	}
+	return Timestamp(t.OverlapEnds)
 }
 
 func expiry(at time.Time) string {

@@ -17,7 +17,7 @@ import (
 const ConfigFlag = "config"
 
 // pathFlags hold paths. In a config file, a relative one is resolved against the file's folder.
-var pathFlags = []string{"data-dir", "state-dir", "tls-ca", "tls-cert", "tls-key", "ca-file", "token-file"}
+var pathFlags = []string{"data-dir", "state-dir", "tls-ca", "tls-cert", "tls-key", "ca-file", "token-file", "join-token-file"}
 
 // AddConfigFlag lets a command take its settings from a file.
 func AddConfigFlag(cmd *cobra.Command) {

@@ -18,7 +18,9 @@ const (
 type Budget struct{ shared, large *semaphore.Weighted }
 
 // NewBudget returns a Budget of which nothing is held.
-func NewBudget() *Budget { return &Budget{semaphore.NewWeighted(sharedBytes), semaphore.NewWeighted(1)} }
+func NewBudget() *Budget {
+	return &Budget{semaphore.NewWeighted(sharedBytes), semaphore.NewWeighted(1)}
+}
 
 // Await waits until a budget has room for an estimate of memory, and holds that until Release. Requests must take
 // their budgets in one order.

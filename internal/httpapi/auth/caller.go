@@ -24,12 +24,12 @@ func (c Caller) Actor(fallback string) string {
 	return fallback
 }
 
-// KeySpace keeps one token's idempotency keys apart from another's.
+// KeySpace keeps one token's idempotency keys apart from another's, and together across a rotation.
 func (c Caller) KeySpace() []byte {
 	if c.Token == nil {
 		return nil
 	}
-	return c.Token.Hash[:]
+	return c.Token.FirstHash()[:]
 }
 
 // Has reports whether the caller has a token with a role.

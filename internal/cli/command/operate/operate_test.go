@@ -43,7 +43,7 @@ func TestATokensTeam(t *testing.T) {
 	clitest.Check(t, clitest.Answers{"GET /v1/tokens": `{"items":[{"name":"ci","role":"reviewer","team":"ml"},{"name":"root","role":"admin"}]}`},
 		clitest.Case{Line: "token list", Stdout: "NAME  ROLE      TEAM  HOST"},
 		clitest.Case{Line: "token create ci --role orchestrator --team=", Code: 2, Stderr: "--team is empty"},
-		clitest.Case{Line: "token create ci", Code: 2, Stderr: "viewer, reviewer, operator, agent, bridge, orchestrator or admin"})
+		clitest.Case{Line: "token create ci", Code: 2, Stderr: "viewer, reviewer, operator, agent, bridge, orchestrator, admin or join"})
 	clitest.Check(t, clitest.Answers{"GET /v1/tokens": `{"items":[{"name":"root","role":"admin"}]}`},
 		clitest.Case{Line: "token list", Stdout: "NAME  ROLE   HOST  CREATED"})
 }

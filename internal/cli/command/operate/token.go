@@ -3,7 +3,6 @@ package operate
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -17,12 +16,12 @@ import (
 func tokenCommand() *cobra.Command {
 	return usage.Group(&cobra.Command{
 		Use:     "token COMMAND",
-		Short:   "Create, list and revoke tokens",
+		Short:   "Create, list, rotate and revoke tokens",
 		Example: "  berth token create deploy --role orchestrator --ttl 720h\n  berth token list\n  berth token revoke deploy",
-	}, tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
+	}, tokenCreateCommand(), tokenListCommand(), tokenRotateCommand(), tokenRevokeCommand())
 }
 
-var roles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenAgent, api.TokenBridge, api.TokenOrchestrator, api.TokenAdmin}
+var roles = []api.TokenRole{api.TokenViewer, api.TokenReviewer, api.TokenOperator, api.TokenAgent, api.TokenBridge, api.TokenOrchestrator, api.TokenAdmin, api.TokenJoin}
 
 func tokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -37,6 +36,7 @@ func tokenCreateCommand() *cobra.Command {
   bridge        a viewer that also reports any host, and writes fixed workloads
   orchestrator  a viewer that also changes workloads and placements
   admin         anything
+  join          only enrols new hosts; give it to 'berth agent --join-token-file'
 
 A viewer, a reviewer or an orchestrator may have a --team. It then writes only that team's workloads,
 and reads no other workload's data.
@@ -45,6 +45,7 @@ If every admin token is lost, run this on a server with --as-server.`,
 		Example: `  berth token create deploy --role orchestrator --ttl 720h
   berth token create ml-ci --role orchestrator --team ml
   berth token create web-1 --role agent --host web-1 --out web-1.token
+  berth token create fleet --role join --ttl 24h --uses 50 --out join.token
   berth token create rescue --role admin --as-server /etc/berth/server/server.yaml`,
 		Args: usage.Args(1, 1),
 	}
@@ -54,7 +55,8 @@ If every admin token is lost, run this on a server with --as-server.`,
 	cmd.Flags().StringVar(&token.Host, "host", "", "the one `host` that an agent's token may speak for (default: any)")
 	cmd.Flags().StringVar(&token.Team, "team", "", "the one `team` that the token acts for (default: none, so it is not limited)")
 	cmd.Flags().StringVar(&token.TTL, "ttl", "", "`duration` after which it expires, such as 720h (default: never)")
-	out := cmd.Flags().String("out", "", "write the secret to this new `file`, which only you can read, and not to stdout")
+	cmd.Flags().IntVar(&token.Uses, "uses", 0, "`count` of hosts that a join token may enrol (default: any number)")
+	out := addOutFlag(cmd)
 	return session.Writing(cmd, session.DefaultTimeout, func(s *session.Session, args []string) error {
 		token.Name = args[0]
 		if token.Role == "" {
@@ -63,49 +65,50 @@ If every admin token is lost, run this on a server with --as-server.`,
 		if cmd.Flags().Changed("team") && token.Team == "" { // an unset variable in a script must not widen the token
 			return usage.Errorf(cmd, "--team is empty; name a team, or leave it out for a token that is limited to none")
 		}
-		result, err := createToken(s, token, *out)
-		if err != nil {
-			return err
+		if cmd.Flags().Changed("uses") && token.Uses < 1 { // to the API, 0 means no limit
+			return usage.Errorf(cmd, "--uses must be at least 1; leave it out for no limit")
 		}
-		s.ErrOut.Warn(result.Warnings...)
-		return s.Show(result, func() { showCreated(s, result, *out) })
+		return issueSecret(s, *out, func(secret string) (*api.TokenResult, error) {
+			token.Secret = secret
+			return s.Client.CreateToken(s.Cmd.Context(), token, s.Options...)
+		}, func(t *api.Token) string { return fmt.Sprintf("Created the %s token %s.", t.Role, t.Name) })
 	})
 }
 
-// createToken opens the file first, so that no token is created whose secret has nowhere to go.
-func createToken(s *session.Session, token api.NewToken, path string) (*api.TokenResult, error) {
-	if path == "" || s.DryRun {
-		return s.Client.CreateToken(s.Cmd.Context(), token, s.Options...)
+func tokenRotateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rotate NAME",
+		Short: "Give a token a new secret, and leave the old one working for a while",
+		Long: `Give a token a new secret, and leave the old one working for a while.
+
+The token keeps its name and its rights. Hand the new secret to its users before the overlap ends.
+If the old secret has leaked, give --overlap 0s.`,
+		Example:           "  berth token rotate deploy --overlap 24h --out deploy.token.new\n  berth token rotate deploy --overlap 0s",
+		Args:              usage.Args(1, 1),
+		ValidArgsFunction: complete.First(complete.Tokens),
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("--out: %w", err)
-	}
-	result, err := s.Client.CreateToken(s.Cmd.Context(), token, s.Options...)
-	if err != nil {
-		return nil, errors.Join(err, file.Close(), os.Remove(path))
-	}
-	_, err = fmt.Fprintln(file, result.Secret)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return nil, fmt.Errorf("the token %s was created, but its secret is lost, so revoke it: %w", token.Name, err)
-	}
-	result.Secret = ""
-	return result, nil
+	var rotation api.TokenRotation
+	cmd.Flags().StringVar(&rotation.Overlap, "overlap", "", "`duration` for which the old secret still works (default: 1h)")
+	cmd.Flags().StringVar(&rotation.TTL, "ttl", "", "`duration` after which the new secret expires (default: as long as the old one had)")
+	out := addOutFlag(cmd)
+	session.Forcible(cmd, session.DefaultTimeout, func(s *session.Session, args []string) error {
+		return explainNoToken(issueSecret(s, *out, func(secret string) (*api.TokenResult, error) {
+			rotation.Secret = secret
+			return s.Client.RotateToken(s.Cmd.Context(), args[0], rotation, s.Options...)
+		}, func(t *api.Token) string {
+			return fmt.Sprintf("Rotated the token %s; the old secret ends at %s.", t.Name, render.Timestamp(t.OverlapEnds))
+		}))
+	})
+	cmd.Flags().Lookup("force").Usage = "go ahead even if the last overlap has not ended, or a lost answer would lock you out"
+	return cmd
 }
 
-func showCreated(s *session.Session, result *api.TokenResult, path string) {
-	switch token := &result.Token; {
-	case s.DryRun:
-		for _, e := range result.Events {
-			s.Out.Event(&e)
-		}
-		s.RemindOfDryRun()
-	case path != "":
-		s.ErrOut.Line("Created the %s token %s. Its secret is in %s.", token.Role, token.Name, path)
-	default:
-		s.ErrOut.Line("Created the %s token %s. Its secret is not shown again.", token.Role, token.Name)
-		s.Out.Line("%s", result.Secret)
+// explainNoToken replaces the usual advice, which is to list hosts.
+func explainNoToken(err error) error {
+	if errors.Is(err, api.CodeNotFound) {
+		return fmt.Errorf("%s; 'berth token list' shows those that there are", err.Error())
 	}
+	return err
 }
 
 func tokenListCommand() *cobra.Command {
@@ -131,11 +134,7 @@ func tokenRevokeCommand() *cobra.Command {
 		Args:              usage.Args(1, 1),
 		ValidArgsFunction: complete.First(complete.Tokens),
 	}, session.DefaultTimeout, func(s *session.Session, args []string) error {
-		err := s.ShowResult(s.Client.RevokeToken(s.Cmd.Context(), args[0], s.Options...))
-		if errors.Is(err, api.CodeNotFound) {
-			return fmt.Errorf("%s; 'berth token list' shows those that there are", err.Error())
-		}
-		return err
+		return explainNoToken(s.ShowResult(s.Client.RevokeToken(s.Cmd.Context(), args[0], s.Options...)))
 	})
 	cmd.Flags().Lookup("force").Usage = "go ahead even if no other admin token is left"
 	return cmd

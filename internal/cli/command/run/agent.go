@@ -41,6 +41,7 @@ reports the other placements ready, or stopped if they were stopping. Such an ag
 cluster's id, and refuses another's.`,
 		Example: `  berth agent --server s1:7420,s2:7420,s3:7420 --label zone=a --label disk=ssd
   berth agent --config /etc/berth/agent/agent.yaml
+  berth agent --ca-file ca.crt --join-token-file join.token
   berth agent --name ci-1 --require-any ci=true
   berth agent --device gpu=0,1 --taint dedicated=gpu:NoSchedule
   berth agent --address 10.0.0.5 --reserved-port 22 --reserved-port 53/udp
@@ -59,6 +60,7 @@ cluster's id, and refuses another's.`,
 		flags.StringArrayVar(&f.devices, "device", nil, "a resource that comes as separate cards, with their ids, as `NAME=ID,ID`; repeat for more resources")
 		flags.StringArrayVar(&f.reservedPorts, "reserved-port", nil, "a `PORT` that no placement may be given, as 22 or 53/udp; repeat for more")
 		flags.StringVar(&f.stateDir, "state-dir", "", "`directory` that keeps this machine's identity (default: berth/agent in the user's config directory)")
+		flags.StringVar(&f.joinTokenFile, "join-token-file", "", "`file` with a join token, which a new host exchanges for a token of its own, kept in --state-dir")
 		flags.StringVar(&f.hook.Command, "exec", "", "shell `command` that is given this host's placements, as JSON on its standard input")
 		flags.DurationVar(&f.hook.Timeout, "exec-timeout", defaultHookTimeout, "how long one run of that command may take before it is killed")
 		flags.DurationVar(&f.runEvery, "exec-every", 0, "also run that command this often, so that it notices a crash (default: off)")
@@ -72,9 +74,6 @@ cluster's id, and refuses another's.`,
 		if a.Logger, err = newLogger(); err != nil {
 			return err
 		}
-		if a.Client, err = servers.Client(); err != nil {
-			return err
-		}
 		if err := f.resolve(cmd); err != nil {
 			return err
 		}
@@ -83,6 +82,14 @@ cluster's id, and refuses another's.`,
 			return err
 		}
 		defer instance.Close()
+		if err := f.useOwnToken(cmd, servers, a.Logger); cmd.Context().Err() != nil {
+			return nil // being told to stop is no failure
+		} else if err != nil {
+			return err
+		}
+		if a.Client, err = servers.Client(); err != nil {
+			return err
+		}
 		if f.hook.Command != "" {
 			if a.Pin, err = agent.OpenClusterPin(f.stateDir, f.name, f.cluster); err != nil {
 				return err
@@ -105,6 +112,7 @@ cluster's id, and refuses another's.`,
 
 type agentFlags struct {
 	name, stateDir         string
+	joinTokenFile          string
 	labels, resources      []string
 	reservedPorts, devices []string
 	runEvery               time.Duration

@@ -1,0 +1,105 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/secret"
+)
+
+const (
+	tokenFile = "token"
+	// pendingSuffix marks a secret that the cluster may or may not have taken.
+	pendingSuffix = ".pending"
+	maxEnrolPause = 30 * time.Second
+)
+
+// Enrolment gets a host a token of its own, and keeps it in the state directory. The host's Instance must be open,
+// since its lock keeps a second agent out.
+type Enrolment struct {
+	StateDir, Host, JoinTokenFile string
+	// Connect returns a client that calls with the token in a file.
+	Connect func(tokenFile string) (*client.Client, error)
+	Logger  hclog.Logger
+}
+
+// TokenFile returns where the host's token is kept.
+func (e *Enrolment) TokenFile() string { return filepath.Join(e.StateDir, e.Host, tokenFile) }
+
+// Done reports whether the host has its token. One that has never enrols again, so a revocation is final.
+func (e *Enrolment) Done() bool {
+	_, err := os.Stat(e.TokenFile())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Run enrols the host, and keeps trying through outages and refusals until ctx ends. The secret is on disk before the
+// cluster hears of it, so after a crash or a lost answer the same one is sent again.
+func (e *Enrolment) Run(ctx context.Context) error {
+	pending := e.TokenFile() + pendingSuffix
+	drawn, err := loadOrDrawSecret(pending)
+	if err != nil {
+		return fmt.Errorf("keep the host's secret in %s: %w", pending, err)
+	}
+	for pauses, logged := (backoff{limit: maxEnrolPause}), api.Code(""); ; {
+		err := e.call(e.JoinTokenFile, func(c *client.Client) error {
+			_, err := c.Enrol(ctx, api.Enrolment{Host: e.Host, Secret: drawn})
+			return err
+		})
+		var code api.Code
+		switch {
+		case err == nil, e.isAccepted(ctx, pending):
+			e.Logger.Info("enrolled", "host", e.Host, "token-file", e.TokenFile())
+			return errors.Join(os.Rename(pending, e.TokenFile()), syncParent(pending))
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !errors.As(err, &code), code == api.CodeInvalid:
+			return fmt.Errorf("enrol %s: %w", e.Host, err)
+		case code != logged:
+			e.Logger.Warn("not enrolled; will keep trying", "error", err)
+			logged = code
+		}
+		if !sleep(ctx, pauses.next(), nil) {
+			return ctx.Err()
+		}
+	}
+}
+
+// isAccepted reports whether an earlier attempt took effect. The join token may have ended since, or its file have gone.
+func (e *Enrolment) isAccepted(ctx context.Context, pending string) bool {
+	err := e.call(pending, func(c *client.Client) error {
+		_, err := c.Host(ctx, e.Host)
+		return err
+	})
+	return err == nil || errors.Is(err, api.CodeNotFound)
+}
+
+func (e *Enrolment) call(tokenFile string, request func(*client.Client) error) error {
+	c, err := e.Connect(tokenFile)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return request(c)
+}
+
+func loadOrDrawSecret(path string) (string, error) {
+	stored, err := os.ReadFile(path)
+	if err == nil {
+		return secret.Parse(string(stored))
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	// The host's directory and the state directory may be new, and a power cut must not take them away.
+	drawn, hostDir := secret.New(), filepath.Dir(path)
+	_ = syncParent(filepath.Dir(hostDir)) // the agent may have no right to read what holds its state directory
+	return drawn, errors.Join(replaceFile(path, []byte(drawn+"\n")), syncParent(hostDir))
+}
