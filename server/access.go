@@ -28,6 +28,7 @@ func (c *Config) checkTLS() error {
 
 // access decides whom a server at an address lets in. With TLS, every caller needs a token.
 func (c *Config) access(address net.Addr) (access httpapi.Access, err error) {
+	access.CallerRate = c.CallerRate
 	switch tcp, _ := address.(*net.TCPAddr); {
 	case c.TLSCert != "":
 		if access.FirstToken, err = c.firstToken(); err != nil {

@@ -29,6 +29,7 @@ const (
 	minSuspectAfter = 100 * time.Millisecond
 	// minConnections leaves room for Raft's connections.
 	minConnections = 128
+	maxCallerRate  = 1_000_000
 )
 
 // Config describes a server. The zero Config is a cluster of one on api.DefaultAddress.
@@ -63,6 +64,9 @@ type Config struct {
 	Insecure bool
 	// MaxConnections is how many may be open before the idlest are closed.
 	MaxConnections int
+	// CallerRate is how many requests a second this server takes from each token or, without TLS, from each
+	// address. Zero sets no limit.
+	CallerRate int
 
 	// HostSuspectAfter is the silence after which a host takes no new work.
 	HostSuspectAfter time.Duration
@@ -121,6 +125,9 @@ func (c *Config) check() error {
 	}
 	if c.MaxConnections < minConnections {
 		return fmt.Errorf("--max-connections must be at least %d", minConnections)
+	}
+	if c.CallerRate < 0 || c.CallerRate > maxCallerRate {
+		return fmt.Errorf("--caller-rate must be from 1 to %d, or 0 for no limit", maxCallerRate)
 	}
 	if err := c.checkTLS(); err != nil {
 		return err

@@ -27,6 +27,8 @@ type Access struct {
 	FirstToken *state.SecretHash
 	// LocalAddresses, if set, hold the only host names, apart from loopback's, that a request may use.
 	LocalAddresses []string
+	// CallerRate, unless it is zero, is how many requests a second each caller may make.
+	CallerRate int
 }
 
 // checkAgentHost holds an agent to its own host. It needs the parsed request.

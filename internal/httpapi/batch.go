@@ -70,6 +70,9 @@ func (a *API) batch(c *call) error {
 	if err != nil {
 		return err
 	}
+	if err := a.checkBatchRate(c, len(written)); err != nil {
+		return err
+	}
 	c.ensureKey()
 	return a.onLeader(c, func(ctx context.Context) error { return a.runBatch(ctx, c, written) })
 }

@@ -1,6 +1,6 @@
 // Package httpapi serves the HTTP API. routes.go lists the routes, and a handler decodes, calls one
-// method and encodes. Packages auth, admission and forward say who may call, how much is taken on, and how
-// the leader is reached. Package watch sends the event streams.
+// method and encodes. Packages auth, ratelimit, admission and forward say who may call, how often, how much is taken on, and
+// how the leader is reached. Package watch sends the event streams.
 package httpapi
 
 import (
@@ -12,12 +12,14 @@ import (
 
 	"github.com/gorilla/mux"
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/time/rate"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/httpapi/admission"
 	"github.com/berth/berth/internal/httpapi/auth"
 	"github.com/berth/berth/internal/httpapi/forward"
+	"github.com/berth/berth/internal/httpapi/ratelimit"
 	"github.com/berth/berth/internal/leader"
 	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/problem"
@@ -38,6 +40,10 @@ type API struct {
 	auth      auth.Authenticator
 	forwarder *forward.Forwarder
 	access    Access
+
+	// rates is nil unless callers' rates are limited.
+	rates        *ratelimit.Limiter
+	rateWarnings rate.Sometimes
 
 	// These let concurrent calls share one question to the leader.
 	revisions  forward.Coalescer[struct{}, uint64]
@@ -65,6 +71,9 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *me
 	a.revisions = forward.Coalescer[struct{}, uint64]{MaxGap: maxReadWait, Exchange: a.askRevision}
 	a.catchUps = forward.Coalescer[struct{}, struct{}]{MinGap: catchUpEvery, Exchange: a.readForAll}
 	a.heartbeats = forward.Coalescer[relayedHeartbeat, *api.HeartbeatResult]{MinGap: relayHeartbeatsEvery, Exchange: a.relayHeartbeats}
+	if access.CallerRate > 0 {
+		a.rates, a.rateWarnings.Interval = ratelimit.New(access.CallerRate), rateWarningEvery
+	}
 	a.streams, a.endStreams = context.WithCancel(context.Background())
 	for _, r := range a.allRoutes() {
 		methods := []string{r.method}
@@ -124,6 +133,9 @@ func (a *API) fail(c *call, err error) {
 // that a request is refused as cheaply as it can be.
 func (a *API) serve(c *call, route route, limit *admission.Limit) (err error) {
 	if c.caller, err = a.auth.Authenticate(c.r, route.policy); err != nil {
+		return err
+	}
+	if err := a.checkRate(c, route); err != nil {
 		return err
 	}
 	if limit == nil {

@@ -1875,7 +1875,7 @@ components:
         - 401 `unauthorized`: there is no token, or it is unknown, revoked or expired.
         - 403 `forbidden`: the token's role, host or team does not allow this, or a web page on another site sent it.
         - 413 `too-large`: the body is over its limit, or the request would add over 500,000 replicas.
-        - 429 `busy`: nothing was done. Try again after `Retry-After`.
+        - 429 `busy`: the server is full or the caller is over its rate, and nothing was done. Try again after `Retry-After`.
         - 500 `internal`: a fault in Berth, which the server logs.
         - 503 `no-quorum`: no leader was in reach, and this attempt was surely not done.
         - 503 `unknown`: the write may be done. Send it again with the same `Idempotency-Key`.

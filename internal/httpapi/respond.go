@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -20,6 +21,8 @@ const (
 	jsonType    = "application/json"
 	problemType = "application/problem+json"
 	streamType  = "application/x-ndjson"
+
+	retryAfterHeader = "Retry-After"
 
 	// writeTimeout drops a caller that has stopped reading.
 	writeTimeout    = 30 * time.Second
@@ -61,7 +64,7 @@ func (c *call) send(status int, contentType string, body []byte) {
 	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	switch status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		c.w.Header().Set("Retry-After", "1")
+		c.w.Header().Set(retryAfterHeader, cmp.Or(c.w.Header().Get(retryAfterHeader), "1"))
 	case http.StatusUnauthorized:
 		c.w.Header().Set("WWW-Authenticate", `Bearer realm="berth"`)
 	}

@@ -32,11 +32,14 @@ type running struct {
 }
 
 // start runs a server until the test ends, with TLS and tokens unless security is nil.
-func start(t testing.TB, security *localcluster.Security) *running {
+func start(t testing.TB, security *localcluster.Security, adjust ...func(*server.Config)) *running {
 	config := server.Config{Listen: "127.0.0.1:0", DataDir: t.TempDir(), Advertise: "berth.test:1", HostSuspectAfter: time.Hour, HostLostAfter: time.Hour}
 	if security != nil {
 		config.TLSCA, config.TLSCert, config.TLSKey = security.CA, security.Cert, security.Key
 		config.FirstTokenHash = fmt.Sprintf("%x", secret.Hash(security.AdminToken))
+	}
+	for _, f := range adjust {
+		f(&config)
 	}
 	s := must(server.New(config))
 	r := &running{t, s.Addr(), must(client.New(security.Config(s.Addr())))}

@@ -49,6 +49,7 @@ by itself, with the flags it always had.`,
 		flags.StringVar(&config.FirstTokenHash, "first-token-hash", "", "`SHA-256` of the admin token that a cluster which has never had a token starts with")
 		flags.BoolVar(&config.Insecure, "insecure", false, "serve off loopback without TLS and tokens, so that anyone who can reach it may change anything")
 		flags.IntVar(&config.MaxConnections, "max-connections", server.DefaultMaxConnections, "`count` of open connections at which the idlest are closed")
+		flags.IntVar(&config.CallerRate, "caller-rate", 0, "`requests` a second that this server takes from each token, or without TLS from each address (default: no limit)")
 		flags.DurationVar(&config.HostSuspectAfter, "host-suspect-after", server.DefaultHostSuspectAfter, "silence after which a host takes no new work")
 		flags.DurationVar(&config.HostLostAfter, "host-lost-after", server.DefaultHostLostAfter, "silence after which a host's replicas move")
 		flags.BoolVar(&config.DeclaredOnly, "declared-only", false, "a host that nobody declared registers cordoned")
