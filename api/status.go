@@ -20,6 +20,8 @@ type Status struct {
 	Writer *Writer `json:"writer,omitzero"`
 	// Peers includes the server that answered.
 	Peers []Peer `json:"peers"`
+	// Barred names the removed servers whose certificates are refused until an admin adds them again.
+	Barred []string `json:"barred,omitzero"`
 }
 
 // Writer is what is wrong with the part of the leader that decides every request, one at a time.

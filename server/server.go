@@ -74,7 +74,7 @@ func New(config Config) (*Server, error) {
 			}
 			return st.Format()
 		},
-		Writer: s.writerStatus,
+		Writer: s.writerStatus, Removals: removals{s, committed},
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

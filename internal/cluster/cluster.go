@@ -6,6 +6,7 @@
 //	store       the data directory
 //	node        this server's view of the members, the leader and the log
 //	formats     the highest format that each member reads
+//	removed     keeping removed servers out
 //	transport   Raft's connections and calls
 //	compaction  when to take a snapshot
 //	election    replacing a dead leader quickly
@@ -33,6 +34,7 @@ import (
 	"github.com/berth/berth/internal/cluster/membership"
 	"github.com/berth/berth/internal/cluster/node"
 	"github.com/berth/berth/internal/cluster/peer"
+	"github.com/berth/berth/internal/cluster/removed"
 	"github.com/berth/berth/internal/cluster/store"
 	"github.com/berth/berth/internal/cluster/transport"
 	"github.com/berth/berth/internal/pki"
@@ -63,6 +65,8 @@ type Config struct {
 	Format    func() int
 	// Writer, if set, returns what is wrong with this server's writer, or nil.
 	Writer func() *api.Writer
+	// Removals, if set, remembers the servers that were removed.
+	Removals removed.Store
 	// Stop is called with a fault that this server cannot carry on from.
 	Stop   func(error)
 	Logger hclog.Logger
@@ -75,6 +79,7 @@ type Cluster struct {
 	client     *peer.Client
 	node       *node.Node
 	formats    *formats.Registry
+	removed    *removed.Guard
 	stream     *transport.Stream
 	compactor  *compaction.Compactor
 	detector   *election.Detector
@@ -101,12 +106,13 @@ func Open(config Config) (*Cluster, error) {
 	if c.formats, err = formats.Open(c.node, st); err != nil {
 		return nil, errors.Join(err, st.Close())
 	}
+	c.removed = removed.NewGuard(c.node, config.Removals, config.Identity, logger)
 	c.stream = transport.NewStream(c.node, c.client)
 	c.compactor = compaction.New(compaction.Limits{Entries: config.SnapshotEvery, Bytes: config.SnapshotBytes}, st, logger)
 	c.detector = election.NewDetector(c.node, st, c.client, c.stream, logger)
 	c.health = health.NewMonitor(c.node, c.formats)
 	c.bootstrap = bootstrap.New(c.node, st, c.client, logger)
-	c.membership = membership.New(c.node, c.health, config.Format, logger)
+	c.membership = membership.New(c.node, c.health, c.removed, config.Format, logger)
 	if err := c.bootstrap.CheckNotRemoved(); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
@@ -115,7 +121,7 @@ func Open(config Config) (*Cluster, error) {
 
 func (c *Cluster) describe(report *peer.Report) {
 	report.MaxFormat, report.Formats = c.config.MaxFormat, c.formats.Remembered()
-	report.Receiving = c.stream.Receiving()
+	report.Receiving, report.Certificate = c.stream.Receiving(), c.config.Identity.Name()
 	if c.config.Writer != nil {
 		report.Writer = c.config.Writer()
 	}
@@ -123,6 +129,7 @@ func (c *Cluster) describe(report *peer.Report) {
 
 func (c *Cluster) observe(p peer.Probe) {
 	c.health.Observe(p)
+	c.removed.Observe(p)
 	if err := c.formats.Observe(p); err != nil {
 		c.config.Stop(fmt.Errorf("save the members' formats: %w", err))
 	}
@@ -137,14 +144,16 @@ func (c *Cluster) close() error {
 type Route struct {
 	Method, Path string
 	Handler      http.HandlerFunc
+	// OpenToRemoved marks the routes by which a server finds out that it was removed.
+	OpenToRemoved bool
 }
 
 // Routes returns the routes that servers use among themselves.
 func (c *Cluster) Routes() []Route {
 	return []Route{
-		{http.MethodGet, peer.ProbePath, func(w http.ResponseWriter, _ *http.Request) { peer.Answer(w, c.node.Report()) }},
-		{http.MethodGet, peer.SuspectPath, c.detector.ServeSuspect},
-		{http.MethodPost, peer.JoinPath, c.membership.ServeJoin},
-		{http.MethodGet, peer.RaftPath, c.stream.ServeUpgrade},
+		{http.MethodGet, peer.ProbePath, func(w http.ResponseWriter, _ *http.Request) { peer.Answer(w, c.node.Report()) }, true},
+		{http.MethodGet, peer.SuspectPath, c.detector.ServeSuspect, false},
+		{http.MethodPost, peer.JoinPath, c.membership.ServeJoin, true},
+		{http.MethodGet, peer.RaftPath, c.stream.ServeUpgrade, false},
 	}
 }

@@ -87,6 +87,7 @@ func (c *Cluster) pollPeers(ctx context.Context) {
 func (c *Cluster) pollOnce(ctx context.Context, first bool) error {
 	members := c.node.Members()
 	c.membership.NoteMembers(members)
+	c.stream.HangUpOn(c.removed.Bars)
 	probes := c.node.ProbeAll(ctx, c.bootstrap.WithContacts(members))
 	if first {
 		if err := c.bootstrap.CheckForOtherCluster(members, probes); err != nil {

@@ -63,9 +63,12 @@ func (c *Cluster) Addresses() (addresses []string) {
 // Status asks every member how it is. It needs no leader, and takes at most half a second.
 func (c *Cluster) Status(ctx context.Context) api.Status {
 	status := c.health.Status(ctx)
-	status.Format = c.config.Format()
+	status.Format, status.Barred = c.config.Format(), c.removed.Barred()
 	return status
 }
+
+// Bars reports whether a certificate with a common name is that of a removed server.
+func (c *Cluster) Bars(name string) bool { return c.removed.Bars(name) }
 
 // KnowsWhatIsCommitted reports whether a leader has told this server how much of its log to apply.
 // Until then its state is only its last snapshot.

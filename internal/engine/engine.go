@@ -165,6 +165,7 @@ func (e *Engine) decide(now time.Time, req *Request, work Work) *Outcome {
 	e.options.SetAside.takeUpWritten(t)
 	e.commit(t.Plan, out.change)
 	e.raiseFormat(t.raisesTo)
+	e.storeRemovals(t.removals)
 	out.Revision = st.Revision
 	if needsState {
 		e.freeze(out)

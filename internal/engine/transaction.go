@@ -28,6 +28,8 @@ type transaction struct {
 	flapped map[uint64]flap
 	// clusterEvents are set by an operation on tokens or the format, which does nothing else.
 	clusterEvents []state.Event
+	// removals, if set, replace the state's once the request is carried out.
+	removals *state.Removals
 	// raisesTo, if not zero, is the format that the revision raises the cluster to.
 	raisesTo int
 	// written are the workloads whose leases start afresh, or end, if the request is carried out.

@@ -67,7 +67,7 @@ func New(c *cluster.Cluster, l *leader.Leader, committed *state.Published, m *me
 		router: mux.NewRouter().SkipClean(true).UseEncodedPath(), limits: newLimits(), auditing: make(chan struct{}, 1),
 		watchers: watch.NewHub(committed), barrier: watch.NewBarrier(committed), forwarder: forward.New(c),
 	}
-	a.auth = auth.Authenticator{Identity: access.Identity, FirstToken: access.FirstToken, Committed: committed, CatchUp: a.awaitNewTokens}
+	a.auth = auth.Authenticator{Identity: access.Identity, FirstToken: access.FirstToken, Committed: committed, CatchUp: a.awaitNewTokens, Bars: c.Bars}
 	a.revisions = forward.Coalescer[struct{}, uint64]{MaxGap: maxReadWait, Exchange: a.askRevision}
 	a.catchUps = forward.Coalescer[struct{}, struct{}]{MinGap: catchUpEvery, Exchange: a.readForAll}
 	a.heartbeats = forward.Coalescer[relayedHeartbeat, *api.HeartbeatResult]{MinGap: relayHeartbeatsEvery, Exchange: a.relayHeartbeats}

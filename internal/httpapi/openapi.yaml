@@ -1324,7 +1324,7 @@ paths:
       summary: Add a server, or record its new address
       description: |
         The server must be running. It gets a vote once it has caught up. For a member at that address nothing
-        changes.
+        changes. This readmits the name of a removed server, and every certificate that has it.
 
         Roles: admin.
       parameters:
@@ -1359,7 +1359,7 @@ paths:
       tags: [cluster]
       summary: Remove a server
       description: |
-        A leader hands over first. The removed server stops. `force` does not override the check on the quorum.
+        A leader hands over first. The removed server stops, and its certificate is refused. `force` does not override the check on the quorum.
 
         Roles: admin.
       parameters:
@@ -2812,6 +2812,7 @@ components:
         format: {type: integer, description: "The cluster's format, which every member reads. A server that leaves it out is at 1."}
         quorum: {type: boolean, description: False when there is no leader.}
         canLose: {type: integer, description: How many more servers can fail before the quorum does.}
+        barred: {type: array, items: {type: string}, description: The removed servers whose certificates are refused until an admin adds them again.}
         brake: {type: boolean, description: True while so many hosts are silent that none is marked lost.}
         peers: {type: array, items: {$ref: "#/components/schemas/Peer"}, description: "Every server, this one included."}
         writer: {$ref: "#/components/schemas/Writer"}

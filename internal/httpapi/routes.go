@@ -111,7 +111,7 @@ func (a *API) routes() []route {
 func (a *API) allRoutes() []route {
 	routes := a.routes()
 	for _, r := range a.cluster.Routes() {
-		routes = append(routes, route{method: r.Method, path: r.Path, policy: peer, serve: func(c *call) error {
+		routes = append(routes, route{method: r.Method, path: r.Path, policy: auth.Policy{PeersOnly: true, OpenToRemoved: r.OpenToRemoved}, serve: func(c *call) error {
 			r.Handler(c.w, c.r)
 			return nil
 		}})

@@ -80,7 +80,9 @@ func (w *writer) restore(ctx context.Context) error {
 		answer(nil)
 		return nil
 	}
-	next.CarryTokens(w.committed, w.committed.ClusterOr(request.FormedAs) == request.Cluster)
+	sameCluster := w.committed.ClusterOr(request.FormedAs) == request.Cluster
+	next.CarryTokens(w.committed, sameCluster)
+	next.CarryRemovals(w.committed, sameCluster)
 	next.RecordRestore(request.Actor, now, fmt.Sprintf("restored a backup of revision %d, in place of revision %d", request.State.Revision, w.committed.Revision))
 	next.AddReceipt(&state.Receipt{Key: request.Key, Request: request.Fingerprint, Time: now.UnixMilli(), Revision: next.Revision})
 	j.outcome = &engine.Outcome{Revision: next.Revision}

@@ -34,6 +34,7 @@ type Identity struct {
 // material is one reading of the files.
 type material struct {
 	text    contents
+	name    string // the certificate's common name
 	expires time.Time
 	// forCallers asks for no certificate, so that a browser does not offer its user a choice of them.
 	forCallers, forPeers, toPeers *tls.Config
@@ -90,7 +91,7 @@ func (id *Identity) parse(text contents) (*material, error) {
 	// Only HTTP/1.1 is offered, since Raft's connections begin as upgrades. Session tickets are off, since one would
 	// still be accepted after a change of CA.
 	base := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}, SessionTicketsDisabled: true}
-	m := &material{text: text, expires: expires, forCallers: base, forPeers: base.Clone(), toPeers: base.Clone()}
+	m := &material{text: text, name: chain[0].Subject.CommonName, expires: expires, forCallers: base, forPeers: base.Clone(), toPeers: base.Clone()}
 	m.forPeers.ClientCAs, m.forPeers.ClientAuth = roots, tls.VerifyClientCertIfGiven
 	m.toPeers.RootCAs, m.toPeers.ServerName, m.toPeers.MinVersion = roots, id.files.PeerName, tls.VersionTLS13
 	m.toPeers.VerifyConnection = func(connection tls.ConnectionState) error {
@@ -144,6 +145,22 @@ func (id *Identity) hasPeerName(c *x509.Certificate) bool {
 // IsPeer reports whether the other end of a connection has proved to be a server of this cluster.
 func (id *Identity) IsPeer(connection *tls.ConnectionState) bool {
 	return connection != nil && len(connection.VerifiedChains) > 0 && id.hasPeerName(connection.VerifiedChains[0][0])
+}
+
+// Name returns the common name in this server's certificate, or "" for a nil Identity.
+func (id *Identity) Name() string {
+	if id == nil {
+		return ""
+	}
+	return id.current.Load().name
+}
+
+// NameOf returns the common name in the certificate that the other end of a connection has proved, or "".
+func NameOf(connection *tls.ConnectionState) string {
+	if connection == nil || len(connection.VerifiedChains) == 0 {
+		return ""
+	}
+	return connection.VerifiedChains[0][0].Subject.CommonName
 }
 
 // Listening returns the configuration of a server's port, which follows every reload.

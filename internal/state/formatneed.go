@@ -31,6 +31,7 @@ func (r *Revision) Format() int {
 func (b *Batch) CheckFormat(format int) error {
 	var n need
 	n.formatField(b.Format)
+	n.format2If(b.Removals != nil, "a removed server")
 	for _, r := range b.Revisions {
 		n.revision(r)
 	}
@@ -48,6 +49,7 @@ func (r *Record) CheckFormat(format int) error {
 	n.placement(r.Placement)
 	n.token(r.Token)
 	n.run(r.Run)
+	n.format2If(r.Removals != nil, "a removed server")
 	n.format2If(r.Team != nil, "a team")
 	for _, t := range r.Templates {
 		n.template(t)

@@ -21,6 +21,7 @@ type Record struct {
 	Stopping  *Stopping        `cbor:"9,keyasint,omitempty"`
 	Run       *Run             `cbor:"10,keyasint,omitempty"`
 	Team      *Team            `cbor:"11,keyasint,omitempty"`
+	Removals  *Removals        `cbor:"12,keyasint,omitempty"`
 }
 
 // Objects yields the records that are the same on every server at one revision: hosts, workloads,
@@ -43,7 +44,8 @@ func (s *State) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		_ = emit(s.Objects(), yield, func(r Record) Record { return r }) &&
 			emit(s.RevisionsAfter(0), yield, func(r *Revision) Record { return Record{Revision: r} }) &&
-			emit(s.Receipts(), yield, func(r *Receipt) Record { return Record{Receipt: r} })
+			emit(s.Receipts(), yield, func(r *Receipt) Record { return Record{Receipt: r} }) &&
+			(s.removals == nil || yield(Record{Removals: s.removals}))
 	}
 }
 
@@ -101,6 +103,8 @@ func (l *Loader) Load(r Record) error {
 		return s.putDecodedRun(r.Run)
 	case r.Team != nil:
 		s.SetTeam(r.Team.Name, r.Team)
+	case r.Removals != nil:
+		s.SetRemovals(r.Removals)
 	default:
 		return errors.New("a record is of no known kind")
 	}

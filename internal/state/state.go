@@ -46,6 +46,7 @@ type State struct {
 	receiptQueue sortedMap[uint64, *Receipt]
 
 	tokens, tokensByHash sortedMap[string, *Token]
+	removals             *Removals // nil until a server has been removed
 }
 
 // Counters only rise, apart from LastEntry and Cluster.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -40,6 +41,9 @@ func New(n *node.Node, st *store.Store, client *peer.Client, logger hclog.Logger
 func (b *Bootstrapper) Form(ctx context.Context) error {
 	for waitingFor := ""; b.node.Identity().Cluster == ""; {
 		id, err := b.findCluster(ctx)
+		if errors.Is(err, ErrRemoved) {
+			return err
+		}
 		if err == nil && len(id.Joined) > 0 {
 			b.logger.Info("joined the cluster", "cluster", id.Cluster, "servers", id.Joined.Names())
 			return b.store.SaveIdentity(id)

@@ -25,6 +25,8 @@ func (b *Bootstrapper) join(ctx context.Context, contacts []peer.Probe) (member.
 	switch {
 	case err != nil:
 		return id, err
+	case answer.Removed:
+		return id, b.recordRemoval("that was while it joined")
 	case !answer.Members.Includes(id.Member):
 		return id, fmt.Errorf("the cluster %s has no server named %s; run 'berth peer add %[2]s %s', or start this server with --join",
 			answer.Cluster, b.node.Book().Name, b.node.Book().Address)

@@ -24,12 +24,16 @@ func (b *Bootstrapper) CheckNotRemoved() error {
 // DetectRemoval returns ErrRemoved, and records it, if the probes lead to proof that this server is no
 // longer a member. Raft does not tell a server that was down or cut off when it was removed.
 func (b *Bootstrapper) DetectRemoval(ctx context.Context, probes []peer.Probe) error {
-	id := b.node.Identity()
-	id.Removed = b.removalReason(ctx, probes)
-	if id.Removed == "" {
-		return nil
+	if reason := b.removalReason(ctx, probes); reason != "" {
+		return b.recordRemoval(reason)
 	}
-	return errors.Join(b.removedError(id.Removed), b.store.SaveIdentity(id))
+	return nil
+}
+
+func (b *Bootstrapper) recordRemoval(reason string) error {
+	id := b.node.Identity()
+	id.Removed = reason
+	return errors.Join(b.removedError(reason), b.store.SaveIdentity(id))
 }
 
 // WithContacts returns the members, followed by any other servers that were named at start.

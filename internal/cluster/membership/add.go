@@ -14,16 +14,19 @@ import (
 )
 
 // Add makes the server at an address a member with no vote; Promote gives it one. For a server that
-// is a member already, Add records the address. A dry run stops after the checks, here as in Remove
-// and Transfer.
+// is a member already, Add records the address. It readmits the name of a removed server. A dry run
+// stops after the checks, here as in Remove and Transfer.
 func (g *Manager) Add(ctx context.Context, name, address string, dryRun bool) error {
 	return g.change(ctx, func(r *raft.Raft, members member.List) error {
 		newcomer, err := g.identify(ctx, name, address)
 		if err != nil {
 			return err
 		}
-		if dryRun {
-			return g.checkAdmission(members, newcomer)
+		if err := g.checkAdmission(members, newcomer); err != nil || dryRun {
+			return err
+		}
+		if err := g.removed.Readmit(ctx, name); err != nil {
+			return err
 		}
 		return g.admit(ctx, r, members, newcomer)
 	})
@@ -39,7 +42,7 @@ func (g *Manager) identify(ctx context.Context, name, address string) (member.Me
 		return member.Member{}, unfit("the server at %s is %s, not %s", address, member.NameOf(p.Member), name)
 	case p.Cluster != "" && p.Cluster != g.node.Identity().Cluster:
 		return member.Member{}, unfit("%s belongs to another cluster, %s; empty its data directory, and start it with --join", name, p.Cluster)
-	case p.Cluster != "" && !g.node.Members().Includes(p.Member):
+	case p.Cluster != "" && !g.node.Members().Includes(p.Member), g.removed.WasRemoved(p.Member):
 		return member.Member{}, unfit("%s was removed from this cluster; empty its data directory, and start it with --join", name)
 	case p.Reads() < g.format():
 		return member.Member{}, unfit("%s reads only format %d, and the cluster is at format %d; upgrade %[1]s, and start it again", name, p.Reads(), g.format())

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAdmissionKeepsNamesAndAddressesUnique(t *testing.T) {
-	g := New(nodetest.New(t).Node, nil, nil, hclog.NewNullLogger())
+	g := New(nodetest.New(t).Node, nil, nil, nil, hclog.NewNullLogger())
 	var full member.List
 	for i := range member.Max {
 		full = append(full, member.Member{ID: raft.ServerID(fmt.Sprintf("s%d/x", i)), Address: fmt.Sprintf("h%d:1", i)})

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/cluster/member"
 	"github.com/berth/berth/internal/cluster/node"
 	"github.com/berth/berth/internal/cluster/peer"
+	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/spec"
 )
 
@@ -32,8 +33,10 @@ func (g *Manager) ServeJoin(w http.ResponseWriter, request *http.Request) {
 	}
 	ctx, result := request.Context(), peer.JoinResponse{Cluster: g.node.Identity().Cluster, Supersedes: g.node.Identity().Supersedes}
 	err = g.change(ctx, func(r *raft.Raft, members member.List) (err error) {
-		if a.Admit && !members.Includes(a.Member) {
-			err = g.admitJoiner(ctx, r, members, a)
+		if result.Removed = g.removed.WasRemoved(a.Member); a.Admit && !members.Includes(a.Member) && !result.Removed {
+			if err = g.checkNotBarred(a, pki.NameOf(request.TLS)); err == nil {
+				err = g.admitJoiner(ctx, r, members, a)
+			}
 		}
 		result.Members = g.node.Members()
 		return err
@@ -48,6 +51,18 @@ func (g *Manager) ServeJoin(w http.ResponseWriter, request *http.Request) {
 		result.Refusal = err.Error()
 	}
 	peer.Answer(w, result)
+}
+
+// checkNotBarred checks the server's name as well as its certificate's, since a member of that name would make the
+// removed certificate work again.
+func (g *Manager) checkNotBarred(a peer.JoinRequest, certificate string) error {
+	switch name := member.NameOf(a.Member); {
+	case g.removed.Bars(name):
+		return unfit("%s was removed from this cluster; to readmit that name, run 'berth peer add %[1]s %s'", name, a.Address)
+	case g.removed.Bars(certificate):
+		return unfit("%s has the certificate of %s, which was removed from this cluster; give it one of its own", name, certificate)
+	}
+	return nil
 }
 
 // admitJoiner looks for the joining server first where this server expects its name, which need not

@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/cluster/health"
 	"github.com/berth/berth/internal/cluster/member"
 	"github.com/berth/berth/internal/cluster/node"
+	"github.com/berth/berth/internal/cluster/removed"
 	"github.com/berth/berth/internal/cluster/transport"
 	"github.com/berth/berth/internal/problem"
 )
@@ -25,6 +26,7 @@ type Manager struct {
 	name      string // this server's
 	node      *node.Node
 	health    *health.Monitor
+	removed   *removed.Guard
 	format    func() int // the cluster's committed format
 	logger    hclog.Logger
 	transport atomic.Pointer[transport.Transport]
@@ -36,8 +38,8 @@ type Manager struct {
 }
 
 // New returns the Manager of a node.
-func New(n *node.Node, monitor *health.Monitor, format func() int, logger hclog.Logger) *Manager {
-	return &Manager{name: n.Book().Name, node: n, health: monitor, format: format, logger: logger, changing: semaphore.NewWeighted(1), lastMember: map[string]time.Time{}}
+func New(n *node.Node, monitor *health.Monitor, guard *removed.Guard, format func() int, logger hclog.Logger) *Manager {
+	return &Manager{name: n.Book().Name, node: n, health: monitor, removed: guard, format: format, logger: logger, changing: semaphore.NewWeighted(1), lastMember: map[string]time.Time{}}
 }
 
 // Attach gives the Manager Raft's transport. It must be called before Raft starts.

@@ -29,7 +29,8 @@ func (g *Manager) Remove(ctx context.Context, name string, dryRun bool) error {
 			return noSuchPeer(name, members)
 		}
 		staying := slices.DeleteFunc(members, func(m member.Member) bool { return m.ID == leaving.ID })
-		if err := g.checkQuorumOf(ctx, staying, name); err != nil || dryRun {
+		probes := g.node.ProbeAll(ctx, staying)
+		if err := g.checkQuorumOf(staying, probes, name); err != nil || dryRun {
 			return err
 		}
 		if name == g.name {
@@ -38,15 +39,19 @@ func (g *Manager) Remove(ctx context.Context, name string, dryRun bool) error {
 			}
 			return node.ErrNotAppended
 		}
+		// The record comes first, so that no crash leaves a server removed and free to return.
+		if err := g.removed.Record(ctx, leaving, probes); err != nil {
+			return err
+		}
 		g.logger.Info("removing a server", "server", name)
 		g.NoteMembers(member.List{leaving})
 		return node.Await(ctx, r.RemoveServer(leaving.ID, 0, peer.CallTimeout))
 	})
 }
 
-func (g *Manager) checkQuorumOf(ctx context.Context, staying member.List, leaving string) error {
+func (g *Manager) checkQuorumOf(staying member.List, probes []peer.Probe, leaving string) error {
 	var up, down member.List
-	for i, p := range g.node.ProbeAll(ctx, staying) {
+	for i, p := range probes {
 		if m := staying[i]; m.Voter && g.health.Fault(m, &p) == nil {
 			up = append(up, m)
 		} else if m.Voter {

@@ -23,6 +23,8 @@ type JoinResponse struct {
 	Members    member.List `json:"members"`
 	Supersedes []string    `json:"supersedes,omitempty"`
 	Refusal    string      `json:"refusal,omitempty"`
+	// Removed says that the server which asks was removed, and can never be a member under its id.
+	Removed bool `json:"removed,omitempty"`
 }
 
 // Join sends a JoinRequest to the leader at an address.

@@ -34,6 +34,8 @@ type Report struct {
 	Receiving int64 `json:"receiving,omitempty"`
 	// MaxFormat is the highest format that it reads. The first release leaves it out, so use Reads.
 	MaxFormat int `json:"maxFormat,omitempty"`
+	// Certificate is the common name in its certificate.
+	Certificate string `json:"certificate,omitempty"`
 	// Writer is set by a leader whose writer has something wrong with it.
 	Writer *api.Writer `json:"writer,omitempty"`
 	// Formats is what it remembers of the other members' MaxFormat.

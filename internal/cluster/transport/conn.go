@@ -32,6 +32,8 @@ func (c *streamConn) Close() error {
 type answeringConn struct {
 	*streamConn
 	stream *Stream
+	// certificate is the common name in the peer's.
+	certificate string
 	// received is how much of the call that is not answered yet has arrived.
 	received atomic.Int64
 }
@@ -62,4 +64,13 @@ func (s *Stream) Receiving() (bytes int64) {
 		bytes = max(bytes, conn.(*answeringConn).received.Load())
 	}
 	return bytes
+}
+
+// HangUpOn closes the connections of the peers whose certificates have a name that is barred.
+func (s *Stream) HangUpOn(barred func(name string) bool) {
+	for each := range s.answering.Range {
+		if conn := each.(*answeringConn); barred(conn.certificate) {
+			_ = peer.Socket(conn.Conn).Close() // Raft then fails to read, and closes the rest
+		}
+	}
 }

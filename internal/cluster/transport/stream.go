@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/cluster/member"
 	"github.com/berth/berth/internal/cluster/node"
 	"github.com/berth/berth/internal/cluster/peer"
+	"github.com/berth/berth/internal/pki"
 )
 
 // A Raft connection starts as an HTTP upgrade that names the cluster and the member it expects, so
@@ -158,7 +159,7 @@ func (s *Stream) ServeUpgrade(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	conn := &answeringConn{streamConn: s.track(raw, buffered.Reader), stream: s}
+	conn := &answeringConn{streamConn: s.track(raw, buffered.Reader), stream: s, certificate: pki.NameOf(r.TLS)}
 	s.answering.Store(conn, nil)
 	_, err = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+raftProtocol+"\r\n\r\n")
 	if err != nil || conn.SetDeadline(time.Time{}) != nil {

@@ -26,6 +26,8 @@ type Authenticator struct {
 	Committed  *state.Published
 	// CatchUp returns once Committed has every token that was created before a request came.
 	CatchUp func(*http.Request) error
+	// Bars reports whether a certificate with a common name is that of a removed server.
+	Bars func(name string) bool
 }
 
 // Authenticate returns a request's caller, or refuses one that a policy does not admit. An agent must
@@ -38,6 +40,8 @@ func (a *Authenticator) Authenticate(r *http.Request, policy Policy) (Caller, er
 		return Caller{}, nil
 	case needsCertificate && !a.Identity.IsPeer(r.TLS):
 		return Caller{}, problem.New(api.CodeForbidden, "only a server of this cluster may send this request, with its certificate")
+	case needsCertificate && !policy.OpenToRemoved && a.Bars(pki.NameOf(r.TLS)):
+		return Caller{}, refuseRemoved(r)
 	case policy.Public, policy.PeersOnly:
 		return Caller{}, nil
 	}
@@ -47,7 +51,8 @@ func (a *Authenticator) Authenticate(r *http.Request, policy Policy) (Caller, er
 	}
 	given := strings.TrimSpace(header[len(bearerScheme):])
 	if given == secret.Certificate && a.Identity.IsPeer(r.TLS) {
-		return Caller{isServer: true}, nil
+		caller := Caller{isServer: true, certificate: pki.NameOf(r.TLS)}
+		return caller, a.checkCertificate(caller)
 	}
 	if !secret.WellFormed(given) {
 		return Caller{}, problem.New(api.CodeUnauthorized, "that is not a token: %v", secret.ErrMalformed)
@@ -57,6 +62,28 @@ func (a *Authenticator) Authenticate(r *http.Request, policy Policy) (Caller, er
 		return Caller{}, err
 	}
 	return caller, policy.CheckRole(caller)
+}
+
+func barred(name string) *api.Problem {
+	return problem.New(api.CodeForbidden, "this is the certificate of %s, which was removed from the cluster", name)
+}
+
+// refuseRemoved tells a server that forwards a request that nothing was done. It goes on forwarding until it learns of its removal,
+// and its callers must turn to another server, where a 403 would make them give up.
+func refuseRemoved(r *http.Request) error {
+	p := barred(pki.NameOf(r.TLS))
+	if forward.Origin(r) != "" {
+		p = problem.New(api.CodeNoQuorum, "%s", p.Detail)
+		p.Status = http.StatusMisdirectedRequest
+	}
+	return p
+}
+
+func (a *Authenticator) checkCertificate(c Caller) error {
+	if c.isServer && a.Bars(c.certificate) {
+		return barred(c.certificate)
+	}
+	return nil
 }
 
 func (a *Authenticator) identify(r *http.Request, hash state.SecretHash) (Caller, error) {
@@ -89,11 +116,11 @@ func (a *Authenticator) isFirstToken(st *state.State, hash state.SecretHash) boo
 	return !st.HadTokens && a.FirstToken != nil && *a.FirstToken == hash
 }
 
-// Recheck refuses a caller whose token is revoked in a state, or has expired. Call it with the state
-// that an answer is drawn from, since the one that admitted the caller may have been behind.
+// Recheck refuses a caller whose token is revoked in a state, or has expired, or whose certificate is barred.
+// Call it with the state that an answer is drawn from, since the one that admitted the caller may have been behind.
 func (a *Authenticator) Recheck(c Caller, st *state.State) error {
 	if c.Token == nil || a.isFirstToken(st, c.Token.Hash) {
-		return nil
+		return a.checkCertificate(c)
 	}
 	if refusal := engine.CheckToken(st, c.Token, time.Now()); refusal != nil {
 		return refusal

@@ -11,6 +11,8 @@ type Caller struct {
 	// Token is nil for a caller that showed a server's certificate in its place.
 	Token    *state.Token
 	isServer bool
+	// certificate is the common name in that certificate.
+	certificate string
 }
 
 // Actor names the caller in events. It returns fallback for one that was not asked who it is.

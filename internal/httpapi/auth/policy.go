@@ -11,6 +11,8 @@ import (
 type Policy struct {
 	// Public routes need no credentials, and PeersOnly ones need a server's certificate.
 	Public, PeersOnly bool
+	// OpenToRemoved has a PeersOnly route take the certificate of a removed server too.
+	OpenToRemoved bool
 	// Roles starts with the weakest, which a refusal names. A reviewer must also pass CheckWrite.
 	Roles []api.TokenRole
 	// Agent, unless it is NoAgent, also admits the agent of the host that a request concerns.

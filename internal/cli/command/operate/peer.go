@@ -2,6 +2,7 @@ package operate
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +31,7 @@ func peerListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.Show(peerList(status), func() { s.Out.Status(status) })
+		return s.Show(peerList(status), func() { printMembers(s, status) })
 	})
 }
 
@@ -46,7 +47,8 @@ func peerAddCommand() *cobra.Command {
 		Long: `Add a server that is waiting, or record a member's new address.
 
 The server must be running. A new one has an empty data directory and a --peers that lists itself
-and a member; it votes once it has caught up. One started with --join needs no such command.`,
+and a member; it votes once it has caught up. One started with --join needs no such command,
+unless it has the name of a removed server. That name's old certificate then works again too.`,
 		Example:           "  berth peer add s4 10.0.0.4:7420",
 		Args:              usage.Args(2, 2),
 		ValidArgsFunction: complete.First(complete.Peers),
@@ -63,7 +65,8 @@ func peerRemoveCommand() *cobra.Command {
 		Short: "Take a server out of the cluster",
 		Long: `Take a server out of the cluster. If it is running, it says so and exits.
 
-This is refused if the healthy voters left would be no majority. A leader hands over first.`,
+This is refused if the healthy voters left would be no majority. A leader hands over first.
+The server's certificate is refused from then on, until 'berth peer add' readmits its name.`,
 		Example:           "  berth peer remove s3",
 		Args:              usage.Args(1, 1),
 		ValidArgsFunction: complete.First(complete.Peers),
@@ -102,6 +105,13 @@ func showMembers(s *session.Session, status *api.Status, err error) error {
 			s.RemindOfDryRun()
 			return
 		}
-		s.Out.Status(status)
+		printMembers(s, status)
 	})
+}
+
+func printMembers(s *session.Session, status *api.Status) {
+	s.Out.Status(status)
+	if len(status.Barred) > 0 {
+		s.Out.Line("Removed, and refused until 'berth peer add' readmits them: %s", strings.Join(status.Barred, ", "))
+	}
 }
