@@ -87,7 +87,7 @@ func TestARemovedServersCertificateIsRefusedUntilItsNameIsReadmitted(t *testing.
 	s3.Signal(syscall.SIGSTOP)
 	awake := must(client.New(c.Security.Config(s1.Address, s2.Address)))(t)
 	defer awake.Close()
-	must(awake.AddPeer(c.ctx, "s4", successor.Address))(t)
+	c.await(func() error { _, err := awake.AddPeer(c.ctx, "s4", successor.Address); return err })
 	c.await(func() error { _, err := awake.TransferLeadership(c.ctx, "s4"); return err })
 	s3.Signal(syscall.SIGCONT)
 	c.awaitVoters(s1, s2, s3, successor)

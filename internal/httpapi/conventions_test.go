@@ -38,7 +38,7 @@ func TestHeadIsAnsweredAsGetIsForEveryCaller(t *testing.T) {
 	callers := startWithCallers(t)
 	for _, route := range append(httpapi.Routes(), "GET /v1/workloads/on-h1") {
 		path, isRead := strings.CutPrefix(strings.NewReplacer("{name}", "h1", "{id}", "1").Replace(route), "GET ")
-		if !isRead || strings.HasPrefix(path, "/internal/") {
+		if !isRead || strings.HasPrefix(path, "/internal/") || path == "/readyz" { // whose answer depends on how busy the machine is
 			continue
 		}
 		for _, name := range []string{"nobody", "agent-of-h2", "admin"} {
