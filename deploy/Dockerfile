@@ -3,8 +3,9 @@ FROM scratch AS empty
 WORKDIR /data
 
 FROM scratch
+# Only BuildKit and buildah set this. With another builder it is amd64, or give --build-arg TARGETARCH=arm64.
 ARG TARGETARCH
-COPY bin/linux_${TARGETARCH}/berth /usr/bin/berth
+COPY bin/linux_${TARGETARCH:-amd64}/berth /usr/bin/berth
 # A new volume takes its owner from this directory.
 COPY --from=empty --chown=65532:65532 /data /var/lib/berth
 USER 65532:65532

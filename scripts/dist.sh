@@ -19,6 +19,11 @@ trap 'rm -rf "$stage"' EXIT
 rm -rf dist
 mkdir dist
 
+# copy_examples puts the examples' sources in a folder.
+copy_examples() {
+	tar -cf - examples/*/README.md examples/*/*.go examples/hook/hello/*.go examples/hook/web.yaml | tar -C "$1" --no-same-permissions -xf -
+}
+
 archive() {
 	name=berth_${version}_$target
 	mkdir -p "$stage/$name/deploy"
@@ -27,6 +32,7 @@ archive() {
 	cp -R deploy/systemd deploy/agent.yaml deploy/alerts.yaml deploy/compose.yaml deploy/kubernetes.yaml "$stage/$name/deploy"
 	mkdir "$stage/$name/deploy/kubernetes"
 	cp deploy/kubernetes/rbac.yaml deploy/kubernetes/rbac-write-labels.yaml deploy/kubernetes/deployment.yaml "$stage/$name/deploy/kubernetes"
+	copy_examples "$stage/$name"
 	tar -C "$stage" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
 }
 
@@ -38,6 +44,7 @@ deb() {
 	install -m 644 deploy/systemd/*.service "$units"
 	install -m 644 deploy/systemd/berth.sysusers "$root/usr/lib/sysusers.d/berth.conf"
 	install -m 644 deploy/agent.yaml deploy/alerts.yaml docs/* "$manual"
+	copy_examples "$manual"
 	install -m 755 deploy/debian/postinst deploy/debian/prerm "$root/DEBIAN"
 	sed "s/@VERSION@/$deb_version/; s/@ARCH@/$arch/; s/@SIZE@/$(du -sk "$root/usr" | cut -f1)/" deploy/debian/control >"$root/DEBIAN/control"
 	dpkg-deb --root-owner-group -Zgzip -z6 --build "$root" "dist/berth_${deb_version}_$arch.deb" >/dev/null

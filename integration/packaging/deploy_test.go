@@ -66,7 +66,7 @@ type imageConfig struct {
 }
 
 // buildImage returns an image's settings, and the folder that has its files.
-func buildImage(t *testing.T, dockerfile string) (config imageConfig, files string) {
+func buildImage(t *testing.T, dockerfile string, flags ...string) (config imageConfig, files string) {
 	if need(t, "buildah"); os.Geteuid() != 0 {
 		t.Skip("only root can look into an image without a user namespace")
 	}
@@ -74,7 +74,7 @@ func buildImage(t *testing.T, dockerfile string) (config imageConfig, files stri
 	buildah := func(args ...string) string {
 		return strings.TrimSpace(run(t, repository, append([]string{"buildah", "--root", store + "/root", "--runroot", store + "/run", "--storage-driver", "vfs"}, args...)...))
 	}
-	buildah("build", "--isolation", "chroot", "--pull-never", "-f", dockerfile, "-t", "berth", ".")
+	buildah(slices.Concat([]string{"build"}, flags, []string{"--isolation", "chroot", "--pull-never", "-f", dockerfile, "-t", "berth", "."})...)
 	check(t, json.Unmarshal([]byte(buildah("inspect", "--type", "image", "berth")), &struct{ OCIv1 any }{&struct{ Config any }{&config}}))
 	return config, buildah("mount", buildah("from", "--pull-never", "berth"))
 }
@@ -85,6 +85,14 @@ func TestBridgesImageHoldsOnlyItsBinaryAndIsNotRoot(t *testing.T) {
 		t.Errorf("the image runs as %q, and holds:\n%s", config.User, got)
 	}
 	wantText(t, run(t, files, filepath.Join(files, config.Entrypoint[0]), "version"), "berth-kube "+*version+"\n")
+}
+
+func TestImageBuildsWhereTheBuilderSetsNoArchitecture(t *testing.T) {
+	if !strings.Contains(*targets, "linux_amd64") {
+		t.Skip("the default's binary was not built")
+	}
+	_, files := buildImage(t, "deploy/Dockerfile", "--build-arg", "TARGETARCH=")
+	run(t, repository, "cmp", "bin/linux_amd64/berth", filepath.Join(files, "usr/bin/berth"))
 }
 
 func TestImageHoldsOnlyTheBinaryAndIsNotRoot(t *testing.T) {

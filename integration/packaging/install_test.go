@@ -54,6 +54,7 @@ func TestArchivesHoldAStampedStaticBinaryForEachTarget(t *testing.T) {
 			}
 		}
 		wantText(t, run(t, dir, "ls", name+"/deploy/kubernetes"), "rbac.yaml", "rbac-write-labels.yaml", "deployment.yaml")
+		run(t, dir, "diff", "--recursive", filepath.Join(repository, "examples"), name+"/examples")
 	}
 }
 
@@ -71,6 +72,7 @@ func unpackDeb(t *testing.T) (deb, root string) {
 func TestBinaryFromTheDebPlacesWork(t *testing.T) {
 	deb, root := unpackDeb(t)
 	wantText(t, run(t, root, "dpkg-deb", "--contents", deb), "-rwxr-xr-x root/root", "./usr/lib/systemd/system/berth-server.service", "./usr/share/doc/berth/alerts.yaml")
+	run(t, root, "diff", "--recursive", filepath.Join(repository, "examples"), "usr/share/doc/berth/examples")
 	wantText(t, run(t, root, "usr/bin/berth", "version"), *version)
 	placeWork(t, filepath.Join(root, "usr/bin/berth"))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/cli/connection"
+	"github.com/berth/berth/internal/cli/kind"
 	"github.com/berth/berth/internal/cli/render"
 	"github.com/berth/berth/internal/cli/settings"
 )
@@ -123,4 +124,16 @@ func Stopping(cmd *cobra.Command, _ string) []Candidate {
 	}, func(p *api.Placement) Candidate {
 		return Candidate{render.Number(p.ID), render.ReplicaName(p) + " on " + p.Host}
 	})
+}
+
+// Stacks is a Source of the stacks that have objects of the kind that is the command's first argument.
+func Stacks(cmd *cobra.Command, _ string) []Candidate {
+	switch k, _ := kind.Parse(cmd.Flags().Arg(0)); k {
+	case kind.Host:
+		return fromCluster(cmd, (*client.Client).Hosts, func(h *api.Host) Candidate { return Candidate{word: h.Stack} })
+	case kind.Team:
+		return fromCluster(cmd, (*client.Client).Teams, func(t *api.Team) Candidate { return Candidate{word: t.Stack} })
+	default:
+		return fromCluster(cmd, (*client.Client).Workloads, func(w *api.Workload) Candidate { return Candidate{word: w.Stack} })
+	}
 }

@@ -36,7 +36,7 @@ func (s *Session) WorkloadName(ctx context.Context, word string) (string, error)
 		return "", problem.NotFound("workload with the name or display name", word)
 	}
 	if couldBeName { // the server that was asked first may have been behind
-		if _, err := s.Client.Workload(ctx, word, s.readOptions()...); !errors.Is(err, api.CodeNotFound) {
+		if _, err := s.Client.Workload(ctx, word, s.ReadOptions()...); !errors.Is(err, api.CodeNotFound) {
 			return word, err
 		}
 	}
@@ -47,15 +47,15 @@ func (s *Session) WorkloadName(ctx context.Context, word string) (string, error)
 }
 
 func (s *Session) displayedAs(ctx context.Context, displayName string) (names []string, err error) {
-	list, err := s.Client.Workloads(ctx, append(s.readOptions(), client.DisplayName(displayName))...)
+	list, err := s.Client.Workloads(ctx, append(s.ReadOptions(), client.DisplayName(displayName))...)
 	for i := 0; err == nil && i < len(list.Items); i++ {
 		names = append(names, list.Items[i].Name)
 	}
 	return names, err
 }
 
-// readOptions leaves out the filters and the options of a write, which Options may have.
-func (s *Session) readOptions() []client.Option {
+// ReadOptions leaves out the filters and the options of a write, which Options may have.
+func (s *Session) ReadOptions() []client.Option {
 	if s.stale {
 		return []client.Option{client.Stale()}
 	}

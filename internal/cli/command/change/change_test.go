@@ -58,3 +58,20 @@ func TestDeletingTeams(t *testing.T) {
 		clitest.Case{Line: "delete teams a b", Stdout: nothing, Request: `POST /v1/apply {"stack":"org","delete":{"teams":["a","b"]}}`},
 		clitest.Case{Line: "delete -f -", Stdin: "{kind: Team, name: a}", Stdout: nothing, Request: `POST /v1/apply {"delete":{"teams":["a"]}}`})
 }
+
+func TestDeletingBySelector(t *testing.T) {
+	const nothing, misuse = "Nothing changed.", "--selector needs a value and a kind"
+	clitest.Check(t, clitest.Answers{
+		"GET /v1/workloads": `{"items":[{"name":"a"},{"name":"b","stack":"shop"}]}`, "GET /v1/hosts": `{"items":[]}`, "POST /v1/apply": `{}`,
+	},
+		clitest.Case{Line: "delete workloads -l app=web", Stdout: nothing, Request: "GET /v1/workloads?selector=app%3Dweb"},
+		clitest.Case{
+			Line: "delete workloads -l app=web --dry-run", Stdout: nothing, Stderr: "dry run",
+			Request: `POST /v1/apply?dryRun=true {"stack":"shop","delete":{"workloads":["a","b"]}}`,
+		},
+		clitest.Case{Line: "delete hosts -l zone=z", Stdout: nothing, Stderr: `no host matches the selector "zone=z"`},
+		clitest.Case{Line: "delete workloads --selector=", Code: 2, Stderr: misuse},
+		clitest.Case{Line: "delete workloads a -l app=web", Code: 2, Stderr: misuse},
+		clitest.Case{Line: "delete -f - -l app=web", Code: 2, Stderr: misuse},
+		clitest.Case{Line: "delete teams -l a=b", Code: 2, Stderr: "picks hosts or workloads"})
+}

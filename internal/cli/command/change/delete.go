@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -20,8 +21,8 @@ import (
 
 func deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "delete host|workload|team NAME... | placement ID|WORKLOAD/REPLICA | -f PATH",
-		Short: "Delete hosts, workloads or teams, by name or as files declare them, or release a placement",
+		Use:   "delete host|workload|team NAME... | hosts|workloads -l SELECTOR | placement ID|WORKLOAD/REPLICA | -f PATH",
+		Short: "Delete hosts, workloads or teams, by name, label or file, or release a placement",
 		Long: `Delete hosts, workloads or teams, in one revision: all of them or none. With -f, all that the
 files declare goes; give the flags that they were applied with.
 
@@ -31,7 +32,7 @@ so that it cannot come back without its gates.
 A team can be deleted only with or after its workloads, and once its tokens are revoked.
 
 Deleting a placement releases its replica: the workload shrinks by one, and goes with its last.`,
-		Example:           "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete placement web/2\n  berth delete -f shop/ --stack shop",
+		Example:           "  berth delete workload web\n  berth delete host web-a1 --dry-run\n  berth delete workloads -l app=web\n  berth delete placement web/2\n  berth delete -f shop/ --stack shop",
 		ValidArgsFunction: complete.Kind("", complete.Each),
 	}
 	declared := fileflags.AddForApply(cmd)
@@ -39,7 +40,12 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 	cmd.Flags().Lookup("prune").Usage = "also delete the hosts, workloads and teams of --stack that are not in the files"
 	var fileOnly []*pflag.Flag
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { fileOnly = append(fileOnly, f) })
+	selector := cmd.Flags().StringP("selector", "l", "", "delete the hosts or workloads whose labels match this `selector`")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		selects := cmd.Flags().Changed("selector")
+		if selects && (*selector == "" || len(args) != 1 || len(files.Paths) > 0) {
+			return usage.Errorf(cmd, "--selector needs a value and a kind, and no names or files, as in 'berth delete workloads -l app=web'")
+		}
 		if len(files.Paths) > 0 {
 			return fileflags.NoArgs(cmd, args)
 		}
@@ -47,6 +53,9 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 			if f.Changed {
 				return usage.Errorf(cmd, "--%s goes with -f", f.Name)
 			}
+		}
+		if selects {
+			return nil
 		}
 		return usage.Args(2, usage.Many)(cmd, args)
 	}
@@ -57,6 +66,8 @@ Deleting a placement releases its replica: the workload shrinks by one, and goes
 		switch k, err := kind.Parse(args[0]); {
 		case err != nil:
 			return err
+		case *selector != "":
+			return deleteSelected(s, k, *selector)
 		case k == kind.Placement && len(args) > 2:
 			return usage.Errorf(cmd, "release one placement at a time, or use 'berth scale'")
 		case k == kind.Placement:
@@ -94,7 +105,43 @@ func deleteNamed[T any](s *session.Session, deletions api.Deletions,
 		}
 		request.Stack = cmp.Or(request.Stack, stackOf(object))
 	}
-	result, err := s.Client.Apply(ctx, request, s.Options...)
+	return deleteAll(s, request)
+}
+
+// deleteSelected deletes what a selector picks when it is read.
+func deleteSelected(s *session.Session, k kind.Kind, selector string) error {
+	var request api.Apply
+	nothing := &api.Result{Events: []api.Event{}, Warnings: []string{fmt.Sprintf("no %s matches the selector %q", k, selector)}}
+	switch ctx := s.Cmd.Context(); k {
+	case kind.Host:
+		list, err := s.Client.Hosts(ctx, client.Selector(selector))
+		if err != nil {
+			return err
+		}
+		nothing.Revision = list.Revision
+		for _, h := range list.Items {
+			request.Delete.Hosts, request.Stack = append(request.Delete.Hosts, h.Name), cmp.Or(request.Stack, h.Stack)
+		}
+	case kind.Workload:
+		list, err := s.Client.Workloads(ctx, client.Selector(selector))
+		if err != nil {
+			return err
+		}
+		nothing.Revision = list.Revision
+		for _, w := range list.Items {
+			request.Delete.Workloads, request.Stack = append(request.Delete.Workloads, w.Name), cmp.Or(request.Stack, w.Stack)
+		}
+	default:
+		return usage.Errorf(s.Cmd, "--selector picks hosts or workloads, and not %ss", k)
+	}
+	if len(request.Delete.Hosts)+len(request.Delete.Workloads) == 0 {
+		return s.ShowResult(nothing, nil)
+	}
+	return deleteAll(s, request)
+}
+
+func deleteAll(s *session.Session, request api.Apply) error {
+	result, err := s.Client.Apply(s.Cmd.Context(), request, s.Options...)
 	if errors.Is(err, api.CodeExists) {
 		return errors.New("these belong to several stacks; delete one stack's at a time, or add --force")
 	}

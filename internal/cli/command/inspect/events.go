@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,7 @@ func eventsCommand() *cobra.Command {
 		Use:   "events",
 		Short: "Show what changed, when, and why",
 		Example: `  berth events --workload web
+  berth events --since 10m
   berth events --follow --host web-a1
   berth events --after 120 -o json      one line for each revision`,
 		Args: usage.Args(0, 0),
@@ -24,7 +26,12 @@ func eventsCommand() *cobra.Command {
 	f := filterFlags(cmd, "events")
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new events, through any server's loss")
 	after := cmd.Flags().Uint64("after", 0, "start after this `revision` (default: the oldest kept)")
+	since := cmd.Flags().String("since", "", "start this `duration` ago, as in 10m, or at a time, as in 2026-03-02T09:00:00Z")
 	return session.Reading(cmd, func(s *session.Session, _ []string) error {
+		start, valid := parseSince(*since)
+		if !valid {
+			return usage.Errorf(cmd, "--since must be a duration above zero, as in 10m, or a time, as in 2026-03-02T09:00:00Z, not %q", *since)
+		}
 		if err := f.applyTo(s); err != nil {
 			return err
 		}
@@ -34,7 +41,8 @@ func eventsCommand() *cobra.Command {
 			stream = s.Client.Watch
 		}
 		for revision, err := range stream(cmd.Context(), s.Options...) {
-			if err == nil {
+			if err == nil && !revision.Time.Before(start) {
+				start = time.Time{} // so that a leader whose clock is behind leaves no gap
 				err = printRevision(s, &revision)
 			}
 			if err != nil && cmd.Context().Err() == nil {
@@ -43,6 +51,15 @@ func eventsCommand() *cobra.Command {
 		}
 		return nil
 	})
+}
+
+// parseSince returns the zero time for "".
+func parseSince(written string) (start time.Time, valid bool) {
+	if ago, err := time.ParseDuration(written); err == nil {
+		return time.Now().Add(-ago), ago > 0
+	}
+	start, err := time.Parse(time.RFC3339, written)
+	return start, err == nil || written == ""
 }
 
 func printRevision(s *session.Session, r *api.Revision) error {

@@ -23,6 +23,7 @@ func getCommand() *cobra.Command {
   berth get workloads web -o yaml
   berth get workloads --pending
   berth get workloads --team ml
+  berth get workloads --stack shop
   berth get placements --host web-a1
   berth get placements --workload web --serving -o wide
   berth get teams                       what each uses, against its quota`,
@@ -32,16 +33,18 @@ func getCommand() *cobra.Command {
 	f := filterFlags(cmd, "placements")
 	pending := cmd.Flags().Bool("pending", false, "only the workloads that have replicas with no host")
 	serving := cmd.Flags().Bool("serving", false, "only the placements that are ready, on a host that is not lost")
+	stack := cmd.Flags().String("stack", "", "only those that belong to this `stack`; a placement belongs to its workload's")
+	complete.Flag(cmd, "stack", complete.Stacks)
 	return session.Reading(cmd, func(s *session.Session, args []string) error {
 		k, err := kind.Parse(args[0])
 		names := args[1:]
 		switch {
 		case err != nil:
 			return err
-		case len(names) > 0 && (*f != filters{} || *pending || *serving):
+		case len(names) > 0 && (*f != filters{} || *pending || *serving || *stack != ""):
 			return usage.Errorf(cmd, "give names or filters, not both")
 		case k == kind.Team && *f != filters{}:
-			return usage.Errorf(cmd, "teams take no filters; give names, or nothing for all")
+			return usage.Errorf(cmd, "teams take no filters but --stack; give names, or nothing for all")
 		case k == kind.Host && f.team != "":
 			return usage.Errorf(cmd, "--team narrows workloads and placements, as in 'berth get workloads --team ml'")
 		case k != kind.Placement && f.host+f.workload != "":
@@ -65,19 +68,19 @@ func getCommand() *cobra.Command {
 		}
 		switch k {
 		case kind.Host:
-			return get(s, noun, names, s.Client.Hosts, s.Client.Host, render.Printer.Hosts)
+			return get(s, noun, names, inStack(*stack, s.Client.Hosts, func(h api.Host) string { return h.Stack }), s.Client.Host, render.Printer.Hosts)
 		case kind.Workload:
-			return get(s, noun, names, s.Client.Workloads, s.Workload, render.Printer.Workloads)
+			return get(s, noun, names, inStack(*stack, s.Client.Workloads, func(w api.Workload) string { return w.Stack }), s.Workload, render.Printer.Workloads)
 		case kind.Team:
-			return get(s, noun, names, s.Client.Teams, s.Client.Team, render.Printer.Teams)
+			return get(s, noun, names, inStack(*stack, s.Client.Teams, func(t api.Team) string { return t.Stack }), s.Client.Team, render.Printer.Teams)
 		default:
-			return get(s, noun, names, s.Client.Placements, s.Placement, render.Printer.Placements)
+			return get(s, noun, names, placementsInStack(s, *stack), s.Placement, render.Printer.Placements)
 		}
 	})
 }
 
 func get[T any](s *session.Session, noun string, names []string,
-	all func(context.Context, ...client.Option) (*api.List[T], error),
+	all lister[T],
 	one func(context.Context, string, ...client.Option) (*T, error),
 	tabulate func(p render.Printer, items []T, wide bool),
 ) (err error) {

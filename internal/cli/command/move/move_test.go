@@ -44,3 +44,12 @@ func TestADrainDoesNotWaitForWhatStays(t *testing.T) {
 	answers["GET /v1/hosts/h1"] = `{"name":"h1","availability":"draining","status":{"placements":3,"staying":2}}`
 	clitest.Check(t, answers, clitest.Case{Line: "drain h1", Stdout: "Nothing changed.", Stderr: "Draining 1 host: 1 placement left."})
 }
+
+func TestWaitingForARebalancingCanTimeOut(t *testing.T) {
+	const leaving = `{"id":1,"workload":"web","host":"h1","state":"leaving"}`
+	clitest.Check(t, clitest.Answers{
+		"POST /v1/rebalance": `{"events":[{"type":"placement-changed","placement":` + leaving + `}]}`, "GET /v1/placements": `{"items":[` + leaving + `]}`,
+	},
+		clitest.Case{Line: "rebalance --wait --timeout 1s", Code: 1, Stdout: "web/0", Stderr: "Stopped waiting"},
+		clitest.Case{Line: "rebalance --wait --dry-run", Code: 2, Stderr: "nothing to --wait for"})
+}
