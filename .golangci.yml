@@ -200,6 +200,7 @@ linters:
             - github.com/berth/berth/internal/spec
             - github.com/berth/berth/client
             - github.com/berth/berth/internal/agent
+            - github.com/berth/berth/internal/version
         discovery:
           list-mode: lax
           files: ["**/internal/discovery/*.go", "!$test"]

@@ -24,6 +24,7 @@ func TestAgentWorksWithAnOldServerAndCatchesUpWhenTheFormatRises(t *testing.T) {
 	_, agent := c.startRecorder("h1", `tail -n 1 lists | sed -n 's/.*{"id":\([0-9]*\),"workload":"bad".*/{"id":\1,"health":"failed","message":"no disk"}/p' >"$BERTH_REPORT"`,
 		"--address", "10.0.0.5")
 	c.startAgent("detected")
+	wantText(t, c.berth("get", "hosts", "-l", "berth/agent-version"), "h1", "detected")
 	for _, p := range old {
 		must(c.api.Move(c.ctx, p.ID, "h1"))(t)
 	}

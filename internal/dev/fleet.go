@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/version"
 	"github.com/berth/berth/client"
 )
 
@@ -20,7 +22,7 @@ func sampleHosts() (hosts []sampleHost) {
 			Instance:  "dev",
 			Labels:    map[string]string{"zone": zone, "role": role, "disk": disk},
 			Resources: api.Resources{"cpu": cpu, "memory": memory},
-			Facts:     map[string]string{"os": "linux", "arch": "amd64"},
+			Facts:     map[string]string{spec.OSFact: "linux", spec.ArchFact: "amd64", spec.VersionFact: version.String()},
 		}})
 		return &hosts[len(hosts)-1].report
 	}

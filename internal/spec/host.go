@@ -9,6 +9,13 @@ import (
 	"github.com/berth/berth/api"
 )
 
+// The facts that every agent reports, but for VersionFact, which the first release's leave out.
+const (
+	OSFact      = FactPrefix + "os"
+	ArchFact    = FactPrefix + "arch"
+	VersionFact = FactPrefix + "agent-version"
+)
+
 // Side is what one source, the agent or the operator, says about a host. A nil list means that the field
 // was left out, and an empty one means "none". The first three lack omitempty to keep that difference.
 type Side struct {

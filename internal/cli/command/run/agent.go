@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/agent"
+	"github.com/berth/berth/internal/agent/cgroup"
 	"github.com/berth/berth/internal/agent/hook"
 	"github.com/berth/berth/internal/cli/complete"
 	"github.com/berth/berth/internal/cli/connection"
@@ -56,6 +57,7 @@ cluster's id, and refuses another's.`,
 		flags.StringArrayVar(&f.report.RequireAny, "require-any", nil, "admit only workloads with this `KEY[=VALUE]` label; repeat for alternatives")
 		flags.StringArrayVar(&f.report.Taints, "taint", nil, "a taint, as `KEY[=VALUE]:EFFECT`; repeat for more")
 		flags.StringArrayVar(&f.resources, "resource", nil, "a resource, as `NAME=AMOUNT`; cpu and memory replace the detected ones")
+		flags.BoolVar(&f.detector.UseLimits, "cgroup-limits", false, "report the cpu and memory that the agent's cgroup allows, where that is less than the machine has")
 		flags.StringVar(&f.report.Address, "address", "", "the `IP` address at which this host's replicas are reached (default: the one from which it reaches the servers)")
 		flags.StringArrayVar(&f.devices, "device", nil, "a resource that comes as separate cards, with their ids, as `NAME=ID,ID`; repeat for more resources")
 		flags.StringArrayVar(&f.reservedPorts, "reserved-port", nil, "a `PORT` that no placement may be given, as 22 or 53/udp; repeat for more")
@@ -74,6 +76,7 @@ cluster's id, and refuses another's.`,
 		if a.Logger, err = newLogger(); err != nil {
 			return err
 		}
+		f.detector.ReadLimits, f.detector.Logger = func() (cgroup.Limits, error) { return cgroup.Read("/") }, a.Logger
 		if err := f.resolve(cmd); err != nil {
 			return err
 		}
@@ -118,6 +121,7 @@ type agentFlags struct {
 	runEvery               time.Duration
 	report                 api.Report
 	hook                   hook.Hook
+	detector               agent.Detector
 	cluster                string
 }
 
@@ -166,7 +170,7 @@ func (f *agentFlags) resolve(cmd *cobra.Command) (err error) {
 		}
 		f.report.Devices[resource] = strings.FieldsFunc(ids, func(r rune) bool { return r == ',' || r == ' ' })
 	}
-	if err := agent.Detect(cmd.Context(), &f.report); err != nil {
+	if err := f.detector.Detect(cmd.Context(), &f.report); err != nil {
 		return err
 	}
 	for _, port := range f.reservedPorts {
