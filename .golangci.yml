@@ -146,10 +146,12 @@ linters:
             - github.com/berth/berth/internal/cluster
         metrics:
           list-mode: lax
-          files: ["**/internal/metrics/*.go", "!$test"]
+          files: ["**/internal/metrics/*.go", "**/internal/attention/*.go", "!$test"]
           deny:
             - pkg: github.com/berth/berth/
           allow:
+            - github.com/berth/berth/internal/pki
+            - github.com/berth/berth/internal/spec
             - github.com/berth/berth/api
             - github.com/berth/berth/internal/state
             - github.com/berth/berth/internal/scheduler

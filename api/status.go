@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // Status is the cluster as one server sees it.
 type Status struct {
 	Cluster string   `json:"cluster"`
@@ -22,7 +24,31 @@ type Status struct {
 	Peers []Peer `json:"peers"`
 	// Barred names the removed servers whose certificates are refused until an admin adds them again.
 	Barred []string `json:"barred,omitzero"`
+	// Attention has at most one Concern of each code. It is left out if there is none.
+	Attention []Concern `json:"attention,omitzero"`
 }
+
+// Concern is one kind of thing that an operator should look at.
+type Concern struct {
+	Code ConcernCode `json:"code"`
+	// Count is how many it is about, and Names has the first five. For pending replicas those are workloads.
+	Count int      `json:"count"`
+	Names []string `json:"names"`
+	// Message says what is wrong, and where to look next.
+	Message string `json:"message"`
+}
+
+// ConcernCode is the kind of a Concern.
+type ConcernCode string
+
+// The kinds of concern.
+const (
+	ConcernLostHosts          ConcernCode = "lost-hosts"
+	ConcernPendingReplicas    ConcernCode = "pending-replicas"
+	ConcernStuckRollouts      ConcernCode = "stuck-rollouts"      // of workloads: blocked, paused or rolled back
+	ConcernCertificatesExpire ConcernCode = "certificates-expire" // of servers, within 30 days
+	ConcernMixedVersions      ConcernCode = "mixed-versions"      // it counts and names the versions
+)
 
 // Writer is what is wrong with the part of the leader that decides every request, one at a time.
 type Writer struct {
@@ -47,6 +73,9 @@ type Peer struct {
 	Version string `json:"version"`
 	// MaxFormat is the highest format that it reads, as it last reported. One that reports none has 1.
 	MaxFormat int `json:"maxFormat"`
+	// CertificateExpires is the first expiry in the chain from its certificate to the CA. It is left out without TLS, and for a
+	// server that does not say.
+	CertificateExpires time.Time `json:"certificateExpires,omitzero"`
 	// Error says why it is not healthy.
 	Error string `json:"error,omitzero"`
 }

@@ -122,6 +122,9 @@ func Open(config Config) (*Cluster, error) {
 func (c *Cluster) describe(report *peer.Report) {
 	report.MaxFormat, report.Formats = c.config.MaxFormat, c.formats.Remembered()
 	report.Receiving, report.Certificate = c.stream.Receiving(), c.config.Identity.Name()
+	if c.config.Identity != nil {
+		report.CertificateExpires = c.config.Identity.Expires()
+	}
 	if c.config.Writer != nil {
 		report.Writer = c.config.Writer()
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/attention"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/httpapi/admission"
 	"github.com/berth/berth/internal/httpapi/auth"
@@ -40,6 +41,7 @@ type API struct {
 	auth      auth.Authenticator
 	forwarder *forward.Forwarder
 	access    Access
+	attention attention.Finder
 
 	// rates is nil unless callers' rates are limited.
 	rates        *ratelimit.Limiter

@@ -19,6 +19,7 @@ func (a *API) status(c *call) error {
 	status := a.cluster.Status(c.r.Context())
 	st, _ := a.committed.State()
 	status.Cluster, status.Brake = st.ClusterOr(status.Cluster), st.Braked()
+	status.Attention = a.attention.Find(st, status.Peers, time.Now())
 	return c.respond(http.StatusOK, status)
 }
 

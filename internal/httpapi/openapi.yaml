@@ -2816,6 +2816,19 @@ components:
         brake: {type: boolean, description: True while so many hosts are silent that none is marked lost.}
         peers: {type: array, items: {$ref: "#/components/schemas/Peer"}, description: "Every server, this one included."}
         writer: {$ref: "#/components/schemas/Writer"}
+        attention: {type: array, items: {$ref: "#/components/schemas/Concern"}, description: "At most one of each code. In a large cluster it may be 5 s old."}
+    Concern:
+      description: One kind of thing that an operator should look at.
+      type: object
+      required: [code, count, names, message]
+      properties:
+        code: {$ref: "#/components/schemas/ConcernCode"}
+        count: {type: integer, description: "How many hosts, workloads, servers or versions it is about."}
+        names: {type: array, items: {type: string}, description: The first five of them.}
+        message: {type: string, description: "What is wrong, and where to look next."}
+    ConcernCode:
+      type: string
+      x-extensible-enum: [lost-hosts, pending-replicas, stuck-rollouts, certificates-expire, mixed-versions]
     Writer:
       description: What is wrong with the part of the leader that decides every request. It is left out while nothing is.
       type: object
@@ -2835,6 +2848,7 @@ components:
         lag: {type: integer, format: int64, description: "How many revisions it is behind, as of when it last answered."}
         version: {type: string}
         maxFormat: {type: integer, description: "The highest format that it reads, as it last reported. Left out, it is 1."}
+        certificateExpires: {type: string, format: date-time, description: "The first expiry in the chain from its certificate to the CA. Left out without TLS."}
         error: {type: string, description: Why it is not healthy.}
     PeerRole:
       description: "A server's part in the cluster: `leader`, `follower`, `candidate`, `forming` while it waits for its peers, or `unreachable`."

@@ -10,7 +10,6 @@ import (
 const (
 	// The files are polled, since a file watch would miss a folder that is swapped behind a symbolic link.
 	reloadEvery  = time.Second
-	expiryNotice = 30 * 24 * time.Hour
 	remindEvery  = 24 * time.Hour
 )
 
@@ -21,7 +20,7 @@ func (id *Identity) Watch(ctx context.Context, logger hclog.Logger) {
 	var trouble string
 	var reminded time.Time
 	for {
-		if expires := id.current.Load().expires; time.Until(expires) < expiryNotice && time.Since(reminded) > remindEvery {
+		if expires := id.current.Load().expires; time.Until(expires) < ExpiryNotice && time.Since(reminded) > remindEvery {
 			logger.Warn("this server's certificate is running out; renew it", "file", id.files.Cert, "expires", expires)
 			reminded = time.Now()
 		}

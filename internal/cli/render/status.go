@@ -69,3 +69,14 @@ func (p Printer) Status(status *api.Status) {
 	}
 	t.End()
 }
+
+// Attention prints what needs an operator's attention, if anything does.
+func (p Printer) Attention(concerns []api.Concern) {
+	if len(concerns) > 0 {
+		p.Line("")
+		p.Colored(Caution, "Needs attention:")
+	}
+	for _, c := range concerns {
+		p.Line("  %s", c.Message)
+	}
+}

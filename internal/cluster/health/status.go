@@ -72,7 +72,7 @@ func (h *Monitor) describe(m member.Member, p *peer.Probe) api.Peer {
 		Lag: h.lag(m.ID), Version: p.Version, MaxFormat: h.formats.Of(m.ID),
 	}
 	if p.Err == nil {
-		described.Role, described.MaxFormat = p.Role, p.Reads()
+		described.Role, described.MaxFormat, described.CertificateExpires = p.Role, p.Reads(), p.CertificateExpires
 	}
 	if err := h.Fault(m, p); err != nil {
 		described.Healthy, described.Error = false, err.Error()

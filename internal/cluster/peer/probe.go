@@ -36,6 +36,8 @@ type Report struct {
 	MaxFormat int `json:"maxFormat,omitempty"`
 	// Certificate is the common name in its certificate.
 	Certificate string `json:"certificate,omitempty"`
+	// CertificateExpires is zero without TLS.
+	CertificateExpires time.Time `json:"certificateExpires,omitzero"`
 	// Writer is set by a leader whose writer has something wrong with it.
 	Writer *api.Writer `json:"writer,omitempty"`
 	// Formats is what it remembers of the other members' MaxFormat.

@@ -39,3 +39,8 @@ func TestEventsFailsOnALineThatItCannotDecode(t *testing.T) {
 		clitest.Case{Line: "events", Code: 2, Stderr: "cannot be decoded"},
 		clitest.Case{Line: "events --follow", Code: 2, Stderr: "cannot be decoded"})
 }
+
+func TestStatusShowsWhatNeedsAttentionAndStillSucceeds(t *testing.T) {
+	clitest.Check(t, clitest.Answers{"GET /v1/status": `{"quorum":true,"attention":[{"code":"from-the-future","message":"Look here."}]}`},
+		clitest.Case{Line: "status", Stdout: "Needs attention:\n  Look here.\n"})
+}
