@@ -141,4 +141,6 @@ type HeartbeatResult struct {
 	// Format is the cluster's. When it rises, an agent sends its address and its health reports again. A server
 	// that leaves it out is at 1.
 	Format int `json:"format,omitzero"`
+	// ServersTag is the Tag of the cluster's Servers, so that an agent need read them only when they change.
+	ServersTag string `json:"serversTag,omitzero"`
 }

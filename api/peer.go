@@ -13,3 +13,12 @@ type Transfer struct {
 	// From makes a transfer with no To safe to repeat: nothing is done unless this server leads.
 	From string `json:"from,omitzero"`
 }
+
+// Servers says where a cluster's voting members are.
+type Servers struct {
+	Cluster string `json:"cluster"`
+	// Addresses are those that the members advertise, each HOST:PORT.
+	Addresses []string `json:"addresses"`
+	// Tag changes when the rest does.
+	Tag string `json:"tag"`
+}

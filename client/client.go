@@ -75,11 +75,15 @@ type Client struct {
 
 	// coalescers has one for each server. It is nil with a caller's own HTTPClient, which may need to see each request.
 	coalescers []coalescer
+
+	// config and replacement are for SetServers.
+	config      Config
+	replacement atomic.Pointer[Client]
 }
 
 // New checks a Config and returns a Client. It does not connect.
 func New(config Config) (*Client, error) {
-	c := &Client{timeout: cmp.Or(config.Timeout, DefaultTimeout), http: config.HTTPClient, spread: config.Spread}
+	c := &Client{timeout: cmp.Or(config.Timeout, DefaultTimeout), http: config.HTTPClient, spread: config.Spread, config: config}
 	if c.http == nil {
 		c.http = &http.Client{Transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,

@@ -50,6 +50,7 @@ type retrier struct {
 // exchange sends a request until a server answers it for good, and hands a success to consume. If
 // consume fails, the request is sent again, but not to a server whose answer was an undecodableError.
 func (c *Client) exchange(ctx context.Context, req *request, consume func(io.Reader) error) error {
+	c = c.current()
 	n := len(c.servers)
 	r := &retrier{
 		client: c, request: req, began: time.Now(), deadline: time.Now().Add(c.timeout), next: c.firstChoice(),

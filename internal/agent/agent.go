@@ -43,6 +43,8 @@ type Agent struct {
 	Ledger *Ledger
 	// RunEvery, if set, is the longest pause between two calls of the Runner.
 	RunEvery time.Duration
+	// Servers, if set, has the Client follow the cluster's members.
+	Servers *ServerList
 
 	registration registration
 	interval     time.Duration
@@ -70,8 +72,13 @@ func (a *Agent) Run(ctx context.Context) error {
 		running.Go(func() { a.renew(ctx) })
 		running.Go(func() { a.sendReports(ctx) })
 	})
+	if a.Servers != nil {
+		a.resumeServers(ctx)
+		running.Go(func() { a.keepServers(ctx) })
+	}
 	a.interval = maxRetryPause
 	for {
+		a.searchAfter(ctx, a.lastCode)
 		err := a.heartbeat(ctx)
 		if ctx.Err() != nil {
 			return nil
@@ -110,6 +117,7 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 		return err
 	}
 	a.reconnectWithin.Store(int64(min(max(span(answer.ReconnectWithin), 0), maxReconnectWithin)))
+	a.Servers.offer(answer.ServersTag)
 	for _, part := range answer.Overridden {
 		if !slices.Contains(a.overridden, part) {
 			a.Logger.Warn("the operator overrides part of this host's report", "part", part)

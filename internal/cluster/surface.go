@@ -60,6 +60,16 @@ func (c *Cluster) Addresses() (addresses []string) {
 	return addresses
 }
 
+// VoterAddresses is Addresses without the members that are still catching up.
+func (c *Cluster) VoterAddresses() (addresses []string) {
+	for _, m := range c.node.Members() {
+		if m.Voter {
+			addresses = append(addresses, m.Address)
+		}
+	}
+	return addresses
+}
+
 // Status asks every member how it is. It needs no leader, and takes at most half a second.
 func (c *Cluster) Status(ctx context.Context) api.Status {
 	status := c.health.Status(ctx)

@@ -46,7 +46,7 @@ func (a *API) checkAgentHost(c *call, policy auth.Policy) error {
 		return c.caller.CheckHost(c.filter.Host)
 	case auth.HostOfPlacement:
 		return a.checkPlacementHost(c)
-	case auth.HostsOfReports, auth.HostsOfBatch:
+	case auth.HostsOfReports, auth.HostsOfBatch, auth.AnyHost:
 		return nil
 	}
 	return problem.New(api.CodeForbidden, "no agent may call this route")

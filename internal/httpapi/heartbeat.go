@@ -73,7 +73,7 @@ func (a *API) heartbeatResult(host string, registered *uint64) (*api.HeartbeatRe
 	if registered != nil && *registered < committed.Restored {
 		return nil, problem.New(api.CodeNotFound, "the cluster was restored after %s registered, and may hold an older report; register it again", host)
 	}
-	result := &api.HeartbeatResult{Interval: a.leader.HeartbeatInterval().String(), Format: committed.Format()}
+	result := &api.HeartbeatResult{Interval: a.leader.HeartbeatInterval().String(), Format: committed.Format(), ServersTag: a.servers().Tag}
 	if within := min(time.Duration(committed.HostCount())*reconnectEach, maxReconnectWithin).Truncate(100 * time.Millisecond); within > 0 {
 		result.ReconnectWithin = within.String()
 	}

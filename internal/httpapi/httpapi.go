@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/gorilla/mux"
 	"github.com/hashicorp/go-hclog"
@@ -51,6 +52,8 @@ type API struct {
 	revisions  forward.Coalescer[struct{}, uint64]
 	catchUps   forward.Coalescer[struct{}, struct{}]
 	heartbeats forward.Coalescer[relayedHeartbeat, *api.HeartbeatResult]
+
+	keptServers atomic.Pointer[keptServers]
 
 	watchers *watch.Hub
 	barrier  *watch.Barrier

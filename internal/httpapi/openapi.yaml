@@ -1278,6 +1278,25 @@ paths:
               schema: {$ref: "#/components/schemas/Problem"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/servers:
+    get:
+      operationId: getServers
+      tags: [agents]
+      summary: Read the servers' addresses
+      description: |
+        The leader answers. An agent asks when the `serversTag` in the answer to its heartbeat changes.
+
+        Roles: viewer, reviewer, operator, orchestrator, admin, agent, bridge.
+      responses:
+        "200":
+          description: Where the voting members are.
+          headers:
+            Berth-Leader: {$ref: "#/components/headers/Leader"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Servers"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/status:
     get:
       operationId: getStatus
@@ -2663,6 +2682,14 @@ components:
         reconnectWithin: {type: string, description: "When a stream breaks, reconnect at a random moment within this time. Left out for a small fleet.", example: 7.5s}
         overridden: {type: array, items: {type: string}, description: Each part of the agent's report that is not in force.}
         format: {type: integer, description: "The cluster's; 1 when left out. When it rises, send the address and the health reports again."}
+        serversTag: {type: string, description: "The `tag` of `GET /v1/servers`, which need be read only when this changes."}
+    Servers:
+      type: object
+      required: [cluster, addresses, tag]
+      properties:
+        cluster: {type: string, description: The cluster's id.}
+        addresses: {type: array, items: {type: string}, description: "Those that the voting members advertise, each `HOST:PORT`."}
+        tag: {type: string, description: It changes when the rest does.}
 
     Apply:
       description: Every team, host and workload needs a `name`, and may be named once.

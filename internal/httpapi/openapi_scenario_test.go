@@ -57,6 +57,7 @@ func tourHosts(s *member) {
 	s.gets(200, "PATCH /v1/hosts/h1", `{"labels": {"zone": "a", "old": null}, "resources": {"gpu": null, "cpu": 4}, "taints": null}`)
 	agent.gets(200, "POST /v1/hosts/h1/heartbeat?registered=1", `{"instance": "one"}`)
 	agent.gets(200, "GET /v1/hosts/h1", "")
+	agent.gets(200, "GET /v1/servers", "")
 
 	s.gets(201, "PUT /v1/hosts/h2", `{"labels": {"zone": "b"}, "resources": {"cpu": "4", "memory": "8Gi"}, "agentless": true}`, "If-Match", `"0"`)
 	s.gets(api.CodePreconditionFailed, "PUT /v1/hosts/h2", "{}", "If-None-Match", "*")

@@ -31,7 +31,7 @@ var wireTypes = map[string]any{
 	"Report": api.Report{}, "Heartbeat": api.Heartbeat{}, "HeartbeatResult": api.HeartbeatResult{},
 	"Apply": api.Apply{}, "Deletions": api.Deletions{}, "HostSet": api.HostSet{}, "Rebalance": api.Rebalance{}, "Result": api.Result{},
 	"Revision": api.Revision{}, "Event": api.Event{}, "Move": api.Move{},
-	"Status": api.Status{}, "Peer": api.Peer{}, "Writer": api.Writer{}, "Concern": api.Concern{}, "NewPeer": api.NewPeer{}, "Transfer": api.Transfer{},
+	"Status": api.Status{}, "Peer": api.Peer{}, "Writer": api.Writer{}, "Concern": api.Concern{}, "Servers": api.Servers{}, "NewPeer": api.NewPeer{}, "Transfer": api.Transfer{},
 	"Audit": api.Audit{}, "Violation": api.Violation{}, "Restored": api.Restored{}, "Health": httpapi.Health{},
 	"Token": api.Token{}, "NewToken": api.NewToken{}, "Enrolment": api.Enrolment{}, "TokenRotation": api.TokenRotation{}, "TokenResult": api.TokenResult{}, "Problem": api.Problem{},
 	"HostList": api.List[api.Host]{}, "WorkloadList": api.List[api.Workload]{}, "PlacementList": api.List[api.Placement]{},

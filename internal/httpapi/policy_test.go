@@ -40,6 +40,7 @@ var admitted = map[string]string{
 	"GET /v1/placements":              viewers + itsAgents,
 	"GET /v1/placements/{id}":         viewers + itsAgents,
 	"GET /v1/events":                  viewers + itsAgents,
+	"GET /v1/servers":                 viewers + itsAgents + " agent-of-h2",
 
 	"GET /v1/hosts":                     viewers,
 	"GET /v1/workloads":                 viewers,

@@ -86,6 +86,7 @@ func (a *API) routes() []route {
 		{"POST", applyPath, orchestrator.OrBridge(), writeParameters, a.write(apply)},
 		{"GET", "/v1/events", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "after", "follow"}, a.events},
 		{"GET", "/v1/status", viewer, readParameters, a.status},
+		{"GET", "/v1/servers", viewer.OrAgentOf(auth.AnyHost), nil, a.getServers},
 		{"GET", "/v1/audit", viewer, readParameters, a.audit},
 		{"POST", "/v1/format/raise", declarer, writeParameters, a.write(raiseFormat)},
 		{"POST", "/v1/peers", admin, writeParameters, a.addPeer},

@@ -46,6 +46,7 @@ var attempts = map[string][]attempt{
 	"GET /dashboard/{file}": {{reads, "/dashboard/map.css", ""}},
 	"GET /metrics":          {{reads, "", ""}},
 	"GET /v1/status":        {{reads, "", ""}},
+	"GET /v1/servers":       {{reads, "", ""}},
 	"GET /v1/audit":         {{reads, "", ""}},
 
 	"GET /v1/hosts":                     {{reads, "", ""}},

@@ -70,6 +70,16 @@ func (c *Flags) Client() (*client.Client, error) {
 	return c.clientThrough(http.RoundTripper.RoundTrip)
 }
 
+// Servers returns the addresses that the flags name.
+func (c *Flags) Servers() []string { return c.servers }
+
+// ClientFor is Client for one other address.
+func (c *Flags) ClientFor(address string) (*client.Client, error) {
+	other := *c
+	other.servers = []string{address}
+	return other.Client()
+}
+
 func (c *Flags) clientThrough(carry middleware) (*client.Client, error) {
 	if c.timeout <= 0 {
 		return nil, fmt.Errorf("--timeout must be above zero, not %s", c.timeout)

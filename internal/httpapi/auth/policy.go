@@ -30,6 +30,7 @@ const (
 	HostOfPlacement
 	HostsOfReports // which the engine checks as it decides
 	HostsOfBatch   // where each request is checked by its own route's policy
+	AnyHost        // the request concerns none
 )
 
 // OrAgentOf returns a policy that also admits the agent of a host.

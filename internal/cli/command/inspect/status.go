@@ -9,9 +9,9 @@ import (
 
 func statusCommand() *cobra.Command {
 	return session.Online(&cobra.Command{
-		Use:     "status",
-		Short:   "Show the leader, each server's health and lag, and what needs attention",
-		Long:    `Show the leader, and each server's health and lag, as the server asked sees them. It needs no quorum.
+		Use:   "status",
+		Short: "Show the leader, each server's health and lag, and what needs attention",
+		Long: `Show the leader, and each server's health and lag, as the server asked sees them. It needs no quorum.
 
 It then lists what needs attention, such as lost hosts and pending replicas. The exit code is 0 all the same.`,
 		Example: "  berth status\n  berth status --server 10.0.0.2:7420 -o json",

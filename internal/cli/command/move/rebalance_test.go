@@ -50,7 +50,9 @@ func lopsided(t *testing.T, act func(context.Context, *client.Client, uint64) (*
 
 func TestRebalancingWaitsForItsMovesAndRunsAgain(t *testing.T) {
 	ready := func(ctx context.Context, c *client.Client, id uint64) (*api.Result, error) { return c.Ready(ctx, id) }
-	fail := func(ctx context.Context, c *client.Client, id uint64) (*api.Result, error) { return c.Fail(ctx, id, "no") }
+	fail := func(ctx context.Context, c *client.Client, id uint64) (*api.Result, error) {
+		return c.Fail(ctx, id, "no")
+	}
 	for i, c := range []struct {
 		act        func(context.Context, *client.Client, uint64) (*api.Result, error)
 		flags      string

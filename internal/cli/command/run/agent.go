@@ -63,6 +63,7 @@ cluster's id, and refuses another's.`,
 		flags.StringArrayVar(&f.reservedPorts, "reserved-port", nil, "a `PORT` that no placement may be given, as 22 or 53/udp; repeat for more")
 		flags.StringVar(&f.stateDir, "state-dir", "", "`directory` that keeps this machine's identity (default: berth/agent in the user's config directory)")
 		flags.StringVar(&f.joinTokenFile, "join-token-file", "", "`file` with a join token, which a new host exchanges for a token of its own, kept in --state-dir")
+		flags.BoolVar(&f.fixedServers, "fixed-servers", false, "keep to --server, and do not learn the addresses of servers that are added or removed")
 		flags.StringVar(&f.hook.Command, "exec", "", "shell `command` that is given this host's placements, as JSON on its standard input")
 		flags.DurationVar(&f.hook.Timeout, "exec-timeout", defaultHookTimeout, "how long one run of that command may take before it is killed")
 		flags.DurationVar(&f.runEvery, "exec-every", 0, "also run that command this often, so that it notices a crash (default: off)")
@@ -93,6 +94,11 @@ cluster's id, and refuses another's.`,
 		if a.Client, err = servers.Client(); err != nil {
 			return err
 		}
+		if !f.fixedServers {
+			if a.Servers, err = agent.OpenServerList(f.stateDir, f.name, servers.Servers(), f.cluster, servers.ClientFor); err != nil {
+				a.Logger.Warn("the servers' addresses on disk cannot be used; starting from --server", "error", err)
+			}
+		}
 		if f.hook.Command != "" {
 			if a.Pin, err = agent.OpenClusterPin(f.stateDir, f.name, f.cluster); err != nil {
 				return err
@@ -122,6 +128,7 @@ type agentFlags struct {
 	report                 api.Report
 	hook                   hook.Hook
 	detector               agent.Detector
+	fixedServers           bool
 	cluster                string
 }
 
