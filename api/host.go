@@ -88,6 +88,18 @@ type HostStatus struct {
 	Stopping []Placement `json:"stopping,omitzero"`
 	// DrainDeadline is when a drain stops waiting for jobs and for maxUnavailable.
 	DrainDeadline time.Time `json:"drainDeadline,omitzero"`
+	// Boot is from the agent's report, if that was stored with one.
+	Boot string `json:"boot,omitzero"`
+	// Clones are the other machines that have run as this host in the last few minutes, and were refused.
+	Clones []Clone `json:"clones,omitzero"`
+}
+
+// Clone is a machine whose agent has a copy of another's state directory.
+type Clone struct {
+	Boot    string `json:"boot"`
+	Address string `json:"address,omitzero"`
+	// Seen is when it last asked to register, to within two minutes.
+	Seen time.Time `json:"seen"`
 }
 
 // HostSide is what one source, the agent or the operator, says about a host.
@@ -119,6 +131,9 @@ type Report struct {
 	Facts map[string]string `json:"facts,omitzero"`
 	// Instance tells this machine from another that claims the same name.
 	Instance string `json:"instance,omitzero"`
+	// Boot tells this machine from a clone, which has the same Instance. It stays the same until the machine reboots. Like
+	// Address, it is not stored at format 1, and the first release refuses it.
+	Boot string `json:"boot,omitzero"`
 	// Merge is as in Host, whatever the declaration says. Agentless says that no heartbeats will come, and the host is always ready.
 	Merge     bool `json:"merge,omitzero"`
 	Agentless bool `json:"agentless,omitzero"`
@@ -126,6 +141,7 @@ type Report struct {
 
 // Heartbeat says that an agent is alive.
 type Heartbeat struct {
+	// Instance is the report's. If the host's status has a Boot it may be "INSTANCE/BOOT", which a clone's does not match.
 	Instance string `json:"instance,omitzero"`
 }
 
@@ -141,6 +157,8 @@ type HeartbeatResult struct {
 	// Format is the cluster's. When it rises, an agent sends its address and its health reports again. A server
 	// that leaves it out is at 1.
 	Format int `json:"format,omitzero"`
+	// Contested asks the agent to register again, which shows that it runs while another Boot asks for its host.
+	Contested bool `json:"contested,omitzero"`
 	// ServersTag is the Tag of the cluster's Servers, so that an agent need read them only when they change.
 	ServersTag string `json:"serversTag,omitzero"`
 }

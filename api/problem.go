@@ -43,6 +43,7 @@ const (
 	CodeMoved              Code = "moved"               // 409: that replica has another placement now
 	CodeBlocked            Code = "blocked"             // 409: the placement or workload is not in a state that allows it
 	CodeOverQuota          Code = "over-quota"          // 409: placements would grow past their team's quota
+	CodeCloned             Code = "cloned"              // 409
 	CodeNameTaken          Code = "name-taken"          // 409
 	CodeClusterFull        Code = "cluster-full"        // 409
 	CodeWouldLoseQuorum    Code = "would-lose-quorum"   // 409

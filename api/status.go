@@ -44,6 +44,7 @@ type ConcernCode string
 // The kinds of concern.
 const (
 	ConcernLostHosts          ConcernCode = "lost-hosts"
+	ConcernClonedHosts        ConcernCode = "cloned-hosts"
 	ConcernPendingReplicas    ConcernCode = "pending-replicas"
 	ConcernStuckRollouts      ConcernCode = "stuck-rollouts"      // of workloads: blocked, paused or rolled back
 	ConcernCertificatesExpire ConcernCode = "certificates-expire" // of servers, within 30 days

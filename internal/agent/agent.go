@@ -52,6 +52,8 @@ type Agent struct {
 	lastCode     api.Code // of the latest failure, or "" after a success
 	overridden   []string
 	cannotSave   atomic.Bool
+	// bootNotStored says that the servers took the report without its Boot, and so would not know it in a heartbeat.
+	bootNotStored atomic.Bool
 	// reconnectWithin is a time.Duration, from the last heartbeat. It grows with the fleet.
 	reconnectWithin atomic.Int64
 }
@@ -106,7 +108,7 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 			return err
 		}
 	}
-	answer, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, client.Registered(a.registration.revision), client.HedgeAfter(a.interval/2))
+	answer, err := a.Client.Heartbeat(ctx, a.Name, a.instance(), client.Registered(a.registration.revision), client.HedgeAfter(a.interval/2))
 	if errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeNameTaken) {
 		a.registration.done = false
 	}
@@ -124,6 +126,9 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 		}
 	}
 	a.overridden = answer.Overridden
+	if answer.Contested {
+		return a.register(ctx)
+	}
 	return a.noteFormat(ctx, answer.Format)
 }
 
@@ -151,6 +156,8 @@ func (a *Agent) logChange(err error) {
 	case code == a.lastCode:
 	case err == nil:
 		a.Logger.Info("the cluster is answering again")
+	case code == api.CodeCloned:
+		a.Logger.Error("this machine is a clone, and runs none of the host's work", "error", err)
 	case code == codeOtherCluster:
 		a.Logger.Error("refusing another cluster; this host's work is left as it is", "error", err)
 	default:

@@ -70,7 +70,7 @@ func (a *Agent) refresh(ctx context.Context, reconnected bool, patience client.O
 	if r.placements, err = newPlacements(list, answer); err != nil {
 		return 0, err
 	}
-	beat, err := a.Client.Heartbeat(ctx, a.Name, a.Report.Instance, patience)
+	beat, err := a.Client.Heartbeat(ctx, a.Name, a.instance(), patience)
 	if err != nil {
 		return 0, err
 	}

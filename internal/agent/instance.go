@@ -2,6 +2,8 @@ package agent
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +18,9 @@ const maxInstanceBytes = 128
 // Instance tells this machine from another that claims the same host name. It is kept in a file, so
 // that it survives a restart of the agent, and the file is locked, so that no two agents share it.
 type Instance struct {
-	ID   string
+	ID string
+	// Boot tells it from a clone, which has a copy of the file. It is empty if the system does not tell boots apart.
+	Boot string
 	file *os.File
 }
 
@@ -34,7 +38,7 @@ func OpenInstance(stateDir, host string) (*Instance, error) {
 	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		err = fmt.Errorf("another agent on this machine is running as %s; stop it, or choose another --name", host)
 	} else if err == nil {
-		err = instance.load()
+		err = errors.Join(instance.load(), instance.findBoot())
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -53,6 +57,20 @@ func (i *Instance) load() error {
 		return err
 	}
 	return i.file.Sync()
+}
+
+// findBoot also takes in which file is locked, since containers share their kernel's boot. So while an agent holds the
+// lock, no other can have its Boot.
+func (i *Instance) findBoot() error {
+	var stat syscall.Stat_t
+	if err := syscall.Fstat(int(i.file.Fd()), &stat); err != nil {
+		return err
+	}
+	if boot := bootID(); boot != "" {
+		digest := sha256.Sum256(fmt.Append(nil, boot, stat.Dev, stat.Ino))
+		i.Boot = hex.EncodeToString(digest[:8])
+	}
+	return nil
 }
 
 // Close releases the lock.

@@ -31,6 +31,8 @@ type Ledger struct {
 	// fresh says that the list is from the cluster, and not from the disk. accepted is when it came.
 	fresh    bool
 	accepted time.Duration
+	// rebooted says that the list on disk was from an earlier boot.
+	rebooted bool
 	// connections counts the event streams that have been opened.
 	connections int
 	leases      leases

@@ -21,8 +21,10 @@ const healthFormat = 2
 type registration struct {
 	done     bool
 	revision uint64 // that Register answered with
-	// partial says that the cluster did not store the address, the reserved ports or the cards, and warned that this was logged.
+	// partial says that the cluster did not store the address, the boot, the reserved ports or the cards, and warned that this was logged.
 	partial, warned bool
+	// probed has the cluster and the revision of the list that probe last read.
+	probed api.List[api.Placement]
 }
 
 func (a *Agent) register(ctx context.Context) error {
@@ -36,7 +38,7 @@ func (a *Agent) register(ctx context.Context) error {
 			report.Address = local
 		}
 	}
-	hasNewFields := report.Address != "" || len(report.ReservedPorts)+len(report.Devices) > 0
+	hasNewFields := report.Address+report.Boot != "" || len(report.ReservedPorts)+len(report.Devices) > 0
 	result, err := a.Client.Register(ctx, a.Name, report)
 	refused := hasNewFields && (errors.Is(err, api.CodeInvalid) || errors.Is(err, api.CodeOldServers))
 	if refused { // by a server of the first release, which knows none of them
@@ -44,19 +46,21 @@ func (a *Agent) register(ctx context.Context) error {
 		result, err = a.Client.Register(ctx, a.Name, report)
 	}
 	if err != nil {
+		a.noteRefusal(err)
 		return err
 	}
 	a.Logger.Info("registered", "host", a.Name, "revision", result.Revision)
 	for _, warning := range result.Warnings {
 		a.Logger.Warn("registered with a warning", "warning", warning)
 	}
-	var stored api.HostSide
+	var stored api.HostStatus
 	if result.Host != nil && result.Host.Status != nil {
-		stored = result.Host.Status.Reported
+		stored = *result.Host.Status
 		a.overridden = result.Host.Status.Overridden // logged above as warnings, so heartbeat need not repeat them
 	}
 	a.registration.done, a.registration.revision = true, result.Revision
-	a.registration.partial = refused || report.Address != "" && stored.Address == ""
+	a.registration.partial = refused || report.Address != "" && stored.Reported.Address == "" || stored.Boot != report.Boot
+	a.bootNotStored.Store(stored.Boot == "")
 	return nil
 }
 
@@ -67,7 +71,7 @@ func withoutNewFields(report api.Report) api.Report {
 	for resource, ids := range report.Devices {
 		resources[resource] = api.Quantity(strconv.Itoa(len(ids)))
 	}
-	report.Resources, report.Address, report.ReservedPorts, report.Devices = resources, "", nil, nil
+	report.Resources, report.Address, report.ReservedPorts, report.Devices, report.Boot = resources, "", nil, nil, ""
 	return report
 }
 
@@ -83,6 +87,7 @@ func (a *Agent) probe(ctx context.Context) (local string, err error) {
 	list, err := a.Client.Placements(ctx, client.OnHost(a.Name), a.patience())
 	if err == nil && a.Runner != nil {
 		err = a.Pin.check(list.Cluster)
+		a.registration.probed = api.List[api.Placement]{Cluster: list.Cluster, Revision: list.Revision}
 	}
 	if address := found.Load(); address != nil {
 		local = address.String()

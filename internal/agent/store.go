@@ -79,7 +79,7 @@ func (l *Ledger) loadList() (err error) {
 		case stored.Boot == "" || l.clock.boot == "":
 			l.leases[id] = lease{deadline: l.clock.now()}
 		case stored.Boot != l.clock.boot:
-			l.leases[id] = lease{deadline: l.clock.now() + rebootGrace}
+			l.leases[id], l.rebooted = lease{deadline: l.clock.now() + rebootGrace}, true
 		default:
 			l.leases[id] = lease{time.Duration(s.DeadlineMillis) * time.Millisecond, time.Duration(s.StopTimeoutMillis) * time.Millisecond}
 		}

@@ -28,6 +28,7 @@ func (f *Finder) Find(st *state.State, peers []api.Peer, now time.Time) (concern
 	}
 	c, expiring := f.censuses.of(st), expiringCertificates(peers, now)
 	note(api.ConcernLostHosts, c.lost, count(c.lost.count, "lost host"), "Start their agents, or delete them.")
+	note(api.ConcernClonedHosts, c.cloned, count(c.cloned.count, "host")+" with a clone", "Run 'berth describe host HOST' for its address.")
 	note(api.ConcernPendingReplicas, c.pending, count(c.pendingReplicas, "pending replica")+" of "+count(c.pending.count, "workload"), "Run 'berth why WORKLOAD'.")
 	note(api.ConcernStuckRollouts, c.stuck, count(c.stuck.count, "rollout")+" blocked, paused or rolled back", "Run 'berth rollout status WORKLOAD'.")
 	note(api.ConcernCertificatesExpire, expiring, count(expiring.count, "certificate")+" running out", "Renew them, or their CA.")

@@ -23,9 +23,9 @@ const (
 
 // census is what takes a pass over the hosts and the workloads. None is needed over the placements.
 type census struct {
-	lost, pending, stuck tally
-	pendingReplicas      int
-	agents               map[string]int // by version
+	lost, cloned, pending, stuck tally
+	pendingReplicas              int
+	agents                       map[string]int // by version
 }
 
 // cache keeps the last census.
@@ -77,6 +77,9 @@ func (c *census) countHost(h *state.Host) {
 	if h.Liveness() == state.Lost {
 		c.lost.add(h.Name, h.Name)
 		return
+	}
+	if h.Cloned() {
+		c.cloned.add(h.Name, h.Name)
 	}
 	if h.Reported == nil || h.Reported.Agentless {
 		return

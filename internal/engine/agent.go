@@ -38,6 +38,12 @@ func (op Register) edit(t *transaction) error {
 	if takeover && h.Agent != state.Lost {
 		return nameTaken(op.Name)
 	}
+	switch t.judgeBoot(&h, op.Report) {
+	case cloneRefused:
+		return nil
+	case cloneTakesOver:
+		takeover = true
+	}
 	if h.Agent == state.Suspect || h.Agent == state.Lost {
 		cause = state.HostReturned
 	}
@@ -45,9 +51,12 @@ func (op Register) edit(t *transaction) error {
 	if op.Report.Agentless {
 		h.Agent, message = state.NoAgent, "reported"
 	}
-	if t.st.Format() == 1 && onlyAddressIsNew(op.Report) { // upgrading an agent must not raise the format
+	if t.st.Format() == 1 { // upgrading an agent must not raise the format
 		h.Reported = new(*op.Report)
-		h.Reported.Side.Address = ""
+		h.Reported.Boot = ""
+		if onlyAddressIsNew(op.Report) {
+			h.Reported.Side.Address = ""
+		}
 	}
 	t.PutHost(h, cause, message)
 	if takeover {
@@ -116,7 +125,7 @@ func (op Heartbeat) Check(h *state.Host) error {
 	if h == nil || h.Reported == nil {
 		return problem.New(api.CodeNotFound, "no agent has registered %s; register it", op.Name)
 	}
-	if op.Instance != "" && op.Instance != h.Reported.Instance {
+	if op.Instance != "" && !h.Reported.SentBy(op.Instance) {
 		return nameTaken(op.Name)
 	}
 	return nil

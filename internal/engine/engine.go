@@ -104,7 +104,7 @@ func (e *Engine) TakeBatch() *state.Batch {
 // Rebase continues on a fork of the state that the last batch was committed to.
 func (e *Engine) Rebase(fork *state.State) { e.scheduler.Rebase(fork) }
 
-// Do carries out a request as one revision, or refuses it and changes nothing.
+// Do carries out a request as one revision, or refuses it and changes nothing, except to note a host's contender.
 func (e *Engine) Do(now time.Time, req *Request) *Outcome {
 	if st := e.scheduler.State(); req.Token != nil {
 		if refusal := CheckToken(st, req.Token, now); refusal != nil {

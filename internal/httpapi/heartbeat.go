@@ -79,6 +79,7 @@ func (a *API) heartbeatResult(host string, registered *uint64) (*api.HeartbeatRe
 	}
 	if h := committed.Host(host); h != nil {
 		result.Overridden = view.Overridden(h)
+		result.Contested = h.Contenders != nil && h.Contested(time.Now().UnixMilli())
 	}
 	return result, nil
 }

@@ -889,7 +889,9 @@ paths:
         "200": {$ref: "#/components/responses/Done"}
         "409":
           description: |
-            - `name-taken`: another `instance` has the name, and keeps it until the host is lost.
+            - `name-taken`: another `instance` has the name, and keeps it until the host is lost. Or another `boot` of this
+              instance has it, and keeps it until the host is suspect. The host then notes that this one asked.
+            - `cloned`: that other `boot` is known to be running, and keeps the name until the host is lost. Stop the host's work here.
             - `cluster-full`: the cluster is at one of its limits.
           content:
             application/problem+json:
@@ -932,7 +934,7 @@ paths:
             application/problem+json:
               schema: {$ref: "#/components/schemas/Problem"}
         "409":
-          description: "`name-taken`: another `instance` has the name."
+          description: "`name-taken`: another `instance`, or another `boot` of it, has the name."
           content:
             application/problem+json:
               schema: {$ref: "#/components/schemas/Problem"}
@@ -2594,6 +2596,16 @@ components:
           type: object
           additionalProperties: {$ref: "#/components/schemas/Resources"}
         drainDeadline: {type: string, format: date-time, description: When a drain stops waiting for jobs and for `maxUnavailable`.}
+        boot: {type: string, description: "From the agent's report, if that was stored with one."}
+        clones: {type: array, items: {$ref: "#/components/schemas/Clone"}, description: "Other machines that have lately run as this host, and were refused."}
+    Clone:
+      description: A machine whose agent has a copy of another's state directory.
+      type: object
+      required: [boot, seen]
+      properties:
+        boot: {type: string}
+        address: {type: string}
+        seen: {type: string, format: date-time, description: "When it last asked to register, to within two minutes."}
     Merge:
       description: |
         Declared labels lie on top of the reported ones by key, and taints by key and effect, and do not replace them
@@ -2670,10 +2682,11 @@ components:
           maxProperties: 64
           additionalProperties: {type: string}
         instance: {type: string, maxLength: 253, description: Tells this machine from another that claims the name. Keep it across restarts.}
+        boot: {type: string, maxLength: 64, description: "Tells this machine from a clone, which has the same `instance`. Keep it until a reboot. It is not stored at format 1."}
     Heartbeat:
       type: object
       properties:
-        instance: {type: string, description: "As in the report. Left out, it matches any."}
+        instance: {type: string, description: "As in the report, or `INSTANCE/BOOT` if the host's status has a `boot`. Left out, it matches any."}
     HeartbeatResult:
       type: object
       required: [interval]
@@ -2682,6 +2695,7 @@ components:
         reconnectWithin: {type: string, description: "When a stream breaks, reconnect at a random moment within this time. Left out for a small fleet.", example: 7.5s}
         overridden: {type: array, items: {type: string}, description: Each part of the agent's report that is not in force.}
         format: {type: integer, description: "The cluster's; 1 when left out. When it rises, send the address and the health reports again."}
+        contested: {type: boolean, description: "Register again, to show that this agent runs while another `boot` asks for its host."}
         serversTag: {type: string, description: "The `tag` of `GET /v1/servers`, which need be read only when this changes."}
     Servers:
       type: object
@@ -2855,7 +2869,7 @@ components:
         message: {type: string, description: "What is wrong, and where to look next."}
     ConcernCode:
       type: string
-      x-extensible-enum: [lost-hosts, pending-replicas, stuck-rollouts, certificates-expire, mixed-versions]
+      x-extensible-enum: [lost-hosts, cloned-hosts, pending-replicas, stuck-rollouts, certificates-expire, mixed-versions]
     Writer:
       description: What is wrong with the part of the leader that decides every request. It is left out while nothing is.
       type: object
@@ -3037,6 +3051,6 @@ components:
       description: The stable name of a kind of problem. Each operation says what its own mean. For one that you do not know, go by `status`.
       type: string
       x-extensible-enum:
-        [invalid, unauthorized, forbidden, not-found, method-not-allowed, no-fit, would-strand, exists, moved, blocked, over-quota, name-taken,
+        [invalid, unauthorized, forbidden, not-found, method-not-allowed, no-fit, would-strand, exists, moved, blocked, over-quota, name-taken, cloned,
          cluster-full, would-lose-quorum, peer-unfit, old-servers, last-admin, gone, precondition-failed, too-large, key-reused, busy, internal,
          no-quorum, unknown]

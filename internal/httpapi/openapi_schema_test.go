@@ -27,7 +27,7 @@ var wireTypes = map[string]any{
 	"Workload": api.Workload{}, "WorkloadPatch": api.Workload{}, "WorkloadStatus": api.WorkloadStatus{}, "Rule": api.Rule{}, "Backoff": api.Backoff{},
 	"Placement": api.Placement{}, "PlaceResult": api.PlaceResult{}, "Destination": api.Destination{}, "FailureReport": api.FailureReport{},
 	"Reason": api.Reason{}, "Explanation": api.Explanation{}, "Verdict": api.Verdict{}, "Failure": api.Failure{}, "Score": api.Score{},
-	"Host": api.Host{}, "HostPatch": api.Host{}, "HostStatus": api.HostStatus{}, "HostSide": api.HostSide{}, "Blocker": api.Blocker{},
+	"Host": api.Host{}, "HostPatch": api.Host{}, "HostStatus": api.HostStatus{}, "HostSide": api.HostSide{}, "Blocker": api.Blocker{}, "Clone": api.Clone{},
 	"Report": api.Report{}, "Heartbeat": api.Heartbeat{}, "HeartbeatResult": api.HeartbeatResult{},
 	"Apply": api.Apply{}, "Deletions": api.Deletions{}, "HostSet": api.HostSet{}, "Rebalance": api.Rebalance{}, "Result": api.Result{},
 	"Revision": api.Revision{}, "Event": api.Event{}, "Move": api.Move{},

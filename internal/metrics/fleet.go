@@ -23,6 +23,7 @@ var (
 	rollouts            = newGauge("berth_cluster_rollouts", "Workloads that have an update, by the state of their rollout."+alike, "state")
 	jobReplicas         = newGauge("berth_cluster_job_replicas", "Replicas that have ended, of the jobs that are still kept."+alike, "outcome")
 	heldHosts           = newGauge("berth_cluster_held_hosts", "Hosts that take no new work of lower priority until a pending workload is placed."+alike)
+	clonedHosts         = newGauge("berth_cluster_cloned_hosts", "Hosts that a second machine asks to run as, with a copy of the state directory."+alike)
 	brake               = newGauge("berth_cluster_brake", "1 while so many hosts are silent that none is marked lost."+alike)
 )
 
@@ -38,6 +39,7 @@ type fleet struct {
 type census struct {
 	revision             uint64
 	hosts                [len(view.HostStates)][len(view.Availabilities)]int
+	cloned               int
 	pending, unreachable int
 	rollouts             [len(view.RolloutStates)]int
 	jobs                 state.JobProgress
@@ -45,7 +47,7 @@ type census struct {
 
 func (*fleet) Describe(to chan<- *prometheus.Desc) {
 	describe(to, hosts, workloads, placements, pendingReplicas, unreachableReplicas, brake,
-		servingPlacements, unreadyPlacements, waitingPlacements, stoppingPlacements, rollouts, jobReplicas, heldHosts)
+		servingPlacements, unreadyPlacements, waitingPlacements, stoppingPlacements, rollouts, jobReplicas, heldHosts, clonedHosts)
 }
 
 func (f *fleet) Collect(to chan<- prometheus.Metric) {
@@ -60,6 +62,7 @@ func (f *fleet) Collect(to chan<- prometheus.Metric) {
 	to <- pendingReplicas.at(float64(counted.pending))
 	to <- unreachableReplicas.at(float64(counted.unreachable))
 	to <- heldHosts.at(float64(st.HoldCount()))
+	to <- clonedHosts.at(float64(counted.cloned))
 	to <- brake.at(oneIf(st.Braked()))
 	to <- servingPlacements.at(float64(st.HealthCount().Serving))
 	to <- unreadyPlacements.at(float64(st.HealthCount().Unready))
@@ -88,6 +91,9 @@ func takeCensus(st *state.State) census {
 	c := census{revision: st.Revision}
 	for h := range st.Hosts() {
 		c.hosts[h.Liveness()][h.Availability]++
+		if h.Cloned() {
+			c.cloned++
+		}
 	}
 	for w := range st.Workloads() {
 		if w.Rollout != nil {

@@ -12,7 +12,7 @@ import (
 // codes are those that a server can answer with.
 var codes = []api.Code{
 	api.CodeInvalid, api.CodeUnauthorized, api.CodeForbidden, api.CodeNotFound, api.CodeMethodNotAllowed, api.CodeNoFit,
-	api.CodeWouldStrand, api.CodeExists, api.CodeMoved, api.CodeBlocked, api.CodeOverQuota, api.CodeNameTaken, api.CodeClusterFull,
+	api.CodeWouldStrand, api.CodeExists, api.CodeMoved, api.CodeBlocked, api.CodeOverQuota, api.CodeNameTaken, api.CodeCloned, api.CodeClusterFull,
 	api.CodeWouldLoseQuorum, api.CodePeerUnfit, api.CodeOldServers, api.CodeLastAdmin, api.CodeGone, api.CodePreconditionFailed, api.CodeTooLarge,
 	api.CodeKeyReused, api.CodeBusy, api.CodeInternal, api.CodeNoQuorum, api.CodeUnknown,
 }

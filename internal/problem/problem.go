@@ -22,6 +22,7 @@ var statuses = map[api.Code]int{
 	api.CodeMoved:              http.StatusConflict,
 	api.CodeBlocked:            http.StatusConflict,
 	api.CodeOverQuota:          http.StatusConflict,
+	api.CodeCloned:             http.StatusConflict,
 	api.CodeNameTaken:          http.StatusConflict,
 	api.CodeClusterFull:        http.StatusConflict,
 	api.CodeWouldLoseQuorum:    http.StatusConflict,

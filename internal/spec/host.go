@@ -48,6 +48,17 @@ type Report struct {
 	Instance string `cbor:"3,keyasint,omitempty"`
 	// Agentless says that no heartbeats will follow.
 	Agentless bool `cbor:"4,keyasint,omitempty"`
+	// Boot tells the machine from a clone, which has the same Instance.
+	Boot string `cbor:"5,keyasint,omitempty"`
+}
+
+const maxBootBytes = 64
+
+// SentBy reports whether a heartbeat's "INSTANCE" or "INSTANCE/BOOT" is the report's.
+func (r *Report) SentBy(instance string) bool {
+	rest, same := strings.CutPrefix(instance, r.Instance)
+	boot, hasBoot := strings.CutPrefix(rest, "/")
+	return same && (rest == "" || hasBoot && r.Boot != "" && boot == r.Boot)
 }
 
 // Declaration is an operator's side of a host.
@@ -87,6 +98,9 @@ func ParseReport(name string, r *api.Report) (*Report, error) {
 	if err := checkText("instance", r.Instance, MaxNameLength); err != nil {
 		return nil, Within("instance", err)
 	}
+	if err := checkText("boot", r.Boot, maxBootBytes); err != nil {
+		return nil, Within("boot", err)
+	}
 	facts, err := parseFacts(name, r.Facts)
 	if err != nil {
 		return nil, err
@@ -97,7 +111,7 @@ func ParseReport(name string, r *api.Report) (*Report, error) {
 		side.ReservedPorts = nil
 	}
 	side.Merge = r.Merge
-	return &Report{Side: side, Facts: facts, Instance: r.Instance, Agentless: r.Agentless}, nil
+	return &Report{Side: side, Facts: facts, Instance: r.Instance, Agentless: r.Agentless, Boot: r.Boot}, nil
 }
 
 func parseFacts(name string, written map[string]string) (Labels, error) {

@@ -290,6 +290,7 @@ func (n *need) host(h *Host) {
 	}
 	n.format2If(h.DrainBy != 0 || h.DrainOverdue, "a drain's deadline")
 	n.format2If(h.Hold != nil, "a hold")
+	n.format2If(h.Contenders != nil || h.Reported != nil && h.Reported.Boot != "", "an agent's boot")
 	if h.Reported != nil {
 		n.side(&h.Reported.Side)
 		n.format2If(h.Reported.Agentless, "an agentless report")

@@ -49,6 +49,8 @@ type Host struct {
 	DrainOverdue bool  `cbor:"14,keyasint,omitempty"`
 	// Hold is the scheduler's, so a change to it leaves Revision as it is.
 	Hold *Hold `cbor:"15,keyasint,omitempty"`
+	// Contenders are the other boots that have asked for the host with its agent's instance.
+	Contenders []Contender `cbor:"16,keyasint,omitempty"`
 
 	// Derive fills in the rest.
 	InForce spec.Side   `cbor:"-"`

@@ -48,7 +48,7 @@ func (s *Stop) size() int {
 }
 
 func (h *Host) size() int {
-	size := 2*recordOverhead + labelsSize(h.Visible) + labelsSize(h.SetLabels) + sideSize(h.Declared)
+	size := 2*recordOverhead + labelsSize(h.Visible) + labelsSize(h.SetLabels) + sideSize(h.Declared) + len(h.Contenders)*recordOverhead
 	if h.Reported != nil {
 		size += sideSize(&h.Reported.Side)
 	}

@@ -45,7 +45,12 @@ func host(h *state.Host, totals *state.Totals) api.Host {
 	}
 	if h.Reported != nil {
 		out.Status.Reported = h.Reported.Side.API()
-		out.Status.Reported.Agentless = h.Reported.Agentless
+		out.Status.Reported.Agentless, out.Status.Boot = h.Reported.Agentless, h.Reported.Boot
+	}
+	for _, c := range h.Contenders {
+		if c.Clone {
+			out.Status.Clones = append(out.Status.Clones, api.Clone{Boot: c.Boot, Address: c.Address, Seen: instant(c.Seen)})
+		}
 	}
 	if h.Declared != nil {
 		out.Status.Declared = h.Declared.API()

@@ -37,7 +37,7 @@ func HostColor(h *api.Host) Color {
 	switch {
 	case h.Status.State == api.HostLost:
 		return Bad
-	case h.Status.State == api.HostReady && h.Availability == api.AvailabilityActive:
+	case h.Status.State == api.HostReady && h.Availability == api.AvailabilityActive && len(h.Status.Clones) == 0:
 		return Good
 	}
 	return Caution

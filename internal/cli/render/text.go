@@ -87,12 +87,16 @@ func Replicas(w *api.Workload) string {
 	return strconv.Itoa(*w.Replicas)
 }
 
-// HostState writes a host's state, followed by its availability unless that is active.
+// HostState writes a host's state, followed by its availability unless that is active, and by whether it has a clone.
 func HostState(h *api.Host) string {
-	if h.Availability == api.AvailabilityActive {
-		return string(h.Status.State)
+	text := string(h.Status.State)
+	if h.Availability != api.AvailabilityActive {
+		text += "," + string(h.Availability)
 	}
-	return string(h.Status.State) + "," + string(h.Availability)
+	if len(h.Status.Clones) > 0 {
+		text += ",cloned"
+	}
+	return text
 }
 
 // UsedOf writes how much of a host's resource is reserved, as in "500m/4".

@@ -73,6 +73,9 @@ func describeHost(s *session.Session, name string) error {
 			t.ColoredField("Held for", render.Caution, holder+"; until that is placed, the host takes no new work of lower priority")
 		}
 		t.Field("Address", h.Address)
+		for _, clone := range h.Status.Clones {
+			t.ColoredField("Clone", render.Caution, strings.TrimSpace(clone.Address+" has a copy of its state directory, and was refused at "+render.Timestamp(clone.Seen)))
+		}
 		t.Field("Stack", h.Stack)
 		t.Field("Revision", render.Number(h.Revision))
 		t.Field("Labels", labelsWithSources(h)...)

@@ -112,7 +112,7 @@ cluster's id, and refuses another's.`,
 				f.hook.Output = os.Stdout // a hook writes what it likes, and stderr is to be all JSON
 			}
 		}
-		f.report.Instance = instance.ID
+		f.report.Instance, f.report.Boot = instance.ID, instance.Boot
 		a.Name, a.Report, a.DetectAddress = f.name, f.report, f.report.Address == ""
 		return a.Run(cmd.Context())
 	}

@@ -1,0 +1,35 @@
+package state
+
+import "slices"
+
+const (
+	// MaxContenders bounds a host's Contenders.
+	MaxContenders = 8
+	// A contender's Seen is stored again after ContenderRenewMillis, and it is forgotten after contenderLifeMillis.
+	ContenderRenewMillis = 2 * 60_000
+	contenderLifeMillis  = 5 * 60_000
+)
+
+// Contender is a boot that has asked for a host while another, with the same instance, had it. It is that machine after a
+// reboot, unless the two are seen to take turns. Turns need no clock, and a late heartbeat from before a reboot is none.
+type Contender struct {
+	Boot    string `cbor:"1,keyasint"`
+	Address string `cbor:"2,keyasint,omitempty"`
+	Seen    int64  `cbor:"3,keyasint,omitempty"`
+	// Answered says that the host's agent has registered since it asked, and Clone that it has asked again since that.
+	Answered bool `cbor:"4,keyasint,omitempty"`
+	Clone    bool `cbor:"5,keyasint,omitempty"`
+}
+
+// Gone reports whether it has stopped asking.
+func (c Contender) Gone(now int64) bool { return now-c.Seen > contenderLifeMillis }
+
+// Contested reports whether the host's agent should register again, to answer a contender or to drop one that has gone.
+func (h *Host) Contested(now int64) bool {
+	return slices.ContainsFunc(h.Contenders, func(c Contender) bool { return !c.Answered || c.Gone(now) })
+}
+
+// Cloned reports whether another machine is known to run as the host.
+func (h *Host) Cloned() bool {
+	return slices.ContainsFunc(h.Contenders, func(c Contender) bool { return c.Clone })
+}
