@@ -66,7 +66,7 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 		if err != nil {
 			return nil, err
 		}
-		agent := c.local.Agent(name, flags...)
+		agent := c.local.Agent(name, append(flags, fixedServers)...)
 		if err := agent.Start(); err != nil {
 			return nil, err
 		}
@@ -99,10 +99,13 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 		l.others.Go(func() { w.run(ctx, c.config(addresses...)) })
 	}
 	l.others.Go(func() { _ = l.operator.api.KeepAlive(ctx, renewedLease) }) // if it gives up, the lease expires, and that is checked
-	flaky := c.local.Agent(flakyHost, flakyFlags...)
+	flaky := c.local.Agent(flakyHost, append(flakyFlags, fixedServers)...)
 	l.others.Go(func() { l.flakyErr = flap(ctx, flaky) })
 	return l, nil
 }
+
+// fixedServers keeps agents off the links that faults cut, which are the addresses that the servers have for each other.
+const fixedServers = "--fixed-servers"
 
 func rotate(addresses []string, by int) []string {
 	by %= len(addresses)

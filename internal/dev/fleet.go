@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/version"
-	"github.com/berth/berth/client"
 )
 
 type sampleHost struct {

@@ -9,8 +9,8 @@ import (
 
 const (
 	// The files are polled, since a file watch would miss a folder that is swapped behind a symbolic link.
-	reloadEvery  = time.Second
-	remindEvery  = 24 * time.Hour
+	reloadEvery = time.Second
+	remindEvery = 24 * time.Hour
 )
 
 // Watch reloads the files when they change, until ctx ends. It warns of a certificate that will soon expire.

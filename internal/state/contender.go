@@ -5,7 +5,7 @@ import "slices"
 const (
 	// MaxContenders bounds a host's Contenders.
 	MaxContenders = 8
-	// A contender's Seen is stored again after ContenderRenewMillis, and it is forgotten after contenderLifeMillis.
+	// ContenderRenewMillis is how often Seen is stored again. A contender is forgotten contenderLifeMillis after it.
 	ContenderRenewMillis = 2 * 60_000
 	contenderLifeMillis  = 5 * 60_000
 )

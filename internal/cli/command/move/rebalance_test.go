@@ -33,7 +33,10 @@ func lopsided(t *testing.T, act func(context.Context, *client.Client, uint64) (*
 	check(c.Place(ctx, api.Workload{Name: "web", Replicas: new(4), Handover: "1h"}))
 	check(c.DeclareHost(ctx, api.Host{Name: "h2", Agentless: true}))
 	running.Go(func() {
-		for revision := range c.Watch(ctx, client.OnHost("h2")) {
+		for revision, err := range c.Watch(ctx, client.OnHost("h2")) {
+			if err != nil && ctx.Err() == nil {
+				t.Error(err)
+			}
 			for _, e := range revision.Events {
 				if e.Type == api.EventPlaced {
 					_, _ = act(ctx, c, e.Placement.ID) // if it fails, so does the wait
