@@ -3,31 +3,34 @@ package main
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/agent"
+	"github.com/berth/berth/internal/httpapi/admission"
 )
 
 // agentsCommand is the first argument with which the benchmark starts itself as a process of agents.
 const agentsCommand = "play-agents"
 
-// startEvery spreads the first registrations, as a fleet is not installed in one instant.
-const startEvery = 8 * time.Millisecond
+// startAtOnce is how many of a process's agents may be starting, as a fleet is not installed in one instant.
+const startAtOnce = 3
 
 // playAgents runs the real agent for every agentProcesses-th host of the large fleet, until its input ends. A line of
-// input stops those of the first zone. It prints the name of each probe, and when its host was given it.
+// input stops those of the first zone. It prints the time when each host's hook first ran, and when one was given a probe.
 func playAgents(first int, stateDir, cluster string, servers []string) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
@@ -40,29 +43,34 @@ func playAgents(first int, stateDir, cluster string, servers []string) error {
 		}
 	}()
 	defer loseZone()
-	for i := first; i < largeFleet && ctx.Err() == nil; i += agentProcesses {
+	starting, turns := semaphore.NewWeighted(startAtOnce), new(admission.Turnstile)
+	for i := first; i < largeFleet && starting.Acquire(ctx, 1) == nil; i += agentProcesses {
 		life := ctx
 		if i%zones == 0 {
 			life = zone
 		}
-		agents.Go(func() error { return playAgent(life, host(i, 64), stateDir, cluster, servers) })
-		time.Sleep(startEvery)
+		hook := &instantHook{host: hostName(i), out: os.Stdout, started: func() { starting.Release(1) }}
+		config := client.Config{Servers: servers, Spread: true, HTTPClient: &http.Client{Transport: &agentTransport{turns: turns}}}
+		agents.Go(func() error { return playAgent(life, i, hook, config, stateDir, cluster) })
 	}
 	return agents.Wait()
 }
 
-func playAgent(ctx context.Context, h api.Host, stateDir, cluster string, servers []string) error {
-	a := &agent.Agent{
-		Name: h.Name, Report: api.Report{Instance: rand.Text(), Labels: h.Labels, Resources: h.Resources},
-		Logger: hclog.NewNullLogger(), Runner: &instantHook{out: os.Stdout},
-	}
+// reportOf returns what the agent of the large fleet's i-th host says of it.
+func reportOf(i int) api.Report {
+	h := host(i, 64)
+	return api.Report{Instance: h.Name, Labels: h.Labels, Resources: h.Resources}
+}
+
+func playAgent(ctx context.Context, i int, hook agent.Runner, config client.Config, stateDir, cluster string) error {
+	a := &agent.Agent{Name: hostName(i), Report: reportOf(i), Logger: hclog.NewNullLogger(), Runner: hook}
 	var failed [4]error
 	// Each agent would sync its cluster's id to a disk of its own. Here 10,000 syncs would stall the servers' disk.
-	dir := filepath.Join(stateDir, h.Name)
+	dir := filepath.Join(stateDir, a.Name)
 	failed[0] = errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "cluster"), []byte(cluster), 0o600))
-	a.Client, failed[1] = client.New(client.Config{Servers: servers, Spread: true})
-	a.Pin, failed[2] = agent.OpenClusterPin(stateDir, h.Name, "")
-	a.Ledger, failed[3] = agent.OpenLedger(stateDir, h.Name)
+	a.Client, failed[1] = client.New(config)
+	a.Pin, failed[2] = agent.OpenClusterPin(stateDir, a.Name, "")
+	a.Ledger, failed[3] = agent.OpenLedger(stateDir, a.Name)
 	if err := errors.Join(failed[:]...); err != nil {
 		return err
 	}
@@ -70,15 +78,46 @@ func playAgent(ctx context.Context, h api.Host, stateDir, cluster string, server
 	return a.Run(ctx)
 }
 
+// agentTransport has one agent's connections. Real agents have a processor each, so one's heartbeat never waits for others to
+// decode their lists. Here they take turns to decode. Their requests are not held back.
+type agentTransport struct {
+	http.Transport
+	turns *admission.Turnstile
+}
+
+func (t *agentTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.Transport.RoundTrip(request)
+	if err == nil && request.URL.Path == "/v1/placements" {
+		response.Body = &bodyInTurn{response.Body, sync.OnceFunc(t.turns.Pass)}
+	}
+	return response, err
+}
+
+type bodyInTurn struct {
+	io.ReadCloser
+	awaitTurn func()
+}
+
+func (b *bodyInTurn) Read(p []byte) (int, error) {
+	b.awaitTurn()
+	return b.ReadCloser.Read(p)
+}
+
 // instantHook takes no time and succeeds, so its agent reports every placement ready.
 type instantHook struct {
-	out  io.Writer
-	seen map[string]bool // the probes of the last list
+	host    string
+	out     io.Writer
+	started func()          // is called in the first run
+	seen    map[string]bool // the probes of the last list
 }
 
 var probeInList = regexp.MustCompile(`"workload":"(` + probePrefix + `\d+)"`)
 
 func (h *instantHook) Run(_ context.Context, list []byte) (reports []byte, err error) {
+	if h.seen == nil {
+		h.started()
+		_, err = fmt.Fprintln(h.out, h.host, time.Now().UnixNano())
+	}
 	listed := map[string]bool{}
 	for _, match := range probeInList.FindAllSubmatch(list, -1) {
 		name := string(match[1])

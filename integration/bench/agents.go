@@ -24,8 +24,10 @@ import (
 )
 
 const (
-	// agentProcesses share the agents, since each takes two connections or more, and a process may have only so many.
-	agentProcesses = 4
+	// agentProcesses share the agents, since a process may have only so many connections, and stalls all its agents to collect garbage.
+	agentProcesses = 20
+	// agentNiceness gives all of those together about the weight of two processes. Real agents take no CPU from their servers.
+	agentNiceness = "10"
 
 	probePrefix = "probe-"
 	probes      = 500
@@ -38,7 +40,7 @@ const (
 type agentFleet struct {
 	inputs  []io.WriteCloser
 	running errgroup.Group
-	// delivered has the time.Time at which each probe reached its host's hook, by name.
+	// delivered has the time.Time at which each probe reached its host's hook, and at which each host's hook first ran, by name.
 	delivered sync.Map
 }
 
@@ -53,8 +55,8 @@ func (f *agentFleet) start(ctx context.Context, c *cluster) error {
 		return err
 	}
 	for first := range agentProcesses {
-		cmd := exec.CommandContext(ctx, self, append([]string{agentsCommand, strconv.Itoa(first), filepath.Join(c.Dir, "agents"), status.Cluster}, c.Addresses()...)...)
-		cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "GOMAXPROCS=1", "GOGC=300")
+		cmd := exec.CommandContext(ctx, "nice", append([]string{"-n", agentNiceness, self, agentsCommand, strconv.Itoa(first), filepath.Join(c.Dir, "agents"), status.Cluster}, c.Addresses()...)...)
+		cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "GOMAXPROCS=1", "GOGC=200")
 		input, inputErr := cmd.StdinPipe()
 		output, outputErr := cmd.StdoutPipe()
 		if err := errors.Join(inputErr, outputErr, cmd.Start()); err != nil {
@@ -97,7 +99,7 @@ func (f *agentFleet) stop() error {
 
 // settle waits until every host is ready and has reported all that is placed on it, so that no step pays for the one before.
 func (l *largeCluster) settle(ctx context.Context) error {
-	for giveUp := time.Now().Add(settleLimit); ; time.Sleep(time.Second) {
+	for giveUp := time.Now().Add(settleLimit); ; time.Sleep(2 * time.Second) {
 		gauges, err := l.gauges(ctx)
 		if err != nil {
 			return err

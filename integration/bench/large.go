@@ -31,6 +31,8 @@ type largeCluster struct {
 	*cluster
 	*bench
 	agents agentFleet
+	// silenced is how many agents have been stopped.
+	silenced int
 }
 
 func large(name, unit string) measure { return measure{"Large: " + name, unit} }
@@ -39,10 +41,10 @@ func (b *bench) large(ctx context.Context) error {
 	return b.withCluster(ctx, func(c *cluster) error {
 		l := &largeCluster{cluster: c, bench: b}
 		steps := []suite{
-			{"populate", l.populate}, {"deliver", l.deliver}, {"rates", l.rates}, {"list", l.listEverything},
-			{"soak", l.placeAndRelease}, {"kill", l.killLeaders}, {"zone", l.loseZone},
+			{"deliver", l.deliver}, {"rates", l.rates}, {"list", l.listEverything},
+			{"soak", l.placeAndRelease}, {"kill", l.killLeaders}, {"everywhere", l.reachEveryHost}, {"zone", l.loseZone},
 		}
-		err := l.agents.start(ctx, c)
+		err := l.populate(ctx)
 		for _, step := range steps {
 			if err == nil && !slices.Contains(b.skipSteps, step.name) {
 				if err = l.settle(ctx); err == nil {
@@ -50,29 +52,9 @@ func (b *bench) large(ctx context.Context) error {
 				}
 			}
 		}
+		b.results.add(berth, large("hosts that turned suspect, but for the lost zone", ""), float64(l.suspects()-l.silenced))
 		return errors.Join(err, l.agents.stop())
 	})
-}
-
-func (l *largeCluster) populate(ctx context.Context) error {
-	const perApply = 500
-	for done := 0; done < largeWorkloads+largePending; done += perApply {
-		var body api.Apply
-		for range perApply {
-			w := job(5)
-			if done >= largeWorkloads {
-				w.Replicas, w.Resources["cpu"] = nil, "60" // a host could take it, but none has that much free
-			}
-			body.Workloads = append(body.Workloads, w)
-		}
-		if _, err := l.api.Apply(ctx, body); err != nil {
-			return err
-		}
-	}
-	if err := l.settle(ctx); err != nil {
-		return err
-	}
-	return l.noteMemory(ctx, "memory per server")
 }
 
 func (l *largeCluster) noteMemory(ctx context.Context, name string) error {
@@ -168,7 +150,7 @@ func (l *largeCluster) killLeaders(ctx context.Context) error {
 		time.Sleep(returnTime)
 		l.results.add(berth, large("hosts that turned suspect in a failover", ""), float64(l.suspects()-suspects))
 	}
-	return l.reachEveryHost(ctx)
+	return nil
 }
 
 // reachEveryHost shows that all the agents still follow their lists.
@@ -197,6 +179,7 @@ func (l *largeCluster) loseZone(ctx context.Context) error {
 	for _, h := range hosts.Items {
 		left += h.Status.Placements
 	}
+	l.silenced = len(hosts.Items)
 	if err := l.agents.stopFirstZone(); err != nil {
 		return err
 	}

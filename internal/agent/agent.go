@@ -108,7 +108,7 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 			return err
 		}
 	}
-	answer, err := a.Client.Heartbeat(ctx, a.Name, a.instance(), client.Registered(a.registration.revision), client.HedgeAfter(a.interval/2))
+	answer, err := a.Client.Heartbeat(ctx, a.Name, a.instance(), client.Registered(a.registration.revision), client.HedgeAfter(a.heartbeatPatience()))
 	if errors.Is(err, api.CodeNotFound) || errors.Is(err, api.CodeNameTaken) {
 		a.registration.done = false
 	}
@@ -134,7 +134,12 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 
 // patience keeps a large fleet from asking a second server whenever the first is busy, which would double the load.
 func (a *Agent) patience() client.Option {
-	return client.HedgeAfter(time.Duration(a.reconnectWithin.Load()) / 4)
+	return client.HedgeAfter(time.Duration(a.reconnectWithin.Load()))
+}
+
+// heartbeatPatience is at most one interval, which leaves a second server time to answer before the host turns suspect.
+func (a *Agent) heartbeatPatience() time.Duration {
+	return min(max(time.Duration(a.reconnectWithin.Load())/2, a.interval/2), a.interval)
 }
 
 // heartbeatInterval returns the interval that a server asks for, or maxRetryPause with an error.

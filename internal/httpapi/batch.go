@@ -55,7 +55,7 @@ func (i *batchItem) Write(p []byte) (int, error) {
 // inBatch reports whether a batch may hold requests for the route.
 func (r route) inBatch() bool {
 	return r.method != http.MethodGet && (r.path == reportsPath ||
-		strings.HasPrefix(r.path, "/v1/hosts/") || strings.HasPrefix(r.path, "/v1/workloads/") || strings.HasPrefix(r.path, "/v1/placements"))
+		strings.HasPrefix(r.path, "/v1/hosts/") || strings.HasPrefix(r.path, "/v1/workloads/") || strings.HasPrefix(r.path, placementsPath))
 }
 
 // batch is only split here. The leader decodes its requests, so that a server that forwards it does little.

@@ -25,6 +25,7 @@ import (
 const (
 	applyPath         = "/v1/apply"
 	heartbeatPath     = "/v1/hosts/{name}/heartbeat"
+	placementsPath    = "/v1/placements"
 	reportsPath       = "/v1/reports"
 	maxBodyBytes      = 1 << 20
 	maxApplyBodyBytes = 32 << 20

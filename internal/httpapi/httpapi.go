@@ -146,11 +146,14 @@ func (a *API) serve(c *call, route route, limit *admission.Limit) (err error) {
 	if limit == nil {
 		return route.serve(c)
 	}
-	defer c.permits.Release()
-	if err := c.permits.Acquire(limit, 1); err != nil {
+	if err := c.parse(route.parameters); err != nil {
 		return err
 	}
-	if err := c.parse(route.parameters); err != nil {
+	if c.filter.Host != "" && route.path == placementsPath {
+		limit = a.limits.hostLists
+	}
+	defer c.permits.Release()
+	if err := c.permits.Acquire(limit, 1); err != nil {
 		return err
 	}
 	if c.r.Method != http.MethodGet && route.path != batchPath { // each request of a batch may be a dry run by itself

@@ -28,9 +28,11 @@ const (
 )
 
 type limits struct {
-	requests, heartbeats, checks, liveness, readiness, scrapes, unknownTokens, watchers, peerReads, saves, restores, largeBodies *admission.Limit
+	requests, heartbeats, checks, liveness, readiness, scrapes, unknownTokens, watchers, hostLists, peerReads, saves, restores, largeBodies *admission.Limit
 	// A few bytes can decode to hundreds, and a short request can have a long answer.
 	decoding, rendering *admission.Budget
+	// One revision can make every agent read its list at the same moment.
+	hostListTurns *admission.Turnstile
 }
 
 func newLimits() limits {
@@ -47,6 +49,8 @@ func newLimits() limits {
 		saves:         admission.NewLimit(maxSaves, "backups"),
 		restores:      admission.NewLimit(maxRestores, "restore"),
 		largeBodies:   admission.NewLimit(maxLargeBodyBytes, "bytes of large requests"),
+		hostLists:     admission.NewLimit(maxWatchers, "reads of a host's list"),
+		hostListTurns: new(admission.Turnstile),
 		decoding:      admission.NewBudget(),
 		rendering:     admission.NewBudget(),
 	}

@@ -50,6 +50,7 @@ func (a *API) listPlacements(c *call) error {
 	}
 	list, v := api.List[api.Placement]{Revision: st.Revision}, c.view(st)
 	if c.filter.Host != "" {
+		a.limits.hostListTurns.Pass()
 		list.Cluster = st.ClusterOr(a.cluster.ID())
 	}
 	if c.filter.Host != "" && !c.serving {

@@ -35,7 +35,7 @@ var (
 // routes is matched in order, so the busiest come first.
 func (a *API) routes() []route {
 	return []route{
-		{"POST", "/v1/placements", orchestrator.OrBridge(), writeParameters, a.place},
+		{"POST", placementsPath, orchestrator.OrBridge(), writeParameters, a.place},
 		{"POST", heartbeatPath, admin.OrBridge().OrAgentOf(auth.HostInPath), []string{"registered"}, a.heartbeat},
 		{"POST", reportsPath, orchestrator.OrAgentOf(auth.HostsOfReports), writeParameters, a.report},
 		{"POST", batchPath, mover.OrBridge().OrAgentOf(auth.HostsOfBatch), []string{"dryRun"}, a.batch},
@@ -56,7 +56,7 @@ func (a *API) routes() []route {
 		{"POST", "/v1/workloads/{name}/rollout/undo", orchestrator, writeParameters, a.write(undoRollout)},
 		{"GET", "/v1/workloads", viewer, []string{"stale", "selector", "pending", "team", "displayName"}, a.listWorkloads},
 
-		{"GET", "/v1/placements", viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "serving"}, a.listPlacements},
+		{"GET", placementsPath, viewer.OrAgentOf(auth.HostInQuery), []string{"stale", "selector", "host", "workload", "team", "serving"}, a.listPlacements},
 		{"GET", "/v1/placements/{id}", viewer.OrAgentOf(auth.HostOfPlacement), readParameters, a.getPlacement},
 		{"DELETE", "/v1/placements/{id}", orchestrator.OrBridge(), writeParameters, a.write(release)},
 		{"POST", "/v1/placements/{id}/move", mover, writeParameters, a.write(move)},
