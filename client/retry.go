@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -80,7 +81,7 @@ func (c *Client) exchange(ctx context.Context, req *request, consume func(io.Rea
 			if final, err := r.handle(a, consume); final {
 				return err
 			}
-			timer.Reset(r.pause())
+			timer.Reset(r.pause(a))
 		}
 	}
 }
@@ -156,8 +157,12 @@ func (r *retrier) handle(a attempt, consume func(io.Reader) error) (final bool, 
 
 // pause returns the wait before the next attempt: none until every server has been tried, and then longer after
 // each round.
-func (r *retrier) pause() time.Duration {
+func (r *retrier) pause(failed attempt) time.Duration {
 	r.failures++
+	// A whole fleet that moved on at once from a server in trouble would bring down the next.
+	if _, refused := errors.AsType[*api.Problem](failed.err); refused && r.client.spread && r.request.hedgeAfter > 0 {
+		return rand.N(r.request.hedgeAfter)
+	}
 	if r.failures%len(r.cancels) != 0 {
 		return 0
 	}

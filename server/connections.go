@@ -10,10 +10,16 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/httpapi/admission"
 )
 
-// evictShare is the part of the limit that is freed at once, so that few accepts pay for a sort.
-const evictShare = 64
+const (
+	// evictShare is the part of the limit that is freed at once, so that few accepts pay for a sort.
+	evictShare = 64
+	// crowd is how many connections can between them keep Raft from a processor for too long.
+	crowd = 512
+)
 
 // connections is a listener that bounds how many are open. At the bound it closes those that have
 // gone longest without a request, because if new connections had to wait, idle ones could shut out Raft.
@@ -21,6 +27,9 @@ type connections struct {
 	net.Listener
 	limit int
 	began time.Time
+
+	crowded atomic.Bool
+	turns   admission.Turnstile
 
 	mu   sync.Mutex
 	open map[*connection]struct{}
@@ -74,6 +83,7 @@ func (l *connections) admit(c *connection) (evicted []net.Conn, admitted bool) {
 	if admitted {
 		l.open[c] = struct{}{}
 	}
+	l.crowded.Store(len(l.open) > crowd)
 	return evicted, admitted
 }
 
@@ -110,6 +120,18 @@ func noteState(conn net.Conn, state http.ConnState) {
 }
 
 func (c *connection) markIdle() { c.idleSince.Store(int64(time.Since(c.of.began))) }
+
+// Read lets a crowd's new requests in by turns. While garbage is collected each costs many times more, and Raft's
+// messages would otherwise wait behind all of them, until the leader lost its term.
+func (c *connection) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 && c.of.crowded.Load() && c.idleSince.Load() != inUse {
+		c.idleSince.Store(inUse) // it must not be evicted while it waits
+		c.of.turns.Pass()
+		c.markIdle()
+	}
+	return n, err
+}
 
 func (c *connection) Close() error {
 	c.of.mu.Lock()

@@ -82,6 +82,19 @@ func (f *agentFleet) noteDeliveries(output io.Reader) {
 	}
 }
 
+// awaitDelivery returns when a probe reached its hook, or when a host's hook first ran.
+func (f *agentFleet) awaitDelivery(ctx context.Context, name string) (at time.Time, err error) {
+	err = localcluster.Await(ctx, func() error {
+		noted, arrived := f.delivered.Load(name)
+		if !arrived {
+			return fmt.Errorf("no hook has run for %s", name)
+		}
+		at = noted.(time.Time)
+		return nil
+	})
+	return at, err
+}
+
 func (f *agentFleet) stopFirstZone() (err error) {
 	for _, input := range f.inputs {
 		_, failed := io.WriteString(input, "\n")
@@ -152,16 +165,11 @@ func (l *largeCluster) deliver(ctx context.Context) error {
 	}
 	took := make([]time.Duration, probes)
 	for i, name := range names {
-		if err := localcluster.Await(ctx, func() error {
-			at, arrived := l.agents.delivered.Load(name)
-			if !arrived {
-				return fmt.Errorf("no host was given %s", name)
-			}
-			took[i] = at.(time.Time).Sub(sent[i])
-			return nil
-		}); err != nil {
+		at, err := l.agents.awaitDelivery(ctx, name)
+		if err != nil {
 			return err
 		}
+		took[i] = at.Sub(sent[i])
 	}
 	slices.Sort(took)
 	l.results.add(berth, large("from a write to its host's hook, p50", "ms"), milliseconds(took[probes/2]))

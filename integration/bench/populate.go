@@ -20,7 +20,7 @@ const (
 )
 
 // populate fills the large cluster and then starts its agents. Were they there all along, each would read its list
-// fifty times, for a quarter of an hour in all. Until they have started, batches stand in for their heartbeats.
+// fifty times, for a quarter of an hour in all. Until they have started, batches stand in for their heartbeats and reports.
 func (l *largeCluster) populate(ctx context.Context) error {
 	if err := l.standIn(ctx, "register", func(i int) any { return reportOf(i) }); err != nil {
 		return err
@@ -57,7 +57,7 @@ func (l *largeCluster) placeThenStartAgents(ctx context.Context) error {
 			}
 			body.Workloads = append(body.Workloads, w)
 		}
-		if _, err := l.api.Apply(ctx, body); err != nil {
+		if err := l.applyAndReport(ctx, body); err != nil {
 			return err
 		}
 	}
@@ -65,8 +65,29 @@ func (l *largeCluster) placeThenStartAgents(ctx context.Context) error {
 	if err := l.agents.start(ctx, l.cluster); err != nil {
 		return err
 	}
-	err := l.settle(ctx)
-	l.results.add(berth, large("starting the agents, until all replicas serve", "s"), time.Since(began).Seconds())
+	for i := range largeFleet {
+		if _, err := l.agents.awaitDelivery(ctx, hostName(i)); err != nil {
+			return err
+		}
+	}
+	l.results.add(berth, large("starting the agents", "s"), time.Since(began).Seconds())
+	return nil
+}
+
+func (l *largeCluster) applyAndReport(ctx context.Context, body api.Apply) error {
+	result, err := l.api.Apply(ctx, body)
+	if err != nil {
+		return err
+	}
+	var reports []api.HealthReport
+	for _, e := range result.Events {
+		if e.Type == api.EventPlaced {
+			reports = append(reports, api.HealthReport{ID: e.Placement.ID, SpecRevision: e.Placement.SpecRevision, Health: api.HealthReady})
+		}
+	}
+	if len(reports) > 0 {
+		_, err = l.api.Report(ctx, reports)
+	}
 	return err
 }
 

@@ -1,13 +1,16 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/httpapi/forward"
 	"github.com/berth/berth/internal/leader"
@@ -49,14 +52,14 @@ func (a *API) heartbeat(c *call) error {
 		c.item.answer = func(*engine.Outcome) error { return a.answerHeartbeat(c) }
 		return nil
 	}
-	if result := a.relayWithOthers(c, op); result != nil {
-		return c.respond(http.StatusOK, result)
-	}
-	return a.onLeader(c, func(ctx context.Context) error {
-		if err := a.leader.Heartbeat(ctx, op, actor); err != nil {
-			return err
-		}
-		return a.answerHeartbeat(c)
+	return a.reachLeader(c, forward.Request{
+		Local: func(ctx context.Context) error {
+			if err := a.leader.Heartbeat(ctx, op, actor); err != nil {
+				return err
+			}
+			return a.answerHeartbeat(c)
+		},
+		Remote: func(ctx context.Context, to cluster.Member) error { return a.relayHeartbeat(ctx, c, to, op) },
 	})
 }
 
@@ -84,22 +87,23 @@ func (a *API) heartbeatResult(host string, registered *uint64) (*api.HeartbeatRe
 	return result, nil
 }
 
-// relayWithOthers has a follower pass a heartbeat on in one request with others, so that the leader's work does not grow with
-// each. It returns nil for one that must take the usual way: it needs the log, is refused, or has found no such leader.
-func (a *API) relayWithOthers(c *call, op engine.Heartbeat) *api.HeartbeatResult {
-	member, isSelf, _ := a.cluster.Leader()
-	if isSelf || member.ID == "" || forward.Origin(c.r) != "" || len(op.Instance) > maxRelayedInstanceBytes {
-		return nil
+// relayHeartbeat passes a heartbeat on in one request with others, so that the leader's work does not grow with each. It
+// is sent by itself only if it needs the log, is refused, or has found a leader of the first release.
+func (a *API) relayHeartbeat(ctx context.Context, c *call, to cluster.Member, op engine.Heartbeat) error {
+	if len(op.Instance) <= maxRelayedInstanceBytes {
+		beat := relayedHeartbeat{Host: op.Name, Instance: op.Instance, Registered: c.registered}
+		if c.caller.Token != nil {
+			beat.Token = &c.caller.Token.Hash
+		}
+		switch result, err := a.heartbeats.Ask(ctx, beat); {
+		case result != nil:
+			c.w.Header().Set(forward.LeaderHeader, to.Address)
+			return c.respond(http.StatusOK, result)
+		case err != nil && !errors.Is(err, forward.ErrNoRoute):
+			return leader.ErrNotDone
+		}
 	}
-	beat := relayedHeartbeat{Host: op.Name, Instance: op.Instance, Registered: c.registered}
-	if c.caller.Token != nil {
-		beat.Token = &c.caller.Token.Hash
-	}
-	result, _ := a.heartbeats.Ask(c.r.Context(), beat) // the usual way reports what is wrong
-	if result != nil {
-		c.w.Header().Set(forward.LeaderHeader, member.Address)
-	}
-	return result
+	return a.relay(ctx, c, to, bytes.NewReader(c.body))
 }
 
 // relayHeartbeats is the exchange of API.heartbeats.
@@ -121,6 +125,9 @@ func (a *API) serveRelayedHeartbeats(c *call) error {
 		return spec.Within("body", err)
 	}
 	return a.forwarder.ServeForwarded(c.r.Context(), forward.Origin(c.r), func(context.Context) error {
+		if !a.leader.CaughtUp() {
+			return leader.ErrNotDone
+		}
 		results := make([]*api.HeartbeatResult, len(beats))
 		for i, beat := range beats {
 			if a.stillGood(beat.Token) && a.leader.Hear(engine.Heartbeat{Name: beat.Host, Instance: beat.Instance}) {

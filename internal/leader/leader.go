@@ -178,6 +178,12 @@ func (l *Leader) HeartbeatInterval() time.Duration {
 	return heartbeatInterval(l.config.SuspectAfter, committed.HostCount())
 }
 
+// CaughtUp reports whether this server leads, and has applied all that earlier leaders committed.
+func (l *Leader) CaughtUp() bool {
+	t := l.current.Load()
+	return t != nil && t.caughtUp.Load()
+}
+
 // Hear notes that a host is alive, and reports whether that is all that its heartbeat needs.
 func (l *Leader) Hear(beat engine.Heartbeat) bool {
 	t := l.current.Load()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -20,6 +21,13 @@ const (
 	// answerWait is how long a leader that stays in office has to answer.
 	answerWait = time.Minute
 
+	// maxRelays keeps a follower from opening a connection to the leader for each of its own callers. Others wait.
+	maxRelays = 240
+	// maxRetryPause is the longest pause of a request that retries alone. Each other one that is waiting adds
+	// pausePerRetrier, so that together they leave the election its processor.
+	maxRetryPause   = 50 * time.Millisecond
+	pausePerRetrier = 250 * time.Microsecond
+
 	// forwardedHeader carries the cluster's id on a request that another server has forwarded.
 	forwardedHeader = "Berth-Forwarded"
 )
@@ -33,10 +41,18 @@ type Cluster interface {
 }
 
 // Forwarder reaches the leader of a cluster.
-type Forwarder struct{ cluster Cluster }
+type Forwarder struct {
+	cluster Cluster
+	// relaying has an item for each relay in flight.
+	relaying chan struct{}
+	// retrying counts the requests that are between two attempts.
+	retrying atomic.Int64
+}
 
 // New returns a Forwarder.
-func New(c Cluster) *Forwarder { return &Forwarder{c} }
+func New(c Cluster) *Forwarder {
+	return &Forwarder{cluster: c, relaying: make(chan struct{}, maxRelays)}
+}
 
 // Origin returns the cluster id that a forwarded request carries, and "" for any other request.
 func Origin(r *http.Request) string { return r.Header.Get(forwardedHeader) }
@@ -66,7 +82,7 @@ func (f *Forwarder) Do(ctx context.Context, r Request) error {
 		return f.ServeForwarded(ctx, r.Origin, r.Local)
 	}
 	giveUp, mayBeDone := time.Now().Add(LeaderWait), false
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+	for pause := time.Millisecond; ; pause = min(2*pause, maxRetryPause) {
 		member, isSelf, sameLeader := f.cluster.Leader()
 		err := leader.ErrNotDone
 		if isSelf {
@@ -88,11 +104,13 @@ func (f *Forwarder) Do(ctx context.Context, r Request) error {
 			}
 			return NoQuorum()
 		}
+		others := time.Duration(f.retrying.Add(1) - 1)
 		select {
 		case <-sameLeader.Done():
 			pause = time.Millisecond
-		case <-time.After(pause):
+		case <-time.After(pause + others*pausePerRetrier):
 		}
+		f.retrying.Add(-1)
 	}
 }
 

@@ -3,6 +3,7 @@ package forward
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
@@ -36,8 +37,17 @@ type Answer struct {
 
 // Relay passes a caller's request to the leader, with a body of its own.
 func (f *Forwarder) Relay(ctx context.Context, to cluster.Member, r *http.Request, body io.Reader) (*Answer, error) {
+	select {
+	case f.relaying <- struct{}{}:
+		defer func() { <-f.relaying }()
+	case <-ctx.Done():
+		return nil, leader.ErrNotDone
+	}
 	return f.send(ctx, to, r.Method, r.URL.RequestURI(), pick(r.Header, requestHeaders), body)
 }
+
+// ErrNoRoute is how Ask says that the leader is of a release that lacks the route.
+var ErrNoRoute = errors.New("the leader has no such route")
 
 // Ask makes one call to the leader on this server's own behalf, and decodes the answer. It ends when the leader changes.
 func (f *Forwarder) Ask(method, path string, body []byte, into any) error {
@@ -48,6 +58,9 @@ func (f *Forwarder) Ask(method, path string, body []byte, into any) error {
 	ctx, cancel := context.WithTimeout(sameLeader, answerWait)
 	defer cancel()
 	answer, err := f.send(ctx, to, method, path, http.Header{}, bytes.NewReader(body))
+	if err == nil && answer.Status == http.StatusNotFound {
+		return ErrNoRoute
+	}
 	if err == nil && (answer.Status != http.StatusOK || json.Unmarshal(answer.Body, into) != nil) {
 		return leader.ErrNotDone
 	}

@@ -16,7 +16,7 @@ const (
 	maxGarbageBytes = 280 << 20
 )
 
-// tuneGC adjusts the garbage collector to the size of the heap until ctx ends, unless GOGC is set.
+// tuneGC adjusts the garbage collector and the size of pages to the size of the heap until ctx ends, unless GOGC is set.
 func tuneGC(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
@@ -24,6 +24,7 @@ func tuneGC(ctx context.Context) {
 	// A small heap would be collected many times a second. These bytes are never touched, so they take no memory.
 	ballast := make([]byte, minGarbageBytes)
 	defer runtime.KeepAlive(ballast)
+	useHugePages := hugePager(ballast)
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for ticks, percent := time.Tick(time.Second), 100; ; {
 		select {
@@ -31,6 +32,7 @@ func tuneGC(ctx context.Context) {
 			return
 		case <-ticks:
 		}
+		useHugePages()
 		metrics.Read(live)
 		if wanted := int(min(max(100*maxGarbageBytes/(live[0].Value.Uint64()+1), 50), 100)); wanted != percent {
 			percent = wanted

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package run
+
+func hugePager([]byte) func() { return func() {} }
