@@ -43,14 +43,15 @@ func playAgents(first int, stateDir, cluster string, servers []string) error {
 		}
 	}()
 	defer loseZone()
-	starting, turns := semaphore.NewWeighted(startAtOnce), new(admission.Turnstile)
+	starting, turns, dialer := semaphore.NewWeighted(startAtOnce), new(admission.Turnstile), ownAddressDialer(first)
 	for i := first; i < largeFleet && starting.Acquire(ctx, 1) == nil; i += agentProcesses {
 		life := ctx
 		if i%zones == 0 {
 			life = zone
 		}
 		hook := &instantHook{host: hostName(i), out: os.Stdout, started: func() { starting.Release(1) }}
-		config := client.Config{Servers: servers, Spread: true, HTTPClient: &http.Client{Transport: &agentTransport{turns: turns}}}
+		transport := &agentTransport{Transport: http.Transport{DialContext: dialer.DialContext, DisableCompression: true}, turns: turns}
+		config := client.Config{Servers: servers, Spread: true, HTTPClient: &http.Client{Transport: transport}}
 		agents.Go(func() error { return playAgent(life, i, hook, config, stateDir, cluster) })
 	}
 	return agents.Wait()

@@ -59,7 +59,7 @@ type cluster struct {
 }
 
 // withCluster measures on a fresh cluster, and then audits it.
-func (b *bench) withCluster(ctx context.Context, measure func(*cluster) error) error {
+func (b *bench) withCluster(ctx context.Context, measure func(*cluster) error, serverFlags ...string) error {
 	dir, err := os.MkdirTemp("", "berth-bench-")
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (b *bench) withCluster(ctx context.Context, measure func(*cluster) error) e
 	if b.secure {
 		layOut = localcluster.NewSecure
 	}
-	local, err := layOut(b.binary, dir, 3)
+	local, err := layOut(b.binary, dir, 3, serverFlags...)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ const (
 	largeWorkloads = 100_000
 	largePending   = 5000
 	largeTrials    = 3
+	// lostAfterSuspect is as by default.
+	lostAfterSuspect = server.DefaultHostLostAfter - server.DefaultHostSuspectAfter
 	// returnTime lets the agents go back to a server that has restarted.
 	returnTime = 15 * time.Second
 )
@@ -54,7 +56,7 @@ func (b *bench) large(ctx context.Context) error {
 		}
 		b.results.add(berth, large("hosts that turned suspect, but for the lost zone", ""), float64(l.suspects()-l.silenced))
 		return errors.Join(err, l.agents.stop())
-	})
+	}, "--host-suspect-after", b.suspectAfter.String(), "--host-lost-after", (b.suspectAfter + lostAfterSuspect).String())
 }
 
 func (l *largeCluster) noteMemory(ctx context.Context, name string) error {
@@ -136,7 +138,7 @@ func (l *largeCluster) killLeaders(ctx context.Context) error {
 		}
 		l.results.add(berth, large("pause after kill -9", "ms"), milliseconds(pause))
 		// Long enough for every agent to reconnect, and for one that does not to turn suspect.
-		if err := l.whileWatching(ctx, "while the agents reconnect", func() error { time.Sleep(2 * server.DefaultHostSuspectAfter); return nil }); err != nil {
+		if err := l.whileWatching(ctx, "while the agents reconnect", func() error { time.Sleep(l.suspectAfter + 5*time.Second); return nil }); err != nil {
 			return err
 		}
 		if err := l.noteMemory(ctx, "memory per server, with one down"); err != nil {

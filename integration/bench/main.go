@@ -24,8 +24,10 @@ type bench struct {
 	watchers int
 	soak     time.Duration
 	flapFor  time.Duration
-	secure   bool // the clusters have TLS and tokens
-	results  results
+	// suspectAfter is the large cluster's --host-suspect-after, which sets how often its agents send heartbeats.
+	suspectAfter time.Duration
+	secure       bool // the clusters have TLS and tokens
+	results      results
 	// skipSteps names steps of the large suite.
 	skipSteps []string
 
@@ -64,6 +66,7 @@ func main() {
 	})
 	flag.IntVar(&b.watchers, "watchers", 10_000, "filtered streams, and workloads in the apply that wakes them")
 	flag.DurationVar(&b.soak, "soak", 10*time.Minute, "how long the large cluster places and releases")
+	flag.DurationVar(&b.suspectAfter, "suspect-after", 30*time.Second, "the large cluster's --host-suspect-after; the servers' default of 10s needs more than two cores")
 	flag.DurationVar(&b.flapFor, "flap-for", 30*time.Second, "how long the replicas flap")
 	flag.StringVar(&b.trace, "trace", inTestData("trace"), "the folder with the GPU trace's files")
 	flag.StringVar(&b.taskLists, "tasks", "default,gpuspec33", "the trace's lists of tasks to pack")

@@ -14,10 +14,7 @@ import (
 	"github.com/berth/berth/api"
 )
 
-const (
-	hostsPerBatch = 1000
-	standInEvery  = 5 * time.Second
-)
+const hostsPerBatch = 1000
 
 // populate fills the large cluster and then starts its agents. Were they there all along, each would read its list
 // fifty times, for a quarter of an hour in all. Until they have started, batches stand in for their heartbeats and reports.
@@ -28,7 +25,7 @@ func (l *largeCluster) populate(ctx context.Context) error {
 	standing, stop := context.WithCancel(ctx)
 	var heartbeats errgroup.Group
 	heartbeats.Go(func() (err error) {
-		for ticks := time.Tick(standInEvery); err == nil; {
+		for ticks := time.Tick(l.suspectAfter / 2); err == nil; {
 			select {
 			case <-standing.Done():
 				return nil

@@ -29,6 +29,9 @@ const (
 	askTimeout   = 40 * time.Millisecond
 	// stagger keeps those who agree from splitting the vote. It must outlast three disk commits.
 	stagger = 50 * time.Millisecond
+	// firstStandWait is how long the others wait to hear from the first in rank, before their stagger begins. A busy
+	// server can need more than a stagger to ask for votes.
+	firstStandWait = 200 * time.Millisecond
 	// redials allows for a dying process, which may still accept a connection only to reset it.
 	redials = 4
 )
@@ -71,7 +74,7 @@ func (d *Detector) Run(ctx context.Context, startElection func()) {
 			continue
 		}
 		rank, agreed := d.pollVoters(ctx, leader)
-		if !agreed || rank > 0 && !node.Pause(ctx, time.Duration(rank)*stagger) {
+		if !agreed || rank > 0 && !d.awaitTurn(ctx, term, rank) {
 			continue
 		}
 		_, now := r.LeaderWithID()
@@ -80,6 +83,16 @@ func (d *Detector) Run(ctx context.Context, startElection func()) {
 			startElection()
 		}
 	}
+}
+
+// awaitTurn gives those of an earlier rank the time to win. It returns false if ctx ends.
+func (d *Detector) awaitTurn(ctx context.Context, term uint64, rank int) bool {
+	for began := time.Now(); d.node.Raft().CurrentTerm() == term && time.Since(began) < firstStandWait; {
+		if !node.Pause(ctx, stagger/10) {
+			return false
+		}
+	}
+	return node.Pause(ctx, time.Duration(rank)*stagger)
 }
 
 func (d *Detector) isSilent() bool { return time.Since(d.stream.LastContact()) > silenceLimit }

@@ -6,9 +6,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/cluster"
@@ -80,5 +84,51 @@ func TestRelayPassesPreferencesAndNoOtherHeader(t *testing.T) {
 	answer, err := f.Relay(t.Context(), to, r, nil)
 	if err != nil || answer.Header.Get("Preference-Applied") != "wait=1, return=minimal" {
 		t.Errorf("got %+v, %v", answer, err)
+	}
+}
+
+func TestACrowdThatWaitsForALeaderRetriesAtABoundedRate(t *testing.T) {
+	f, _ := followerOf(t, http.NotFound)
+	synctest.Test(t, func(t *testing.T) {
+		const crowd = 4000
+		var attempts atomic.Int64
+		var calls sync.WaitGroup
+		for range crowd {
+			calls.Go(func() {
+				_ = f.Do(t.Context(), Request{Remote: func(context.Context, cluster.Member) error {
+					attempts.Add(1)
+					return leader.ErrNotDone
+				}})
+			})
+		}
+		if calls.Wait(); attempts.Load() > 15*crowd { // one alone makes a hundred
+			t.Errorf("%d requests made %d attempts", crowd, attempts.Load())
+		}
+	})
+}
+
+func TestRelaysBeyondTheLimitWaitAndAreNotSent(t *testing.T) {
+	arrived, answer := make(chan struct{}, maxRelays+1), make(chan struct{})
+	f, to := followerOf(t, func(http.ResponseWriter, *http.Request) {
+		arrived <- struct{}{}
+		<-answer
+	})
+	relay := func(ctx context.Context) error {
+		_, err := f.Relay(ctx, to, httptest.NewRequest(http.MethodPost, "/v1/reports", nil), nil)
+		return err
+	}
+	var calls errgroup.Group
+	for range maxRelays {
+		calls.Go(func() error { return relay(t.Context()) })
+		<-arrived
+	}
+	brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if err := relay(brief); !errors.Is(err, leader.ErrNotDone) || len(arrived) > 0 {
+		t.Errorf("one more: got %v, and %d arrived", err, len(arrived))
+	}
+	close(answer)
+	if err := errors.Join(calls.Wait(), relay(t.Context())); err != nil {
+		t.Error(err)
 	}
 }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+import "net"
+
+func ownAddressDialer(int) *net.Dialer { return new(net.Dialer) }
