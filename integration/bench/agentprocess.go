@@ -30,7 +30,7 @@ const agentsCommand = "play-agents"
 const startAtOnce = 3
 
 // playAgents runs the real agent for every agentProcesses-th host of the large fleet, until its input ends. A line of
-// input stops those of the first zone. It prints the time when each host's hook first ran, and when one was given a probe.
+// input stops those of the first zone. It prints the time when each run of a hook began, and when one was given a probe.
 func playAgents(first int, stateDir, cluster string, servers []string) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
@@ -117,8 +117,8 @@ var probeInList = regexp.MustCompile(`"workload":"(` + probePrefix + `\d+)"`)
 func (h *instantHook) Run(_ context.Context, list []byte) (reports []byte, err error) {
 	if h.seen == nil {
 		h.started()
-		_, err = fmt.Fprintln(h.out, h.host, time.Now().UnixNano())
 	}
+	_, err = fmt.Fprintln(h.out, h.host, time.Now().UnixNano())
 	listed := map[string]bool{}
 	for _, match := range probeInList.FindAllSubmatch(list, -1) {
 		name := string(match[1])

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/common/expfmt"
@@ -26,22 +27,25 @@ import (
 const (
 	// agentProcesses share the agents, since a process may have only so many connections, and stalls all its agents to collect garbage.
 	agentProcesses = 20
-	// agentNiceness gives all of those together about the weight of two processes. Real agents take no CPU from their servers.
-	agentNiceness = "10"
+	// agentNiceness gives all of those together about the weight of the servers, whose processors real agents would not share.
+	agentNiceness = "7"
 
 	probePrefix = "probe-"
-	probes      = 500
-	probeEvery  = 20 * time.Millisecond
+	probes      = 1000
+	probeEvery  = 40 * time.Millisecond
 
 	settleLimit = 5 * time.Minute
+	// quietTime without a run of any hook shows that the agents have caught up.
+	quietTime = 2 * time.Second
 )
 
 // agentFleet is the processes that run the large cluster's agents.
 type agentFleet struct {
 	inputs  []io.WriteCloser
 	running errgroup.Group
-	// delivered has the time.Time at which each probe reached its host's hook, and at which each host's hook first ran, by name.
+	// delivered has the time.Time at which each probe reached its host's hook, and at which each host's hook last ran, by name.
 	delivered sync.Map
+	lastRun   atomic.Int64 // of any hook, in Unix nanoseconds
 }
 
 // start adds the processes one by one, so call stop even after an error.
@@ -79,10 +83,11 @@ func (f *agentFleet) noteDeliveries(output io.Reader) {
 			return
 		}
 		f.delivered.Store(name, time.Unix(0, nanoseconds))
+		f.lastRun.Store(nanoseconds)
 	}
 }
 
-// awaitDelivery returns when a probe reached its hook, or when a host's hook first ran.
+// awaitDelivery returns when a probe reached its hook, or when a host's hook last ran.
 func (f *agentFleet) awaitDelivery(ctx context.Context, name string) (at time.Time, err error) {
 	err = localcluster.Await(ctx, func() error {
 		noted, arrived := f.delivered.Load(name)
@@ -110,9 +115,12 @@ func (f *agentFleet) stop() error {
 	return f.running.Wait()
 }
 
-// settle waits until every host is ready and has reported all that is placed on it, so that no step pays for the one before.
+// settle waits until every agent has its list and has reported all that is in it, so that no step pays for the one before.
 func (l *largeCluster) settle(ctx context.Context) error {
-	for giveUp := time.Now().Add(settleLimit); ; time.Sleep(2 * time.Second) {
+	for giveUp := time.Now().Add(settleLimit); ; time.Sleep(quietTime) {
+		if time.Since(time.Unix(0, l.agents.lastRun.Load())) < quietTime && time.Now().Before(giveUp) {
+			continue
+		}
 		gauges, err := l.gauges(ctx)
 		if err != nil {
 			return err

@@ -43,20 +43,28 @@ func (b *bench) large(ctx context.Context) error {
 	return b.withCluster(ctx, func(c *cluster) error {
 		l := &largeCluster{cluster: c, bench: b}
 		steps := []suite{
-			{"deliver", l.deliver}, {"rates", l.rates}, {"list", l.listEverything},
-			{"soak", l.placeAndRelease}, {"kill", l.killLeaders}, {"everywhere", l.reachEveryHost}, {"zone", l.loseZone},
+			{"deliver", l.deliver}, {"list", l.listEverything}, {"kill", l.killLeaders},
+			{"everywhere", l.reachEveryHost}, {"rates", l.rates}, {"soak", l.placeAndRelease}, {"zone", l.loseZone},
 		}
 		err := l.populate(ctx)
 		for _, step := range steps {
 			if err == nil && !slices.Contains(b.skipSteps, step.name) {
-				if err = l.settle(ctx); err == nil {
-					err = step.run(ctx)
-				}
+				err = l.take(ctx, step)
 			}
 		}
-		b.results.add(berth, large("hosts that turned suspect, but for the lost zone", ""), float64(l.suspects()-l.silenced))
 		return errors.Join(err, l.agents.stop())
 	}, "--host-suspect-after", b.suspectAfter.String(), "--host-lost-after", (b.suspectAfter + lostAfterSuspect).String())
+}
+
+// take runs a step until the fleet has settled after it, and counts the hosts that turned suspect though their agents ran.
+func (l *largeCluster) take(ctx context.Context, step suite) error {
+	before := l.suspects()
+	if err := step.run(ctx); err != nil {
+		return fmt.Errorf("%s: %w", step.name, err)
+	}
+	err := l.settle(ctx)
+	l.results.add(berth, large("live hosts that turned suspect in the step "+step.name, ""), float64(l.suspects()-before-l.silenced))
+	return err
 }
 
 func (l *largeCluster) noteMemory(ctx context.Context, name string) error {
@@ -131,7 +139,6 @@ func (l *largeCluster) whileWatching(ctx context.Context, name string, do func()
 
 func (l *largeCluster) killLeaders(ctx context.Context) error {
 	for range min(l.trials, largeTrials) {
-		suspects := l.suspects()
 		pause, err := l.pauseAfter(ctx, syscall.SIGKILL)
 		if err != nil {
 			return err
@@ -150,7 +157,6 @@ func (l *largeCluster) killLeaders(ctx context.Context) error {
 		}
 		l.results.add(berth, large("restart until it serves reads", "s"), time.Since(began).Seconds())
 		time.Sleep(returnTime)
-		l.results.add(berth, large("hosts that turned suspect in a failover", ""), float64(l.suspects()-suspects))
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func main() {
 	flag.StringVar(&b.drivers, "drivers", inTestData("peers/drivers"), "a folder with the source of the peers' drivers")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each rate, of which the median counts")
 	flag.IntVar(&b.trials, "trials", 20, "failovers of each kind")
-	flag.Func("skip", "steps of the large suite to leave out: deliver, rates, list, soak, kill, everywhere, zone", func(list string) error {
+	flag.Func("skip", "steps of the large suite to leave out: deliver, list, kill, everywhere, rates, soak, zone", func(list string) error {
 		b.skipSteps = strings.Split(list, ",")
 		return nil
 	})

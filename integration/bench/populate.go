@@ -40,6 +40,9 @@ func (l *largeCluster) populate(ctx context.Context) error {
 	if err = errors.Join(err, heartbeats.Wait()); err != nil {
 		return err
 	}
+	if err := l.settle(ctx); err != nil {
+		return err
+	}
 	return l.noteMemory(ctx, "memory per server")
 }
 

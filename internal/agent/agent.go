@@ -134,7 +134,7 @@ func (a *Agent) heartbeat(ctx context.Context) error {
 
 // patience keeps a large fleet from asking a second server whenever the first is busy, which would double the load.
 func (a *Agent) patience() client.Option {
-	return client.HedgeAfter(time.Duration(a.reconnectWithin.Load()))
+	return client.HedgeAfter(2 * time.Duration(a.reconnectWithin.Load()))
 }
 
 // heartbeatPatience is at most one interval, which leaves a second server time to answer before the host turns suspect.
