@@ -19,6 +19,8 @@ const (
 	evictShare = 64
 	// crowd is how many connections can between them keep Raft from a processor for too long.
 	crowd = 512
+	// busyWithin is how soon after its last request a connection counts as busy, as a peer's or an orchestrator's is.
+	busyWithin = 100 * time.Millisecond
 )
 
 // connections is a listener that bounds how many are open. At the bound it closes those that have
@@ -40,6 +42,7 @@ type connection struct {
 	of *connections
 	// idleSince is the time since the listener began, in nanoseconds, or inUse during a request.
 	idleSince atomic.Int64
+	used      atomic.Bool
 }
 
 const inUse = -1
@@ -114,6 +117,7 @@ func noteState(conn net.Conn, state http.ConnState) {
 	switch c := conn.(*connection); state {
 	case http.StateActive:
 		c.idleSince.Store(inUse)
+		c.used.Store(true)
 	case http.StateIdle:
 		c.markIdle()
 	}
@@ -122,15 +126,20 @@ func noteState(conn net.Conn, state http.ConnState) {
 func (c *connection) markIdle() { c.idleSince.Store(int64(time.Since(c.of.began))) }
 
 // Read lets a crowd's new requests in by turns. While garbage is collected each costs many times more, and Raft's
-// messages would otherwise wait behind all of them, until the leader lost its term.
+// messages would otherwise wait behind all of them, until the leader lost its term. Busy connections are few, and do not wait.
 func (c *connection) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if n > 0 && c.of.crowded.Load() && c.idleSince.Load() != inUse {
+	if n > 0 && c.of.crowded.Load() && !c.isBusy() {
 		c.idleSince.Store(inUse) // it must not be evicted while it waits
 		c.of.turns.Pass()
 		c.markIdle()
 	}
 	return n, err
+}
+
+func (c *connection) isBusy() bool {
+	since := c.idleSince.Load()
+	return since == inUse || c.used.Load() && time.Since(c.of.began)-time.Duration(since) < busyWithin
 }
 
 func (c *connection) Close() error {

@@ -28,7 +28,7 @@ const (
 )
 
 type limits struct {
-	requests, heartbeats, checks, liveness, readiness, scrapes, unknownTokens, watchers, hostLists, peerReads, saves, restores, largeBodies *admission.Limit
+	requests, heartbeats, checks, liveness, readiness, scrapes, unknownTokens, watchers, hostLists, reports, peerReads, saves, restores, largeBodies *admission.Limit
 	// A few bytes can decode to hundreds, and a short request can have a long answer.
 	decoding, rendering *admission.Budget
 	// One revision can make every agent read its list at the same moment.
@@ -50,6 +50,7 @@ func newLimits() limits {
 		restores:      admission.NewLimit(maxRestores, "restore"),
 		largeBodies:   admission.NewLimit(maxLargeBodyBytes, "bytes of large requests"),
 		hostLists:     admission.NewLimit(maxWatchers, "reads of a host's list"),
+		reports:       admission.NewLimit(maxRequests, "requests with health reports"),
 		hostListTurns: new(admission.Turnstile),
 		decoding:      admission.NewBudget(),
 		rendering:     admission.NewBudget(),
@@ -62,6 +63,8 @@ func (l limits) of(r route) *admission.Limit {
 	switch r.path {
 	case heartbeatPath:
 		return l.heartbeats
+	case reportsPath:
+		return l.reports
 	case readRevisionPath:
 		return l.peerReads
 	case dashboardPath, dashboardFilePath:
