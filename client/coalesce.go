@@ -198,8 +198,9 @@ func batchOf(calls []*sharedCall) *request {
 		}
 		body = append(body, "},"...)
 	}
+	body = append(body[:len(body)-1], "]}"...)
 	batch := newRequest(http.MethodPost, batchPath, nil)
-	batch.body = append(body[:len(body)-1], "]}"...)
+	batch.body = body
 	batch.header.Set("Content-Type", "application/json")
 	return batch
 }
