@@ -26,9 +26,14 @@ func planFor(t *testing.T, buildFlag string, kinds ...string) plan {
 
 // This has a fault of each family, once, with TLS and tokens. The rest are left to make chaos.
 func TestPromisesHoldThroughFaults(t *testing.T) {
-	p := planFor(t, localcluster.RaceFlag(),
-		"kill-leader", "kill-all", "freeze-leader", "isolate-leader", "one-way", "bridge", "slow-links", "kill-in-install", "wipe", "grow-and-shrink",
-		"narrow-link", "idle-streams")
+	kinds := []string{"kill-leader", "freeze-leader", "isolate-leader", "one-way", "bridge", "slow-links", "grow-and-shrink", "idle-streams"}
+	// Each of the first three does all that its counterpart below does.
+	crashes := []string{"power-all", "power-in-install", "power-in-start", "power-witness"}
+	if err := canMount(); err != nil {
+		crashes = []string{"kill-all", "kill-in-install", "wipe"}
+		t.Log("skipping some faults:", err)
+	}
+	p := planFor(t, localcluster.RaceFlag(), append(kinds, crashes...)...)
 	p.secure, p.small = true, true
 	r, err := playAndCheck(t.Context(), p)
 	if err != nil {
@@ -122,16 +127,28 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			mutation{"internal/httpapi/write.go", `if key != "" {`, "if false {"},
 			"kill-leader", checkExactlyOnce, errExtraWrite,
 		},
+		{
+			"a leader does not wait for its own sync",
+			mutation{"internal/cluster/transport/replicate.go", "return t.store.AwaitSynced(lastIndexOf(args))", "return nil"},
+			"power-witness", checkExactlyOnce, errLostWrite,
+		},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
 			p := planFor(t, overlay(t, bug.mutation), bug.fault, bug.fault)
 			p.restless = true
-			for ; p.seed <= maxRounds; p.seed++ {
+			for brokeDown := false; p.seed <= maxRounds; p.seed++ {
 				p.dir = t.TempDir()
 				r, err := play(t.Context(), p)
-				if err != nil {
+				switch {
+				case errors.Is(err, errNoFUSE):
+					t.Skip(err)
+				case err != nil && brokeDown:
 					t.Fatal(err)
+				case err != nil: // now and then a bug stops a server before the checks can see it
+					brokeDown = true
+					t.Log(err)
+					continue
 				}
 				if breach := bug.check(r); errors.Is(breach, bug.want) {
 					t.Logf("caught in round %d: %v", p.seed, breach)

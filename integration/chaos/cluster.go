@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/integration/chaos/disk"
 	"github.com/berth/berth/integration/chaos/link"
 	"github.com/berth/berth/internal/localcluster"
 )
@@ -30,6 +31,9 @@ const exitLimit = time.Minute
 type server struct {
 	*localcluster.Process
 	dataDir string
+	// disk is nil if the server uses the real one.
+	disk    *disk.Disk
+	unmount func()
 	// in and out are the links that end and start here, by the name of the other server.
 	in, out map[string]*link.Link
 	down    bool // on purpose
@@ -47,6 +51,11 @@ type cluster struct {
 
 func layOut(p plan) (_ *cluster, err error) {
 	c := &cluster{local: &localcluster.Cluster{Binary: p.binary, Dir: p.dir}}
+	defer func() {
+		if err != nil {
+			c.close()
+		}
+	}()
 	if p.secure {
 		if c.local.Security, err = localcluster.NewSecurity(p.dir); err != nil {
 			return nil, err
@@ -58,6 +67,11 @@ func layOut(p plan) (_ *cluster, err error) {
 			return nil, err
 		}
 		c.servers = append(c.servers, s)
+		if slices.ContainsFunc(p.kinds, fault.needsDisk) {
+			if err := s.mountDisk(); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if c.links, err = link.Connect(c.local.Servers); err != nil {
 		return nil, err
@@ -98,8 +112,14 @@ func (c *cluster) config(addresses ...string) client.Config {
 }
 
 func (c *cluster) close() {
+	c.mendDisks() // a process cannot end while it waits for a sync
 	c.local.Close()
 	c.links.Close()
+	for _, s := range c.servers {
+		if s.disk != nil {
+			s.unmount()
+		}
+	}
 }
 
 // start starts those of the servers that are down. Any other that is not running is a finding.
@@ -152,6 +172,9 @@ func (s *server) awaitExit(ctx context.Context) error {
 
 func (s *server) wipe() error {
 	kill(s)
+	if s.disk != nil {
+		s.disk.Wipe()
+	}
 	return os.RemoveAll(s.dataDir)
 }
 
@@ -195,6 +218,7 @@ func (c *cluster) mend(drop bool) {
 // heal undoes every fault. With drop, what the links held back is lost.
 func (c *cluster) heal(ctx context.Context, drop bool) error {
 	c.mend(drop)
+	c.mendDisks()
 	for _, s := range c.servers {
 		s.Signal(syscall.SIGCONT)
 	}

@@ -18,7 +18,9 @@ type fault struct {
 	hit func(*trial) bool
 }
 
-var faults = []fault{
+var faults = slices.Concat(plainFaults, diskFaults)
+
+var plainFaults = []fault{
 	{"kill-leader", (*trial).killLeader, (*trial).heldElection},
 	{"kill-follower", (*trial).killFollowers, (*trial).restartedVictim},
 	{"kill-all", (*trial).killAll, (*trial).heldElection},
@@ -44,6 +46,20 @@ var faults = []fault{
 	{"grow-and-shrink", (*trial).growAndShrink, (*trial).rejoined},
 	{"silence-fleet", (*trial).silenceFleet, (*trial).wasCaught},
 	{"release-brake", (*trial).releaseBrake, (*trial).wasCaught},
+}
+
+// diskFaults need every server to be on a simulated disk.
+var diskFaults = []fault{
+	{"power-minority", (*trial).powerMinority, (*trial).wasCaught},
+	{"power-all", (*trial).powerAll, (*trial).wasCaught},
+	{"power-witness", (*trial).powerWitness, (*trial).wasCaught},
+	{"power-in-snapshot", (*trial).powerInSnapshot, (*trial).wasCaught},
+	{"power-in-install", (*trial).powerInInstall, (*trial).wasCaught},
+	{"power-in-start", (*trial).powerInStart, (*trial).wasCaught},
+}
+
+func (f fault) needsDisk() bool {
+	return slices.ContainsFunc(diskFaults, func(other fault) bool { return other.name == f.name })
 }
 
 // schedule deals the kinds like a deck of cards, so that each comes up as often as any other.

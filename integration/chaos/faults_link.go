@@ -15,8 +15,8 @@ import (
 
 const (
 	narrowBitsPerSecond = 8_000_000
-	// Both sizes take longer over that link than a call that carries nothing is given.
-	narrowBytes, narrowBytesSmall = 15_000_000, 6_000_000
+	// narrowBytes take longer over that link than a call that carries nothing is given.
+	narrowBytes = 15_000_000
 )
 
 // narrowLink makes one large write while a follower is behind a narrow link. The follower must catch up
@@ -25,9 +25,6 @@ func (t *trial) narrowLink(ctx context.Context) error {
 	t.victim = t.followers[0]
 	t.links.Throttle(t.victim.Name, narrowBitsPerSecond)
 	operator, ballast := t.load.operator, link.Ballast(narrowBytes)
-	if t.plan.small {
-		ballast = link.Ballast(narrowBytesSmall)
-	}
 	large := &operation{verb: edit, name: "ballast", value: operator.unique()}
 	operator.write(ctx, large, func(key client.Option) (*api.Result, error) { return operator.api.Apply(ctx, ballast, key) })
 	if large.err != nil {

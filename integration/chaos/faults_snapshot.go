@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -35,10 +33,7 @@ const (
 var logCompacted = regexp.MustCompile(`compacting logs: from=\d+ to=(\d+)`)
 
 // unfinishedSnapshots lists the snapshots that a server is writing, or was when it died.
-func (s *server) unfinishedSnapshots() []string {
-	paths, _ := filepath.Glob(filepath.Join(s.dataDir, "snapshots", "*.tmp")) // the pattern is well formed
-	return paths
-}
+func (s *server) unfinishedSnapshots() []string { return s.find("snapshots/*.tmp") }
 
 // ambush kills the first server to begin writing a snapshot, and reports whether it died before
 // it had finished. It gives up, with no victim, once tooLate holds.
@@ -51,8 +46,7 @@ func (t *trial) ambush(ctx context.Context, servers []*server, tooLate func() bo
 				if !slices.Contains(t.abandoned, path) {
 					kill(s)
 					t.victim, t.abandoned = s, append(t.abandoned, path)
-					_, err := os.Stat(path)
-					return err == nil, nil
+					return slices.Contains(s.unfinishedSnapshots(), path), nil
 				}
 			}
 		}

@@ -39,7 +39,7 @@ type options struct {
 }
 
 func main() {
-	o := options{kinds: faults}
+	var o options
 	flag.StringVar(&o.binary, "binary", "bin/berth", "the berth `program` to test")
 	flag.Uint64Var(&o.seed, "seed", 0, "the first round's seed; each later round takes the next (default: random)")
 	flag.IntVar(&o.servers, "servers", 0, "3 or 5 (default: 3 for an odd seed, 5 for an even one)")
@@ -103,6 +103,13 @@ func run(ctx context.Context, o options, out io.Writer) (failures error) {
 	if err := o.fillIn(); err != nil {
 		return err
 	}
+	if o.kinds == nil {
+		o.kinds = faults
+		if err := canMount(); err != nil {
+			o.kinds = plainFaults
+			fmt.Fprintln(out, "leaving some faults out:", err)
+		}
+	}
 	var (
 		playing sync.WaitGroup
 		mu      sync.Mutex
@@ -153,7 +160,7 @@ func playAndCheck(ctx context.Context, p plan) (r *record, err error) {
 		err = r.check()
 	}
 	if err != nil && r != nil {
-		err = errors.Join(err, r.save(p.dir))
+		err = errors.Join(err, r.save(p.dir), r.saveDisks())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\nthe logs and data directories are in %s", err, p.dir)

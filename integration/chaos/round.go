@@ -59,6 +59,8 @@ type record struct {
 	final listing
 	// rested says that the fleet had come to rest by then.
 	rested bool
+	// saveDisks keeps the simulated disks of a round that has failed.
+	saveDisks func() error
 }
 
 type injection struct {
@@ -87,6 +89,7 @@ func play(ctx context.Context, p plan) (_ *record, err error) {
 	if r.cluster, err = layOut(p); err != nil {
 		return nil, err
 	}
+	r.saveDisks = r.cluster.saveDisks
 	defer func() {
 		r.cluster.close()
 		err = errors.Join(err, crashesIn(r.cluster.local))

@@ -107,6 +107,7 @@ func (s *Store) checkPages() (indexes []uint64, err error) {
 // createLog builds the file under another name first. Otherwise a kill during the first start could
 // leave half a file, which would look damaged.
 func createLog(path string) error {
+	syncParents(filepath.Dir(path))
 	draft := path + ".new"
 	_ = os.Remove(draft) // left by such a kill, if it is there
 	db, err := bbolt.Open(draft, 0o600, &bbolt.Options{Timeout: lockTimeout})

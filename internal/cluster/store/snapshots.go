@@ -105,6 +105,10 @@ func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	if err != nil {
 		return nil, s.written(err)
 	}
+	// Raft syncs the snapshot's files and the name of its folder, but not the names in that folder.
+	if err := syncDir(filepath.Join(s.store.dir, snapshotFolder, sink.ID()+unfinishedSuffix)); err != nil {
+		return nil, errors.Join(s.written(err), sink.Cancel())
+	}
 	return snapshotSink{sink, s}, nil
 }
 

@@ -104,6 +104,9 @@ func (s *Store) open() (err error) {
 	if s.snapshots, err = openSnapshots(s); err != nil {
 		return err
 	}
+	if err := s.syncFound(); err != nil {
+		return fmt.Errorf("sync %s: %w", s.dir, err)
+	}
 	if err := s.checkEntries(indexes); err != nil {
 		return err
 	}
