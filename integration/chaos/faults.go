@@ -56,6 +56,14 @@ var diskFaults = []fault{
 	{"power-in-snapshot", (*trial).powerInSnapshot, (*trial).wasCaught},
 	{"power-in-install", (*trial).powerInInstall, (*trial).wasCaught},
 	{"power-in-start", (*trial).powerInStart, (*trial).wasCaught},
+	{"slow-disks", (*trial).slowDisks, (*trial).wasCaught},
+	{"stall-leader", (*trial).stallLeader, (*trial).heldElection},
+	{"stall-follower", (*trial).stallFollowers, (*trial).wasCaught},
+	{"full-disk", (*trial).fillDisk, (*trial).wasCaught},
+	{"failing-disk", (*trial).failSyncs, (*trial).wasCaught},
+	{"flip-vote", (*trial).flipVote, (*trial).rejoined},
+	{"flip-log", (*trial).flipLog, (*trial).rejoined},
+	{"flip-snapshot", (*trial).flipSnapshot, (*trial).rejoined},
 }
 
 func (f fault) needsDisk() bool {

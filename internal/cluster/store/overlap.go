@@ -52,17 +52,19 @@ func (s *Store) settle() error { return s.AwaitSynced(math.MaxUint64) }
 // FirstIndex returns the index of the oldest entry.
 func (s *Store) FirstIndex() (uint64, error) {
 	_ = s.settle() // what is on the disk can still be read
-	return s.BoltStore.FirstIndex()
+	first, _, err := s.file.Span()
+	return first, s.stopIfDamaged(err)
 }
 
 // LastIndex returns the index of the newest entry.
 func (s *Store) LastIndex() (uint64, error) {
 	_ = s.settle() // what is on the disk can still be read
-	return s.BoltStore.LastIndex()
+	_, last, err := s.file.Span()
+	return last, s.stopIfDamaged(err)
 }
 
 // Close waits for the pending write, and unlocks the directory.
 func (s *Store) Close() error {
 	_ = s.settle() // a failure has stopped the server already
-	return s.BoltStore.Close()
+	return s.file.Close()
 }

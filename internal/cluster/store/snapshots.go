@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,38 +40,50 @@ func openSnapshots(s *Store) (*snapshotStore, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the snapshots in %s: %w", s.dir, err)
 	}
-	finished, err := discardUnfinished(filepath.Join(s.dir, snapshotFolder))
+	snapshots := &snapshotStore{SnapshotStore: files, store: s}
+	snapshots.latest.Store(new(raft.SnapshotMeta))
+	newest, leftovers, err := snapshots.survey()
 	if err != nil {
 		return nil, err
 	}
-	snapshots := &snapshotStore{SnapshotStore: files, store: s}
-	snapshots.latest.Store(new(raft.SnapshotMeta))
-	snapshots.refresh()
-	if finished == 0 {
-		return snapshots, nil
+	if newest != "" {
+		meta, content, err := snapshots.openChecked(newest)
+		if err != nil {
+			return nil, damaged(s.dir, fmt.Errorf("snapshot %s: %w", newest, err))
+		}
+		snapshots.latest.Store(meta)
+		_ = content.Close() // it was only read
 	}
-	id := snapshots.latest.Load().ID
-	if id == "" {
-		return nil, damaged(s.dir, errors.New("its snapshot has no readable meta.json"))
+	if err := s.syncFound(); err != nil {
+		return nil, fmt.Errorf("sync %s: %w", s.dir, err)
 	}
-	_, content, err := files.Open(id) // which checks it
-	if err != nil {
-		return nil, damaged(s.dir, fmt.Errorf("snapshot %s: %w", id, err))
+	for _, name := range leftovers {
+		err = errors.Join(err, os.RemoveAll(snapshots.folder(name)))
 	}
-	return snapshots, content.Close()
+	return snapshots, err
 }
 
-// discardUnfinished deletes what a crash during a snapshot left behind, and counts the rest.
-func discardUnfinished(folder string) (finished int, err error) {
-	entries, err := os.ReadDir(folder)
+func (s *snapshotStore) folder(name string) string {
+	return filepath.Join(s.store.dir, snapshotFolder, name)
+}
+
+// survey finds the newest snapshot, and what a crash left of unfinished and older ones. It goes by their
+// names, since Raft would pass over a snapshot whose meta.json is damaged.
+func (s *snapshotStore) survey() (newest string, leftovers []string, err error) {
+	entries, err := os.ReadDir(s.folder(""))
+	var finished []string
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), unfinishedSuffix) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(folder, entry.Name())))
-		} else if entry.IsDir() {
-			finished++
+		if _, index := positionOf(entry.Name()); strings.HasSuffix(entry.Name(), unfinishedSuffix) {
+			leftovers = append(leftovers, entry.Name())
+		} else if entry.IsDir() && index > 0 {
+			finished = append(finished, entry.Name())
 		}
 	}
-	return finished, err
+	if len(finished) == 0 {
+		return "", leftovers, err
+	}
+	slices.SortFunc(finished, compareSnapshots)
+	return finished[len(finished)-1], append(leftovers, finished[:len(finished)-1]...), err
 }
 
 // Snapshots returns Raft's SnapshotStore.
@@ -82,9 +95,17 @@ func (s *Store) NewestSnapshot() raft.SnapshotMeta { return *s.snapshots.latest.
 func (s *snapshotStore) refresh() {
 	s.refreshing.Lock()
 	defer s.refreshing.Unlock()
-	if list, err := s.List(); err == nil && len(list) > 0 {
+	if list, err := s.SnapshotStore.List(); err == nil && len(list) > 0 {
 		s.latest.Store(list[0])
 	}
+}
+
+// List answers from memory. If meta.json has been damaged since, Open then says so, where Raft would find no snapshot.
+func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
+	if newest := *s.latest.Load(); newest.ID != "" {
+		return []*raft.SnapshotMeta{&newest}, nil
+	}
+	return nil, nil
 }
 
 // isTransient reports whether the process ran out of file descriptors, which is no fault of the disk.
@@ -105,15 +126,26 @@ func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	if err != nil {
 		return nil, s.written(err)
 	}
-	// Raft syncs the snapshot's files and the name of its folder, but not the names in that folder.
-	if err := syncDir(filepath.Join(s.store.dir, snapshotFolder, sink.ID()+unfinishedSuffix)); err != nil {
+	meta := &raft.SnapshotMeta{Version: version, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex}
+	if err := writeMetaSum(s.folder(sink.ID()+unfinishedSuffix), meta); err != nil {
 		return nil, errors.Join(s.written(err), sink.Cancel())
 	}
 	return snapshotSink{sink, s}, nil
 }
 
+func (s *snapshotStore) openChecked(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, content, err := s.SnapshotStore.Open(id) // which checks the state
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := checkMeta(s.folder(id), meta); err != nil {
+		return nil, nil, errors.Join(err, content.Close())
+	}
+	return meta, content, nil
+}
+
 func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	meta, content, err := s.SnapshotStore.Open(id)
+	meta, content, err := s.openChecked(id)
 	// A snapshot that is missing has just been replaced by a newer one.
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !isTransient(err) {
 		s.store.stop(damaged(s.store.dir, fmt.Errorf("snapshot %s: %w", id, err)))

@@ -7,41 +7,33 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	metrics "github.com/hashicorp/go-metrics/compat"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/berth/berth/internal/cluster/member"
+	"github.com/berth/berth/internal/cluster/store/logfile"
 )
 
 const (
-	logFile     = "raft.db"
-	lockTimeout = time.Second
+	logFile = "raft.db"
 
 	entriesDeletedAtOnce = 256
 	// cachedEntries spares the disk a read of each entry for each follower. One entry is in flight, so few will do.
 	cachedEntries = 8
 )
 
-// The keys under which Raft stores its term and its vote.
-const (
-	termKey          = "CurrentTerm"
-	voteTermKey      = "LastVoteTerm"
-	voteCandidateKey = "LastVoteCand"
-)
-
 // Store is an open data directory. It is Raft's LogStore and StableStore.
 type Store struct {
-	*raftboltdb.BoltStore
+	file      *logfile.File
 	snapshots *snapshotStore
 	cached    *raft.LogCache
 	sizes     entrySizes
+	writes    writes
 	dir       string
 	stop      func(error)
 
@@ -71,7 +63,7 @@ func Open(dir string, stop func(error)) (*Store, error) {
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("the data directory %s is locked by another server; stop that one, or choose another --data-dir", dir)
 	}
-	if err != nil && s.BoltStore != nil {
+	if err != nil && s.file != nil {
 		_ = s.Close() // the first error is the one that matters
 	}
 	if err != nil {
@@ -82,30 +74,18 @@ func Open(dir string, stop func(error)) (*Store, error) {
 
 // open checks all the data before Raft sees it, since Raft and bolt both panic on damaged data.
 func (s *Store) open() (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // bolt reads through a memory map
-	defer func() {
-		if failure := recover(); failure != nil {
-			err = damaged(s.dir, fmt.Errorf("%s: %.200s", logFile, fmt.Sprint(failure)))
-		}
-	}()
-	indexes, err := s.checkPages()
-	if err != nil {
+	path := filepath.Join(s.dir, logFile)
+	if err := createIfMissing(path); err != nil {
 		return err
 	}
-	s.BoltStore, err = raftboltdb.New(raftboltdb.Options{
-		Path: filepath.Join(s.dir, logFile),
-		// Without these, an append takes six times as long once compaction has freed many pages.
-		BoltOptions:             &bbolt.Options{Timeout: lockTimeout, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
-		MsgpackUseNewTimeFormat: true,
-	})
-	if err != nil {
-		return fmt.Errorf("open %s: %w", filepath.Join(s.dir, logFile), err)
+	var indexes []uint64
+	if s.file, indexes, err = logfile.Open(path); isDamage(err) {
+		return damaged(s.dir, fmt.Errorf("%s: %w", logFile, err))
+	} else if err != nil {
+		return fmt.Errorf("open %s: %w", path, err)
 	}
 	if s.snapshots, err = openSnapshots(s); err != nil {
 		return err
-	}
-	if err := s.syncFound(); err != nil {
-		return fmt.Errorf("sync %s: %w", s.dir, err)
 	}
 	if err := s.checkEntries(indexes); err != nil {
 		return err
@@ -122,9 +102,14 @@ func (s *Store) write(do func() error) error {
 	if failure := s.failure.Load(); failure != nil {
 		return *failure
 	}
+	s.writes.begin()
 	err := do()
-	if err != nil {
+	if s.writes.end(); err != nil {
 		s.failure.CompareAndSwap(nil, &err)
+	}
+	if isDamage(err) {
+		return s.stopIfDamaged(err)
+	} else if err != nil {
 		s.stop(fmt.Errorf("write to %s: %w; make room on the disk or repair it, and start this server again", s.dir, err))
 	}
 	return err
@@ -168,7 +153,8 @@ func (s *Store) storeLogs(logs []*raft.Log) error {
 	for i, log := range logs {
 		summed[i] = withChecksum(log)
 	}
-	err := s.write(func() error { return s.BoltStore.StoreLogs(summed) })
+	defer metrics.MeasureSince([]string{"raft", "boltdb", "storeLogs"}, time.Now())
+	err := s.write(func() error { return s.file.Append(summed) })
 	if err == nil {
 		s.sizes.add(logs...)
 	}
@@ -178,11 +164,7 @@ func (s *Store) storeLogs(logs []*raft.Log) error {
 // GetLog reads an entry, and stops the server if it is damaged.
 func (s *Store) GetLog(index uint64, log *raft.Log) error {
 	_ = s.AwaitSynced(index) // if the write failed, the entry is not found
-	err := s.readEntry(index, log)
-	if err != nil && !errors.Is(err, raft.ErrLogNotFound) {
-		s.stop(damaged(s.dir, err))
-	}
-	return err
+	return s.stopIfDamaged(s.readEntry(index, log))
 }
 
 // DeleteRange removes a compacted head a little at a time, oldest first, since each transaction holds
@@ -205,34 +187,5 @@ func (s *Store) DeleteRange(first, last uint64) error {
 
 func (s *Store) deleteAtOnce(first, last uint64) error {
 	s.sizes.drop(first, last)
-	return s.write(func() error { return s.BoltStore.DeleteRange(first, last) })
-}
-
-// SetUint64 holds a vote's term back until its candidate is stored. Raft writes the term first, and
-// after a crash between the two, the previous candidate would get a vote with no check of its log
-// (hashicorp/raft#661).
-func (s *Store) SetUint64(key []byte, value uint64) error {
-	_ = s.settle() // a new term must not be stored ahead of it, and if it failed, so will this
-	if string(key) == voteTermKey {
-		s.pendingVote = value
-		return nil
-	}
-	err := s.write(func() error { return s.BoltStore.SetUint64(key, value) })
-	if string(key) == termKey {
-		// Raft panics if it cannot store a term. Hiding the error is safe: after it, every write fails.
-		return nil
-	}
-	return err
-}
-
-// Set stores a value. After a vote's candidate it stores the term that SetUint64 held back.
-func (s *Store) Set(key, value []byte) error {
-	return s.write(func() error {
-		err := s.BoltStore.Set(key, value)
-		if err == nil && string(key) == voteCandidateKey {
-			s.votedIn.Store(s.pendingVote)
-			err = s.BoltStore.SetUint64([]byte(voteTermKey), s.pendingVote)
-		}
-		return err
-	})
+	return s.write(func() error { return s.file.Delete(first, last) })
 }

@@ -1,14 +1,72 @@
 package store
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"github.com/berth/berth/internal/cluster/store/logfile"
 )
 
-// ErrNotStored is the error of GetJSON for a key that has never been set.
-var ErrNotStored = raftboltdb.ErrKeyNotFound
+// The keys under which Raft stores its term and its vote.
+const (
+	termKey          = "CurrentTerm"
+	voteTermKey      = "LastVoteTerm"
+	voteCandidateKey = "LastVoteCand"
+)
+
+// ErrNotStored is the error for a key that has never been set.
+var ErrNotStored = logfile.ErrNotFound
+
+// Get reads a value. After a failed write it refuses, since the file may then show a vote that is not on the disk.
+func (s *Store) Get(key []byte) ([]byte, error) {
+	if failure := s.failure.Load(); failure != nil {
+		return nil, *failure
+	}
+	value, err := s.file.Value(string(key))
+	return value, s.stopIfDamaged(err)
+}
+
+// GetUint64 reads a number.
+func (s *Store) GetUint64(key []byte) (uint64, error) {
+	value, err := s.Get(key)
+	if err != nil {
+		return 0, err
+	}
+	if len(value) != len(encodeUint64(0)) {
+		return 0, s.stopIfDamaged(logfile.DamageError(string(key) + " is no number"))
+	}
+	return binary.BigEndian.Uint64(value), nil
+}
+
+func encodeUint64(value uint64) []byte { return binary.BigEndian.AppendUint64(nil, value) }
+
+// SetUint64 holds a vote's term back until its candidate is stored. Raft writes the term first, and
+// after a crash between the two, the previous candidate would get a vote with no check of its log
+// (hashicorp/raft#661).
+func (s *Store) SetUint64(key []byte, value uint64) error {
+	_ = s.settle() // a new term must not be stored ahead of it, and if it failed, so will this
+	if string(key) == voteTermKey {
+		s.pendingVote = value
+		return nil
+	}
+	err := s.Set(key, encodeUint64(value))
+	if string(key) == termKey {
+		// Raft panics if it cannot store a term. Hiding the error is safe: after it, every write fails.
+		return nil
+	}
+	return err
+}
+
+// Set stores a value. With a vote's candidate it stores the term that SetUint64 held back.
+func (s *Store) Set(key, value []byte) error {
+	values := map[string][]byte{string(key): value}
+	if string(key) == voteCandidateKey {
+		s.votedIn.Store(s.pendingVote)
+		values[voteTermKey] = encodeUint64(s.pendingVote)
+	}
+	return s.write(func() error { return s.file.SetValues(values) })
+}
 
 // GetJSON reads a value that SetJSON stored. If it is damaged, the error calls it what.
 func (s *Store) GetJSON(key, what string, into any) error {

@@ -15,7 +15,11 @@ const (
 	retryPause = 50 * time.Millisecond
 	// maxAppendBytes bounds the entries in one call. An entry that is larger goes alone.
 	maxAppendBytes = 1 << 20
+	// maxStall is how long a leader's disk may hold up every write. The leader then falls silent, and is replaced.
+	maxStall = 5 * time.Second
 )
+
+var errStalled = errors.New("this server's disk has stalled, so it leaves the lead to another")
 
 var errNotReplicating = errors.New("this server no longer replicates to that one")
 
@@ -55,6 +59,9 @@ func split(request raft.AppendEntriesRequest) (parts []raft.AppendEntriesRequest
 
 // AppendEntries sends entries in calls of bounded size, and stops at the first that the follower refuses.
 func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, args *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	if t.store.StalledFor() > maxStall {
+		return errStalled
+	}
 	if isHeartbeat(args) {
 		return t.NetworkTransport.AppendEntries(id, target, args, resp)
 	}
