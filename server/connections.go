@@ -70,6 +70,7 @@ func (l *connections) Accept() (net.Conn, error) {
 			_ = idler.Close() // the client will dial again
 		}
 		if admitted {
+			limitUnsent(conn)
 			return c, nil
 		}
 		_ = conn.Close() // every open connection is serving a request

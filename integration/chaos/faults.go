@@ -36,6 +36,7 @@ var plainFaults = []fault{
 	{"slow-links", (*trial).slowLinks, (*trial).impairedTraffic},
 	{"narrow-link", (*trial).narrowLink, (*trial).wasCaught},
 	{"idle-streams", (*trial).idleStreams, (*trial).wasCaught},
+	{"unread-streams", (*trial).leaveStreamsUnread, (*trial).wasCaught},
 	{"kill-in-snapshot", (*trial).killInSnapshot, (*trial).wasCaught},
 	{"kill-in-install", (*trial).killInInstall, (*trial).wasCaught},
 	{"rejoin-compacted", (*trial).leaveBehind, (*trial).installedSnapshot},

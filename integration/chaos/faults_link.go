@@ -24,31 +24,37 @@ const (
 func (t *trial) narrowLink(ctx context.Context) error {
 	t.victim = t.followers[0]
 	t.links.Throttle(t.victim.Name, narrowBitsPerSecond)
-	operator, ballast := t.load.operator, link.Ballast(narrowBytes)
+	return t.withBallast(ctx, narrowBytes, func(revision uint64) error {
+		err := localcluster.Await(ctx, func() error {
+			status, err := t.victim.Status(ctx)
+			switch {
+			case err != nil:
+				return err
+			case status.Revision < revision:
+				t.caught = true
+				return fmt.Errorf("%s is at revision %d of %d", t.victim.Name, status.Revision, revision)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		defer t.mend(false) // the ballast's deletion should not have to cross the link
+		return t.wantLeading(ctx, t.leader.Process, t.term)
+	})
+}
+
+// withBallast makes one large write, and hands its revision to use. It then deletes it, so that later faults need not carry it.
+func (t *trial) withBallast(ctx context.Context, bytes int, use func(revision uint64) error) error {
+	operator, ballast := t.load.operator, link.Ballast(bytes)
 	large := &operation{verb: edit, name: "ballast", value: operator.unique()}
 	operator.write(ctx, large, func(key client.Option) (*api.Result, error) { return operator.api.Apply(ctx, ballast, key) })
 	if large.err != nil {
 		return large.err
 	}
-	err := localcluster.Await(ctx, func() error {
-		status, err := t.victim.Status(ctx)
-		switch {
-		case err != nil:
-			return err
-		case status.Revision < large.revision:
-			t.caught = true
-			return fmt.Errorf("%s is at revision %d of %d", t.victim.Name, status.Revision, large.revision)
-		}
-		return nil
-	})
-	if err != nil {
+	if err := use(large.revision); err != nil {
 		return err
 	}
-	if err := t.wantLeading(ctx, t.leader.Process, t.term); err != nil {
-		return err
-	}
-	// Later faults should not have to carry the ballast, and nor should its deletion.
-	t.mend(false)
 	for _, w := range ballast.Workloads {
 		o := &operation{verb: edit, name: w.Name, value: operator.unique()}
 		operator.delete(ctx, o)

@@ -26,6 +26,7 @@ const (
 
 	// writeTimeout drops a caller that has stopped reading.
 	writeTimeout    = 30 * time.Second
+	writePieceBytes = 256 << 10
 	listBufferBytes = 32 << 10
 )
 
@@ -42,12 +43,17 @@ func (c *call) abandoned() error {
 }
 
 // Write gives each piece of an answer its own deadline, so a long one may take as long as it needs.
-func (c *call) Write(p []byte) (int, error) {
+func (c *call) Write(p []byte) (written int, _ error) {
 	if c.item != nil {
 		return c.item.Write(p)
 	}
-	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead connection fails the write
-	return c.w.Write(p)
+	for {
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead connection fails the write
+		n, err := c.w.Write(p[written:min(written+writePieceBytes, len(p))])
+		if written += n; err != nil || written == len(p) {
+			return written, err
+		}
+	}
 }
 
 // Flush sends what has been written so far.
