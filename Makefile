@@ -65,7 +65,7 @@ test-dist: dist
 # Inject faults into real clusters for a time (FOR=1h) or up to a count (FAULTS=500): see docs/faults.md.
 chaos: build
 	go run ./integration/chaos -binary bin/berth $(if $(FOR),-for $(FOR)) $(if $(FAULTS),-faults $(FAULTS)) \
-		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(PARALLEL),-parallel $(PARALLEL)) $(if $(ONLY),-only $(ONLY)) $(if $(SECURE),-secure)
+		$(if $(SEED),-seed $(SEED)) $(if $(SERVERS),-servers $(SERVERS)) $(if $(PARALLEL),-parallel $(PARALLEL)) $(if $(ONLY),-only $(ONLY)) $(if $(SECURE),-secure) $(if $(MIXED),-mixed)
 
 # Measure three real servers: see docs/performance.md. DRIVERS is the source of the peers' drivers.
 bench: build

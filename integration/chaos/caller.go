@@ -21,6 +21,7 @@ type caller struct {
 	id      int
 	api     *client.Client
 	roaming bool
+	format1 bool // it asks only for what the last release has
 	random  *rand.Rand
 	history *history
 	// lastBegan is when the last call that has ended began, in nanoseconds of the history.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -24,27 +23,47 @@ func planFor(t *testing.T, buildFlag string, kinds ...string) plan {
 	return p
 }
 
-// This has a fault of each family, once, with TLS and tokens. The rest are left to make chaos.
-func TestPromisesHoldThroughFaults(t *testing.T) {
-	kinds := []string{"kill-leader", "freeze-leader", "isolate-leader", "one-way", "bridge", "slow-links", "grow-and-shrink", "idle-streams"}
-	// Each of the first three does all that its counterpart below does.
-	crashes := []string{"power-all", "power-in-install", "power-in-start", "power-witness"}
-	if err := canMount(); err != nil {
-		crashes = []string{"kill-all", "kill-in-install", "wipe"}
-		t.Log("skipping some faults:", err)
-	}
-	p := planFor(t, localcluster.RaceFlag(), append(kinds, crashes...)...)
-	p.secure, p.small = true, true
+func wantChecksToHold(t *testing.T, p plan) (counts tally) {
+	t.Helper()
 	r, err := playAndCheck(t.Context(), p)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var counts tally
 	counts.add(r)
 	counts.print(t.Output())
-	if !counts.sharing.sawAll() {
+	return counts
+}
+
+// This has a fault of each family, once, with TLS and tokens. The rest are left to make chaos.
+func TestPromisesHoldThroughFaults(t *testing.T) {
+	kinds := []string{"freeze-leader", "one-way", "slow-links", "grow-and-shrink", "idle-streams", "unread-streams", "clock-jump"}
+	if err := canMount(); err == nil {
+		kinds = append(kinds, "power-all", "power-witness", "power-in-install", "stall-leader", "failing-disk", "flip-vote")
+	} else {
+		t.Log("skipping some faults:", err)
+		kinds = append(kinds, "kill-all", "isolate-leader", "kill-in-install", "kill-leader", "wipe")
+	}
+	p := planFor(t, localcluster.RaceFlag(), kinds...)
+	p.secure, p.small = true, true
+	var err error
+	if p.withClock, err = buildWithClock(t.Context(), t.TempDir()); err != nil {
+		t.Fatal(err)
+	}
+	if counts := wantChecksToHold(t, p); !counts.sharing.sawAll() {
 		t.Errorf("a part of sharing was never used: %s", counts.sharing)
 	}
+}
+
+func TestPromisesHoldOnFiveServersOfTwoReleases(t *testing.T) {
+	released, err := buildReleased(t.Context(), t.TempDir())
+	if errors.Is(err, errNoHistory) {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	p := planFor(t, "-race=false", "swap-release", "swap-release", "isolate-leader", "kill-leader")
+	p.servers, p.released = 5, released
+	wantChecksToHold(t, p)
 }
 
 // A plain build that was taken for one with the detector would be let off an election in narrow-link.
@@ -64,35 +83,23 @@ type mutation struct{ file, sound, broken string }
 // overlay returns the flag for go build. No two of the mutations may be in one file.
 func overlay(t *testing.T, mutations ...mutation) string {
 	t.Helper()
-	replace := map[string]string{}
+	sources := map[string][]byte{}
 	for _, m := range mutations {
-		original, mutated := m.write(t)
-		replace[original] = mutated
+		path, err := filepath.Abs(filepath.Join("..", "..", m.file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		source, err := os.ReadFile(path)
+		if err != nil || strings.Count(string(source), m.sound) != 1 {
+			t.Fatalf("%s must hold %q exactly once (%v); plant the bug anew", m.file, m.sound, err)
+		}
+		sources[path] = []byte(strings.Replace(string(source), m.sound, m.broken, 1))
 	}
-	path := filepath.Join(t.TempDir(), "overlay.json")
-	content, err := json.Marshal(struct{ Replace map[string]string }{replace})
-	if err = errors.Join(err, os.WriteFile(path, content, 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	return "-overlay=" + path
-}
-
-// write makes a changed copy of the file, and returns the paths of both.
-func (m mutation) write(t *testing.T) (original, mutated string) {
-	t.Helper()
-	original, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	flag, err := writeOverlay(t.TempDir(), sources)
 	if err != nil {
 		t.Fatal(err)
 	}
-	source, err := os.ReadFile(original)
-	if err != nil || strings.Count(string(source), m.sound) != 1 {
-		t.Fatalf("%s must hold %q exactly once (%v); plant the bug anew", m.file, m.sound, err)
-	}
-	mutated = filepath.Join(t.TempDir(), "mutated.go")
-	if err := os.WriteFile(mutated, []byte(strings.Replace(string(source), m.sound, m.broken, 1)), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return original, mutated
+	return flag
 }
 
 // maxRounds allows for a bug that shows only if a fault meets a request at the right moment.

@@ -180,7 +180,7 @@ const releasesAfter = 5000
 func checkMeaningful(r *record) error {
 	var t tally
 	t.add(r)
-	least := minPerFault * len(r.injections)
+	least, sawReleases := minPerFault*len(r.injections), len(r.operations) >= releasesAfter && !r.format1
 	switch {
 	case len(r.injections) == 0:
 		return errors.New("no fault was injected")
@@ -188,9 +188,9 @@ func checkMeaningful(r *record) error {
 		return fmt.Errorf("%d faults saw only %d writes, %d reads and %d refusals", len(r.injections), t.writes, t.reads, t.refusals)
 	case t.unanswered*10 > len(r.operations):
 		return fmt.Errorf("%d of %d operations got no answer", t.unanswered, len(r.operations))
-	case len(r.operations) >= releasesAfter && min(t.rollouts[api.RolloutComplete], t.waited, t.stopped, t.jobsDone) == 0:
+	case sawReleases && min(t.rollouts[api.RolloutComplete], t.waited, t.stopped, t.jobsDone) == 0:
 		return fmt.Errorf("%d rollouts completed, %d placements waited, %d stopped and %d runs were done", t.rollouts[api.RolloutComplete], t.waited, t.stopped, t.jobsDone)
-	case len(r.operations) >= releasesAfter && !t.sharing.sawAll():
+	case sawReleases && !t.sharing.sawAll():
 		return fmt.Errorf("a part of sharing was never used: %s", t.sharing)
 	case t.lostAnswers == 0:
 		return errors.New("no write was retried")

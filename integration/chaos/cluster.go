@@ -66,7 +66,9 @@ func layOut(p plan) (_ *cluster, err error) {
 		if err != nil {
 			return nil, err
 		}
-		c.servers = append(c.servers, s)
+		if c.servers = append(c.servers, s); p.mixed() && i%2 == 1 {
+			s.Binary = p.released
+		}
 		if slices.ContainsFunc(p.kinds, fault.needsDisk) {
 			if err := s.mountDisk(); err != nil {
 				return nil, err

@@ -18,7 +18,7 @@ type fault struct {
 	hit func(*trial) bool
 }
 
-var faults = slices.Concat(plainFaults, diskFaults)
+var faults = slices.Concat(plainFaults, diskFaults, mixedFaults)
 
 var plainFaults = []fault{
 	{"kill-leader", (*trial).killLeader, (*trial).heldElection},
@@ -37,6 +37,7 @@ var plainFaults = []fault{
 	{"narrow-link", (*trial).narrowLink, (*trial).wasCaught},
 	{"idle-streams", (*trial).idleStreams, (*trial).wasCaught},
 	{"unread-streams", (*trial).leaveStreamsUnread, (*trial).wasCaught},
+	{"clock-jump", (*trial).jumpClock, (*trial).wasCaught},
 	{"kill-in-snapshot", (*trial).killInSnapshot, (*trial).wasCaught},
 	{"kill-in-install", (*trial).killInInstall, (*trial).wasCaught},
 	{"rejoin-compacted", (*trial).leaveBehind, (*trial).installedSnapshot},
@@ -67,8 +68,10 @@ var diskFaults = []fault{
 	{"flip-snapshot", (*trial).flipSnapshot, (*trial).rejoined},
 }
 
-func (f fault) needsDisk() bool {
-	return slices.ContainsFunc(diskFaults, func(other fault) bool { return other.name == f.name })
+func (f fault) needsDisk() bool { return includes(diskFaults, f.name) }
+
+func includes(kinds []fault, name string) bool {
+	return slices.ContainsFunc(kinds, func(f fault) bool { return f.name == name })
 }
 
 // schedule deals the kinds like a deck of cards, so that each comes up as often as any other.

@@ -29,7 +29,12 @@ func (c *caller) takeLease(ctx context.Context, name string, ttl time.Duration) 
 // checkLeases lets only abandoned leases expire, and none early. That they all do is part of coming to rest.
 func checkLeases(r *record) error {
 	taken := map[string]time.Time{}
+	var last time.Time
 	for _, revision := range r.stream() {
+		if revision.Time.Before(last) { // a clock was set back, so these times no longer tell how long a lease was held
+			clear(taken)
+		}
+		last = revision.Time
 		for _, e := range revision.Events {
 			if e.Type == api.EventWorkloadChanged && e.Reason == api.CauseRequested {
 				taken[e.Workload.Name] = revision.Time

@@ -40,6 +40,7 @@ type load struct {
 
 	// requests are the callers' loops, and hosts those of the simulated hosts, which go on until the fleet is at rest.
 	requests, hosts *loops
+	format1         bool
 	calm            atomic.Bool
 	callersMade     int
 	abort           context.CancelFunc
@@ -48,9 +49,10 @@ type load struct {
 	flakyErr error
 }
 
-func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
+func startLoad(ctx context.Context, c *cluster, p plan) (*load, error) {
+	seed := p.seed
 	transport := &http.Transport{MaxIdleConnsPerHost: 16, TLSClientConfig: c.config().TLS}
-	l := &load{history: &history{origin: time.Now()}, transport: &lossyTransport{Transport: transport}, requests: new(loops), hosts: new(loops)}
+	l := &load{history: &history{origin: time.Now()}, transport: &lossyTransport{Transport: transport}, requests: new(loops), hosts: new(loops), format1: p.mixed()}
 	addresses := c.addresses()
 	for i := range roamingWriters + roamingReaders {
 		l.addCaller(seed, c.config(rotate(addresses, i)...))
@@ -77,7 +79,9 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 		return nil, err
 	}
 	l.operator.declarePool(ctx)
-	l.operator.declareTenants(ctx)
+	if !l.format1 {
+		l.operator.declareTenants(ctx)
+	}
 	l.operator.takeLease(ctx, renewedLease, renewedTTL)
 
 	ctx, l.abort = context.WithCancel(ctx)
@@ -88,11 +92,8 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 		}
 		l.requests.start(ctx, caller, thinkTime, request)
 	}
-	tenant := l.newCaller(seed, c.config(addresses...))
-	l.requests.start(ctx, tenant, thinkTime/2, tenant.anyTenantRequest)
-	for i, name := range slices.Concat(fleet, sharedHosts) {
-		host := &simulatedHost{caller: l.newCaller(seed, c.config(rotate(addresses, i)...)), name: name, calm: &l.calm}
-		l.hosts.start(ctx, host.caller, answerTime, host.answer)
+	if !l.format1 {
+		l.startTenantAndHosts(ctx, c, seed)
 	}
 	l.watchers = []*watcher{{}, {hopEvery: 40}}
 	for _, w := range l.watchers {
@@ -106,6 +107,16 @@ func startLoad(ctx context.Context, c *cluster, seed uint64) (*load, error) {
 
 // fixedServers keeps agents off the links that faults cut, which are the addresses that the servers have for each other.
 const fixedServers = "--fixed-servers"
+
+func (l *load) startTenantAndHosts(ctx context.Context, c *cluster, seed uint64) {
+	addresses := c.addresses()
+	tenant := l.newCaller(seed, c.config(addresses...))
+	l.requests.start(ctx, tenant, thinkTime/2, tenant.anyTenantRequest)
+	for i, name := range slices.Concat(fleet, sharedHosts) {
+		host := &simulatedHost{caller: l.newCaller(seed, c.config(rotate(addresses, i)...)), name: name, calm: &l.calm}
+		l.hosts.start(ctx, host.caller, answerTime, host.answer)
+	}
+}
 
 func rotate(addresses []string, by int) []string {
 	by %= len(addresses)
@@ -121,7 +132,7 @@ func (l *load) newCaller(seed uint64, config client.Config) *caller {
 	id := l.callersMade
 	l.callersMade++
 	return &caller{
-		id: id, api: newClient(config), roaming: len(config.Servers) > 1, history: l.history,
+		id: id, api: newClient(config), roaming: len(config.Servers) > 1, format1: l.format1, history: l.history,
 		random: rand.New(rand.NewPCG(seed, callerStreams+uint64(id))), versions: map[string]uint64{},
 	}
 }

@@ -24,8 +24,8 @@ import (
 	"github.com/anishathalye/porcupine"
 )
 
-// decksPerRound bounds a round, and with it the memory that its history takes.
-const decksPerRound = 2
+// faultsPerRound bounds a round, and with it the memory that its history takes.
+const faultsPerRound = 50
 
 type options struct {
 	binary   string
@@ -36,6 +36,9 @@ type options struct {
 	duration time.Duration
 	kinds    []fault
 	secure   bool
+	mixed    bool
+	// released and withClock are built as needed.
+	released, withClock string
 }
 
 func main() {
@@ -47,6 +50,7 @@ func main() {
 	flag.DurationVar(&o.duration, "for", 0, "stop after this long (default: 5m, unless -faults is given)")
 	flag.IntVar(&o.parallel, "parallel", 1, "how many rounds to play at once; allow a core for each")
 	flag.BoolVar(&o.secure, "secure", false, "run with TLS and tokens")
+	flag.BoolVar(&o.mixed, "mixed", false, "run servers of the last release among new ones")
 	flag.Func("only", "inject only these `kinds` of fault, as a comma list", func(list string) (err error) {
 		o.kinds, err = faultsNamed(strings.Split(list, ",")...)
 		return err
@@ -84,14 +88,41 @@ func (o *options) fillIn() error {
 	return nil
 }
 
+func (o *options) chooseKinds(out io.Writer) (err error) {
+	switch {
+	case o.kinds != nil && !o.mixed && includes(o.kinds, "swap-release"):
+		err = errors.New("swap-release needs -mixed")
+	case o.kinds != nil:
+	case o.mixed:
+		o.kinds, err = faultsNamed(mixedKinds...)
+	default:
+		o.kinds = slices.Concat(plainFaults, diskFaults)
+		if err := canMount(); err != nil {
+			o.kinds = plainFaults
+			fmt.Fprintln(out, "leaving some faults out:", err)
+		}
+	}
+	return err
+}
+
+func (o *options) build(ctx context.Context, dir string) (err error) {
+	if o.mixed {
+		o.released, err = buildReleased(ctx, dir)
+	}
+	if err == nil && includes(o.kinds, "clock-jump") {
+		o.withClock, err = buildWithClock(ctx, dir)
+	}
+	return err
+}
+
 // plans yields rounds until the faults or the time are used up.
 func (o *options) plans(yield func(plan) bool) {
-	p := plan{binary: o.binary, seed: o.seed, kinds: o.kinds, secure: o.secure}
+	p := plan{binary: o.binary, released: o.released, withClock: o.withClock, seed: o.seed, kinds: o.kinds, secure: o.secure}
 	if o.duration > 0 {
 		p.deadline = time.Now().Add(o.duration)
 	}
 	for left := o.faults; left > 0 && !p.overdue(); left, p.seed = left-p.faults, p.seed+1 {
-		p.servers, p.faults = cmp.Or(o.servers, 5-2*int(p.seed%2)), min(left, decksPerRound*len(faults))
+		p.servers, p.faults = cmp.Or(o.servers, 5-2*int(p.seed%2)), min(left, faultsPerRound)
 		if !yield(p) {
 			return
 		}
@@ -103,12 +134,13 @@ func run(ctx context.Context, o options, out io.Writer) (failures error) {
 	if err := o.fillIn(); err != nil {
 		return err
 	}
-	if o.kinds == nil {
-		o.kinds = faults
-		if err := canMount(); err != nil {
-			o.kinds = plainFaults
-			fmt.Fprintln(out, "leaving some faults out:", err)
-		}
+	builds, err := os.MkdirTemp("", "berth-chaos-builds-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(builds)
+	if err := errors.Join(o.chooseKinds(out), o.build(ctx, builds)); err != nil {
+		return err
 	}
 	var (
 		playing sync.WaitGroup

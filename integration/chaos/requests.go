@@ -29,8 +29,14 @@ var (
 )
 
 func (c *caller) anyRequest(ctx context.Context) {
-	pick(c.random, c.get, c.get, c.get, c.listPool, c.put, c.swap, c.swap, c.remove, c.usePool, c.usePool, c.editWorkload, c.editHost,
-		c.steerFleet, c.steerReplica, c.steerReplica, c.anyRelease)(ctx)
+	requests := []func(context.Context){
+		c.get, c.get, c.get, c.listPool, c.put, c.swap, c.swap, c.remove, c.usePool, c.usePool, c.editWorkload, c.editHost,
+		c.steerFleet, c.steerReplica, c.steerReplica,
+	}
+	if !c.format1 {
+		requests = append(requests, c.anyRelease)
+	}
+	pick(c.random, requests...)(ctx)
 }
 
 func (c *caller) anyRead(ctx context.Context) { pick(c.random, c.get, c.get, c.listPool)(ctx) }
@@ -147,16 +153,22 @@ func (c *caller) editWorkload(ctx context.Context) {
 	} else if c.sometimes() && !w.PerHost {
 		w.Rules = append(w.Rules, api.Rule{Near: "app=" + pick(c.random, apps...), By: pick(c.random, "host", "zone")})
 	}
+	if !c.format1 {
+		c.addFormat2(&w)
+	}
+	c.putWorkload(ctx, w, c.perhapsForce()...)
+}
+
+func (c *caller) addFormat2(w *api.Workload) {
 	if c.sometimes() {
 		w.StopTimeout = "1s"
 	}
-	c.addSharing(&w)
-	if name != neverReady && c.sometimes() {
-		c.addUpdate(&w)
-	} else if name != neverReady && c.sometimes() {
+	c.addSharing(w)
+	if w.Name != neverReady && c.sometimes() {
+		c.addUpdate(w)
+	} else if w.Name != neverReady && c.sometimes() {
 		w.MaxUnavailable, w.Data = new(c.random.IntN(3)), program{Behaviour: pick(c.random, serves, serves, flaps)}.data()
 	}
-	c.putWorkload(ctx, w, c.perhapsForce()...)
 }
 
 // addSharing brings teams, claims and skew to the hosts that have agents, where they meet losses, rollouts and jobs.
@@ -190,7 +202,9 @@ func (c *caller) editHost(ctx context.Context) {
 		Labels: map[string]string{"zone": pick(c.random, zones...)}, Resources: slotsOf(4 + c.random.IntN(9)),
 		Address: "192.0.2." + strconv.Itoa(1+c.random.IntN(9)), // which nothing dials
 	}
-	if c.random.IntN(8) == 0 {
+	if c.format1 {
+		h.Address = ""
+	} else if c.random.IntN(8) == 0 {
 		h.ReservedPorts = []api.Port{pick[api.Port](c.random, "80", api.Port(strconv.Itoa(firstAutoPort+c.random.IntN(1000))))}
 	}
 	if c.sometimes() {

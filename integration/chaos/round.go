@@ -24,11 +24,13 @@ const clockFormat = "15:04:05.000"
 // plan is one round: a fresh cluster, some faults, and the checks.
 type plan struct {
 	binary, dir string
-	servers     int
-	seed        uint64
-	kinds       []fault
-	faults      int
-	secure      bool // with TLS and tokens
+	// released, if set, is the last release, which every other server starts with. withClock is for clock-jump.
+	released, withClock string
+	servers             int
+	seed                uint64
+	kinds               []fault
+	faults              int
+	secure              bool // with TLS and tokens
 	// small scales down the faults that are about size.
 	small bool
 	// restless skips the wait for the fleet to come to rest.
@@ -57,6 +59,8 @@ type record struct {
 	setUp uint64
 	// final is the state as it was listed at the end.
 	final listing
+	// format1 says that the load kept to what the last release has.
+	format1 bool
 	// rested says that the fleet had come to rest by then.
 	rested bool
 	// saveDisks keeps the simulated disks of a round that has failed.
@@ -100,10 +104,12 @@ func play(ctx context.Context, p plan) (_ *record, err error) {
 	if _, _, err := r.cluster.awaitWhole(ctx); err != nil {
 		return nil, fmt.Errorf("form the cluster: %w", err)
 	}
-	if r.setUp, err = registerSelfStopping(ctx, r.cluster.config(r.cluster.addresses()...)); err != nil {
-		return nil, err
+	if r.format1 = p.mixed(); !r.format1 {
+		if r.setUp, err = registerSelfStopping(ctx, r.cluster.config(r.cluster.addresses()...)); err != nil {
+			return nil, err
+		}
 	}
-	if r.load, err = startLoad(ctx, r.cluster, p.seed); err != nil {
+	if r.load, err = startLoad(ctx, r.cluster, p); err != nil {
 		return nil, err
 	}
 	if err = r.injectAll(ctx); err == nil {
@@ -164,7 +170,7 @@ func (r *round) finish(ctx context.Context) error {
 	if err := r.load.drain(r.load.requests); err != nil {
 		return err
 	}
-	if r.load.calm.Store(true); !r.restless {
+	if r.load.calm.Store(true); !r.restless && !r.format1 {
 		if err := r.load.operator.awaitRest(ctx); err != nil {
 			return fmt.Errorf("come to rest: %w", err)
 		}
