@@ -24,6 +24,9 @@ func (c *caller) steerFleet(ctx context.Context) {
 		c.steer(ctx, "drain "+host, func(key client.Option) (*api.Result, error) { return c.api.Drain(ctx, host, key) })
 	case 1:
 		hosts := api.HostSet{Hosts: []string{host}, Deadline: pick(c.random, "", "0s", "300ms", "1h")}
+		if c.format1 {
+			hosts.Deadline = ""
+		}
 		c.steer(ctx, "drain "+host+" "+hosts.Deadline, func(key client.Option) (*api.Result, error) { return c.api.DrainHosts(ctx, hosts, key) })
 	case 2, 3:
 		c.steer(ctx, "uncordon "+host, func(key client.Option) (*api.Result, error) { return c.api.Uncordon(ctx, host, key) })
