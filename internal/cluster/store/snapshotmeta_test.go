@@ -52,7 +52,7 @@ func TestNoFlippedBitInASnapshotIsSentToAFollower(t *testing.T) {
 			listed, _ := s.Snapshots().List()
 			got, content, err := s.Snapshots().Open(listed[0].ID)
 			if err == nil {
-				got.Peers = want.Peers //nolint:staticcheck // Raft no longer reads it.
+				got.Peers = want.Peers // Raft no longer reads it
 				if content.Close(); name != "meta.json" || !reflect.DeepEqual(*got, want) {
 					t.Errorf("%s, bit %d: it would send %+v", name, bit, got)
 				}
