@@ -23,33 +23,36 @@ func planFor(t *testing.T, buildFlag string, kinds ...string) plan {
 	return p
 }
 
-func wantChecksToHold(t *testing.T, p plan) (counts tally) {
+// wantChecksToHold plays a round for each plan, and counts them together.
+func wantChecksToHold(t *testing.T, plans ...plan) (counts tally) {
 	t.Helper()
-	r, err := playAndCheck(t.Context(), p)
-	if err != nil {
-		t.Fatal(err)
+	for _, p := range plans {
+		r, err := playAndCheck(t.Context(), p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		counts.add(r)
 	}
-	counts.add(r)
 	counts.print(t.Output())
 	return counts
 }
 
-// This has a fault of each family, once, with TLS and tokens. The rest are left to make chaos.
+// This has a fault of each family, once. The rest are left to make chaos. The faults that make much work
+// have a round without the race detector, which would starve the servers.
 func TestPromisesHoldThroughFaults(t *testing.T) {
-	kinds := []string{"freeze-leader", "one-way", "slow-links", "grow-and-shrink", "idle-streams", "unread-streams", "clock-jump"}
-	if err := canMount(); err == nil {
-		kinds = append(kinds, "power-all", "power-witness", "power-in-install", "stall-leader", "failing-disk", "flip-vote")
-	} else {
+	light := planFor(t, localcluster.RaceFlag(), "kill-leader", "freeze-leader", "one-way", "slow-links", "grow-and-shrink", "idle-streams")
+	kinds := []string{"power-all", "power-witness", "power-in-install", "stall-leader", "full-disk", "failing-disk", "flip-vote"}
+	err := canMount()
+	if err != nil {
 		t.Log("skipping some faults:", err)
-		kinds = append(kinds, "kill-all", "isolate-leader", "kill-in-install", "kill-leader", "wipe")
+		kinds = []string{"kill-all", "isolate-leader", "kill-in-install", "wipe"}
 	}
-	p := planFor(t, localcluster.RaceFlag(), kinds...)
-	p.secure, p.small = true, true
-	var err error
-	if p.withClock, err = buildWithClock(t.Context(), t.TempDir()); err != nil {
+	heavy := planFor(t, "-race=false", append(kinds, "unread-streams", "clock-jump")...)
+	if heavy.withClock, err = buildWithClock(t.Context(), t.TempDir()); err != nil {
 		t.Fatal(err)
 	}
-	if counts := wantChecksToHold(t, p); !counts.sharing.sawAll() {
+	light.secure, light.small, heavy.small = true, true, true
+	if counts := wantChecksToHold(t, light, heavy); !counts.sharing.sawAll() {
 		t.Errorf("a part of sharing was never used: %s", counts.sharing)
 	}
 }
