@@ -9,11 +9,12 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/berth/berth/internal/cluster/member"
+	"github.com/berth/berth/internal/cluster/store/logfile"
 )
 
 const (
 	// identityKey is in the same file as the log and the votes, so that the identity cannot outlast them.
-	identityKey = "BerthIdentity"
+	identityKey = logfile.IdentityKey
 	// layout is the version of the data directory's layout.
 	layout = 1
 )

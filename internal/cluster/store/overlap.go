@@ -52,14 +52,14 @@ func (s *Store) settle() error { return s.AwaitSynced(math.MaxUint64) }
 // FirstIndex returns the index of the oldest entry.
 func (s *Store) FirstIndex() (uint64, error) {
 	_ = s.settle() // what is on the disk can still be read
-	first, _, err := s.file.Span()
+	first, err := s.file.FirstIndex()
 	return first, s.stopIfDamaged(err)
 }
 
 // LastIndex returns the index of the newest entry.
 func (s *Store) LastIndex() (uint64, error) {
 	_ = s.settle() // what is on the disk can still be read
-	_, last, err := s.file.Span()
+	last, err := s.file.LastIndex()
 	return last, s.stopIfDamaged(err)
 }
 

@@ -5,13 +5,15 @@ import (
 	"testing/synctest"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/berth/berth/internal/cluster/store/logfile"
 )
 
 func TestWhatFollowsAnOverlappedWriteWaitsForIt(t *testing.T) {
 	for name, follow := range map[string]func(*Store) error{
 		"a follower's answer": func(s *Store) error { return s.AwaitSynced(2) },
 		"the next entry":      func(s *Store) error { return s.StoreLog(&raft.Log{Index: 3}) },
-		"a new term":          func(s *Store) error { return s.SetUint64([]byte(termKey), 2) },
+		"a new term":          func(s *Store) error { return s.SetUint64([]byte(logfile.TermKey), 2) },
 		"a truncation":        func(s *Store) error { return s.DeleteRange(1, 2) },
 		"a read":              func(s *Store) error { _ = s.GetLog(2, new(raft.Log)); return nil },
 	} {

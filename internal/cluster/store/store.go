@@ -9,9 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
-	"time"
 
-	metrics "github.com/hashicorp/go-metrics/compat"
 	"github.com/hashicorp/raft"
 	bolterrors "go.etcd.io/bbolt/errors"
 
@@ -153,7 +151,6 @@ func (s *Store) storeLogs(logs []*raft.Log) error {
 	for i, log := range logs {
 		summed[i] = withChecksum(log)
 	}
-	defer metrics.MeasureSince([]string{"raft", "boltdb", "storeLogs"}, time.Now())
 	err := s.write(func() error { return s.file.Append(summed) })
 	if err == nil {
 		s.sizes.add(logs...)

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/berth/berth/internal/cluster/store/logfile"
 )
 
 func TestAVotesTermIsNotStoredBeforeItsCandidate(t *testing.T) {
@@ -13,16 +15,16 @@ func TestAVotesTermIsNotStoredBeforeItsCandidate(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	if err := s.SetUint64([]byte(voteTermKey), 7); err != nil {
+	if err := s.SetUint64([]byte(logfile.VoteTermKey), 7); err != nil {
 		t.Fatal(err)
 	}
-	if term, _ := s.GetUint64([]byte(voteTermKey)); term != 0 {
+	if term, _ := s.GetUint64([]byte(logfile.VoteTermKey)); term != 0 {
 		t.Fatalf("a crash now would leave term %d with the last candidate", term)
 	}
-	if err := s.Set([]byte(voteCandidateKey), []byte("s2")); err != nil {
+	if err := s.Set([]byte(logfile.VoteCandidateKey), []byte("s2")); err != nil {
 		t.Fatal(err)
 	}
-	if term, _ := s.GetUint64([]byte(voteTermKey)); term != 7 {
+	if term, _ := s.GetUint64([]byte(logfile.VoteTermKey)); term != 7 {
 		t.Fatalf("the vote is stored for term %d", term)
 	}
 }

@@ -8,13 +8,6 @@ import (
 	"github.com/berth/berth/internal/cluster/store/logfile"
 )
 
-// The keys under which Raft stores its term and its vote.
-const (
-	termKey          = "CurrentTerm"
-	voteTermKey      = "LastVoteTerm"
-	voteCandidateKey = "LastVoteCand"
-)
-
 // ErrNotStored is the error for a key that has never been set.
 var ErrNotStored = logfile.ErrNotFound
 
@@ -33,25 +26,20 @@ func (s *Store) GetUint64(key []byte) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if len(value) != len(encodeUint64(0)) {
-		return 0, s.stopIfDamaged(logfile.DamageError(string(key) + " is no number"))
-	}
 	return binary.BigEndian.Uint64(value), nil
 }
-
-func encodeUint64(value uint64) []byte { return binary.BigEndian.AppendUint64(nil, value) }
 
 // SetUint64 holds a vote's term back until its candidate is stored. Raft writes the term first, and
 // after a crash between the two, the previous candidate would get a vote with no check of its log
 // (hashicorp/raft#661).
 func (s *Store) SetUint64(key []byte, value uint64) error {
 	_ = s.settle() // a new term must not be stored ahead of it, and if it failed, so will this
-	if string(key) == voteTermKey {
+	if string(key) == logfile.VoteTermKey {
 		s.pendingVote = value
 		return nil
 	}
-	err := s.Set(key, encodeUint64(value))
-	if string(key) == termKey {
+	err := s.Set(key, binary.BigEndian.AppendUint64(nil, value))
+	if string(key) == logfile.TermKey {
 		// Raft panics if it cannot store a term. Hiding the error is safe: after it, every write fails.
 		return nil
 	}
@@ -60,12 +48,11 @@ func (s *Store) SetUint64(key []byte, value uint64) error {
 
 // Set stores a value. With a vote's candidate it stores the term that SetUint64 held back.
 func (s *Store) Set(key, value []byte) error {
-	values := map[string][]byte{string(key): value}
-	if string(key) == voteCandidateKey {
+	if string(key) == logfile.VoteCandidateKey {
 		s.votedIn.Store(s.pendingVote)
-		values[voteTermKey] = encodeUint64(s.pendingVote)
+		return s.write(func() error { return s.file.SetVote(s.pendingVote, value) })
 	}
-	return s.write(func() error { return s.file.SetValues(values) })
+	return s.write(func() error { return s.file.Set(string(key), value) })
 }
 
 // GetJSON reads a value that SetJSON stored. If it is damaged, the error calls it what.
@@ -80,7 +67,7 @@ func (s *Store) GetJSON(key, what string, into any) error {
 	return nil
 }
 
-// SetJSON stores a value beside Raft's votes. A release that does not know the key ignores it.
+// SetJSON stores an object beside Raft's votes. A release that does not know the key ignores it.
 func (s *Store) SetJSON(key string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {

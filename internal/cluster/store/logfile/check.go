@@ -23,9 +23,35 @@ const (
 
 var native = binary.NativeEndian
 
-// check reads a file without changing it, and returns the indexes of its entries. Bolt's own check, which it also makes
+// The buckets of raft-boltdb.
+const entryBucket, valueBucket = "logs", "conf"
+
+// contents is what a check finds in a file.
+type contents struct {
+	indexes []uint64
+	// unsummed has the keys of the values that still need a checksum.
+	unsummed []string
+}
+
+func (c *contents) add(bucket string, key, value []byte) error {
+	switch {
+	case bucket == entryBucket && len(key) != numberBytes:
+		return errBadPage
+	case bucket == entryBucket:
+		c.indexes = append(c.indexes, binary.BigEndian.Uint64(key))
+	case bucket == valueBucket && string(key) != VoteCandidateKey:
+		_, summed, err := verify(string(key), value)
+		if !summed {
+			c.unsummed = append(c.unsummed, string(key))
+		}
+		return err
+	}
+	return nil
+}
+
+// check reads a file without changing it. Bolt's own check, which it also makes
 // when it opens a file for writing, panics on a goroutine where nothing can recover.
-func check(path string) (indexes []uint64, err error) {
+func check(path string) (found *contents, err error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, err
 	} else if info.Size() == 0 {
@@ -45,13 +71,11 @@ func check(path string) (indexes []uint64, err error) {
 				return err
 			}
 			defer func() { _ = syscall.Munmap(data) }() // it fails only for memory that is not mapped
-			if indexes, err = checkPages(data, db.Info().PageSize, uint64(tx.Cursor().Bucket().Root())); err != nil {
-				return err
-			}
-			return checkSealIfCurrent(tx)
+			found, err = checkPages(data, db.Info().PageSize, uint64(tx.Cursor().Bucket().Root()))
+			return err
 		})
 	})
-	return indexes, err
+	return found, err
 }
 
 func mapFile(path string, size int64) ([]byte, error) {
@@ -68,8 +92,8 @@ func mapFile(path string, size int64) ([]byte, error) {
 	return syscall.Mmap(int(file.Fd()), 0, int(size), syscall.PROT_READ, syscall.MAP_SHARED)
 }
 
-// checkPages checks that the pages in use make a tree of buckets, and returns the indexes of the entries.
-func checkPages(data []byte, pageSize int, root uint64) (indexes []uint64, err error) {
+// checkPages checks that the pages in use make a tree of buckets, and that the values match their checksums.
+func checkPages(data []byte, pageSize int, root uint64) (*contents, error) {
 	// If the newer meta page is damaged, bolt falls back to the older silently, and so forgets the last entry or vote.
 	for id := range metaPages {
 		meta, sum := data[id*pageSize+pageHeaderBytes:], fnv.New64a()
@@ -78,26 +102,19 @@ func checkPages(data []byte, pageSize int, root uint64) (indexes []uint64, err e
 		}
 	}
 	file, buckets := pages{data, uint64(pageSize), make([]bool, len(data)/pageSize)}, map[string]bool{}
-	err = file.walkBucket(root, nil, bucketElement, func(name, header []byte) error {
+	found := new(contents)
+	err := file.walkBucket(root, nil, bucketElement, func(name, header []byte) error {
 		if len(header) < bucketHeaderBytes {
 			return errBadPage
 		}
 		buckets[string(name)] = true
-		holdsEntries := bytes.Equal(name, entryBucket)
-		return file.walkBucket(native.Uint64(header), header[bucketHeaderBytes:], 0, func(key, _ []byte) error {
-			if holdsEntries && len(key) != len(keyOf(0)) {
-				return errBadPage
-			} else if holdsEntries {
-				indexes = append(indexes, binary.BigEndian.Uint64(key))
-			}
-			return nil
-		})
+		return file.walkBucket(native.Uint64(header), header[bucketHeaderBytes:], 0, func(key, value []byte) error { return found.add(string(name), key, value) })
 	})
 	const newRoot = 3 // where the buckets of a file would be that has never been written to
-	if isNew := root == newRoot && len(data) == (newRoot+1)*pageSize; err == nil && !isNew && (!buckets[string(entryBucket)] || !buckets[string(valueBucket)]) {
+	if isNew := root == newRoot && len(data) == (newRoot+1)*pageSize; err == nil && !isNew && (!buckets[entryBucket] || !buckets[valueBucket]) {
 		err = DamageError("the log or the votes are missing from it")
 	}
-	return indexes, err
+	return found, err
 }
 
 const (
@@ -135,7 +152,10 @@ func (p pages) walkBucket(root uint64, inline []byte, flags uint32, visit func(k
 			return err
 		}
 	}
-	_, err = (&walk{pages: p, flags: flags, visit: visit}).page(page)
+	first, err := (&walk{pages: p, flags: flags, visit: visit}).page(page)
+	if err == nil && first == nil && flags == 0 && len(page) != pageHeaderBytes { // an empty bucket is inline, and only a header
+		return errBadPage
+	}
 	return err
 }
 
@@ -159,6 +179,11 @@ func (w *walk) page(page []byte) (first []byte, err error) {
 		return nil, errBadPage
 	}
 	if len(page) < pageHeaderBytes+count*elementBytes {
+		return nil, errBadPage
+	}
+	// The first key lies right after the elements, so a count that has shrunk is noticed before it shortens the log.
+	firstKeyField := map[uint16]int{branchPage: 0, leafPage: 4}[kind]
+	if count > 0 && int(native.Uint32(page[pageHeaderBytes+firstKeyField:])) != count*elementBytes {
 		return nil, errBadPage
 	}
 	for i := range count {

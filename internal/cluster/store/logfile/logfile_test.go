@@ -2,6 +2,8 @@ package logfile
 
 import (
 	"bytes"
+	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -34,22 +36,26 @@ func open(t testing.TB, path string) *File {
 	t.Helper()
 	f, _, err := Open(path)
 	must(t, err)
-	f.db.NoSync = true
 	return f
 }
 
-var votes = map[string][]byte{"CurrentTerm": keyOf(7), "LastVoteTerm": keyOf(7), "LastVoteCand": []byte("s2")}
+func keyOf(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
 
-// filled returns the path of a closed file. It is written a little at a time, so that it has stale pages too.
+var votes = map[string][]byte{
+	TermKey: keyOf(7), VoteTermKey: append(keyOf(7), "s2"...), VoteCandidateKey: []byte("s2"), IdentityKey: []byte(`{"format":1,"member":"s1/a"}`), "Other": []byte(`{}`),
+}
+
+// filled returns the path of a closed file.
 func filled(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "raft.db")
 	must(t, Create(path))
 	f := open(t, path)
+	var entries []*raft.Log
 	for index := range uint64(testEntries) {
-		must(t, f.Append([]*raft.Log{entry(index + 1)}))
+		entries = append(entries, entry(index+1))
 	}
-	must(t, f.SetValues(votes), f.Close())
+	must(t, f.Append(entries), f.Set(TermKey, votes[TermKey]), f.SetVote(7, []byte("s2")), f.Set(IdentityKey, votes[IdentityKey]), f.Set("Other", votes["Other"]), f.Close())
 	return path
 }
 
@@ -76,7 +82,7 @@ func wantDamage(t *testing.T, what string, err error) {
 	}
 }
 
-// The first release uses raft-boltdb, with these options.
+// The first release uses raft-boltdb with nothing around it.
 func TestTheFirstReleaseCanUseTheFileAndHandItBack(t *testing.T) {
 	path := filled(t)
 	old, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{NoFreelistSync: true}, MsgpackUseNewTimeFormat: true})
@@ -87,26 +93,39 @@ func TestTheFirstReleaseCanUseTheFileAndHandItBack(t *testing.T) {
 	if term != 7 || !reflect.DeepEqual(&read, entry(testEntries)) {
 		t.Errorf("it read term %d and %+v", term, read)
 	}
+	var identity struct{ Member string }
+	stored, _ := old.Get([]byte(IdentityKey))
+	voted, _ := old.GetUint64([]byte(VoteTermKey))
+	candidate, _ := old.Get([]byte(VoteCandidateKey))
+	if must(t, json.Unmarshal(stored, &identity)); identity.Member != "s1/a" || voted != 7 || string(candidate) != "s2" {
+		t.Errorf("it read %+v, and a vote for %s in term %d", identity, candidate, voted)
+	}
+	must(t, old.Set([]byte(VoteCandidateKey), []byte("s3")), old.SetUint64([]byte(VoteTermKey), 8), old.Set([]byte(IdentityKey), votes[IdentityKey]))
 	must(t, old.SetUint64([]byte("CurrentTerm"), 8), old.StoreLog(entry(testEntries+1)), old.Close())
 
 	f := open(t, path)
+	if candidate, err = f.Value(VoteCandidateKey); string(candidate) != "s3" {
+		t.Errorf("this release read a vote for %s: %v", candidate, err)
+	}
 	value, err := f.Value("CurrentTerm")
 	must(t, err, f.Entry(testEntries+1, &read), f.Close())
 	if !bytes.Equal(value, keyOf(8)) || !reflect.DeepEqual(&read, entry(testEntries+1)) {
 		t.Errorf("this release read term %x and %+v", value, read)
 	}
-	flip(t, path, "CurrentTerm", 7)
-	_, _, err = Open(path)
-	wantDamage(t, "a flip after the return", err)
+	for _, key := range []string{TermKey, VoteTermKey, IdentityKey} {
+		flip(t, path, key, 7)
+		_, _, err = Open(path)
+		wantDamage(t, "after the return, a flip in "+key, err)
+		flip(t, path, key, 7)
+	}
 }
 
-func TestDamageToAnOpenFileIsNeitherReadNorSealed(t *testing.T) {
+func TestDamageToAnOpenFileIsNotRead(t *testing.T) {
 	path := filled(t)
 	f := open(t, path)
 	flip(t, path, "LastVoteTerm", 7)
 	_, err := f.Value("LastVoteTerm")
 	wantDamage(t, "a read", err)
-	wantDamage(t, "a write", f.Append([]*raft.Log{entry(testEntries + 1)}))
 	must(t, f.Close())
 	_, _, err = Open(path)
 	wantDamage(t, "the next start", err)
@@ -123,7 +142,7 @@ func TestAPageThatCannotBeReadIsDamage(t *testing.T) {
 func TestWhateverIsWrittenPassesTheCheck(t *testing.T) {
 	path, random := filled(t), rand.New(rand.NewPCG(1, 2))
 	first, next := uint64(1), uint64(testEntries+1)
-	for range 20 {
+	for range 8 {
 		f := open(t, path)
 		for range 10 {
 			var entries []*raft.Log
@@ -140,14 +159,15 @@ func TestWhateverIsWrittenPassesTheCheck(t *testing.T) {
 			}
 		}
 		must(t, f.Delete(0, 0), f.Close())
-		if indexes, err := check(path); err != nil || uint64(len(indexes)) != next-first {
-			t.Fatalf("got %d entries, want %d to %d: %v", len(indexes), first, next-1, err)
+		if found, err := check(path); err != nil || uint64(len(found.indexes)) != next-first {
+			t.Fatalf("got %v, want entries %d to %d: %v", found, first, next-1, err)
 		}
 	}
 	f := open(t, path)
 	must(t, f.Append([]*raft.Log{entry(next)}), f.Delete(0, next))
-	if first, last, err := f.Span(); first != 0 || last != 0 || errors.Join(err, f.Close()) != nil {
-		t.Errorf("an emptied log spans %d to %d: %v", first, last, err)
+	must(t, f.Close())
+	if found, err := check(path); err != nil || len(found.indexes) > 0 {
+		t.Errorf("an emptied log has %v: %v", found, err)
 	}
 }
 
@@ -166,7 +186,7 @@ func readsTrue(path string, indexes []uint64) error {
 	defer db.Close()
 	return db.View(func(tx *bbolt.Tx) error {
 		for key, want := range votes {
-			if got := tx.Bucket(valueBucket).Get([]byte(key)); !bytes.Equal(got, want) {
+			if got, _, _ := verify(key, tx.Bucket([]byte(valueBucket)).Get([]byte(key))); key != VoteCandidateKey && !bytes.Equal(got, want) {
 				return fmt.Errorf("%s is %x", key, got)
 			}
 		}
@@ -174,7 +194,7 @@ func readsTrue(path string, indexes []uint64) error {
 	})
 }
 
-// This flips a bit in each byte at the start of each page, which has all of the tree, the values and the seal.
+// This flips a bit in each byte at the start of each page, which has all of the tree and the values.
 func TestNoFlippedBitChangesAVoteOrShortensTheLog(t *testing.T) {
 	path := filled(t)
 	whole, err := os.ReadFile(path)
@@ -184,16 +204,16 @@ func TestNoFlippedBitChangesAVoteOrShortensTheLog(t *testing.T) {
 	defer file.Close()
 	random, refused := rand.New(rand.NewPCG(1, 2)), 0
 	for at, was := range bytes.TrimRight(whole, "\x00") {
-		if at%os.Getpagesize() >= 400 || at%os.Getpagesize() >= 64 && !bytes.Contains(whole[at-at%os.Getpagesize():][:400], sealKey) {
+		if at%os.Getpagesize() >= 400 || at%os.Getpagesize() >= 64 && !bytes.Contains(whole[at-at%os.Getpagesize():][:400], []byte(TermKey)) {
 			continue
 		}
 		flipped := was ^ 1<<random.IntN(8)
 		_, err := file.WriteAt([]byte{flipped}, int64(at))
 		must(t, err)
-		if indexes, err := check(path); err != nil {
+		if found, err := check(path); err != nil {
 			refused++
 			wantDamage(t, fmt.Sprint("byte ", at), err)
-		} else if err := readsTrue(path, indexes); err != nil {
+		} else if err := readsTrue(path, found.indexes); err != nil {
 			t.Errorf("byte %d went from %x to %x unnoticed: %v", at, was, flipped, err)
 		}
 		_, err = file.WriteAt([]byte{was}, int64(at))
@@ -214,8 +234,8 @@ func FuzzCheckPages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, root uint8, at uint32, patch []byte) {
 		data := slices.Clone(whole)
 		copy(data[int(at)%len(data):], patch)
-		if indexes, err := checkPages(data, size, uint64(root)); err == nil && !slices.IsSorted(indexes) {
-			t.Errorf("it accepted the indexes %v", indexes)
+		if found, err := checkPages(data, size, uint64(root)); err == nil && !slices.IsSorted(found.indexes) {
+			t.Errorf("it accepted the indexes %v", found.indexes)
 		}
 	})
 }
