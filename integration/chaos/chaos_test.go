@@ -173,7 +173,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 // The bugs share one build, since compiling the scheduler anew takes longer than catching them.
 func TestPlantedSchedulerBugsAreCaught(t *testing.T) {
 	p := planFor(t, overlay(t,
-		mutation{"internal/scheduler/move/gate.go", "if idle <= *w.Spec.MaxUnavailable {", "if idle <= wanted {"},
+		mutation{"internal/scheduler/move/gate.go", "if allowed || req.forced", "if true || allowed || req.forced"},
 		mutation{"internal/scheduler/stop/room.go", "	if !p.Starting() {\n", "	if false {\n"},
 		mutation{"internal/scheduler/job.go", "run.Outcome = state.Succeeded", "run.Outcome = state.Retrying"},
 		mutation{"internal/scheduler/rank/cards.go", "{set.IDs[fullest]}", "{set.IDs[0]}"},
