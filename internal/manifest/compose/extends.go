@@ -93,8 +93,21 @@ func (r *reader) baseFile(path *source.Node, outer scope) (*document, error) {
 		if all.model, err = r.mergeModels(all.model, doc.model, doc.marks); err != nil {
 			return nil, err
 		}
-		all.marks = doc.marks
+		all.marks, all.services = doc.marks, rewritten(all.services, withRequiredDependencies)
 	}
 	r.bases[key] = all
 	return all, nil
+}
+
+// withRequiredDependencies writes out a default. Compose does that in a file that is extended, where it then wins over earlier files.
+func withRequiredDependencies(_ string, service *source.Node) *source.Node {
+	if !service.Get("depends_on").Is(source.Map) {
+		return service
+	}
+	return with(service, "depends_on", rewritten(service.Get("depends_on"), func(_ string, dependency *source.Node) *source.Node {
+		if !dependency.Is(source.Map) || dependency.Has("required") {
+			return dependency
+		}
+		return with(dependency, "required", &source.Node{Pos: dependency.Pos, Kind: source.Bool, Text: "true"})
+	}))
 }
