@@ -25,8 +25,9 @@ const (
 	// maxCoalesceWait bounds that wait, so that a slow write does not hold up the others.
 	maxCoalesceWait = 10 * time.Millisecond
 
-	maxCoalescedCalls = 128
-	maxCoalescedBytes = 4 << 10 // of one call's body
+	maxCoalescedCalls    = 128
+	maxCoalescedReplicas = 16
+	maxCoalescedBytes    = 4 << 10 // of one call's body
 	// wholeAnswerBytes is how much of a batch's answer a server is sure to give in full.
 	wholeAnswerBytes = 32 << 20
 	// aloneFor is how long writes go alone to a server that did not take a batch, such as one of the first release.
@@ -60,12 +61,20 @@ type sharedCall struct {
 // errSendAlone is the result of a call that must be sent again by itself.
 var errSendAlone = errors.New("the batch did not answer this call")
 
+// aloneIfLarge keeps a workload of many replicas out of a batch, which would only delay its long answer and read it twice.
+func aloneIfLarge(w *api.Workload, options []Option) []Option {
+	if w.PerHost || w.Replicas != nil && *w.Replicas > maxCoalescedReplicas {
+		return append(slices.Clip(options), func(r *request) { r.alone = true })
+	}
+	return options
+}
+
 // canShare reports whether a batch would treat the request exactly as its own route does.
 func (r *request) canShare(ctx context.Context) bool {
 	inBatch := strings.HasPrefix(r.path, "/v1/placements") || strings.HasPrefix(r.path, "/v1/workloads/") || strings.HasPrefix(r.path, "/v1/hosts/")
 	key := r.header.Get(keyHeader)
 	plainKey := key != "" && !strings.ContainsFunc(key, func(c rune) bool { return c <= ' ' || c > '~' })
-	return inBatch && plainKey && r.changesState() && len(r.body) <= maxCoalescedBytes && !bytes.Equal(r.body, []byte("null")) &&
+	return !r.alone && inBatch && plainKey && r.changesState() && len(r.body) <= maxCoalescedBytes && !bytes.Equal(r.body, []byte("null")) &&
 		r.rawAnswer == nil && r.header.Get("Prefer") == "" && httptrace.ContextClientTrace(ctx) == nil
 }
 

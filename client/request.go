@@ -36,6 +36,8 @@ type request struct {
 	hedgeAfter   time.Duration
 	// oneConnection keeps a watch from resuming.
 	oneConnection bool
+	// alone keeps it out of a batch with other calls.
+	alone bool
 	// rawAnswer, if set, receives the body of a success.
 	rawAnswer *[]byte
 	// stallLimit, if set, is how long an answer that has begun may pause before another server is asked.

@@ -14,7 +14,7 @@ func workloadPath(name string) string { return "/v1/workloads/" + url.PathEscape
 // Place asks for a new workload to be placed whole, now. If it does not fit, the error is
 // api.CodeNoFit with the reasons, and nothing is left behind. The name may be left out.
 func (c *Client) Place(ctx context.Context, workload api.Workload, options ...Option) (*api.PlaceResult, error) {
-	return write[api.PlaceResult](ctx, c, http.MethodPost, "/v1/placements", workload, options)
+	return write[api.PlaceResult](ctx, c, http.MethodPost, "/v1/placements", workload, aloneIfLarge(&workload, options))
 }
 
 // Placements lists placements by id. It takes [Selector], [OnHost], [OfWorkload], [OfTeam] and [Serving].
@@ -29,7 +29,7 @@ func (c *Client) Placement(ctx context.Context, id uint64, options ...Option) (*
 
 // PutWorkload creates or replaces a workload, and keeps it placed. What does not fit is pending.
 func (c *Client) PutWorkload(ctx context.Context, workload api.Workload, options ...Option) (*api.Result, error) {
-	return write[api.Result](ctx, c, http.MethodPut, workloadPath(workload.Name), workload, options)
+	return write[api.Result](ctx, c, http.MethodPut, workloadPath(workload.Name), workload, aloneIfLarge(&workload, options))
 }
 
 // PatchWorkload applies a JSON merge patch to a workload.
