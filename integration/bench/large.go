@@ -117,7 +117,8 @@ func (l *largeCluster) whileWatching(ctx context.Context, name string, do func()
 	caller.Go(func() error {
 		for through := l.Client(); !over.Load(); time.Sleep(requestEvery) {
 			began := time.Now()
-			if _, err := through.Place(ctx, job(1), client.DryRun()); err != nil {
+			// A call that gave up counts as a wait of the client's whole timeout.
+			if _, err := through.Place(ctx, job(1), client.DryRun()); err != nil && !isOutage(err) {
 				return err
 			}
 			longest = max(longest, time.Since(began))
@@ -135,6 +136,10 @@ func (l *largeCluster) whileWatching(ctx context.Context, name string, do func()
 		l.results.add(berth, large(name+", elections", ""), float64(after.Term-before.Term))
 	}
 	return err
+}
+
+func isOutage(err error) bool {
+	return errors.Is(err, api.CodeNoQuorum) || errors.Is(err, api.CodeBusy) || errors.Is(err, api.CodeUnreachable)
 }
 
 func (l *largeCluster) killLeaders(ctx context.Context) error {
