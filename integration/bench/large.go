@@ -138,10 +138,6 @@ func (l *largeCluster) whileWatching(ctx context.Context, name string, do func()
 	return err
 }
 
-func isOutage(err error) bool {
-	return errors.Is(err, api.CodeNoQuorum) || errors.Is(err, api.CodeBusy) || errors.Is(err, api.CodeUnreachable)
-}
-
 func (l *largeCluster) killLeaders(ctx context.Context) error {
 	for range min(l.trials, largeTrials) {
 		pause, err := l.pauseAfter(ctx, syscall.SIGKILL)
