@@ -135,7 +135,8 @@ func (o *oracle) catchUp(ctx context.Context) (*v1.Pod, error) {
 		return o.Patch(ctx, markers[i], fmt.Sprintf(`{"metadata": {"labels": {%q: %q}}}`, marker, mark[marker]))
 	})
 	for deadline := time.Now().Add(answerLimit); err == nil && time.Now().Before(deadline); {
-		pod := kubetest.NewPod("default", "catch-up", "0", "0", nil)
+		// kube-scheduler queues pods by name, so one that at once takes a deleted pod's name could be lost with it.
+		pod := kubetest.NewPod("default", fmt.Sprint("catch-up-", time.Now().UnixNano()), "0", "0", nil)
 		pod.Spec.SchedulerName, pod.Spec.NodeSelector = v1.DefaultSchedulerName, mark
 		pod.Spec.Affinity = &v1.Affinity{PodAffinity: &v1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{
 			{LabelSelector: &metav1.LabelSelector{MatchLabels: mark}, TopologyKey: marker},

@@ -67,7 +67,6 @@ func TestRebalancingWaitsForItsMovesAndRunsAgain(t *testing.T) {
 		{fail, "--timeout 1m", 1, 0, "stays on h1, since its move was given up"},
 	} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
-			t.Parallel()
 			berth := lopsided(t, c.act)
 			if code, output := berth("rebalance --wait " + c.flags); code != c.code || !strings.Contains(output, c.says) {
 				t.Errorf("want exit %d and %q, got %d:\n%s", c.code, c.says, code, output)
