@@ -3,7 +3,6 @@ package httpapi
 import (
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/problem"
@@ -116,9 +115,6 @@ func (a *API) readWorkload(render func(*call, *view.View, *state.Workload) any) 
 		if w == nil {
 			return problem.NotFound("workload", c.name)
 		}
-		if strings.HasSuffix(c.route, "/explain") {
-			a.awaitRendering(c, st.HostCount())
-		}
 		return c.respondWithRendered(render(c, c.view(st), w))
 	}
 }
@@ -128,7 +124,11 @@ func getWorkload(c *call, v *view.View, w *state.Workload) any {
 	return v.WorkloadWithDomains(w)
 }
 
-func explainWorkload(_ *call, v *view.View, w *state.Workload) any { return v.Explanation(w) }
+func (a *API) explainWorkload(c *call, v *view.View, w *state.Workload) any {
+	st, _ := a.committed.State()
+	a.awaitRendering(c, st.HostCount())
+	return v.Explanation(w)
+}
 
 func workloadHistory(_ *call, v *view.View, w *state.Workload) any { return v.History(w) }
 

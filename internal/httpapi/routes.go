@@ -47,7 +47,7 @@ func (a *API) routes() []route {
 		{"DELETE", "/v1/workloads/{name}", orchestrator.OrBridge(), writeParameters, a.write(deleteWorkload)},
 		{"POST", "/v1/workloads/{name}/renew", orchestrator, writeParameters, a.renew},
 		{"GET", "/v1/workloads/{name}", viewer, readParameters, a.readWorkload(getWorkload)},
-		{"GET", "/v1/workloads/{name}/explain", viewer, readParameters, a.readWorkload(explainWorkload)},
+		{"GET", "/v1/workloads/{name}/explain", viewer, readParameters, a.readWorkload(a.explainWorkload)},
 		{"GET", "/v1/workloads/{name}/history", viewer, readParameters, a.readWorkload(workloadHistory)},
 		{"GET", "/v1/workloads/{name}/versions", viewer, readParameters, a.readWorkload(workloadVersions)},
 		{"POST", "/v1/workloads/{name}/rollout/pause", orchestrator, writeParameters, a.write(pauseRollout)},
