@@ -172,9 +172,9 @@ func (w *walk) page(page []byte) (first []byte, err error) {
 		return nil, errBadPage
 	}
 	kind, count := native.Uint16(page[8:]), int(native.Uint16(page[10:]))
-	step := w.leaf
+	step, firstKeyField := w.leaf, 4 // where in an element the position of its key is
 	if kind == branchPage && count > 0 {
-		step = w.branch
+		step, firstKeyField = w.branch, 0
 	} else if kind != leafPage {
 		return nil, errBadPage
 	}
@@ -182,7 +182,6 @@ func (w *walk) page(page []byte) (first []byte, err error) {
 		return nil, errBadPage
 	}
 	// The first key lies right after the elements, so a count that has shrunk is noticed before it shortens the log.
-	firstKeyField := map[uint16]int{branchPage: 0, leafPage: 4}[kind]
 	if count > 0 && int(native.Uint32(page[pageHeaderBytes+firstKeyField:])) != count*elementBytes {
 		return nil, errBadPage
 	}
