@@ -22,12 +22,9 @@ func (c *cluster) slowApply() string {
 		fleet.Hosts = append(fleet.Hosts, api.Host{Name: fmt.Sprint("h", i), Agentless: true})
 	}
 	must(c.api.Apply(c.ctx, fleet))(c.t)
-	for i := range 100 {
-		w := api.Workload{Name: fmt.Sprint("w", i), PerHost: true}
-		for port := range 256 {
-			w.Ports = append(w.Ports, api.Port(fmt.Sprint(1000+i*256+port)))
-		}
-		slow.Workloads = append(slow.Workloads, w)
+	for i := range 5000 { // each rule selects every other workload, so the cost is the square of their number
+		name := fmt.Sprint("w", i)
+		slow.Workloads = append(slow.Workloads, api.Workload{Name: name, Labels: map[string]string{"app": name}, Rules: []api.Rule{{Apart: "app, app!=" + name}}})
 	}
 	return string(must(json.Marshal(slow))(c.t))
 }
